@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(stanpede VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+
+include(cmake/components.cmake)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# In dependency order: a folder may use only those before it.
+foreach(folder support syntax library ir lower passes targets io inference model cli)
+  add_subdirectory(src/${folder})
+endforeach()
+
+option(STANPEDE_TESTS "Build the tests" ON)
+if(STANPEDE_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,20 @@
+# stanpede_component(NAME USES...): the static library stanpede_NAME, from every source under this folder.
+function(stanpede_component name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(stanpede_${name} STATIC ${sources})
+  target_include_directories(stanpede_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(stanpede_${name} PUBLIC ${ARGN})
+endfunction()
+
+# stanpede_test(NAME USES...): the test program NAME_test, from every source under this folder.
+# It runs in this folder, so it opens its samples by relative paths.
+function(stanpede_test name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE GTest::gtest_main ${ARGN})
+  add_dependencies(tests ${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_LIST_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT STANPEDE_CACHE=${PROJECT_BINARY_DIR}/test-cache)
+endfunction()

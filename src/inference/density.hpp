@@ -1,0 +1,35 @@
+// All that an algorithm knows of a model: a log density with its gradient, for a batch of points.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+namespace stanpede::inference {
+
+// Slots for points that are evaluated together. One thread uses it at a time.
+class DensityBatch {
+ public:
+  virtual ~DensityBatch() = default;
+  virtual std::span<double> point(int slot) = 0;
+  // Evaluates the first `count` slots. Throws InputError if the program ends the fit: an index out of range, or
+  // fatal_error.
+  virtual void evaluate(int count) = 0;
+  // If so, the log density is minus infinity and the gradient means nothing.
+  virtual bool rejected(int slot) const = 0;
+  virtual double log_density(int slot) const = 0;
+  virtual std::span<const double> gradient(int slot) const = 0;
+};
+
+class Density {
+ public:
+  virtual ~Density() = default;
+  virtual int dimension() const = 0;
+  // True on a GPU, where all chains should share one batch. On a CPU each thread opens its own.
+  virtual bool prefers_one_batch() const = 0;
+  virtual std::unique_ptr<DensityBatch> open(int slots) const = 0;
+  // Why the program rejects a point, with the Stan line; empty if it does not. Slow, and safe on any thread.
+  virtual std::string explain_rejection(std::span<const double> point) const = 0;
+};
+
+}  // namespace stanpede::inference

@@ -1,0 +1,61 @@
+// What a running program asks of the host. The interpreter and compiled CPU code share it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::ir {
+
+struct Failure {
+  SitePtr site;
+  std::string message;  // without the position; a GPU leaves it empty
+};
+
+class Runtime {
+ public:
+  std::function<double()> uniform;
+  std::function<void(std::string_view)> output;
+
+  std::optional<Failure> failure;
+  std::vector<TensorPtr> exported;
+
+  // Integers are shown as the doubles that equal them.
+  void print(const Site& site, std::span<const double> shown);
+  void fail(SitePtr site, std::span<const double> shown);
+  // Forgets the last run's failure and results.
+  void reset();
+
+ private:
+  std::string message_;
+};
+
+// An array, or with no dims a scalar, as a routine sees it.
+struct Operand {
+  void* elements = nullptr;  // double or int32_t, row-major
+  std::span<const int> dims;
+};
+
+class Builder;
+
+// Work that the host's libraries do, such as a Cholesky factor. A routine is pure, and cannot fail: it marks a
+// failure in its results, for a Check to find.
+struct Routine {
+  struct Result {
+    Scalar scalar;
+    Values dims;  // at least one
+  };
+  const char* name;
+  std::vector<Result> (*results)(Builder& builder, const Values& operands);
+  void (*run)(std::span<const Operand> operands, std::span<const Operand> results);
+  // Builds the operands' cotangents from the results'; null stands for zero on both sides, and is enough for an
+  // operand that is not `wanted`. Routines on integers have none.
+  Values (*pull_back)(Builder& builder, const Values& operands, const Values& results, const Values& cotangents,
+                      const std::vector<bool>& wanted) = nullptr;
+};
+
+}  // namespace stanpede::ir

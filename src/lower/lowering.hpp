@@ -1,0 +1,63 @@
+// Typed tree to value-form IR, with the data in hand.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::syntax {
+struct Program;
+}
+
+namespace stanpede::lower {
+
+// One rectangular part of a variable that a file should hold. A tuple has a part for each member.
+struct Request {
+  std::string name;  // "x", or "x.2.1" for a tuple's member
+  ir::Scalar scalar = ir::Scalar::F64;
+  std::vector<int> dims;  // those of arrays around tuples come first; a complex number adds a last dim of 2
+  std::string declared;   // for messages, such as "matrix[N, K]"
+  Location where;
+};
+
+// Gives a tensor of exactly the requested type and dims, or throws InputError. For initial values it gives null
+// if the variable is absent.
+using Reader = std::function<ir::TensorPtr(const Request&)>;
+
+struct DensityOptions {
+  bool jacobian = true;
+  bool drop_constants = true;
+};
+
+// The programs below take the unconstrained parameters, shaped so that packed they are Stan's unconstrained vector.
+class Lowering {
+ public:
+  // Reads and validates the data, and runs the transformed data block. `program` must be type-checked.
+  Lowering(std::shared_ptr<const syntax::Program> program, const Reader& data, ir::Evaluator evaluate);
+  ~Lowering();
+
+  int dimension() const;
+  // Parameters, transformed parameters and generated quantities, by Stan CSV's names and in its order.
+  const std::vector<std::string>& columns() const;
+
+  // One result: the log density.
+  ir::Program density(const DensityOptions& options) const;
+
+  struct Outputs {
+    ir::Program program;
+    std::vector<int> order;  // column k is element order[k] of the packed results
+  };
+  Outputs outputs() const;
+
+  // Its packed results are an unconstrained vector: the given values where there are some, else the input's.
+  ir::Program initial_point(const Reader& values) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stanpede::lower

@@ -1,0 +1,65 @@
+// A Stan program with its data, compiled for a device. Front ends need nothing else of the compiler.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inference/density.hpp"
+
+namespace stanpede::io {
+class DataFile;
+}
+namespace stanpede::syntax {
+struct Program;
+}
+namespace stanpede::targets {
+struct DeviceInfo;
+}
+
+namespace stanpede::model {
+
+struct ModelOptions {
+  std::string device = "auto";
+  int chains = 4;     // how many will run, for the choice of device
+  int threads = 1;    // that one batch may use on the CPU
+  uint64_t seed = 0;  // for random numbers in transformed data
+  std::function<void(std::string_view)> output;  // takes what the program prints, from any thread
+  // If set, takes the IR after each pass, and the emitted code.
+  std::function<void(std::string_view title, std::string_view text)> dump;
+};
+
+// Turns unconstrained points into rows of output, on the host. One thread uses it at a time.
+class OutputWriter {
+ public:
+  virtual ~OutputWriter() = default;
+  // Fills a value for each column. The random numbers depend on (seed, chain, draw) alone. If the program rejects
+  // the point, gives the message and fills in NaN. Throws InputError if the program ends the fit.
+  virtual std::string write(std::span<const double> point, uint64_t seed, int chain, int64_t draw,
+                            std::span<double> row) = 0;
+};
+
+class Model {
+ public:
+  // `program` must be type-checked. The model does not keep `data`.
+  Model(std::shared_ptr<const syntax::Program> program, const io::DataFile& data, const ModelOptions& options);
+  ~Model();
+
+  const targets::DeviceInfo& device() const;
+  const inference::Density& density() const;
+  const std::vector<std::string>& columns() const;
+  std::unique_ptr<OutputWriter> open_outputs() const;
+
+  // A function that overwrites those coordinates of an unconstrained point for which the file has values.
+  std::function<void(std::span<double>)> initial_values(const io::DataFile& values) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stanpede::model

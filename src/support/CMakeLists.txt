@@ -1,0 +1,1 @@
+stanpede_component(support fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,63 @@
+// The one interface behind which the CPU, CUDA and OpenCL stand.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/runtime.hpp"
+
+namespace stanpede::targets {
+
+// Memory for running one program on a fixed number of slots, one for each chain. One thread uses it at a time.
+class Batch {
+ public:
+  virtual ~Batch() = default;
+  // On a GPU these are mapped memory, where the device allows it.
+  virtual std::span<double> input(int slot) = 0;
+  virtual std::span<const double> output(int slot) = 0;
+  // The slot's random numbers and printing and, after a run, its failure.
+  virtual ir::Runtime& runtime(int slot) = 0;
+  // Runs the first `count` slots and waits. A slot's result depends on neither its place nor the count.
+  virtual void run(int count) = 0;
+};
+
+// A compiled program with its data in place. It outlives its batches, and threads may share it.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual std::unique_ptr<Batch> open(int slots) const = 0;
+};
+
+struct CompileOptions {
+  bool runs_once = false;  // compile quickly, rather than well
+  std::function<void(std::string_view title, std::string_view text)> dump;  // takes the emitted code, if set
+};
+
+struct DeviceInfo {
+  std::string id;  // "cpu", "cuda:0" or "opencl:0:0"
+  std::string name;
+  bool usable = true;
+  std::string reason;  // why not
+  bool is_gpu = false;  // false for a CPU behind OpenCL too
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const DeviceInfo& info() const = 0;
+  // Takes buffer form, scheduled for this kind of device.
+  virtual std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) = 0;
+};
+
+// Opens every driver. A missing one is listed as not usable, with the reason.
+std::vector<DeviceInfo> list_devices();
+
+// Takes "cpu", "cuda[:N]" or "opencl[:PLATFORM:DEVICE]", and opens only that driver. Throws UsageError for another
+// form, and DeviceError if the device cannot be used.
+std::shared_ptr<Device> open_device(std::string_view id);
+
+}  // namespace stanpede::targets
