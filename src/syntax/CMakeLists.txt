@@ -1,0 +1,1 @@
+stanpede_component(syntax stanpede_support)
