@@ -1,0 +1,108 @@
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "support/cache.hpp"
+
+namespace stanpede {
+namespace {
+
+namespace fs = std::filesystem;
+
+class CacheTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    root_ = testing::TempDir() + "stanpede-cache-XXXXXX";
+    ASSERT_NE(mkdtemp(root_.data()), nullptr);
+    folder_ = root_ + "/nested/cache";
+  }
+  void TearDown() override { fs::remove_all(root_); }
+
+  // Whether the cache had to compile. Either way, it must give the right contents.
+  static bool compiles(const Cache& cache, const std::string& target, const std::string& code) {
+    bool compiled = false;
+    std::string contents = target + '\0' + code;
+    auto compile = [&] {
+      compiled = true;
+      return contents;
+    };
+    EXPECT_EQ(cache.get(target, code, compile), contents);
+    return compiled;
+  }
+  std::vector<fs::path> entries() const {
+    return {fs::directory_iterator(folder_), fs::directory_iterator()};
+  }
+
+  std::string root_;
+  std::string folder_;
+};
+
+TEST_F(CacheTest, KeysByTargetAndCode) {
+  Cache cache(folder_);
+  EXPECT_TRUE(compiles(cache, "ab", "c"));
+  EXPECT_TRUE(compiles(cache, "a", "bc"));
+  EXPECT_TRUE(compiles(cache, "ab", "d"));
+  EXPECT_FALSE(compiles(Cache(folder_), "ab", "c"));
+  EXPECT_EQ(entries().size(), 3);
+}
+
+TEST_F(CacheTest, IsPrivateAndDistrustsSharedEntries) {
+  Cache cache(folder_);
+  compiles(cache, "cpu", "code");
+  fs::path entry = entries().at(0);
+  EXPECT_EQ(fs::status(folder_).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(fs::status(entry).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  fs::permissions(entry, fs::perms::others_write, fs::perm_options::add);
+  EXPECT_TRUE(compiles(cache, "cpu", "code"));
+}
+
+TEST_F(CacheTest, ReplacesDamagedEntries) {
+  Cache cache(folder_);
+  compiles(cache, "cpu", "code");
+  fs::path entry = entries().at(0);
+  for (auto size = fs::file_size(entry); size-- > 0;) {
+    std::fstream(entry).seekp(static_cast<std::streamoff>(size)).put('?');
+    EXPECT_TRUE(compiles(cache, "cpu", "code")) << "changed byte " << size;
+    fs::resize_file(entry, size);
+    EXPECT_TRUE(compiles(cache, "cpu", "code")) << "cut to " << size;
+  }
+  EXPECT_FALSE(compiles(cache, "cpu", "code"));
+}
+
+TEST_F(CacheTest, IgnoresAnEntryUnderAnotherName) {
+  Cache cache(folder_);
+  compiles(cache, "cpu", "one");
+  compiles(cache, "cpu", "two");
+  std::vector<fs::path> both = entries();
+  fs::copy_file(both[0], both[1], fs::copy_options::overwrite_existing);
+  EXPECT_EQ(compiles(cache, "cpu", "one") + compiles(cache, "cpu", "two"), 1);
+}
+
+TEST_F(CacheTest, WorksWithoutAWritableFolder) {
+  std::ofstream(root_ + "/nested") << "a file in the way";
+  for (const std::string& folder : {folder_, std::string()}) {
+    EXPECT_TRUE(compiles(Cache(folder), "cpu", "code"));
+    EXPECT_TRUE(compiles(Cache(folder), "cpu", "code"));
+  }
+}
+
+TEST_F(CacheTest, DropsTheStalestEntriesAndNothingElse) {
+  Cache cache(folder_, 1 << 20);
+  auto code = [](char letter) { return std::string(200'000, letter); };
+  compiles(cache, "cpu", code('a'));
+  compiles(cache, "cpu", code('b'));
+  std::ofstream(folder_ + "/notes.txt") << "mine";
+  for (const fs::path& path : entries()) {
+    fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
+  }
+  EXPECT_FALSE(compiles(cache, "cpu", code('a')));
+  compiles(cache, "cpu", code('c'));
+  EXPECT_EQ(entries().size(), 3);
+  EXPECT_TRUE(fs::exists(folder_ + "/notes.txt"));
+  EXPECT_FALSE(compiles(cache, "cpu", code('a')));
+  EXPECT_TRUE(compiles(cache, "cpu", code('b')));
+}
+
+}  // namespace
+}  // namespace stanpede
