@@ -1,0 +1,29 @@
+// Every routine, and the few tools with which their shapes and derivatives are built.
+#pragma once
+
+#include "ir/builder.hpp"
+#include "ir/runtime.hpp"
+
+namespace stanpede::ir::routines {
+
+extern const Routine kProduct, kGram;
+extern const Routine kCholesky, kCholeskyAdjoint;
+extern const Routine kSolveLower, kSolveLowerTransposed, kSolveRight, kDeterminant;
+extern const Routine kSymmetricEigen, kRealEigen, kRealSvd;
+extern const Routine kHermitianEigen, kComplexEigen, kComplexSvd, kComplexSchur;
+
+using Shapes = std::vector<Routine::Result>;
+using Operands = std::span<const Operand>;
+
+// One real result with the dims of operand k.
+template <size_t k>
+Shapes like_operand(Builder& builder, const Values& operands) {
+  return {{Scalar::F64, builder.dims(operands[k])}};
+}
+
+Value* transposed(Builder& builder, Value* matrix);
+Value* negated(Builder& builder, Value* matrix);
+// A thin product becomes maps, which fuse with their readers.
+Value* product(Builder& builder, Value* left, Value* right);
+
+}  // namespace stanpede::ir::routines

@@ -1,0 +1,82 @@
+#include <limits>
+
+#include "ir/routines/blas.hpp"
+#include "ir/routines/catalog.hpp"
+
+namespace stanpede::ir::routines {
+namespace {
+
+// At this size and below, plain loops beat calls to BLAS.
+constexpr int kLeaf = 16;
+
+void clear_above_diagonal(Dense a) {
+  for (int i = 0; i < a.rows; ++i) std::fill_n(&a(i, i) + 1, a.columns - i - 1, 0.0);
+}
+
+void run_cholesky(Operands operands, Operands results) {
+  Dense l = copy_to(results[0], operands[0]);
+  char triangle = 'U';  // LAPACK sees the transpose
+  int failed_row = 0;
+  dpotrf_(&triangle, &l.rows, l.elements, &l.stride, &failed_row);
+  if (failed_row > 0) l(failed_row - 1, failed_row - 1) = std::numeric_limits<double>::quiet_NaN();
+  clear_above_diagonal(l);
+}
+
+// The steps of the row-by-row factorisation, reversed.
+void reverse_leaf(Dense l, Dense seed) {
+  for (int i = l.rows - 1; i >= 0; --i) {
+    for (int j = i; j >= 0; --j) {
+      double rest = seed(i, j) / (i == j ? 2 * l(j, j) : l(j, j));
+      if (j < i) seed(j, j) -= rest * l(i, j);
+      seed(i, j) = rest;
+      for (int k = 0; k < j; ++k) {
+        seed(i, k) -= rest * l(j, k);
+        seed(j, k) -= rest * l(i, k);
+      }
+    }
+  }
+}
+
+void scale_diagonal(Dense a, double factor) {
+  for (int i = 0; i < a.rows; ++i) a(i, i) *= factor;
+}
+
+// Turns the lower triangle of `seed` from the factor's cotangent into the matrix's, by reversing
+//   L11 = chol(A11),  L21 = A21 / L11',  L22 = chol(A22 - L21 L21').
+// That takes 5/6 n^3 operations, where the closed form with two solves takes 3 n^3.
+void reverse_factorisation(Dense l, Dense seed) {
+  if (l.rows <= kLeaf) return reverse_leaf(l, seed);
+  int m = l.rows / 2, n = l.rows - m;
+  Dense l11 = l.block(0, 0, m, m), l21 = l.block(m, 0, n, m);
+  Dense s11 = seed.block(0, 0, m, m), s21 = seed.block(m, 0, n, m), s22 = seed.block(m, m, n, n);
+  reverse_factorisation(l.block(m, m, n, n), s22);
+  // With its diagonal doubled, the triangle stands for S22 + S22'.
+  scale_diagonal(s22, 2);
+  cblas_dsymm(CblasRowMajor, CblasLeft, CblasLower, n, m, -1, s22.elements, seed.stride, l21.elements,
+              l.stride, 1, s21.elements, seed.stride);
+  scale_diagonal(s22, 0.5);
+  cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, n, m, 1, l11.elements,
+              l.stride, s21.elements, seed.stride);
+  cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, m, m, n, -1, s21.elements, seed.stride, l21.elements,
+              l.stride, 1, s11.elements, seed.stride);
+  reverse_factorisation(l11, s11);
+}
+
+void run_cholesky_adjoint(Operands operands, Operands results) {
+  Dense seed = copy_to(results[0], operands[1]);
+  reverse_factorisation(dense(operands[0]), seed);
+  clear_above_diagonal(seed);
+}
+
+Values pull_back_cholesky(Builder& builder, const Values&, const Values& results, const Values& cotangents,
+                          const std::vector<bool>&) {
+  if (!cotangents[0]) return {nullptr};
+  return builder.routine(kCholeskyAdjoint, {results[0], cotangents[0]});
+}
+
+}  // namespace
+
+const Routine kCholesky{"cholesky", like_operand<0>, run_cholesky, pull_back_cholesky};
+const Routine kCholeskyAdjoint{"cholesky_adjoint", like_operand<0>, run_cholesky_adjoint};
+
+}  // namespace stanpede::ir::routines

@@ -1,0 +1,18 @@
+#include "ir/routines/routines.hpp"
+
+#include "ir/routines/catalog.hpp"
+
+namespace stanpede::ir {
+
+const Routine* find_routine(std::string_view name) {
+  using namespace routines;
+  for (const Routine* routine :
+       {&kProduct, &kGram, &kCholesky, &kCholeskyAdjoint, &kSolveLower, &kSolveLowerTransposed, &kSolveRight,
+        &kDeterminant, &kSymmetricEigen, &kRealEigen, &kRealSvd, &kHermitianEigen, &kComplexEigen,
+        &kComplexSvd, &kComplexSchur}) {
+    if (name == routine->name) return routine;
+  }
+  return nullptr;
+}
+
+}  // namespace stanpede::ir

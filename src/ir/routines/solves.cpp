@@ -1,0 +1,105 @@
+#include <cmath>
+
+#include "ir/routines/blas.hpp"
+#include "ir/routines/catalog.hpp"
+
+namespace stanpede::ir::routines {
+namespace {
+
+template <CBLAS_TRANSPOSE how>
+void run_solve_lower(Operands operands, Operands results) {
+  Dense l = dense(operands[0]), x = copy_to(results[0], operands[1]);
+  if (x.columns == 1) {
+    cblas_dtrsv(CblasRowMajor, CblasLower, how, CblasNonUnit, l.rows, l.elements, l.stride, x.elements, 1);
+  } else {
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, how, CblasNonUnit, x.rows, x.columns, 1, l.elements,
+                l.stride, x.elements, x.stride);
+  }
+}
+
+// The lower triangle of -a b'.
+Value* lower_cotangent(Builder& builder, Value* a, Value* b) {
+  Value* full = product(builder, negated(builder, a), transposed(builder, b));
+  return builder.tabulate(builder.dims(full), [&](const Values& at) {
+    return builder.select(builder.le(at[1], at[0]), builder.index(full, at), builder.real(0));
+  });
+}
+
+template <CBLAS_TRANSPOSE how>
+Values pull_back_solve_lower(Builder& builder, const Values& operands, const Values& results,
+                             const Values& cotangents, const std::vector<bool>& wanted) {
+  if (!cotangents[0]) return {nullptr, nullptr};
+  bool plain = how == CblasNoTrans;
+  Value* back = builder.routine(plain ? kSolveLowerTransposed : kSolveLower, {operands[0], cotangents[0]})[0];
+  if (!wanted[0]) return {nullptr, back};
+  return {plain ? lower_cotangent(builder, back, results[0]) : lower_cotangent(builder, results[0], back),
+          back};
+}
+
+// The factors of the transpose, which is how LAPACK sees a row-major matrix.
+struct Lu {
+  explicit Lu(Dense a) : n(a.rows), stride(a.stride), factors(a.elements, a.elements + a.size()), pivots(n) {
+    int zero_pivot = 0;
+    dgetrf_(&n, &n, factors.data(), &stride, pivots.data(), &zero_pivot);
+  }
+
+  int n;
+  int stride;
+  std::vector<double> factors;
+  std::vector<int> pivots;
+};
+
+void run_solve_right(Operands operands, Operands results) {
+  Lu lu(dense(operands[1]));
+  Dense x = copy_to(results[0], operands[0]);
+  char as_given = 'N';
+  int bad_argument = 0;
+  dgetrs_(&as_given, &lu.n, &x.rows, lu.factors.data(), &lu.stride, lu.pivots.data(), x.elements, &x.stride,
+          &bad_argument);
+}
+
+Values pull_back_solve_right(Builder& builder, const Values& operands, const Values& results,
+                             const Values& cotangents, const std::vector<bool>& wanted) {
+  if (!cotangents[0]) return {nullptr, nullptr};
+  Value* back = builder.routine(kSolveRight, {cotangents[0], transposed(builder, operands[1])})[0];
+  return {back,
+          wanted[1] ? product(builder, transposed(builder, results[0]), negated(builder, back)) : nullptr};
+}
+
+Shapes determinant_shape(Builder& builder, const Values&) {
+  return {{Scalar::F64, {builder.integer(1)}}, {Scalar::F64, {builder.integer(1)}}};
+}
+
+void run_determinant(Operands operands, Operands results) {
+  Lu lu(dense(operands[0]));
+  double determinant = 1, log_magnitude = 0;
+  for (size_t i = 0; i < lu.pivots.size(); ++i) {
+    double pivot = lu.factors[i * lu.stride + i];
+    determinant *= lu.pivots[i] == static_cast<int>(i) + 1 ? pivot : -pivot;
+    log_magnitude += std::log(std::fabs(pivot));
+  }
+  *static_cast<double*>(results[0].elements) = determinant;
+  *static_cast<double*>(results[1].elements) = log_magnitude;
+}
+
+Values pull_back_determinant(Builder& builder, const Values& operands, const Values& results,
+                             const Values& cotangents, const std::vector<bool>&) {
+  auto only = [&](Value* array) { return builder.index(array, {builder.integer(0)}); };
+  Value* scale = cotangents[1] ? only(cotangents[1]) : builder.real(0);
+  if (cotangents[0]) scale = builder.add(scale, builder.mul(only(cotangents[0]), only(results[0])));
+  Value* scaled_identity = builder.tabulate(builder.dims(operands[0]), [&](const Values& at) {
+    return builder.select(builder.eq(at[0], at[1]), scale, builder.real(0));
+  });
+  return {transposed(builder, builder.routine(kSolveRight, {scaled_identity, operands[0]})[0])};
+}
+
+}  // namespace
+
+const Routine kSolveLower{"solve_lower", like_operand<1>, run_solve_lower<CblasNoTrans>,
+                          pull_back_solve_lower<CblasNoTrans>};
+const Routine kSolveLowerTransposed{"solve_lower_transposed", like_operand<1>, run_solve_lower<CblasTrans>,
+                                    pull_back_solve_lower<CblasTrans>};
+const Routine kSolveRight{"solve_right", like_operand<0>, run_solve_right, pull_back_solve_right};
+const Routine kDeterminant{"determinant", determinant_shape, run_determinant, pull_back_determinant};
+
+}  // namespace stanpede::ir::routines
