@@ -1,0 +1,137 @@
+#include "io/data_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/dump_reader.hpp"
+#include "io/json_reader.hpp"
+#include "io/text.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+
+namespace stanpede::io {
+namespace {
+
+// As a double, which cannot overflow.
+double element_count(const std::vector<int>& dims) {
+  double count = 1;
+  for (const int dim : dims) count = dim == 0 ? 0 : count * dim;
+  return count;
+}
+
+std::string describe_size(const std::vector<int>& dims) {
+  std::string text;
+  for (const int dim : dims) text += fmt::format("{}{}", text.empty() ? "of size " : " x ", dim);
+  return text.empty() ? "a single number" : text;
+}
+
+std::string size_hint(const std::vector<int>& found, const std::vector<int>& wanted) {
+  if (std::equal(found.rbegin(), found.rend(), wanted.begin(), wanted.end())) {
+    return "\nIt looks transposed: the first index counts a matrix's rows.";
+  }
+  if (found.size() == 1 && found.front() == element_count(wanted)) {
+    return "\nIt has the right number of values, but not their shape: nest the rows in JSON, or give .Dim in "
+           "R.";
+  }
+  return {};
+}
+
+bool equal_but_for_case(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [&](char x, char y) { return lower(x) == lower(y); });
+}
+
+}  // namespace
+
+DataFile DataFile::load(const std::string& path) { return from_text(read_text_file(path), path); }
+
+DataFile DataFile::from_text(std::string text, std::string name) {
+  DataFile file;
+  file.name_ = std::move(name);
+  const std::string_view content = trim_spaces(text);
+  if (content.empty()) return file;
+  const bool is_json = content.front() == '{' || content.front() == '[';
+  file.variables_ =
+      is_json ? read_json_variables(std::move(text), file.name_) : read_dump_variables(text, file.name_);
+  return file;
+}
+
+bool DataFile::contains(const std::string& name) const { return variables_.contains(name); }
+
+std::vector<double> DataFile::reals(const Wanted& wanted) const { return values(wanted); }
+
+std::vector<int32_t> DataFile::ints(const Wanted& wanted) const {
+  const std::vector<double>& found = values(wanted);
+  std::vector<int32_t> ints(found.size());
+  for (size_t i = 0; i < found.size(); ++i) {
+    const bool whole = found[i] == std::trunc(found[i]);
+    if (!whole || found[i] < INT32_MIN || found[i] > INT32_MAX) {
+      fail(wanted,
+           fmt::format("it has {}{}, which is {}", format_number(found[i]), describe_place(wanted.dims, i),
+                       whole ? "outside the range of an int, -2147483648 to 2147483647" : "not an integer"));
+    }
+    ints[i] = static_cast<int32_t>(found[i]);
+  }
+  return ints;
+}
+
+const std::vector<double>& DataFile::values(const Wanted& wanted) const {
+  static const std::vector<double> kNone;
+  const double count = element_count(wanted.dims);
+  const auto entry = variables_.find(wanted.name);
+  if (entry == variables_.end()) {
+    if (count == 0) return kNone;
+    fail(wanted, explain_absence(wanted.name));
+  }
+  const Variable& found = entry->second;
+  if (!found.fault.empty()) fail(wanted, "it " + found.fault);
+  // R cannot tell a number from an array of one, and [] cannot show the shape of what it lacks.
+  const bool shape_is_moot = count <= 1 && count == static_cast<double>(found.values.size());
+  if (found.dims != wanted.dims && !shape_is_moot) {
+    fail(wanted, "it is " + describe_size(found.dims) + size_hint(found.dims, wanted.dims));
+  }
+  return found.values;
+}
+
+std::string DataFile::explain_absence(const std::string& name) const {
+  if (name_.empty()) return "no data was given";
+  if (const size_t dot = name.rfind('.'); dot != std::string::npos && contains(name.substr(0, dot))) {
+    return fmt::format(
+        "'{}' has no member \"{}\"\nWrite a tuple as a JSON object: {{\"1\": ..., \"2\": ...}}.",
+        name.substr(0, dot), name.substr(dot + 1));
+  }
+  for (const auto& [other, variable] : variables_) {
+    if (equal_but_for_case(other, name)) {
+      return fmt::format("it is missing\nThe file has '{}': upper and lower case differ in Stan's names.",
+                         other);
+    }
+  }
+  return "it is missing";
+}
+
+void DataFile::fail(const Wanted& wanted, const std::string& found) const {
+  throw InputError(fmt::format("{}{}'{}' is declared as {}{}, but {}", name_, name_.empty() ? "" : ": ",
+                               wanted.name, wanted.declared,
+                               wanted.dims.empty() ? "" : ", " + describe_size(wanted.dims), found));
+}
+
+std::vector<std::vector<double>> load_points(const std::string& path, int dimension) {
+  const Variable list = read_json_array(read_text_file(path), path);
+  if (!list.fault.empty()) throw InputError(fmt::format("{}: the list of points {}", path, list.fault));
+  const int count = list.dims.front();
+  if (count > 0 && list.dims != std::vector{count, dimension}) {
+    throw InputError(
+        fmt::format("{}: expected a list of points, each a list of {} unconstrained values, but it is {}",
+                    path, dimension, describe_size(list.dims)));
+  }
+  std::vector<std::vector<double>> points;
+  for (auto start = list.values.begin(); std::ssize(points) < count; start += dimension) {
+    points.emplace_back(start, start + dimension);
+  }
+  return points;
+}
+
+}  // namespace stanpede::io

@@ -1,0 +1,46 @@
+// Data or initial values, from Stan's JSON or from R's dump format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/variable.hpp"
+
+namespace stanpede::io {
+
+// One rectangular part of a variable, as the program declares it.
+struct Wanted {
+  std::string name;       // "x", or "x.2.1" for a tuple's member
+  std::vector<int> dims;  // those of arrays around tuples come first; a complex number adds a last dim of 2
+  std::string declared;   // for messages, such as "matrix[N, K]"
+};
+
+// Every fault is an InputError that names the file and the variable, with what was declared and what was
+// found.
+class DataFile {
+ public:
+  // No file at all.
+  DataFile() = default;
+  static DataFile load(const std::string& path);
+  static DataFile from_text(std::string text, std::string name = "data");
+
+  bool contains(const std::string& name) const;
+
+  // Row-major, and of exactly the wanted size. A variable without elements may be absent.
+  std::vector<double> reals(const Wanted& wanted) const;
+  std::vector<int32_t> ints(const Wanted& wanted) const;
+
+ private:
+  const std::vector<double>& values(const Wanted& wanted) const;
+  std::string explain_absence(const std::string& name) const;
+  [[noreturn]] void fail(const Wanted& wanted, const std::string& found) const;
+
+  std::string name_;
+  Variables variables_;
+};
+
+// A JSON list of points, each a list of `dimension` numbers.
+std::vector<std::vector<double>> load_points(const std::string& path, int dimension);
+
+}  // namespace stanpede::io

@@ -1,0 +1,69 @@
+#include "io/text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+
+namespace stanpede::io {
+namespace {
+
+bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+// What a number too large or too small for a double rounds to.
+double round_out_of_range(std::string_view text) {
+  const size_t exponent = text.find_first_of("eE");
+  const bool tiny = exponent == std::string_view::npos ? text.find('.') < text.find_first_of("123456789")
+                                                       : text[exponent + 1] == '-';
+  return std::copysign(tiny ? 0.0 : HUGE_VAL, text.front() == '-' ? -1.0 : 1.0);
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, fault] = std::from_chars(text.data(), end, value);
+  if (stop != end || fault == std::errc::invalid_argument) return std::nullopt;
+  return fault == std::errc::result_out_of_range ? round_out_of_range(text) : value;
+}
+
+void append_number(std::string& text, double value) {
+  if (std::isnan(value)) {
+    text += "nan";
+    return;
+  }
+  std::array<char, 32> digits;
+  char* const end = digits.data() + digits.size();
+  const bool whole = std::abs(value) < 0x1p53 && value == std::trunc(value);
+  const std::to_chars_result written = whole ? std::to_chars(digits.data(), end, static_cast<int64_t>(value))
+                                             : std::to_chars(digits.data(), end, value);
+  text.append(digits.data(), written.ptr - digits.data());
+}
+
+std::string format_number(double value) {
+  std::string text;
+  append_number(text, value);
+  return text;
+}
+
+std::string_view trim_spaces(std::string_view text) {
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+std::string quote_briefly(std::string_view text) {
+  constexpr size_t kLongest = 40;
+  std::string quoted = "'";
+  for (const char c : text.substr(0, kLongest)) {
+    quoted +=
+        c >= ' ' && c <= '~' ? std::string(1, c) : fmt::format("\\x{:02X}", static_cast<unsigned char>(c));
+  }
+  return quoted + (text.size() > kLongest ? "...'" : "'");
+}
+
+}  // namespace stanpede::io

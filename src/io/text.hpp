@@ -1,0 +1,23 @@
+// The small pieces of text that every file format here shares. None depends on the locale.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace stanpede::io {
+
+// Takes the whole text: a decimal number, or "inf", "infinity" or "nan" in any case, with or without a sign.
+std::optional<double> parse_number(std::string_view text);
+
+// The shortest text that reads back exactly. Integers have no exponent, and the rest are "nan", "inf" and
+// "-inf".
+void append_number(std::string& text, double value);
+std::string format_number(double value);
+
+std::string_view trim_spaces(std::string_view text);
+
+// A piece of a file in quotes, cut short and with odd bytes escaped, so that it is fit for a message.
+std::string quote_briefly(std::string_view text);
+
+}  // namespace stanpede::io

@@ -1,0 +1,41 @@
+// Files and folders. Every failure is an InputError that names the path and the system's reason.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stanpede {
+
+// The whole file as UTF-8, without a byte-order mark.
+std::string read_text_file(const std::string& path);
+
+// The same text, for a file that may be too large to hold. It starts after the byte-order mark, and can seek.
+std::unique_ptr<std::istream> open_text_file(const std::string& path);
+
+// No file stays open between calls, so any number can be written side by side.
+void write_file(const std::string& path, std::string_view text);
+void create_new_file(const std::string& path, std::string_view text);  // fails if there is one
+void append_to_file(const std::string& path, std::string_view text);
+void overwrite_start_of_file(const std::string& path, std::string_view text);
+void truncate_file(const std::string& path, uint64_t size);
+void remove_file(const std::string& path);
+
+bool path_exists(const std::string& path);
+bool is_folder(const std::string& path);
+
+// Makes its parents too. False if it was there already.
+bool make_folder(const std::string& path);
+
+// The names in a folder, sorted so that "chain-2" comes before "chain-10".
+std::vector<std::string> list_folder(const std::string& path);
+
+std::string join_path(const std::string& folder, const std::string& name);
+
+// "model" for "some/model.stan".
+std::string file_stem(const std::string& path);
+
+}  // namespace stanpede
