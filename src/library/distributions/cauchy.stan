@@ -1,0 +1,29 @@
+real cauchy_lpdf(real y, real mu, real sigma) {
+  check_not_nan("Random variable", y);
+  check_location_scale(mu, sigma);
+  real lp = 0;
+  if (keeps__()) lp -= log(pi());
+  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(y, mu, sigma)) lp -= log1p(square((y - mu) * inv(sigma)));
+  return lp;
+}
+
+real cauchy_log_tail(int upper, real y, real mu, real sigma) {
+  check_not_nan("Random variable", y);
+  check_location_scale(mu, sigma);
+  if (is_inf(y)) return y < 0 ? log_tail_below_support(upper) : log_tail_above_support(upper);
+  real z = (upper ? mu - y : y - mu) / sigma;
+  real beyond = atan2(1, z > 0 ? z : -z) / pi();
+  return z > 0 ? log1p(-beyond) : log(beyond);
+}
+
+real cauchy_cdf(real y, real mu, real sigma) { return exp(cauchy_log_tail(0, y, mu, sigma)); }
+
+real cauchy_lcdf(real y, real mu, real sigma) { return cauchy_log_tail(0, y, mu, sigma); }
+
+real cauchy_lccdf(real y, real mu, real sigma) { return cauchy_log_tail(1, y, mu, sigma); }
+
+real cauchy_rng(real mu, real sigma) {
+  check_location_scale(mu, sigma);
+  return mu + sigma * tan(pi() * (uniform__() - 0.5));
+}

@@ -1,0 +1,34 @@
+// Terms that several densities share.
+
+real log_sqrt_two_pi() { return 0.91893853320467274178; }
+
+// a * log(1 - x), which is 0 if a = 0 and x = 1.
+real lmultiply1m(real a, real x) {
+  real log_rest = log1p(-x);
+  int vanishes = a == 0 && x == 1;
+  return partials__(vanishes ? 0 : a * log_rest, a, log_rest, x, vanishes ? 0 : a / (x - 1));
+}
+
+// lgamma(x + n) - lgamma(x) - n * log(x), by Stirling's formula: the three terms cancel as x grows.
+real log_rising_ratio(real x, real n) {
+  return (x + n - 0.5) * log1p(n / x) - n + (lgamma_stirling_diff(x + n) - lgamma_stirling_diff(x));
+}
+
+// The log density of a distribution with limited support. The caller moves an outcome that is not `inside` to a point
+// that is, so that `lp` needs no branch and its parts can be hoisted.
+real restricted(int inside, real lp) { return inside ? lp : negative_infinity(); }
+
+void check_location_scale(real mu, real sigma) {
+  check_finite("Location parameter", mu);
+  check_positive_finite("Scale parameter", sigma);
+}
+
+void check_shape_scale(real alpha, real sigma) {
+  check_positive_finite("Shape parameter", alpha);
+  check_positive_finite("Scale parameter", sigma);
+}
+
+void check_shape_rate(real alpha, real beta) {
+  check_positive_finite("Shape parameter", alpha);
+  check_positive_finite("Inverse scale parameter", beta);
+}

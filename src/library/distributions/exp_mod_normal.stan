@@ -1,0 +1,46 @@
+// The sum of a normal and an exponential variate.
+
+void check_exp_mod_normal(real mu, real sigma, real lambda) {
+  check_location_scale(mu, sigma);
+  check_positive_finite("Inverse scale parameter", lambda);
+}
+
+// The log of the chance that the normal part lies below z and the sum above it, where `rate` is lambda * sigma.
+real exp_mod_normal_log_crossing(real z, real rate) { return rate * (0.5 * rate - z) + log_Phi(z - rate); }
+
+real exp_mod_normal_lpdf(real y, real mu, real sigma, real lambda) {
+  check_not_nan("Random variable", y);
+  check_exp_mod_normal(mu, sigma, lambda);
+  if (!keeps__(y, mu, sigma, lambda)) return 0;
+  real lp = exp_mod_normal_log_crossing((y - mu) * inv(sigma), lambda * sigma);
+  if (keeps__(lambda)) lp += log(lambda);
+  if (!keeps__()) lp += log2();  // Stan writes Phi as erfc / 2, and drops the half.
+  return lp;
+}
+
+real exp_mod_normal_log_tail(int upper, real y, real mu, real sigma, real lambda) {
+  check_not_nan("Random variable", y);
+  check_exp_mod_normal(mu, sigma, lambda);
+  if (is_inf(y)) return y < 0 ? log_tail_below_support(upper) : log_tail_above_support(upper);
+  real z = (y - mu) / sigma;
+  real log_crossing = exp_mod_normal_log_crossing(z, lambda * sigma);
+  return upper ? log_sum_exp(log_Phi(-z), log_crossing) : log_diff_exp(log_Phi(z), log_crossing);
+}
+
+real exp_mod_normal_cdf(real y, real mu, real sigma, real lambda) {
+  return exp(exp_mod_normal_log_tail(0, y, mu, sigma, lambda));
+}
+
+real exp_mod_normal_lcdf(real y, real mu, real sigma, real lambda) {
+  return exp_mod_normal_log_tail(0, y, mu, sigma, lambda);
+}
+
+real exp_mod_normal_lccdf(real y, real mu, real sigma, real lambda) {
+  return exp_mod_normal_log_tail(1, y, mu, sigma, lambda);
+}
+
+real exp_mod_normal_rng(real mu, real sigma, real lambda) {
+  check_exp_mod_normal(mu, sigma, lambda);
+  real start = normal_rng(mu, sigma);
+  return start + exponential_rng(lambda);
+}

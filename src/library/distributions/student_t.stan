@@ -1,0 +1,43 @@
+void check_student_t(real nu, real mu, real sigma) {
+  check_positive_finite("Degrees of freedom parameter", nu);
+  check_location_scale(mu, sigma);
+}
+
+real student_t_lpdf(real y, real nu, real mu, real sigma) {
+  check_not_nan("Random variable", y);
+  check_student_t(nu, mu, sigma);
+  real lp = 0;
+  if (keeps__()) lp -= 0.5 * log(pi());
+  if (keeps__(nu)) lp += log_rising_ratio(0.5 * nu, 0.5) - 0.5 * log2();
+  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(y, nu, mu, sigma)) lp -= 0.5 * (nu + 1) * log1p(square((y - mu) * inv(sigma)) * inv(nu));
+  return lp;
+}
+
+// The incomplete beta function takes z^2, whose chain rule fails at z = 0. So the slope in z is stated.
+real std_student_t_lcdf(real z, real nu) {
+  if (is_inf(z)) return z < 0 ? negative_infinity() : 0;
+  real ratio = square(detach__(z)) / nu;
+  real log_beyond = std_beta_log_tail(0, inv(1 + ratio), ratio / (1 + ratio), 0.5 * nu, 0.5) - log2();
+  real by_nu = log_complement_if(z > 0, log_beyond);
+  return partials__(by_nu, by_nu, 1, z, exp(student_t_lpdf(z | nu, 0, 1) - by_nu));
+}
+
+real student_t_log_tail(int upper, real y, real nu, real mu, real sigma) {
+  check_not_nan("Random variable", y);
+  check_student_t(nu, mu, sigma);
+  real z = standardized(y, mu, sigma);
+  return std_student_t_lcdf(upper ? -z : z | nu);
+}
+
+real student_t_cdf(real y, real nu, real mu, real sigma) { return exp(student_t_log_tail(0, y, nu, mu, sigma)); }
+
+real student_t_lcdf(real y, real nu, real mu, real sigma) { return student_t_log_tail(0, y, nu, mu, sigma); }
+
+real student_t_lccdf(real y, real nu, real mu, real sigma) { return student_t_log_tail(1, y, nu, mu, sigma); }
+
+real student_t_rng(real nu, real mu, real sigma) {
+  check_student_t(nu, mu, sigma);
+  real spread = exp(0.5 * (log(0.5 * nu) - log_std_gamma_rng(0.5 * nu)));
+  return mu + sigma * spread * std_normal_rng();
+}

@@ -1,0 +1,40 @@
+// Integrals of the Wiener density over the start and over time. Every term is positive, so the tails do not cancel.
+
+real wiener_over_starts(any log_f, real w, real sw, any... args) {
+  return sw == 0 ? log_f(w, args...) : log_average(log_f, w - 0.5 * sw, w + 0.5 * sw, args...);
+}
+
+real wiener_log_integrand(real log_t, real level, real slope, real w, real a, real v, real sv) {
+  real t = exp(log_t);
+  return log((level + slope * t) * t) + wiener_log_density(w, t, a, v, sv);
+}
+
+// The log integral of (level + slope * t) times the density, over the decision times from `from` to `to`.
+// It runs over log t in three panels, and skips the ends where the density has fallen by exp(-40).
+real wiener_log_integral(real from, real to, real level, real slope, real w, real a, real v, real sv) {
+  real gap = a * (1 - w);
+  real start = fmax(from, 0);
+  real span = 45 + abs(v) * gap;
+  real decay = 0.5 * square(pi() / a);
+  real latest = detach__(start + span / (decay + 0.5 * square(v) / (1 + square(sv) * (start + span / decay))));
+  real high = to < latest ? to : latest;
+  real earliest = detach__(inv(inv(high) + (80 / gap + 2 * abs(v) + 9 * sv) / gap));
+  real low = from > earliest ? from : earliest;
+  real panel = log1p((high - low) / low) / 3;
+  return log(panel) + log_sum_exp({log_average(wiener_log_integrand, log(low) + (j - 1) * panel, log(low) + j * panel,
+                                               level, slope, w, a, v, sv) for j in 1:3});
+}
+
+// The density at t of the decision time plus a delay that is uniform from 0 to st0.
+real wiener_log_delayed(real w, real t, real a, real v, real sv, real st0) {
+  return t - st0 == t ? wiener_log_density(w, t, a, v, sv) : wiener_log_integral(t - st0, t, inv(st0), 0, w, a, v, sv);
+}
+
+// A decision between t - st0 and t counts for each tail by the chance that the delay puts it there.
+real wiener_log_delayed_tail(real w, int upper, real t, real a, real v, real sv, real st0) {
+  real log_p = negative_infinity();
+  if (upper || t > st0) log_p = wiener_log_integral(upper ? t : 0, upper ? positive_infinity() : t - st0, 1, 0, w, a, v, sv);
+  if (st0 <= 1e-12 * t) return log_p;
+  real level = upper ? 1 - t / st0 : t / st0;
+  return log_sum_exp(log_p, wiener_log_integral(t - st0, t, level, (upper ? 1 : -1) / st0, w, a, v, sv));
+}
