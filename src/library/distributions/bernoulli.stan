@@ -8,11 +8,11 @@ real bernoulli_lpmf(int n, real theta) {
   return partials__(log(p) + lost, theta, (2 * n - 1) / p);
 }
 
-real bernoulli_log_tail(int upper, int n, real theta) {
+real bernoulli_log_tail(int survival, int n, real theta) {
   check_probability("Probability parameter", theta);
-  if (n < 0) return log_tail_below_support(upper);
-  if (n > 0) return log_tail_above_support(upper);
-  return upper ? log(theta) : log1p(-theta);
+  if (n < 0) return log_tail_below_support(survival);
+  if (n > 0) return log_tail_above_support(survival);
+  return survival ? log(theta) : log1p(-theta);
 }
 
 real bernoulli_cdf(int n, real theta) {

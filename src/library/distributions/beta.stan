@@ -15,10 +15,10 @@ real beta_lpdf(real y, real alpha, real beta) {
   return lp;
 }
 
-real beta_log_tail(int upper, real y, real alpha, real beta) {
+real beta_log_tail(int survival, real y, real alpha, real beta) {
   check_beta(alpha, beta);
   check_probability("Random variable", y);
-  return std_beta_log_tail(upper, y, 1 - y, alpha, beta);
+  return std_beta_log_tail(survival, y, 1 - y, alpha, beta);
 }
 
 real beta_cdf(real y, real alpha, real beta) { return exp(beta_log_tail(0, y, alpha, beta)); }

@@ -31,13 +31,13 @@ real beta_binomial_log_mass_up_to(int n, int N, real alpha, real beta) {
 }
 
 // Sums the tail that does not hold the mean.
-real beta_binomial_log_tail(int upper, int n, int N, real alpha, real beta) {
+real beta_binomial_log_tail(int survival, int n, int N, real alpha, real beta) {
   check_beta_binomial(N, alpha, beta);
-  if (n < 0) return log_tail_below_support(upper);
-  if (n >= N) return log_tail_above_support(upper);
+  if (n < 0) return log_tail_below_support(survival);
+  if (n >= N) return log_tail_above_support(survival);
   int above = n + 0.5 > N * alpha / (alpha + beta);
   real log_p = beta_binomial_log_mass_up_to(above ? N - n - 1 : n, N, above ? beta : alpha, above ? alpha : beta);
-  return log_complement_if(upper != above, log_p);
+  return log_complement_if(survival != above, log_p);
 }
 
 real beta_binomial_cdf(int n, int N, real alpha, real beta) { return exp(beta_binomial_log_tail(0, n, N, alpha, beta)); }

@@ -41,7 +41,7 @@ real beta_neg_binomial_tail_ratio(real n, real r, real alpha, real beta) {
     real s = alpha + (d - 1);
     real along_k = (k + r) / (k + d) * (k + beta) / (k + c);
     real along_d = fmax(abs(r - d), 1) / s * fmax(abs(beta - d), 1) / (k + d);
-    if (along_k < along_d && along_k < 0.9 || along_k < along_d && along_d > 1) {
+    if (along_k < along_d && (along_k < 0.9 || along_d > 1)) {
       total += weight;
       weight *= along_k;
       k += 1;
@@ -56,15 +56,15 @@ real beta_neg_binomial_tail_ratio(real n, real r, real alpha, real beta) {
   return total;
 }
 
-real beta_neg_binomial_log_tail(int upper, int n, real r, real alpha, real beta) {
+real beta_neg_binomial_log_tail(int survival, int n, real r, real alpha, real beta) {
   check_beta_neg_binomial(r, alpha, beta);
-  if (n < 0) return log_tail_below_support(upper);
+  if (n < 0) return log_tail_below_support(survival);
   int above = n + 1.0 > r * beta / alpha;
   real edge = above ? n + 1.0 : n;
   real log_p = beta_neg_binomial_log_kernel(edge, r, alpha, beta) - lgamma(edge + 1);
   log_p += above ? log(beta_neg_binomial_tail_ratio(edge, r, alpha, beta))
                  : beta_neg_binomial_log_head_ratio(n, r, alpha, beta);
-  return log_complement_if(upper != above, log_p);
+  return log_complement_if(survival != above, log_p);
 }
 
 real beta_neg_binomial_cdf(int n, real r, real alpha, real beta) {

@@ -17,11 +17,11 @@ real binomial_lpmf(int n, int N, real theta) {
   return lp;
 }
 
-real binomial_log_tail(int upper, int n, int N, real theta) {
+real binomial_log_tail(int survival, int n, int N, real theta) {
   check_binomial(N, theta);
-  if (n < 0) return log_tail_below_support(upper);
-  if (n >= N) return log_tail_above_support(upper);
-  return std_beta_log_tail(!upper, theta, 1 - theta, n + 1, N - n);
+  if (n < 0) return log_tail_below_support(survival);
+  if (n >= N) return log_tail_above_support(survival);
+  return std_beta_log_tail(!survival, theta, 1 - theta, n + 1, N - n);
 }
 
 real binomial_cdf(int n, int N, real theta) { return exp(binomial_log_tail(0, n, N, theta)); }

@@ -8,11 +8,11 @@ real cauchy_lpdf(real y, real mu, real sigma) {
   return lp;
 }
 
-real cauchy_log_tail(int upper, real y, real mu, real sigma) {
+real cauchy_log_tail(int survival, real y, real mu, real sigma) {
   check_not_nan("Random variable", y);
   check_location_scale(mu, sigma);
-  if (is_inf(y)) return y < 0 ? log_tail_below_support(upper) : log_tail_above_support(upper);
-  real z = (upper ? mu - y : y - mu) / sigma;
+  if (is_inf(y)) return y < 0 ? log_tail_below_support(survival) : log_tail_above_support(survival);
+  real z = (survival ? mu - y : y - mu) / sigma;
   real beyond = atan2(1, z > 0 ? z : -z) / pi();
   return z > 0 ? log1p(-beyond) : log(beyond);
 }

@@ -18,13 +18,13 @@ real exp_mod_normal_lpdf(real y, real mu, real sigma, real lambda) {
   return lp;
 }
 
-real exp_mod_normal_log_tail(int upper, real y, real mu, real sigma, real lambda) {
+real exp_mod_normal_log_tail(int survival, real y, real mu, real sigma, real lambda) {
   check_not_nan("Random variable", y);
   check_exp_mod_normal(mu, sigma, lambda);
-  if (is_inf(y)) return y < 0 ? log_tail_below_support(upper) : log_tail_above_support(upper);
+  if (is_inf(y)) return y < 0 ? log_tail_below_support(survival) : log_tail_above_support(survival);
   real z = (y - mu) / sigma;
   real log_crossing = exp_mod_normal_log_crossing(z, lambda * sigma);
-  return upper ? log_sum_exp(log_Phi(-z), log_crossing) : log_diff_exp(log_Phi(z), log_crossing);
+  return survival ? log_sum_exp(log_Phi(-z), log_crossing) : log_diff_exp(log_Phi(z), log_crossing);
 }
 
 real exp_mod_normal_cdf(real y, real mu, real sigma, real lambda) {

@@ -9,10 +9,10 @@ real frechet_lpdf(real y, real alpha, real sigma) {
   return lp;
 }
 
-real frechet_log_tail(int upper, real y, real alpha, real sigma) {
+real frechet_log_tail(int survival, real y, real alpha, real sigma) {
   check_positive("Random variable", y);
   check_shape_scale(alpha, sigma);
-  return std_exponential_log_tail(!upper, -log_ratio_power(y, sigma, alpha));
+  return std_exponential_log_tail(!survival, -log_ratio_power(y, sigma, alpha));
 }
 
 real frechet_cdf(real y, real alpha, real sigma) { return exp(frechet_log_tail(0, y, alpha, sigma)); }

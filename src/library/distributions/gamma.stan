@@ -9,10 +9,10 @@ real gamma_lpdf(real y, real alpha, real beta) {
   return lp;
 }
 
-real gamma_log_tail(int upper, real y, real alpha, real beta) {
+real gamma_log_tail(int survival, real y, real alpha, real beta) {
   check_nonnegative("Random variable", y);
   check_shape_rate(alpha, beta);
-  return std_gamma_log_tail(upper, rescaled(y, beta), alpha);
+  return std_gamma_log_tail(survival, rescaled(y, beta), alpha);
 }
 
 real gamma_cdf(real y, real alpha, real beta) { return exp(gamma_log_tail(0, y, alpha, beta)); }

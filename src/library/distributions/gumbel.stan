@@ -7,9 +7,9 @@ real gumbel_lpdf(real y, real mu, real beta) {
   return lp;
 }
 
-real gumbel_log_tail(int upper, real y, real mu, real beta) {
+real gumbel_log_tail(int survival, real y, real mu, real beta) {
   check_normal(y, mu, beta);
-  return std_exponential_log_tail(!upper, -standardized(y, mu, beta));
+  return std_exponential_log_tail(!survival, -standardized(y, mu, beta));
 }
 
 real gumbel_cdf(real y, real mu, real beta) {

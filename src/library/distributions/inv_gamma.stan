@@ -11,10 +11,10 @@ real inv_gamma_lpdf(real y, real alpha, real beta) {
   return restricted(y > 0, lp);
 }
 
-real inv_gamma_log_tail(int upper, real y, real alpha, real beta) {
+real inv_gamma_log_tail(int survival, real y, real alpha, real beta) {
   check_nonnegative("Random variable", y);
   check_shape_scale(alpha, beta);
-  return y == 0 ? log_tail_below_support(upper) : std_gamma_log_tail(!upper, beta / y, alpha);
+  return y == 0 ? log_tail_below_support(survival) : std_gamma_log_tail(!survival, beta / y, alpha);
 }
 
 real inv_gamma_cdf(real y, real alpha, real beta) { return exp(inv_gamma_log_tail(0, y, alpha, beta)); }

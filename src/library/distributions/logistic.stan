@@ -1,10 +1,9 @@
 real logistic_lpdf(real y, real mu, real sigma) {
   check_finite("Random variable", y);
   check_location_scale(mu, sigma);
-  real z = (y - mu) * inv(sigma);
   real lp = 0;
   if (keeps__(sigma)) lp -= log(sigma);
-  if (keeps__(y, mu, sigma)) lp += z - 2 * log1p_exp(z);
+  if (keeps__(y, mu, sigma)) lp += log_logistic_slope((y - mu) * inv(sigma));
   return lp;
 }
 

@@ -9,10 +9,10 @@ real neg_binomial_lpmf(int n, real alpha, real beta) {
   return lp;
 }
 
-real neg_binomial_log_tail(int upper, int n, real alpha, real beta) {
+real neg_binomial_log_tail(int survival, int n, real alpha, real beta) {
   check_shape_rate(alpha, beta);
-  if (n < 0) return log_tail_below_support(upper);
-  return std_beta_log_tail(upper, beta / (1 + beta), inv(1 + beta), alpha, n + 1.0);
+  if (n < 0) return log_tail_below_support(survival);
+  return std_beta_log_tail(survival, beta / (1 + beta), inv(1 + beta), alpha, n + 1.0);
 }
 
 real neg_binomial_cdf(int n, real alpha, real beta) { return exp(neg_binomial_log_tail(0, n, alpha, beta)); }

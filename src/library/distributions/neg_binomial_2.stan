@@ -15,9 +15,9 @@ real neg_binomial_2_lpmf(int n, real mu, real phi) {
   return lp - (n + phi) * log1p(mu * inv(phi));
 }
 
-real neg_binomial_2_log_tail(int upper, int n, real mu, real phi) {
+real neg_binomial_2_log_tail(int survival, int n, real mu, real phi) {
   check_neg_binomial_2(mu, phi);
-  return neg_binomial_log_tail(upper, n, phi, phi / mu);
+  return neg_binomial_log_tail(survival, n, phi, phi / mu);
 }
 
 real neg_binomial_2_cdf(int n, real mu, real phi) { return exp(neg_binomial_2_log_tail(0, n, mu, phi)); }

@@ -10,9 +10,9 @@ real poisson_lpmf(int n, real lambda) {
   return lp;
 }
 
-real poisson_log_tail(int upper, int n, real lambda) {
+real poisson_log_tail(int survival, int n, real lambda) {
   check_nonnegative("Rate parameter", lambda);
-  return n < 0 ? log_tail_below_support(upper) : std_gamma_log_tail(!upper, lambda, n + 1.0);
+  return n < 0 ? log_tail_below_support(survival) : std_gamma_log_tail(!survival, lambda, n + 1.0);
 }
 
 real poisson_cdf(int n, real lambda) { return exp(poisson_log_tail(0, n, lambda)); }

@@ -16,13 +16,13 @@ real skew_double_exponential_lpdf(real y, real mu, real sigma, real tau) {
   return lp;
 }
 
-real skew_double_exponential_log_tail(int upper, real y, real mu, real sigma, real tau) {
+real skew_double_exponential_log_tail(int survival, real y, real mu, real sigma, real tau) {
   check_not_nan("Random variable", y);
   check_skew_double_exponential(mu, sigma, tau);
-  if (is_inf(y)) return y < 0 ? log_tail_below_support(upper) : log_tail_above_support(upper);
+  if (is_inf(y)) return y < 0 ? log_tail_below_support(survival) : log_tail_above_support(survival);
   real z = 2 * (y - mu) / sigma;
   real log_beyond = z > 0 ? log1p(-tau) - tau * z : log(tau) + (1 - tau) * z;
-  return log_complement_if(upper != (z > 0), log_beyond);
+  return log_complement_if(survival != (z > 0), log_beyond);
 }
 
 real skew_double_exponential_cdf(real y, real mu, real sigma, real tau) {

@@ -21,14 +21,14 @@ real std_skew_normal_lcdf(real z, real alpha) {
   return log(reach) + log_average(std_skew_normal_log_density, z - reach, z, alpha);
 }
 
-real skew_normal_log_tail(int upper, real y, real xi, real omega, real alpha) {
+real skew_normal_log_tail(int survival, real y, real xi, real omega, real alpha) {
   check_normal(y, xi, omega);
   check_finite("Shape parameter", alpha);
-  if (is_inf(y)) return y < 0 ? log_tail_below_support(upper) : log_tail_above_support(upper);
+  if (is_inf(y)) return y < 0 ? log_tail_below_support(survival) : log_tail_above_support(survival);
   real z = (y - xi) / omega;
   int above_mean = z > sqrt(2 / pi()) * alpha / hypot(1, alpha);
   real side = above_mean ? -1 : 1;
-  return log_complement_if(upper != above_mean, std_skew_normal_lcdf(side * z | side * alpha));
+  return log_complement_if(survival != above_mean, std_skew_normal_lcdf(side * z | side * alpha));
 }
 
 real skew_normal_cdf(real y, real xi, real omega, real alpha) {

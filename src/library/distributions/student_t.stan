@@ -23,11 +23,11 @@ real std_student_t_lcdf(real z, real nu) {
   return partials__(by_nu, by_nu, 1, z, exp(student_t_lpdf(z | nu, 0, 1) - by_nu));
 }
 
-real student_t_log_tail(int upper, real y, real nu, real mu, real sigma) {
+real student_t_log_tail(int survival, real y, real nu, real mu, real sigma) {
   check_not_nan("Random variable", y);
   check_student_t(nu, mu, sigma);
   real z = standardized(y, mu, sigma);
-  return std_student_t_lcdf(upper ? -z : z | nu);
+  return std_student_t_lcdf(survival ? -z : z | nu);
 }
 
 real student_t_cdf(real y, real nu, real mu, real sigma) { return exp(student_t_log_tail(0, y, nu, mu, sigma)); }

@@ -13,10 +13,10 @@ real uniform_lpdf(real y, real alpha, real beta) {
   return restricted(y >= alpha && y <= beta, lp);
 }
 
-real uniform_log_tail(int upper, real y, real alpha, real beta) {
+real uniform_log_tail(int survival, real y, real alpha, real beta) {
   check_not_nan("Random variable", y);
   check_uniform(alpha, beta);
-  real part = upper ? beta - y : y - alpha;
+  real part = survival ? beta - y : y - alpha;
   if (part <= 0) return negative_infinity();
   return part > beta - alpha ? 0 : log(part / (beta - alpha));
 }

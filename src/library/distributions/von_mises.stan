@@ -29,14 +29,14 @@ real von_mises_log_half_turn(real k, real from, real to, real kappa) {
   return far > near ? log(far - near) + log_average(von_mises_log_kernel, near, far, kappa) : negative_infinity();
 }
 
-real von_mises_log_tail(int upper, real y, real mu, real kappa) {
+real von_mises_log_tail(int survival, real y, real mu, real kappa) {
   check_bounded("Random variable", y, -pi(), pi());
   check_finite("Location parameter", mu);
   check_positive("Scale parameter", kappa);
-  if (y == -pi()) return log_tail_below_support(upper);
-  if (y == pi()) return log_tail_above_support(upper);
-  real from = (upper ? y : -pi()) - mu;
-  real to = (upper ? pi() : y) - mu;
+  if (y == -pi()) return log_tail_below_support(survival);
+  if (y == pi()) return log_tail_above_support(survival);
+  real from = (survival ? y : -pi()) - mu;
+  real to = (survival ? pi() : y) - mu;
   real log_mass = log_sum_exp({von_mises_log_half_turn(floor(from / pi()) + j, from, to, kappa) for j in 0:2});
   real log_p = log_mass - log(2 * pi()) - log_modified_bessel_first_kind(0, kappa);
   return log_p > 0 ? 0 : log_p;

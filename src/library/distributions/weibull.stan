@@ -10,10 +10,10 @@ real weibull_lpdf(real y, real alpha, real sigma) {
   return restricted(y >= 0, lp);
 }
 
-real weibull_log_tail(int upper, real y, real alpha, real sigma) {
+real weibull_log_tail(int survival, real y, real alpha, real sigma) {
   check_nonnegative("Random variable", y);
   check_shape_scale(alpha, sigma);
-  return std_exponential_log_tail(upper, log_ratio_power(y, sigma, alpha));
+  return std_exponential_log_tail(survival, log_ratio_power(y, sigma, alpha));
 }
 
 real weibull_cdf(real y, real alpha, real sigma) { return exp(weibull_log_tail(0, y, alpha, sigma)); }

@@ -62,21 +62,21 @@ real wiener_lpdf(real y, real a, real t0, real w, real v, real sv, real sw, real
   return wiener_lupdf(y | a, t0, w, v, sv, sw, st0);
 }
 
-real wiener_log_tail(int upper, real y, real a, real t0, real w, real v, real sv, real sw, real st0) {
+real wiener_log_tail(int survival, real y, real a, real t0, real w, real v, real sv, real sw, real st0) {
   check_wiener(y, a, t0, w, v, sv, sw, st0);
-  return wiener_over_starts(wiener_log_delayed_tail, w, sw, upper, y - t0, a, v, sv, st0);
+  return wiener_over_starts(wiener_log_delayed_tail, w, sw, survival, y - t0, a, v, sv, st0);
 }
 
-real wiener_log_tail(int upper, real y, real a, real t0, real w, real v, real sv, real sw, real st0, real precision) {
-  return wiener_log_tail(upper, y, a, t0, w, v, sv, sw, st0);
+real wiener_log_tail(int survival, real y, real a, real t0, real w, real v, real sv, real sw, real st0, real precision) {
+  return wiener_log_tail(survival, y, a, t0, w, v, sv, sw, st0);
 }
 
-real wiener_log_tail(int upper, real y, real a, real t0, real w, real v) {
-  return wiener_log_tail(upper, y, a, t0, w, v, 0, 0, 0);
+real wiener_log_tail(int survival, real y, real a, real t0, real w, real v) {
+  return wiener_log_tail(survival, y, a, t0, w, v, 0, 0, 0);
 }
 
-real wiener_log_tail(int upper, real y, real a, real t0, real w, real v, real precision) {
-  return wiener_log_tail(upper, y, a, t0, w, v);
+real wiener_log_tail(int survival, real y, real a, real t0, real w, real v, real precision) {
+  return wiener_log_tail(survival, y, a, t0, w, v);
 }
 
 // The two tails sum to the chance of reaching the upper boundary, not to 1.

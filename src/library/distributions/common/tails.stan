@@ -1,4 +1,4 @@
-// Parts of distribution functions. By convention `foo_log_tail(upper, y, ...)` is the log of P(Y > y) if `upper` is
+// Parts of distribution functions. By convention `foo_log_tail(survival, y, ...)` is the log of P(Y > y) if `survival` is
 // true, and of P(Y <= y) otherwise.
 
 // An infinite outcome, such as an open truncation bound, stays put whatever the parameters do.
@@ -9,9 +9,9 @@ real rescaled(real y, real rate) { return is_inf(y) ? detach__(y) : y * rate; }
 // The log of (y / sigma)^power, for y from 0 to infinity.
 real log_ratio_power(real y, real sigma, real power) { return rescaled(log(y) - log(sigma), power); }
 
-real log_tail_below_support(int upper) { return upper ? 0 : negative_infinity(); }
+real log_tail_below_support(int survival) { return survival ? 0 : negative_infinity(); }
 
-real log_tail_above_support(int upper) { return upper ? negative_infinity() : 0; }
+real log_tail_above_support(int survival) { return survival ? negative_infinity() : 0; }
 
 real log_complement_if(int wanted, real log_p) {
   if (!wanted) return log_p;
@@ -19,25 +19,25 @@ real log_complement_if(int wanted, real log_p) {
 }
 
 // A tail of the exponential distribution at exp(log_x).
-real std_exponential_log_tail(int upper, real log_x) {
-  if (upper) return -exp(log_x);
+real std_exponential_log_tail(int survival, real log_x) {
+  if (survival) return -exp(log_x);
   if (log_x < -40) return log_x;
   return log_x > 7 ? 0 : log1m_exp(-exp(log_x));
 }
 
-real std_gamma_log_tail(int upper, real x, real alpha) {
-  if (x == 0) return log_tail_below_support(upper);
-  if (is_inf(x)) return log_tail_above_support(upper);
-  return upper ? log_gamma_q(alpha, x) : log_gamma_p(alpha, x);
+real std_gamma_log_tail(int survival, real x, real alpha) {
+  if (x == 0) return log_tail_below_support(survival);
+  if (is_inf(x)) return log_tail_above_support(survival);
+  return survival ? log_gamma_q(alpha, x) : log_gamma_p(alpha, x);
 }
 
 // A tail of the beta distribution at x. `rest` is 1 - x, which the caller may know more exactly.
-real std_beta_log_tail(int upper, real x, real rest, real alpha, real beta) {
-  if (x == 0) return log_tail_below_support(upper);
-  if (rest == 0) return log_tail_above_support(upper);
+real std_beta_log_tail(int survival, real x, real rest, real alpha, real beta) {
+  if (x == 0) return log_tail_below_support(survival);
+  if (rest == 0) return log_tail_above_support(survival);
   int mirrored = x > rest;
   real a = mirrored ? beta : alpha;
   real b = mirrored ? alpha : beta;
   real at = mirrored ? rest : x;
-  return upper == mirrored ? log_inc_beta(a, b, at) : log1m_inc_beta(a, b, at);
+  return survival == mirrored ? log_inc_beta(a, b, at) : log1m_inc_beta(a, b, at);
 }
