@@ -1,0 +1,34 @@
+// Memory for compiled code to work in.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+
+namespace stanpede {
+
+inline constexpr size_t kCacheLine = 64;
+
+constexpr size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
+
+// Bytes that start on a cache line, and are not initialised. Large blocks get huge pages where the system has
+// them.
+class RawMemory {
+ public:
+  RawMemory() = default;
+  // Throws InputError if the machine lacks the memory.
+  explicit RawMemory(size_t size);
+
+  std::byte* data() const { return bytes_.get(); }
+
+ private:
+  struct Free {
+    void operator()(std::byte* bytes) const { std::free(bytes); }
+  };
+  std::unique_ptr<std::byte, Free> bytes_;
+};
+
+// The lowest address to which the calling thread's stack may grow.
+const std::byte* stack_floor();
+
+}  // namespace stanpede

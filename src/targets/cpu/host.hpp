@@ -1,0 +1,104 @@
+// What compiled code asks of the host, and the memory that the two share.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/runtime.hpp"
+#include "support/raw_memory.hpp"
+
+namespace stanpede::targets::cpu {
+
+inline constexpr int kMostLanes = 16;
+// Every buffer that a vector may touch has this many spare bytes on both sides. So a run of lanes can be read
+// without a mask, as long as one of them is in range.
+inline constexpr size_t kPadding = kMostLanes * sizeof(double);
+
+// A scalar or a buffer on its way to or from compiled code.
+union Word {
+  double real;
+  int32_t integer;
+  void* address;
+};
+
+// A statement that the host carries out: a failed Check, a Print, Uniform, Routine or Export, or a Call that
+// has run out of stack. Its operands arrive as Words.
+struct Request {
+  ir::Op op;
+  ir::Attributes attributes;
+  std::vector<ir::Type> operands;
+};
+
+// A buffer of run-time length, or a tape.
+struct Chunk {
+  Word* top = nullptr;  // of a tape
+  Word* end = nullptr;
+  Word* begin = nullptr;
+};
+
+class Host;
+
+// The part of a Host that compiled code reads and writes directly.
+struct Context {
+  // Chunks are taken like a stack, and all taken since some point are given back by restoring this count.
+  int64_t chunks_in_use = 0;
+  const std::byte* stack_limit = nullptr;
+  Host* host = nullptr;
+};
+
+// What compiled functions return.
+enum class Status : int32_t { Stopped, Done };
+
+using Entry = Status (*)(Context* context, const std::byte* constants, std::byte* arena, const double* in,
+                         double* out);
+
+// Serves one run at a time. Chunks keep their memory, so a run like an earlier one allocates nothing.
+class Host {
+ public:
+  explicit Host(std::span<const Request> requests);
+  Host(const Host&) = delete;
+
+  // No exception may pass through compiled code: one that a request raises stops the run, and is thrown from
+  // here.
+  void run(Entry entry, const std::byte* constants, std::byte* arena, const double* in, double* out,
+           ir::Runtime& runtime);
+
+  struct Symbol {
+    std::string name;
+    const void* address;
+  };
+  // The functions that FunctionWriter::call_host may name.
+  static const std::vector<Symbol>& symbols();
+
+ private:
+  struct OwnedChunk : Chunk {
+    RawMemory memory;
+    void reserve(size_t words);
+  };
+
+  static Status serve(Context* context, int32_t request, Word* words) noexcept;
+  static Chunk* take_chunk(Context* context, int64_t bytes) noexcept;
+  static Status grow_tape(Context* context, Chunk* tape) noexcept;
+
+  template <typename Work>
+  Status guarded(const Work& work) noexcept;
+  void carry_out(const Request& request, Word* words);
+  std::span<const double> shown(const Request& request, const Word* words);
+  std::span<const ir::Operand> arrays(const Request& request, const Word* words);
+
+  std::span<const Request> requests_;
+  bool recurses_;
+  Context context_;
+  ir::Runtime* runtime_ = nullptr;
+  std::exception_ptr error_;
+  std::deque<OwnedChunk> chunks_;
+  std::vector<double> shown_;
+  std::vector<int> dims_;
+  std::vector<ir::Operand> arrays_;
+};
+
+}  // namespace stanpede::targets::cpu

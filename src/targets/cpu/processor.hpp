@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace stanpede::targets::cpu {
+
+// What code is made for. The first three are in LLVM's terms.
+struct Processor {
+  std::string triple;
+  std::string model;
+  std::string features;
+  int lanes = 1;  // of f64 in a vector; 1 where our vector math would be slow
+  bool has_masked_stores = false;
+};
+
+Processor this_processor();
+
+}  // namespace stanpede::targets::cpu
