@@ -1,0 +1,40 @@
+// The error function and the standard normal distribution function.
+
+real erf(real x) { return erf__(x); }
+real erfc(real x) { return erfc__(x); }
+
+real normal_density(real x) { return exp__(-0.5 * x * x - half_log_two_pi()); }
+
+// 1 - Phi(x)
+real normal_upper_tail(real x) { return partials__(0.5 * erfc__(x * (0.5 * sqrt2())), x, -normal_density(x)); }
+
+real Phi(real x) {
+  check_not_nan("x", x);
+  return normal_upper_tail(-x);
+}
+
+// Below this point Phi nears underflow, and an asymptotic series takes over.
+int is_far_normal_tail(real x) { return x < -37; }
+
+// Phi(x), or in the far tail its ratio to the density.
+real scaled_Phi(real x) {
+  real tail = normal_upper_tail(fabs__(x));
+  real r = 1 / x;
+  real s = r * r;
+  real ratio = -r * (1 - s * (1 - s * (3 - s * (15 - s * (105 - s * (945 - s * 10395))))));
+  return is_far_normal_tail(x) ? ratio : x > 0 ? 1 - tail : tail;
+}
+
+// The derivative of log_Phi.
+real inverse_mills_ratio(real x) {
+  real value = (is_far_normal_tail(x) ? 1.0 : normal_density(x)) / scaled_Phi(x);
+  return partials__(value, x, -value * (x + value));
+}
+
+real log_Phi(real x) {
+  real scaled = scaled_Phi(x);
+  // What rounding took from 1 - tail, which spares a call of log1p.
+  real lost = x > 0 ? ((1 - scaled) - normal_upper_tail(fabs__(x))) * (2 - scaled) : 0.0;
+  real value = log__(scaled) + (is_far_normal_tail(x) ? -0.5 * x * x - half_log_two_pi() : lost);
+  return partials__(value, x, inverse_mills_ratio(x));
+}
