@@ -79,6 +79,7 @@ enum class ExprKind : std::uint8_t {
 struct Expr {
   ExprKind kind = ExprKind::Absent;
   Operator op = Operator::None;
+  std::int16_t height = 1;  // as parsed; the parser limits it, so that recursion over a tree is safe
   Location where;
   std::string name;
   int int_value = 0;

@@ -1,0 +1,14 @@
+// The largest programs that the front end takes. Past these it refuses, rather than run out of stack or memory.
+#pragma once
+
+#include <cstddef>
+
+namespace stanpede::syntax {
+
+constexpr size_t kMaxSourceBytes = size_t{16} << 20U;  // with all that it includes
+constexpr size_t kMaxTokens = 2'000'000;
+constexpr int kMaxIncludeDepth = 32;
+constexpr int kMaxNesting = 400;            // of brackets and statements; each `else if` is a level
+constexpr int kMaxExpressionHeight = 1000;  // each term of a + b + ... is a level
+
+}  // namespace stanpede::syntax

@@ -1,0 +1,28 @@
+// What the end of a function's name means in Stan, and suggestions for misspelt names.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stanpede::syntax {
+
+// foo_lpdf or foo_lpmf
+bool is_density(std::string_view name);
+// foo_lupdf or foo_lupmf
+bool is_unnormalized(std::string_view name);
+// Whether a call puts `|` after its first argument: a density or a cdf.
+bool is_conditional(std::string_view name);
+
+// foo_lupdf to foo_lpdf, and foo_lupmf to foo_lpmf. Other names stay.
+std::string normalized(std::string_view name);
+// The reverse, for a density.
+std::string unnormalized(std::string_view density);
+
+// "Did you mean 'x'?" for the candidate nearest to `name`, or nothing if none is near. The first wins a tie.
+std::string suggest(std::string_view name, const std::vector<std::string>& candidates);
+
+// Splits at spaces and line ends.
+std::vector<std::string> words_of(std::string_view text);
+
+}  // namespace stanpede::syntax
