@@ -1,0 +1,66 @@
+"""Works out a row's outcome with mpmath, from the definitions in exact/."""
+
+import math
+import runpy
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mpmath import mp, mpf
+from tables import Row, format_outcome
+
+Function = Callable[[list[mpf]], list[mpf]]
+
+
+@cache
+def definitions() -> dict[str, Any]:
+    names: dict[str, Any] = {}
+    for path in sorted(Path(__file__).with_name("exact").glob("*.py")):
+        names |= runpy.run_path(str(path))["FUNCTIONS"]
+    return names
+
+
+def flat(value: Any) -> list[mpf]:
+    return [x for part in value for x in flat(part)] if isinstance(value, list) else [mpf(value)]
+
+
+def slope(function: Function, point: list[mpf], k: int) -> float:
+    """NaN where the two sides disagree, or one lies outside the domain."""
+
+    def total(step: mpf) -> mpf:
+        moved = [x + step if i == k else x for i, x in enumerate(point)]
+        return mp.fsum(value / i for i, value in enumerate(function(moved), 1))
+
+    if not mp.isfinite(point[k]):
+        return math.nan
+    step = (abs(point[k]) or 1) * mpf(10) ** (-mp.dps // 2)
+    try:
+        middle = total(mpf(0))
+        ahead, behind = float((total(step) - middle) / step), float((middle - total(-step)) / step)
+    except (ArithmeticError, TypeError, ValueError):
+        return math.nan
+    if math.isclose(ahead, behind, rel_tol=1e-13):
+        return ahead
+    return 0.0 if max(abs(ahead), abs(behind)) < 1e20 * step and mp.dps > 200 else math.nan
+
+
+def outcome(row: Row) -> str:
+    code, numbers = row.code_and_point()
+    python = compile(code.translate(str.maketrans("|{}", ",[]", "'")), row.written, "eval")
+
+    def function(point: list[mpf]) -> list[mpf]:
+        return flat(eval(python, {**definitions(), "p": [None, *point]}))
+
+    # A zero or a NaN may come of cancellation, so only other figures are settled by a repeat.
+    earlier: list[str] = []
+    for mp.dps in (40, 60, 120, 400):
+        point = [mpf(x) for x in numbers]
+        values = [float(x) for x in function(point)]
+        finite = all(map(math.isfinite, values)) or mp.dps < 400
+        gradient = [slope(function, point, k) for k in range(len(point))] if finite else []
+        figures = [f"{x:.13g}" for x in values + gradient]
+        if figures == earlier and all(x != 0 and math.isfinite(x) for x in values + gradient):
+            break
+        earlier = figures
+    return format_outcome(row, values, gradient)
