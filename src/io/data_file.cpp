@@ -118,17 +118,19 @@ void DataFile::fail(const Wanted& wanted, const std::string& found) const {
                                wanted.dims.empty() ? "" : ", " + describe_size(wanted.dims), found));
 }
 
-std::vector<std::vector<double>> load_points(const std::string& path, int dimension) {
-  const Variable list = read_json_array(read_text_file(path), path);
-  if (!list.fault.empty()) throw InputError(fmt::format("{}: the list of points {}", path, list.fault));
-  const int count = list.dims.front();
-  if (count > 0 && list.dims != std::vector{count, dimension}) {
+PointsFile::PointsFile(std::string path)
+    : path_(std::move(path)), list_(read_json_array(read_text_file(path_), path_)) {
+  if (!list_.fault.empty()) throw InputError(fmt::format("{}: the list of points {}", path_, list_.fault));
+}
+
+std::vector<std::vector<double>> PointsFile::points(int dimension) const {
+  if (count() > 0 && list_.dims != std::vector{count(), dimension}) {
     throw InputError(
         fmt::format("{}: expected a list of points, each a list of {} unconstrained values, but it is {}",
-                    path, dimension, describe_size(list.dims)));
+                    path_, dimension, describe_size(list_.dims)));
   }
   std::vector<std::vector<double>> points;
-  for (auto start = list.values.begin(); std::ssize(points) < count; start += dimension) {
+  for (auto start = list_.values.begin(); std::ssize(points) < count(); start += dimension) {
     points.emplace_back(start, start + dimension);
   }
   return points;

@@ -40,7 +40,19 @@ class DataFile {
   Variables variables_;
 };
 
-// A JSON list of points, each a list of `dimension` numbers.
-std::vector<std::vector<double>> load_points(const std::string& path, int dimension);
+// A JSON list of points.
+class PointsFile {
+ public:
+  explicit PointsFile(std::string path);
+
+  int count() const { return list_.dims.front(); }
+
+  // Each must be a list of `dimension` numbers.
+  std::vector<std::vector<double>> points(int dimension) const;
+
+ private:
+  std::string path_;
+  Variable list_;
+};
 
 }  // namespace stanpede::io

@@ -78,15 +78,13 @@ std::string read_text_file(const std::string& path) {
 }
 
 std::unique_ptr<std::istream> open_text_file(const std::string& path) {
-  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
-    auto file = std::make_unique<std::ifstream>(open_bytes(path));
-    std::string start(kUtf8Mark.size(), '\0');
-    file->read(start.data(), std::ssize(start));
-    file->clear();
-    if (start != kUtf8Mark) file->seekg(0);
-    if (!has_utf16_mark(start)) return file;
-  }
-  return std::make_unique<std::istringstream>(read_text_file(path));
+  auto file = std::make_unique<std::ifstream>(open_bytes(path));
+  std::string start(kUtf8Mark.size(), '\0');
+  file->read(start.data(), std::ssize(start));
+  if (has_utf16_mark(start)) return std::make_unique<std::istringstream>(read_text_file(path));
+  file->clear();
+  if (!file->seekg(start == kUtf8Mark ? std::ssize(start) : 0)) fail("read back and forth in", path);
+  return file;
 }
 
 void write_file(const std::string& path, std::string_view text) { write_in_mode(path, text, "wb"); }
@@ -100,6 +98,12 @@ void truncate_file(const std::string& path, uint64_t size) {
   std::error_code cause;
   fs::resize_file(path, size, cause);
   if (cause) fail("shorten", path, cause);
+}
+
+void copy_file(const std::string& from, const std::string& to) {
+  std::error_code cause;
+  fs::copy_file(from, to, cause);
+  if (cause) fail("write", to, cause);
 }
 
 void remove_file(const std::string& path) {

@@ -22,6 +22,7 @@ void create_new_file(const std::string& path, std::string_view text);  // fails 
 void append_to_file(const std::string& path, std::string_view text);
 void overwrite_start_of_file(const std::string& path, std::string_view text);
 void truncate_file(const std::string& path, uint64_t size);
+void copy_file(const std::string& from, const std::string& to);  // fails if there is one
 void remove_file(const std::string& path);
 
 bool path_exists(const std::string& path);

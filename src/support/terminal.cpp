@@ -65,6 +65,11 @@ void defer_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
+void obey_stop_signals() {
+  std::signal(SIGINT, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
+}
+
 int stop_signal() { return received_signal; }
 
 }  // namespace stanpede

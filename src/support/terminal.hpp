@@ -20,6 +20,9 @@ bool error_takes_color();
 // again some seconds later, the process ends at once.
 void defer_stop_signals();
 
+// From now on Ctrl-C and SIGTERM end the process again.
+void obey_stop_signals();
+
 // The signal that asked for a stop, or 0.
 int stop_signal();
 

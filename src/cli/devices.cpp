@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "io/json_writer.hpp"
+#include "support/terminal.hpp"
+#include "targets/device.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+std::string device_json(const targets::DeviceInfo& device) {
+  return fmt::format(R"({{"id": {}, "name": {}, "usable": {}, "reason": {}}})", io::json_string(device.id),
+                     io::json_string(device.name), device.usable, io::json_string(device.reason));
+}
+
+}  // namespace
+
+void devices(bool json) {
+  const std::vector<targets::DeviceInfo> found = targets::list_devices();
+  if (json) return write_output(io::json_list(found, device_json, ",\n ") + "\n");
+  size_t width = 0;
+  for (const targets::DeviceInfo& device : found) width = std::max(width, device.id.size());
+  for (const targets::DeviceInfo& device : found) {
+    const std::string fault = fmt::format("{}not usable: {}", device.name.empty() ? "" : ", ", device.reason);
+    write_output(fmt::format("{:{}}  {}{}\n", device.id, width, device.name, device.usable ? "" : fault));
+  }
+}
+
+}  // namespace stanpede::cli

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/loading.hpp"
+#include "io/data_file.hpp"
+#include "io/json_writer.hpp"
+#include "support/terminal.hpp"
+#include "targets/device.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+// A rejected point keeps the shape of the others, with NaN for what it lacks.
+std::string point_json(const model::Model& model, const inference::DensityBatch& batch, int slot,
+                       std::span<const double> point, model::OutputWriter& writer) {
+  std::vector<double> gradient(point.size(), NAN);
+  std::vector<double> outputs(model.columns().size(), NAN);
+  std::string error;
+  if (batch.rejected(slot)) {
+    error = model.density().explain_rejection(point);
+    if (error.empty()) error = "the program rejects this point";
+  } else {
+    std::copy_n(batch.gradient(slot).begin(), gradient.size(), gradient.begin());
+    error = writer.write(point, /*seed=*/0, /*chain=*/1, /*draw=*/slot, outputs);
+  }
+  return fmt::format(R"({{"log_density": {}, "gradient": {}, "outputs": {}{}}})",
+                     io::json_number(batch.log_density(slot)), io::json_list(gradient, io::json_number),
+                     io::json_list(outputs, io::json_number),
+                     error.empty() ? "" : ", \"error\": " + io::json_string(error));
+}
+
+std::vector<std::string> evaluate_points(const model::Model& model,
+                                         const std::vector<std::vector<double>>& points) {
+  if (points.empty()) return {};
+  const int count = static_cast<int>(points.size());
+  const std::unique_ptr<inference::DensityBatch> batch = model.density().open(count);
+  for (int slot = 0; slot < count; ++slot) {
+    std::copy(points[slot].begin(), points[slot].end(), batch->point(slot).begin());
+  }
+  batch->evaluate(count);
+  const std::unique_ptr<model::OutputWriter> writer = model.open_outputs();
+  std::vector<std::string> results(count);
+  for (int slot = 0; slot < count; ++slot)
+    results[slot] = point_json(model, *batch, slot, points[slot], *writer);
+  return results;
+}
+
+}  // namespace
+
+void evaluate(const EvaluateArguments& arguments) {
+  const io::PointsFile file(arguments.points);
+  const auto model = load_model(arguments.model, model_options(arguments.model, std::max(file.count(), 1)));
+  const std::vector<std::string> results = evaluate_points(*model, file.points(model->density().dimension()));
+  write_output(fmt::format("{{\"device\": {},\n \"columns\": {},\n \"points\": {}}}\n",
+                           io::json_string(model->device().id),
+                           io::json_list(model->columns(), io::json_string),
+                           io::json_list(results, std::identity(), ",\n            ")));
+}
+
+}  // namespace stanpede::cli

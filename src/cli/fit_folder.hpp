@@ -1,0 +1,22 @@
+// The folder that `sample` writes: chain-1.csv and so on. Nothing else in it is ever touched.
+#pragma once
+
+#include <string>
+
+#include "cli/commands.hpp"
+
+namespace stanpede::cli {
+
+// Changes nothing. Throws InputError if the folder holds draws that may not be replaced.
+std::string choose_fit_folder(const SampleArguments& arguments);
+
+// Makes the folder and, if `overwrite`, removes its draws.
+void prepare_fit_folder(const std::string& folder, bool overwrite);
+
+// Chains count from 1.
+std::string chain_path(const std::string& folder, int chain);
+
+// For all the draws of a chain that had to be cut to the others' length.
+std::string uncut_chain_path(const std::string& folder, int chain);
+
+}  // namespace stanpede::cli

@@ -1,0 +1,101 @@
+#include "cli/fit_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "cli/fit_warnings.hpp"
+#include "cli/messages.hpp"
+#include "io/csv_reader.hpp"
+#include "support/terminal.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+using Row = std::array<std::string, 10>;
+
+int magnitude(double value) { return static_cast<int>(std::floor(std::log10(std::abs(value)))); }
+
+std::string fixed(double value, int decimals) {
+  return std::isnan(value) ? "-" : fmt::format("{:.{}f}", value, decimals);
+}
+
+// Down to the place of the third digit of `spread`, so that a narrow posterior far from 0 still shows its
+// width.
+std::string figure(double value, double spread) {
+  if (value == 0 || !std::isfinite(value)) return fixed(value, 0);
+  if (!(spread > 1e-13 * std::abs(value)) || std::isinf(spread)) return fmt::format("{:.6g}", value);
+  const int decimals = 2 - std::min(magnitude(spread), magnitude(value) + 1);
+  if (magnitude(value) < -4 || magnitude(value) > 8) {
+    return fmt::format("{:.{}e}", value, magnitude(value) + decimals);
+  }
+  return fixed(value, std::max(decimals, 0));
+}
+
+Row table_row(const Quantity& quantity) {
+  const inference::Summary& s = quantity.summary;
+  return {io::display_name(quantity.column),
+          figure(s.mean, s.sd),
+          figure(s.mcse, s.sd),
+          figure(s.sd, s.sd),
+          figure(s.q5, s.sd),
+          figure(s.q50, s.sd),
+          figure(s.q95, s.sd),
+          fixed(s.ess_bulk, 0),
+          fixed(s.ess_tail, 0),
+          fixed(s.r_hat, 3)};
+}
+
+// As many of each variable's first elements as fit, and at least one.
+std::vector<const Quantity*> choose_rows(const std::vector<Quantity>& quantities, size_t most_rows) {
+  std::vector<size_t> places(quantities.size());
+  for (size_t i = 1; i < quantities.size(); ++i) {
+    const bool continues =
+        io::variable_name(quantities[i].column) == io::variable_name(quantities[i - 1].column);
+    places[i] = continues ? places[i - 1] + 1 : 0;
+  }
+  std::vector<size_t> sorted = places;
+  std::sort(sorted.begin(), sorted.end());
+  const size_t elements = most_rows < sorted.size() ? std::max<size_t>(sorted[most_rows], 1) : SIZE_MAX;
+  std::vector<const Quantity*> chosen;
+  for (size_t i = 0; i < quantities.size(); ++i) {
+    if (places[i] < elements) chosen.push_back(&quantities[i]);
+  }
+  return chosen;
+}
+
+std::string table(const std::vector<const Quantity*>& quantities) {
+  std::vector<Row> rows = {
+      {"name", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"}};
+  for (const Quantity* quantity : quantities) rows.push_back(table_row(*quantity));
+  std::array<size_t, std::tuple_size_v<Row>> widths{};
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    text += fmt::format("{:<{}}", row[0], widths[0]);
+    for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+void print_fit_report(const FitSummary& fit, size_t most_rows,
+                      const std::vector<std::string>& more_warnings) {
+  const std::vector<const Quantity*> shown = choose_rows(fit.quantities, most_rows);
+  std::string text = table(shown);
+  if (const int64_t hidden = std::ssize(fit.quantities) - std::ssize(shown); hidden > 0) {
+    text += fmt::format("... and {}, which 'stanpede summary' shows.\n", count_of(hidden, "more row"));
+  }
+  std::vector<std::string> warnings = fit_warnings(fit);
+  warnings.insert(warnings.end(), more_warnings.begin(), more_warnings.end());
+  for (const std::string& warning : warnings) text += "\n" + labelled(Severity::Warning, warning);
+  write_output(text);
+}
+
+}  // namespace stanpede::cli

@@ -1,0 +1,35 @@
+// The figures of a fit, from its Stan CSV files. These are read a block of columns at a time, to bound the
+// memory.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inference/summary.hpp"
+
+namespace stanpede::cli {
+
+struct Quantity {
+  std::string column;
+  inference::Summary summary;
+};
+
+struct FitSummary {
+  int chains = 0;
+  int draws = 0;  // of the shortest chain: no more are read of the others
+  int longest_draws = 0;
+  std::vector<Quantity> quantities;  // lp__ and the model's columns
+
+  // From the sampler's columns, where the files have them.
+  int64_t divergences = 0;
+  int64_t draws_at_max_depth = 0;
+  std::optional<int> max_depth;
+  std::vector<double> energy_fractions;  // E-BFMI, by chain
+};
+
+// A file for each chain. Throws InputError unless all have the same columns, and a draw.
+FitSummary summarize_fit(const std::vector<std::string>& files, int threads);
+
+}  // namespace stanpede::cli

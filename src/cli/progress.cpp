@@ -1,0 +1,74 @@
+#include "cli/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/messages.hpp"
+#include "support/terminal.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+constexpr double kRedrawSeconds = 0.1;
+constexpr int kBarWidth = 24;
+
+// A log gets a line for each tenth of the work, but none within seconds of the last, and one at least every
+// few minutes.
+bool deserves_plain_line(double seconds, double share) {
+  return (seconds >= 5 && share >= 0.1) || seconds >= 300;
+}
+
+}  // namespace
+
+void ProgressDisplay::begin(std::string device) {
+  device_ = std::move(device);
+  stopwatch_ = {};
+}
+
+void ProgressDisplay::update(const inference::Progress& progress) {
+  const std::lock_guard lock(mutex_);
+  const Mark now = {stopwatch_.seconds(), static_cast<double>(progress.iterations) /
+                                              static_cast<double>(progress.total_iterations)};
+  if (now.seconds - shown_.seconds < kRedrawSeconds) return;
+  const std::string status =
+      fmt::format("{:3}% {} on {}{}", static_cast<int>(100 * now.share),
+                  progress.in_warmup ? "warming up" : "sampling", device_, time_left(now));
+  if (const int width = error_terminal_width(); width > 0) {
+    const std::string done(static_cast<size_t>(kBarWidth * now.share), '#');
+    // A line that wraps could not be erased.
+    write_error("\r" + fmt::format("[{:.<{}}] {}", done, kBarWidth, status).substr(0, width - 1) + "\033[K");
+    line_is_drawn_ = true;
+  } else if (deserves_plain_line(now.seconds - shown_.seconds, now.share - shown_.share) && now.share < 1) {
+    write_error(status + "\n");
+  } else {
+    return;
+  }
+  shown_ = now;
+}
+
+// Early warm-up is slow, so the pace is that of the last quarter to half of the run.
+std::string ProgressDisplay::time_left(const Mark& now) {
+  if (now.seconds > 1.4 * newer_.seconds && now.share > newer_.share) older_ = std::exchange(newer_, now);
+  if (now.share <= older_.share) return {};
+  const double seconds = (1 - now.share) * (now.seconds - older_.seconds) / (now.share - older_.share);
+  return fmt::format(", about {} left", describe_duration(std::max(seconds, 1.0)));
+}
+
+void ProgressDisplay::clear() {
+  const std::lock_guard lock(mutex_);
+  erase_line();
+}
+
+void ProgressDisplay::print(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  erase_line();
+  write_error(text);
+}
+
+void ProgressDisplay::erase_line() {
+  if (std::exchange(line_is_drawn_, false)) write_error("\r\033[K");
+}
+
+}  // namespace stanpede::cli

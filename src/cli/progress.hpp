@@ -1,0 +1,45 @@
+// How far sampling has come, on standard error: one line that is redrawn on a terminal, else a plain line now
+// and then.
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "inference/sampler.hpp"
+#include "support/stopwatch.hpp"
+
+namespace stanpede::cli {
+
+// Threads may share one.
+class ProgressDisplay {
+ public:
+  ~ProgressDisplay() { clear(); }
+
+  // Starts the clock.
+  void begin(std::string device);
+  void update(const inference::Progress& progress);
+  void clear();
+
+  // Other text, which must not run into the line.
+  void print(std::string_view text);
+
+ private:
+  struct Mark {
+    double seconds = 0;
+    double share = 0;
+  };
+
+  std::string time_left(const Mark& now);
+  void erase_line();
+
+  std::mutex mutex_;
+  std::string device_;
+  Stopwatch stopwatch_;
+  Mark shown_;
+  Mark older_;  // the pace is measured from here
+  Mark newer_;
+  bool line_is_drawn_ = false;
+};
+
+}  // namespace stanpede::cli

@@ -1,0 +1,89 @@
+#include "inference/initialization.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/errors.hpp"
+
+namespace stanpede::inference {
+namespace {
+
+constexpr int kMostTries = 100;
+
+class Search {
+ public:
+  Search(const Density& density, const InitialValues& values)
+      : density_(density), values_(values), batch_(density.open(1)), position_(density.dimension()) {}
+
+  Position find(uint64_t seed, int chain) {
+    Vector point(position_.point.size());
+    if (point.empty()) return position_;
+    int tries = 0;
+    for (; tries < kMostTries; ++tries) {
+      RandomStream random(seed, kForInitialPoints, chain, tries);
+      for (double& value : point) value = values_.radius * (2 * random.uniform() - 1);
+      if (!values_.overwrites.empty()) values_.overwrites[(chain - 1) % values_.overwrites.size()](point);
+      if (tries > 0 && point == position_.point) break;  // nothing is left to chance
+      if (evaluate(point)) return position_;
+    }
+    if (tries == 1) throw InputError("sampling cannot start from the initial values: " + explain());
+    throw InputError(
+        fmt::format("chain {} found no point to start from in {} tries. At the last one: {}\n"
+                    "Check that each parameter's declared bounds match where the model allows it, or choose "
+                    "initial values.",
+                    chain, tries, explain()));
+  }
+
+ private:
+  bool evaluate(const Vector& point) {
+    position_.point = point;
+    std::copy(point.begin(), point.end(), batch_->point(0).begin());
+    batch_->evaluate(1);
+    position_.log_density = batch_->log_density(0);
+    const std::span<const double> gradient = batch_->gradient(0);
+    position_.gradient.assign(gradient.begin(), gradient.end());
+    return std::isfinite(position_.log_density) && first_bad_coordinate() == std::ssize(point);
+  }
+
+  int first_bad_coordinate() const {
+    const Vector& gradient = position_.gradient;
+    const auto bad =
+        std::find_if(gradient.begin(), gradient.end(), [](double x) { return !std::isfinite(x); });
+    return static_cast<int>(bad - gradient.begin());
+  }
+
+  std::string explain() const {
+    if (batch_->rejected(0)) return "the program rejects it.\n" + density_.explain_rejection(position_.point);
+    if (std::isnan(position_.log_density)) return "the log density is not a number.";
+    if (std::isinf(position_.log_density)) {
+      return position_.log_density < 0 ? "the log density is -inf, so the model gives it no probability."
+                                       : "the log density is inf.";
+    }
+    const int coordinate = first_bad_coordinate();
+    const double slope = position_.gradient[coordinate];
+    const std::string name =
+        values_.name_coordinate ? values_.name_coordinate(position_.point, coordinate) : "";
+    return fmt::format("the gradient is {} for unconstrained coordinate {}{}.",
+                       std::isnan(slope) ? "not a number" : "infinite", coordinate + 1,
+                       name.empty() ? "" : ", which belongs to " + name);
+  }
+
+  const Density& density_;
+  const InitialValues& values_;
+  std::unique_ptr<DensityBatch> batch_;
+  Position position_;  // the last that was evaluated
+};
+
+}  // namespace
+
+std::vector<Position> find_initial_positions(const Density& density, const InitialValues& values,
+                                             uint64_t seed, int chains) {
+  Search search(density, values);
+  std::vector<Position> positions;
+  for (int chain = 1; chain <= chains; ++chain) positions.push_back(search.find(seed, chain));
+  return positions;
+}
+
+}  // namespace stanpede::inference

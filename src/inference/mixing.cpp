@@ -1,0 +1,107 @@
+#include "inference/mixing.hpp"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <unsupported/Eigen/FFT>
+#include <vector>
+
+namespace stanpede::inference {
+namespace {
+
+// The chains' variances, and their autocorrelation when taken together.
+class Spread {
+ public:
+  Spread(std::span<const double> draws, int chains)
+      : centered_(Eigen::Map<const Eigen::ArrayXXd>(draws.data(), std::ssize(draws) / chains, chains)) {
+    Eigen::ArrayXd means(chains);
+    for (int chain = 0; chain < chains; ++chain) {
+      means[chain] = centered_.col(chain).mean();
+      centered_.col(chain) -= means[chain];
+    }
+    const double between = chains > 1 ? (means - means.mean()).square().sum() / (chains - 1) : 0;
+    const double variance = autocovariance(0);
+    within_ = variance * static_cast<double>(length()) / static_cast<double>(length() - 1);
+    pooled_ = variance + between;
+  }
+
+  Eigen::Index length() const { return centered_.rows(); }
+  double within() const { return within_; }
+  double pooled() const { return pooled_; }
+  double autocorrelation(Eigen::Index lag) { return 1 - (within_ - autocovariance(lag)) / pooled_; }
+
+ private:
+  // Chains that mix need a few lags, which are cheapest one by one. The others need them all.
+  static constexpr Eigen::Index kDirectLags = 128;
+
+  double autocovariance(Eigen::Index lag) {
+    const auto count = static_cast<double>(centered_.size());
+    if (lag < kDirectLags)
+      return (centered_.topRows(length() - lag) * centered_.bottomRows(length() - lag)).sum() / count;
+    if (lagged_products_.empty()) transform();
+    return lagged_products_[lag] / count;
+  }
+
+  void transform() {
+    Eigen::FFT<double> fft;
+    std::vector<double> padded(std::bit_ceil(2 * static_cast<size_t>(length())));
+    std::vector<std::complex<double>> spectrum;
+    std::vector<std::complex<double>> power(padded.size());
+    for (Eigen::Index chain = 0; chain < centered_.cols(); ++chain) {
+      std::copy_n(&centered_(0, chain), length(), padded.begin());
+      fft.fwd(spectrum, padded);
+      for (size_t i = 0; i < power.size(); ++i) power[i] += std::norm(spectrum[i]);
+    }
+    fft.inv(lagged_products_, power);
+  }
+
+  Eigen::ArrayXXd centered_;
+  std::vector<double> lagged_products_;
+  double within_;
+  double pooled_;
+};
+
+// Geyer's estimate: autocorrelations are summed in pairs while these are positive, each capped by the one
+// before. The last even lag is added too, which steadies the estimate for antithetic chains.
+double autocorrelation_time(Spread& spread) {
+  double sum = 0;
+  double even = 1;
+  double pair = even + spread.autocorrelation(1);
+  double capped_even = even;
+  double capped_pair = pair;
+  for (Eigen::Index lag = 2; pair > 0 && lag + 3 < spread.length(); lag += 2) {
+    sum += capped_pair;
+    even = spread.autocorrelation(lag);
+    pair = even + spread.autocorrelation(lag + 1);
+    capped_even = pair > capped_pair ? capped_pair / 2 : even;
+    if (pair < 0) capped_even = 0;
+    capped_pair = std::min(pair, capped_pair);
+  }
+  return 2 * (sum + capped_even) + std::max(even, 0.0) - 1;
+}
+
+}  // namespace
+
+double effective_sample_size(std::span<const double> draws, int chains) {
+  if (std::ssize(draws) / chains < 4) return NAN;
+  Spread spread(draws, chains);
+  if (!(spread.pooled() > 0) || std::isinf(spread.pooled())) return NAN;
+  const auto count = static_cast<double>(draws.size());
+  return count / std::max(autocorrelation_time(spread), 1 / std::log10(count));
+}
+
+double scale_reduction(std::span<const double> draws, int chains) {
+  if (std::ssize(draws) / chains < 2) return NAN;
+  const Spread spread(draws, chains);
+  return std::sqrt(spread.pooled() / spread.within());
+}
+
+double energy_fraction(std::span<const double> energies) {
+  if (energies.size() < 3) return NAN;
+  const Eigen::Map<const Eigen::ArrayXd> all(energies.data(), std::ssize(energies));
+  const Eigen::Index moves = all.size() - 1;
+  return (all.tail(moves) - all.head(moves)).square().sum() / (all - all.mean()).square().sum();
+}
+
+}  // namespace stanpede::inference

@@ -1,0 +1,18 @@
+// How well chains mix, by the measures of Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021).
+// Draws come chain after chain, and the chains are equally long.
+#pragma once
+
+#include <span>
+
+namespace stanpede::inference {
+
+// NaN if the draws do not vary, or a chain has fewer than 4.
+double effective_sample_size(std::span<const double> draws, int chains);
+
+// R-hat, of the chains as they are given.
+double scale_reduction(std::span<const double> draws, int chains);
+
+// E-BFMI, of one chain: how far the energy moves in a transition, against how far it ranges.
+double energy_fraction(std::span<const double> energies);
+
+}  // namespace stanpede::inference

@@ -1,0 +1,72 @@
+// Runs chains to their end: all in one batch where the density prefers that, else one at a time on each
+// thread. A chain's draws depend on its seed, its number and its start, and never on how the work was shared
+// out.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "inference/chain.hpp"
+#include "inference/density.hpp"
+
+namespace stanpede::inference {
+
+// What a chain has cost and met so far. Its seconds are those in which it ran, without those in which it
+// waited.
+struct ChainReport {
+  double warmup_seconds = 0;
+  double sampling_seconds = 0;
+  int64_t rejections = 0;  // after warm-up
+  Vector first_rejected_point;
+};
+
+struct Progress {
+  int64_t iterations = 0;  // of all chains together, with warm-up
+  int64_t total_iterations = 0;
+  bool in_warmup = true;  // while any chain is
+};
+
+struct SamplerCallbacks {
+  // After each iteration that follows warm-up. Chains and draws count from 0. Calls for different chains may
+  // overlap.
+  std::function<void(int chain, int draw, const Chain& state)> take_draw;
+  // About twenty times a second, one call at a time. False stops the run.
+  std::function<bool(const Progress&)> keep_going = [](const Progress&) { return true; };
+};
+
+class Sampler {
+ public:
+  // A chain for each start, with ids from 1.
+  Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts);
+
+  // If the density or a callback throws, all chains stop, and so does this.
+  void run(int threads, const SamplerCallbacks& callbacks);
+
+  const ChainReport& report(int chain) const { return runs_[chain].report; }
+
+ private:
+  // Aligned so that two threads never write to one cache line.
+  struct alignas(128) Run {
+    int index;
+    Chain chain;
+    ChainReport report;
+    int counted_iterations = 0;
+  };
+
+  void work(int slots, const SamplerCallbacks& callbacks);
+  bool exchange(std::vector<Run*>& held, int slots, const SamplerCallbacks& callbacks);
+  bool tick(DensityBatch& batch, const std::vector<Run*>& held, const SamplerCallbacks& callbacks) const;
+
+  const Density& density_;
+  const ChainSettings settings_;
+  std::vector<Run> runs_;
+
+  std::mutex mutex_;  // guards the rest
+  std::deque<Run*> waiting_;
+  Progress progress_;
+  size_t warm_chains_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace stanpede::inference

@@ -1,0 +1,126 @@
+#include "inference/summary.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "inference/mixing.hpp"
+
+namespace stanpede::inference {
+namespace {
+
+// A quantity such as a correlation matrix's diagonal varies by no more than this, relative to its size.
+constexpr double kRoundingNoise = 1e-13;
+
+// Newton's method, from a guess near enough that a few steps reach full precision.
+double normal_quantile(double probability, double guess) {
+  double step = 1;
+  for (int steps = 0; steps < 100 && std::abs(step) > 1e-9; ++steps) {
+    const double density = std::exp(-guess * guess / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+    step = (std::erfc(-guess / std::numbers::sqrt2) / 2 - probability) / density;
+    guess -= step;
+  }
+  return guess;
+}
+
+// Interpolates between order statistics, as R does by default. `sorted_at` gives those, from 0.
+double quantile(size_t count, double probability, const auto& sorted_at) {
+  const double place = static_cast<double>(count - 1) * probability;
+  const double below = sorted_at(static_cast<size_t>(std::floor(place)));
+  const double above = sorted_at(static_cast<size_t>(std::ceil(place)));
+  const double share = place - std::floor(place);
+  return below == above ? below : (1 - share) * below + share * above;
+}
+
+}  // namespace
+
+Summarizer::Summarizer(int chains, int draws_per_chain) : chains_(chains), length_(draws_per_chain) {
+  const size_t count = length_ / 2 * 2 * chains;
+  if (count == 0) return;
+  // Blom's scores are symmetric, and each is a good guess at the next.
+  scores_.resize(2 * count - 1);
+  for (size_t twice_rank = count - 1; twice_rank-- > 0;) {
+    const double probability =
+        (static_cast<double>(twice_rank) / 2 + 0.625) / (static_cast<double>(count) + 0.25);
+    scores_[twice_rank] = normal_quantile(probability, scores_[twice_rank + 1]);
+    scores_[scores_.size() - 1 - twice_rank] = -scores_[twice_rank];
+  }
+}
+
+Summary Summarizer::summarize(std::span<const double> draws) const {
+  Summary summary;
+  if (std::any_of(draws.begin(), draws.end(), [](double x) { return std::isnan(x); })) return summary;
+
+  std::vector<double> scratch(draws.begin(), draws.end());
+  const auto order_statistic = [&](size_t rank) {
+    std::nth_element(scratch.begin(), scratch.begin() + static_cast<ptrdiff_t>(rank), scratch.end());
+    return scratch[rank];
+  };
+  summary.q5 = quantile(draws.size(), 0.05, order_statistic);
+  summary.q50 = quantile(draws.size(), 0.5, order_statistic);
+  summary.q95 = quantile(draws.size(), 0.95, order_statistic);
+
+  // Sums about the median lose nothing to a large common offset.
+  const auto count = static_cast<double>(draws.size());
+  const double origin = std::isfinite(summary.q50) ? summary.q50 : 0;
+  double sum = 0;
+  for (const double x : draws) sum += x - origin;
+  summary.mean = origin + sum / count;
+  double squares = 0;
+  for (const double x : draws) squares += (x - summary.mean) * (x - summary.mean);
+  summary.sd = std::sqrt(squares / (count - 1));
+
+  if (std::isfinite(summary.sd) && summary.sd > kRoundingNoise * std::abs(summary.mean) && !scores_.empty()) {
+    summary.mcse = summary.sd / std::sqrt(effective_sample_size(draws, chains_));
+    diagnose(draws, summary);
+  }
+  return summary;
+}
+
+// The halves of a chain count as two chains, to show a drift. An odd chain loses its middle draw.
+std::vector<Summarizer::Ranked> Summarizer::split_and_sort(std::span<const double> draws) const {
+  std::vector<Ranked> sorted;
+  sorted.reserve(draws.size());
+  for (size_t i = 0; i < draws.size(); ++i) {
+    if (length_ % 2 == 0 || i % length_ != length_ / 2) sorted.push_back({draws[i], sorted.size()});
+  }
+  std::sort(sorted.begin(), sorted.end());
+  return sorted;
+}
+
+std::vector<double> Summarizer::normal_scores(const std::vector<Ranked>& sorted) const {
+  std::vector<double> scores(sorted.size());
+  for (size_t first = 0, end = 0; first < sorted.size(); first = end) {
+    while (end < sorted.size() && sorted[end].value == sorted[first].value) ++end;
+    for (size_t i = first; i < end; ++i) scores[sorted[i].place] = scores_[first + end - 1];
+  }
+  return scores;
+}
+
+void Summarizer::diagnose(std::span<const double> draws, Summary& summary) const {
+  const int halves = 2 * chains_;
+  std::vector<Ranked> sorted = split_and_sort(draws);
+  const auto split_quantile = [&](double probability) {
+    return quantile(sorted.size(), probability, [&](size_t rank) { return sorted[rank].value; });
+  };
+  const auto size_within = [&](double lowest, double highest) {
+    std::vector<double> within(sorted.size());
+    for (const Ranked& draw : sorted) within[draw.place] = draw.value >= lowest && draw.value <= highest;
+    return effective_sample_size(within, halves);
+  };
+  summary.ess_tail =
+      std::fmin(size_within(-HUGE_VAL, split_quantile(0.05)), size_within(split_quantile(0.95), HUGE_VAL));
+
+  const std::vector<double> scores = normal_scores(sorted);
+  summary.ess_bulk = effective_sample_size(scores, halves);
+
+  // Distances from the median are two sorted runs, so they need only a merge.
+  const double median = split_quantile(0.5);
+  const auto middle = std::lower_bound(sorted.begin(), sorted.end(), Ranked{median, 0});
+  for (Ranked& draw : sorted) draw.value = std::abs(draw.value - median);
+  std::reverse(sorted.begin(), middle);
+  std::vector<Ranked> folded(sorted.size());
+  std::merge(sorted.begin(), middle, middle, sorted.end(), folded.begin());
+  summary.r_hat = std::fmax(scale_reduction(scores, halves), scale_reduction(normal_scores(folded), halves));
+}
+
+}  // namespace stanpede::inference

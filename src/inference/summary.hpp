@@ -1,0 +1,47 @@
+// The figures that describe one quantity's draws.
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <vector>
+
+namespace stanpede::inference {
+
+// A figure that is not defined is NaN: MCSE, ESS and R-hat need draws that are finite and vary.
+struct Summary {
+  double mean = NAN;
+  double mcse = NAN;  // of the mean
+  double sd = NAN;
+  double q5 = NAN;
+  double q50 = NAN;
+  double q95 = NAN;
+  double ess_bulk = NAN;
+  double ess_tail = NAN;
+  double r_hat = NAN;  // split and rank-normalized: the worse of the bulk's and the folded draws'
+};
+
+// Threads may share one.
+class Summarizer {
+ public:
+  Summarizer(int chains, int draws_per_chain);
+
+  // The draws come chain after chain.
+  Summary summarize(std::span<const double> draws) const;
+
+ private:
+  struct Ranked {
+    double value;
+    size_t place;
+    bool operator<(const Ranked& other) const { return value < other.value; }
+  };
+
+  std::vector<Ranked> split_and_sort(std::span<const double> draws) const;
+  std::vector<double> normal_scores(const std::vector<Ranked>& sorted) const;
+  void diagnose(std::span<const double> draws, Summary& summary) const;
+
+  int chains_;
+  size_t length_;
+  std::vector<double> scores_;  // by twice the rank from 0, since ties share the mean of their ranks
+};
+
+}  // namespace stanpede::inference

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "inference/density.hpp"
+
+namespace stanpede::inference {
+
+// The median wall time of one gradient of all chains, shared among threads as the sampler shares them. The
+// points change with each call, and are written and read back as the sampler's are. Takes about a second.
+double time_gradient(const Density& density, int chains, int threads);
+
+}  // namespace stanpede::inference

@@ -1,0 +1,130 @@
+#include "inference/trajectory.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace stanpede::inference {
+namespace {
+
+constexpr double kDivergentEnergyError = 1000;
+
+double log_add_exp(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
+
+}  // namespace
+
+Trajectory::Trajectory(size_t dimension, int max_depth)
+    : max_depth_(max_depth),
+      ends_{Particle(dimension), Particle(dimension)},
+      stretches_(max_depth, Stretch(dimension)),
+      proposal_(dimension) {}
+
+void Trajectory::begin(const Position& start, const Metric& metric, double step_size,
+                       const RandomStream& random) {
+  random_ = random;
+  start_energy_ = ends_[0].launch(start, metric, random_);
+  ends_[1] = ends_[0];
+  log_weight_ = 0;
+  acceptance_sum_ = 0;
+  transition_ = {.log_density = start.log_density, .step_size = step_size, .energy = start_energy_};
+  keep_stretch(0);
+  begin_doubling();
+  ends_[forward_].begin_leapfrog(signed_step(), metric);
+}
+
+bool Trajectory::advance(const Evaluation& evaluation, const Metric& metric, Position& selected) {
+  const double energy = ends_[forward_].end_leapfrog(signed_step(), metric, evaluation);
+  ++transition_.leapfrogs;
+  acceptance_sum_ += energy > start_energy_ ? std::exp(start_energy_ - energy) : 1;
+  transition_.divergent = energy - start_energy_ > kDivergentEnergyError;
+  if (!transition_.divergent && take_state(energy, selected)) {
+    ends_[forward_].begin_leapfrog(signed_step(), metric);
+    return false;
+  }
+  transition_.acceptance = acceptance_sum_ / transition_.leapfrogs;
+  return true;
+}
+
+void Trajectory::begin_doubling() {
+  const bool forward = random_.uniform() > 0.5;
+  Stretch& whole = stretches_[transition_.depth];
+  if (forward != forward_) std::swap(whole.first, whole.last);
+  forward_ = forward;
+  doubling_log_weight_ = -HUGE_VAL;
+}
+
+// Whether the trajectory goes on. See Note [The tree as a binary counter].
+bool Trajectory::take_state(double energy, Position& selected) {
+  consider_proposal(energy);
+  const int carries = std::countr_one(static_cast<uint32_t>(transition_.leapfrogs));
+  const bool ends_doubling = carries > transition_.depth;
+  for (int level = 0; level < carries; ++level) {
+    // A turn within the doubling voids it; one across the whole trajectory only ends it.
+    if (level == transition_.depth) accept_doubling(selected);
+    if (!join(level)) return false;
+  }
+  if (transition_.depth == max_depth_) return false;
+  keep_stretch(carries);
+  if (ends_doubling) begin_doubling();
+  return true;
+}
+
+// Each state of the doubling ends up as the proposal with a probability in proportion to its weight.
+void Trajectory::consider_proposal(double energy) {
+  const double log_weight = start_energy_ - energy;
+  doubling_log_weight_ = log_add_exp(doubling_log_weight_, log_weight);
+  if (random_.uniform() < std::exp(log_weight - doubling_log_weight_)) {
+    proposal_ = ends_[forward_].position;
+    proposal_energy_ = energy;
+  }
+}
+
+// Biased progressive sampling: the new half is weighed against the old, not against their sum, to favour long
+// moves.
+void Trajectory::accept_doubling(Position& selected) {
+  if (random_.uniform() < std::exp(doubling_log_weight_ - log_weight_)) {
+    std::swap(selected, proposal_);
+    transition_.log_density = selected.log_density;
+    transition_.energy = proposal_energy_;
+  }
+  log_weight_ = log_add_exp(log_weight_, doubling_log_weight_);
+  ++transition_.depth;
+}
+
+// Adds the newest 2^level states to the stretch before them, and gives false on a U-turn. Besides the two
+// together, it tests each with the nearest state of the other, which finds the turns that fall on the seam.
+bool Trajectory::join(int level) {
+  Stretch& older = stretches_[level];
+  const Motion& last = ends_[forward_].motion;
+  const Motion& first = level == 0 ? last : stretches_[level - 1].first;
+  const Vector& newer_sum = level == 0 ? last.momentum : stretches_[level - 1].momentum_sum;
+  std::array<double, 6> progress{};
+  for (size_t i = 0; i < newer_sum.size(); ++i) {
+    const double both = older.momentum_sum[i] + newer_sum[i];
+    const double older_and_one = older.momentum_sum[i] + first.momentum[i];
+    const double one_and_newer = older.last.momentum[i] + newer_sum[i];
+    progress[0] += both * older.first.velocity[i];
+    progress[1] += both * last.velocity[i];
+    progress[2] += older_and_one * older.first.velocity[i];
+    progress[3] += older_and_one * first.velocity[i];
+    progress[4] += one_and_newer * older.last.velocity[i];
+    progress[5] += one_and_newer * last.velocity[i];
+    older.momentum_sum[i] = both;
+  }
+  return std::all_of(progress.begin(), progress.end(), [](double dot) { return dot > 0; });
+}
+
+// Files the newest 2^level states, which join() has left one level down.
+void Trajectory::keep_stretch(int level) {
+  Stretch& kept = stretches_[level];
+  const Motion& newest = ends_[forward_].motion;
+  if (level == 0) {
+    kept.momentum_sum = newest.momentum;
+    kept.first = newest;
+  } else {
+    std::swap(kept, stretches_[level - 1]);
+  }
+  kept.last = newest;
+}
+
+}  // namespace stanpede::inference
