@@ -47,8 +47,8 @@ enum class Operator : std::uint8_t {
 
 // "+", ".*"
 const char* spelling(Operator op);
-// The built-in function with the operator's meaning: "add", "elt_multiply". With a matrix on its right, `/`
-// means mdivide_right instead.
+// The built-in function with the operator's meaning: "add", "elt_multiply". Between a matrix or row vector
+// and a matrix, `/` means mdivide_right instead.
 const char* function_of(Operator op);
 
 enum class ExprKind : std::uint8_t {

@@ -1,8 +1,25 @@
 #include "syntax/load.hpp"
 
+#include <utility>
+
+#include "support/files.hpp"
+#include "syntax/check/checker.hpp"
 #include "syntax/parse/parser.hpp"
 
 namespace stanpede::syntax {
+
+std::shared_ptr<const Program> load_program(const std::string& path, std::vector<std::string>& notes) {
+  return load_program(SourceFile{path, read_text_file(path)}, notes);
+}
+
+std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes) {
+  OlderSyntax older;
+  auto program = std::make_shared<Program>(
+      Parser(lex_program(std::move(source), older), Dialect::Stan, older).program());
+  Checker(older).check(*program);
+  if (older.found()) notes.push_back(older.note());
+  return program;
+}
 
 Function parse_library_function(const std::shared_ptr<const SourceFile>& file, size_t offset, int line) {
   OlderSyntax unreported;

@@ -40,6 +40,10 @@ bool is_conditional(std::string_view name) {
          name.ends_with("_lccdf");
 }
 
+bool has_effects(std::string_view name) {
+  return name.ends_with("_rng") || name.ends_with("_lp") || name.ends_with("_jacobian");
+}
+
 std::string normalized(std::string_view name) {
   std::string result(name);
   if (is_unnormalized(name)) result.erase(name.size() - 4, 1);
@@ -65,14 +69,23 @@ std::string suggest(std::string_view name, const std::vector<std::string>& candi
   return nearest ? "Did you mean '" + *nearest + "'?" : "";
 }
 
-std::vector<std::string> words_of(std::string_view text) {
-  std::vector<std::string> words;
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
   for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of(" \n", start), text.size());
-    if (end > start) words.emplace_back(text.substr(start, end - start));
+    const size_t end = std::min(text.find_first_of(separators, start), text.size());
+    if (end > start) parts.push_back(text.substr(start, end - start));
     start = end + 1;
   }
-  return words;
+  return parts;
+}
+
+std::string listed(const std::vector<std::string>& items, std::string_view before_last) {
+  std::string text;
+  for (size_t k = 0; k < items.size(); ++k) {
+    if (k > 0) text += k + 1 == items.size() ? before_last : ", ";
+    text += items[k];
+  }
+  return text;
 }
 
 }  // namespace stanpede::syntax

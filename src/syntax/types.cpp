@@ -89,6 +89,19 @@ int promotion_cost(const Type& from, const Type& to) {
   return kNoPromotion;
 }
 
+std::optional<Type> common_type(const Type& a, const Type& b) {
+  if (a.array_rank != b.array_rank || a.members.size() != b.members.size()) return std::nullopt;
+  Type common = a;
+  for (size_t k = 0; k < a.members.size(); ++k) {
+    const std::optional<Type> member = common_type(a.members[k], b.members[k]);
+    if (!member) return std::nullopt;
+    common.members[k] = *member;
+  }
+  if (promotion_cost(b, common) != kNoPromotion) return common;
+  if (promotion_cost(a, b) != kNoPromotion) return b;
+  return std::nullopt;
+}
+
 std::string to_string(const Type& type) {
   std::string text = type.is_array() ? "array[" + std::string(type.array_rank - 1, ',') + "] " : "";
   text += name_of(type.base);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,9 @@ bool holds_ints(const Type& type);
 // How many steps along int -> real -> complex turn `from` into `to`, or kNoPromotion.
 constexpr int kNoPromotion = -1;
 int promotion_cost(const Type& from, const Type& to);
+
+// The least type that both promote to, if there is one.
+std::optional<Type> common_type(const Type& a, const Type& b);
 
 // "array[,] real", "tuple(int, vector)"
 std::string to_string(const Type& type);

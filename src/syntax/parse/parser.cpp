@@ -35,7 +35,9 @@ Parser::Nested::Nested(Parser& parser) : parser_(parser) {
   }
 }
 
-const Token& Parser::peek(size_t ahead) const { return tokens_[std::min(position_ + ahead, tokens_.size() - 1)]; }
+const Token& Parser::peek(size_t ahead) const {
+  return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+}
 
 const Token& Parser::take() {
   const Token& token = peek();
@@ -95,7 +97,7 @@ const Token& Parser::new_name() {
 }
 
 bool Parser::accept_words(std::string_view words) {
-  const std::vector<std::string> wanted = words_of(words);
+  const std::vector<std::string_view> wanted = split(words, " ");
   for (size_t k = 0; k < wanted.size(); ++k) {
     if (!at(wanted[k], k)) return false;
   }
