@@ -1,0 +1,54 @@
+// Products of vectors and matrices. All but the large matrix products are sums, which fuse with their neighbours.
+
+// Up to this size, algebra is written as loops and stays inside a kernel. Beyond it, a host routine does the work.
+int is_small(int n) { return known__(n <= 16); }
+
+real multiply(row_vector x, vector y) {
+  check_multiplicable("the row vector", x, "the vector", y);
+  return sum__({x[k] * y[k] for k in 1:size(x)});
+}
+
+matrix multiply(vector x, row_vector y) { return [[x[i] * y[j] for j in 1:size(y)] for i in 1:size(x)]; }
+
+vector multiply(matrix A, vector x) {
+  check_multiplicable("the matrix", A, "the vector", x);
+  return [sum__({A[i, k] * x[k] for k in 1:cols(A)}) for i in 1:rows(A)]';
+}
+
+row_vector multiply(row_vector x, matrix A) {
+  check_multiplicable("the row vector", x, "the matrix", A);
+  return [sum__({x[k] * A[k, j] for k in 1:rows(A)}) for j in 1:cols(A)];
+}
+
+matrix multiply(matrix A, matrix B) {
+  check_multiplicable("the left matrix", A, "the right matrix", B);
+  if (is_small(rows(A)) || is_small(cols(A)) || is_small(cols(B))) {
+    return [[sum__({A[i, k] * B[k, j] for k in 1:cols(A)}) for j in 1:cols(B)] for i in 1:rows(A)];
+  } else {
+    return routine__("product", A, B);
+  }
+}
+
+matrix tcrossprod(matrix A) {
+  if (is_small(rows(A)) || is_small(cols(A))) {
+    return [[sum__({A[i, k] * A[j, k] for k in 1:cols(A)}) for j in 1:rows(A)] for i in 1:rows(A)];
+  } else {
+    return routine__("gram", A);
+  }
+}
+
+matrix crossprod(matrix A) { return tcrossprod(A'); }
+
+matrix lower_triangle(matrix A) { return [[j <= i ? A[i, j] : 0.0 for j in 1:cols(A)] for i in 1:rows(A)]; }
+
+matrix multiply_lower_tri_self_transpose(matrix L) { return tcrossprod(lower_triangle(L)); }
+
+any diag_pre_multiply(any d, any A) {
+  check_size_match("the diagonal", size(d), "the rows of the matrix", rows(A));
+  return [[d[i] * A[i, j] for j in 1:cols(A)] for i in 1:rows(A)];
+}
+
+any diag_post_multiply(any A, any d) {
+  check_size_match("the diagonal", size(d), "the columns of the matrix", cols(A));
+  return [[A[i, j] * d[j] for j in 1:cols(A)] for i in 1:rows(A)];
+}
