@@ -1,0 +1,2 @@
+stanpede_component(ir stanpede_support)
+include(routines/routines.cmake)

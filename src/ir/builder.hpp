@@ -16,6 +16,9 @@ class Builder {
 
   Function& function() const { return function_; }
   int line = 0;  // given to each new statement
+  // Lifts real arithmetic even out of blocks that may not run. Right only once nothing is left to
+  // differentiate.
+  bool speculates = false;
 
   // A null dim is one that only the caller knows.
   Value* parameter(Type type, Values shape = {});
@@ -42,7 +45,8 @@ class Builder {
   // Both sides are differentiated: use `branch` where the other side may be NaN.
   Value* select(Value* condition, Value* a, Value* b) { return apply(Op::Select, {condition, a, b}); }
 
-  // An integer scalar becomes a constant. A real scalar stays data, so the emitted code does not depend on it.
+  // An integer scalar becomes a constant. A real scalar stays data, so the emitted code does not depend on
+  // it.
   Value* data(TensorPtr tensor);
   // Here and below, rank 0 means the scalar itself: no dims, no indexes.
   Value* fill(Value* value, const Values& dims);
@@ -65,19 +69,22 @@ class Builder {
 
   // Counts and dims must not be negative. A yielded array's shape must not depend on the iteration.
   Values map(Value* n, const std::function<Values(Value* i)>& body, Spread spread = Spread::Serial);
-  Values loop(Value* n, const Values& starts, const std::function<Values(Value* i, const Values& carries)>& body);
+  Values loop(Value* n, const Values& starts,
+              const std::function<Values(Value* i, const Values& carries)>& body);
   // The body yields whether to go on, then the carries.
   Values repeat(Value* go, const Values& starts, const std::function<Values(const Values& carries)>& body);
   // With a constant condition, only that side is built, in place.
-  Values branch(Value* condition, const std::function<Values()>& then, const std::function<Values()>& otherwise);
+  Values branch(Value* condition, const std::function<Values()>& then,
+                const std::function<Values()>& otherwise);
 
   // Nested maps: the array of `element` at each index, a visit of each index, and the sum over them.
   Value* tabulate(const Values& dims, const std::function<Value*(const Values& indexes)>& element);
   void for_each(const Values& dims, const std::function<void(const Values& indexes)>& visit);
   Value* sum(Scalar scalar, const Values& dims, const std::function<Value*(const Values& indexes)>& term);
 
-  // The steps of the calls above, for callers that learn a block's yields only after building it or its sibling.
-  // `open_*` makes a block current, `leave` returns to its parent, and `close_*` adds the finished statement.
+  // The steps of the calls above, for callers that learn a block's yields only after building it or its
+  // sibling. `open_*` makes a block current, `leave` returns to its parent, and `close_*` adds the finished
+  // statement.
   Block* open_map(Value* n);
   Block* open_loop(Value* n, const Values& starts);
   Block* open_while(const Values& starts);
@@ -87,18 +94,29 @@ class Builder {
   Values close_map(Value* n, Block* body, Values yields, Spread spread = Spread::Serial);
   Values close_loop(Value* n, const Values& starts, Block* body, Values yields);
   Values close_while(Value* go, const Values& starts, Block* body, Values yields);
-  Values close_if(Value* condition, Block* then, Values then_yields, Block* otherwise, Values otherwise_yields);
+  Values close_if(Value* condition, Block* then, Values then_yields, Block* otherwise,
+                  Values otherwise_yields);
 
   Block* current() const;
+  // The condition's value, if the enclosing branches and the earlier guards settle it.
+  std::optional<bool> truth(const Value* condition) const;
   // Whether the current block may use the value.
   bool in_scope(const Value* value) const;
 
   // Adds a statement without blocks just as given: for tapes and for buffer form.
-  Stmt* emit(Op op, Values operands, const std::vector<Type>& results = {}, const Attributes& attributes = {});
+  Stmt* emit(Op op, Values operands, const std::vector<Type>& results = {},
+             const Attributes& attributes = {});
 
  private:
   class Scopes;
-  Value* shared(Op op, Values operands, Type type, const TensorPtr& tensor = nullptr);
+  friend class Identities;
+  Value* shared(Op op, Values operands, Type type);
+  Value* known_element(Value* array, const Values& indexes);
+  Value* lifted(Value* size);
+  Block* open_block(const Values& like);
+  Stmt* close(Op op, Values operands, const std::vector<Block*>& blocks, const std::vector<Type>& results);
+  Values close_carrying(Op op, Value* first, const Values& starts, Block* body, Values yields);
+  Value* stack_without_map(Value* n, Block* body, Value* yield);
 
   Function& function_;
   std::unique_ptr<Scopes> scopes_;

@@ -1,0 +1,103 @@
+#include "ir/scopes.hpp"
+
+#include <algorithm>
+
+namespace stanpede::ir {
+namespace {
+
+int depth_of(const Values& operands) {
+  int depth = 0;
+  for (const Value* operand : operands) {
+    if (!operand->is_constant()) depth = std::max(depth, operand->block->depth);
+  }
+  return depth;
+}
+
+}  // namespace
+
+size_t ExpressionHash::operator()(const Expression& expression) const {
+  auto hash = static_cast<size_t>(expression.op);
+  for (const Value* operand : expression.operands) hash = (hash * 1000003) + operand->id;
+  return hash;
+}
+
+Builder::Scopes::Scopes(Block* body) { open(body); }
+
+Scope& Builder::Scopes::open(Block* block) {
+  Scope& scope = scopes_[block];
+  scope.block = block;
+  scope.parent = current;
+  block->depth = current == nullptr ? 0 : current->block->depth + 1;
+  current = &scope;
+  return scope;
+}
+
+Scope& Builder::Scopes::outermost() const {
+  Scope* scope = current;
+  while (scope->parent != nullptr) scope = scope->parent;
+  return *scope;
+}
+
+Scope& Builder::Scopes::home(const Values& operands, Mobility mobility, bool speculates) const {
+  const int depth = depth_of(operands);
+  const bool free = mobility == Mobility::Free || (mobility == Mobility::Float && speculates);
+  Scope* best = current;
+  for (Scope* scope = current; scope->block->depth > depth; scope = scope->parent) {
+    if (!free && !scope->surely_runs) break;
+    if (mobility == Mobility::Read && scope->guarded) break;
+    // Leaving a branch pays only on the way out of a loop.
+    if (scope->is_loop || mobility == Mobility::Free) best = scope->parent;
+  }
+  return *best;
+}
+
+Value* Builder::Scopes::find(const Expression& expression) const {
+  const int depth = depth_of(expression.operands);
+  for (const Scope* scope = current; scope != nullptr && scope->block->depth >= depth;
+       scope = scope->parent) {
+    if (auto found = scope->computed.find(expression); found != scope->computed.end()) return found->second;
+  }
+  return nullptr;
+}
+
+std::optional<bool> Builder::Scopes::fact(const Value* condition) const {
+  if (condition->is_constant()) return condition->number != 0;
+  for (const Scope* scope = current; scope != nullptr; scope = scope->parent) {
+    if (auto found = scope->facts.find(condition); found != scope->facts.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+bool Builder::Scopes::was_checked(const Value* condition) const {
+  for (const Scope* scope = current; scope != nullptr; scope = scope->parent) {
+    if (scope->checked.contains(condition)) return true;
+  }
+  return false;
+}
+
+void Builder::Scopes::learn(Scope& scope, const Value* condition, bool truth) {
+  scope.facts[condition] = truth;
+  if (condition->is(Op::Not)) learn(scope, condition->def->operands[0], !truth);
+  if (condition->is(truth ? Op::And : Op::Or)) {
+    for (const Value* part : condition->def->operands) learn(scope, part, truth);
+  }
+}
+
+Stmt* append(Function& function, Block& block, Op op, Values operands, const std::vector<Type>& results,
+             int line) {
+  Stmt* stmt = function.new_stmt(op);
+  stmt->operands = std::move(operands);
+  stmt->parent = &block;
+  stmt->line = line;
+  for (const Type type : results) {
+    Value* result = function.new_value(type);
+    result->def = stmt;
+    result->block = &block;
+    result->position = static_cast<int>(stmt->results.size());
+    stmt->results.push_back(result);
+  }
+  block.stmts.push_back(stmt);
+  return stmt;
+}
+
+}  // namespace stanpede::ir
