@@ -1,0 +1,1 @@
+stanpede_component(passes stanpede_ir)

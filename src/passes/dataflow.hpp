@@ -1,0 +1,38 @@
+// Which values flow into which, through carries, accs and tapes too.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::passes {
+
+class ValueSet {
+ public:
+  ValueSet() = default;
+  explicit ValueSet(const ir::Function& function) : members_(function.value_count()) {}
+  bool operator[](const ir::Value* value) const { return members_[value->id]; }
+  // True if it is new.
+  bool insert(const ir::Value* value) {
+    const bool is_new = !members_[value->id];
+    members_[value->id] = true;
+    return is_new;
+  }
+
+ private:
+  std::vector<bool> members_;
+};
+
+using FlowVisitor = std::function<void(const ir::Value* from, const ir::Value* to)>;
+
+// The flows of data in one statement, without those nested in it. Counts and conditions are not data.
+void for_each_flow(const ir::Stmt& stmt, const FlowVisitor& visit);
+
+// The reals that have a derivative by some parameter of the function.
+ValueSet varied_values(const ir::Function& function);
+
+// Those of them by which some result has a derivative.
+ValueSet active_values(const ir::Function& function);
+
+}  // namespace stanpede::passes

@@ -1,0 +1,63 @@
+// The base of the passes that rebuild a value-form program. Going through the builder simplifies as it
+// copies.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/builder.hpp"
+
+namespace stanpede::passes {
+
+class Rewriter {
+ public:
+  virtual ~Rewriter() = default;
+  // The result has no dead code.
+  ir::Program run(const ir::Program& program);
+
+ protected:
+  // Called for each function, once its parameters are bound.
+  virtual void analyse(const ir::Function& /*function*/) {}
+  virtual ir::Values rewrite_body(const ir::Function& function) { return rewrite_block(*function.body); }
+  // Builds what stands for the statements, and binds their results.
+  virtual void rewrite_statements(const ir::Block& block);
+  virtual void rewrite(const ir::Stmt& stmt) { copy(stmt); }
+
+  // Builds the same statement on the new operands, rewriting its blocks.
+  void copy(const ir::Stmt& stmt);
+  // Builds the block's statements in the current block, and gives its yields. A block may be built many
+  // times.
+  ir::Values rewrite_block(const ir::Block& block, const ir::Values& args = {});
+
+  // From the old program's values to the new one's.
+  ir::Value* get(const ir::Value* old) const;
+  ir::Values get(std::span<ir::Value* const> old) const;
+  void bind(const ir::Value* old, ir::Value* value) { values_[old->id] = value; }
+  void bind(const ir::Values& old, const ir::Values& values);
+
+  ir::Builder& builder() const { return *builder_; }
+
+  // For passes that make functions of their own: starts building `target` from `source`, with the same
+  // parameters.
+  void begin_function(const ir::Function& source, ir::Function& target);
+  std::unordered_map<const ir::Function*, ir::Function*> callees;
+
+ private:
+  ir::Values build(const ir::Stmt& stmt, const ir::Values& operands);
+
+  std::unique_ptr<ir::Builder> builder_;
+  ir::Values values_;
+};
+
+// The values from `first` on, less the last `dropped`.
+inline ir::Values slice(const ir::Values& values, int first, int dropped = 0) {
+  return {values.begin() + first, values.end() - dropped};
+}
+
+inline ir::Values concat(ir::Values front, const ir::Values& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+}  // namespace stanpede::passes

@@ -1,0 +1,112 @@
+#include "passes/simplify.hpp"
+
+#include "passes/analysis.hpp"
+#include "passes/dataflow.hpp"
+#include "passes/rewriter.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+// The invariant values whose sum an integer carry gains in each iteration, if it is such a counter.
+bool find_steps(const Stmt& loop, const Value* arg, Value* value, Values& steps) {
+  if (value == arg) return true;
+  if (!value->is(Op::Add) || arg->type != kInt) return false;
+  for (const int side : {0, 1}) {
+    Value* step = value->def->operands[side];
+    if (defined_in(loop, step)) continue;
+    steps.push_back(step);
+    return find_steps(loop, arg, value->def->operands[1 - side], steps);
+  }
+  return false;
+}
+
+class Simplifier : public Rewriter {
+ public:
+  explicit Simplifier(Derivatives derivatives) : pending_(derivatives == Derivatives::Pending) {}
+
+ private:
+  void analyse(const Function& function) override {
+    builder().speculates = !pending_;
+    varied_ = pending_ ? varied_values(function) : ValueSet(function);
+  }
+
+  void rewrite(const Stmt& stmt) override {
+    switch (stmt.op) {
+      case Op::Stated: return stated(stmt);
+      case Op::Loop: return loop(stmt);
+      case Op::While:
+        return get(stmt.operands[0])->is(0) ? bind(stmt.results, get(slice(stmt.operands, 1))) : copy(stmt);
+      case Op::Map: return get(stmt.operands[0])->is(0) ? empty_map(stmt) : copy(stmt);
+      default: return copy(stmt);
+    }
+  }
+
+  void stated(const Stmt& stmt) {
+    Values pairs;
+    for (size_t k = 1; k < stmt.operands.size(); k += 2) {
+      if (varied_[stmt.operands[k]])
+        pairs.insert(pairs.end(), {get(stmt.operands[k]), get(stmt.operands[k + 1])});
+    }
+    Value* value = get(stmt.operands[0]);
+    bind(stmt.result(), pairs.empty() && !varied_[stmt.operands[0]] ? value : builder().stated(value, pairs));
+  }
+
+  void empty_map(const Stmt& stmt) {
+    for (const Value* result : stmt.results) {
+      bind(result, builder().fill(builder().zero(result->type.scalar), get(result->shape)));
+    }
+  }
+
+  void loop(const Stmt& stmt) {
+    Builder& b = builder();
+    Value* n = get(stmt.operands[0]);
+    if (n->is(0)) return bind(stmt.results, get(slice(stmt.operands, 1)));
+    std::vector<std::pair<Carry, Values>> counters;
+    Values starts, args, yields, results;
+    for (const Carry& carry : carries_of(stmt)) {
+      if (Values steps; carry.yield == carry.start || find_steps(stmt, carry.arg, carry.yield, steps)) {
+        counters.emplace_back(carry, steps);
+        continue;
+      }
+      starts.push_back(carry.start);
+      args.push_back(carry.arg);
+      yields.push_back(carry.yield);
+      results.push_back(carry.result);
+    }
+    const auto after = [&](Value* trips, const Carry& carry, const Values& steps) {
+      Value* total = get(carry.start);
+      for (const Value* step : steps) total = b.add(total, b.mul(trips, get(step)));
+      return total;
+    };
+    bind(results, b.loop(n, get(starts), [&](Value* i, const Values& carries) {
+      bind(args, carries);
+      for (const auto& [carry, steps] : counters) bind(carry.arg, after(i, carry, steps));
+      rewrite_block(stmt.body(), {i});
+      return get(yields);
+    }));
+    for (const auto& [carry, steps] : counters) bind(carry.result, after(n, carry, steps));
+  }
+
+  bool pending_;
+  ValueSet varied_;
+};
+
+class MessageDropper : public Rewriter {
+  void rewrite(const Stmt& stmt) override {
+    if (stmt.op == Op::Check) return builder().check(get(stmt.operands[0]), stmt.site);
+    if (stmt.op != Op::Print || stmt.site->kind != Site::Kind::Message) copy(stmt);
+  }
+};
+
+}  // namespace
+
+Program simplify(const Program& program, Derivatives derivatives) {
+  return Simplifier(derivatives).run(program);
+}
+
+Program drop_messages(const Program& program) { return MessageDropper().run(program); }
+
+}  // namespace stanpede::passes
