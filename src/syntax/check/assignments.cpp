@@ -91,7 +91,11 @@ void Checker::assignment(Stmt& stmt) {
   Expr& target = stmt.operands[0];
   Expr& value = stmt.operands[1];
   place(target);
-  if (target.kind == ExprKind::Tuple) require_independent_places(target);
+  if (target.kind == ExprKind::Tuple) {
+    require_independent_places(target);
+  } else if (is_indexed_by(target, variable_of(target).name)) {
+    older_.record(target.where, "a variable in its own index");
+  }
   expression(value);
   if (stmt.op == Operator::None) return require_assignable(target.type, value);
 

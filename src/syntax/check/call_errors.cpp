@@ -67,12 +67,12 @@ std::string given_types(const Expr& call) {
 
 [[noreturn]] void refuse_callback(const Expr& call, const Fit& fit) {
   const std::string& name = fit.argument.source->name;
-  const bool suffixed =
-      has_effects(name) || (is_density(normalized(name)) && !call.name.starts_with("reduce_sum"));
-  throw InputError(
-      fit.argument.source->where, fmt::format("'{}' cannot be passed to '{}'", name, call.name),
-      suffixed ? fmt::format("It takes no function whose name ends in '{}'.", name.substr(name.rfind('_')))
-               : "It needs a function of your own with the form: " + to_string(name, *fit.slot->callback));
+  const std::string hint =
+      fit.rival ? fmt::format("It is declared as: {}\nIt needs the form: {}", show(call, *fit.rival),
+                              to_string(fit.rival->function->name, *fit.slot->callback))
+                : fmt::format("It takes no function whose name ends in '{}'.", name.substr(name.rfind('_')));
+  throw InputError(fit.argument.source->where, fmt::format("'{}' cannot be passed to '{}'", name, call.name),
+                   hint);
 }
 
 }  // namespace

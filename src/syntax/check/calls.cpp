@@ -30,7 +30,7 @@ void Checker::arguments(Expr& call) {
       expression(argument);
       continue;
     }
-    require_unnormalized_allowed(argument);
+    if (!in_function_ending("_lp")) require_unnormalized_allowed(argument);
     argument.type = {Base::Function};
     argument.data_only = true;
   }

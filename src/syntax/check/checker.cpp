@@ -144,8 +144,8 @@ void Checker::sizes(SizedType& type) {
   for (SizedType& member : type.members) sizes(member);
 }
 
-void Checker::bounds(SizedType& type) {
-  for (SizedType& member : type.members) bounds(member);
+void Checker::bounds(SizedType& type, bool is_member) {
+  for (SizedType& member : type.members) bounds(member, true);
   for (Expr* bound : {&type.lower, &type.upper, &type.offset, &type.multiplier}) {
     if (!bound->present()) continue;
     if (scalar_of(type.type.base) == Base::Complex) {
@@ -154,7 +154,8 @@ void Checker::bounds(SizedType& type) {
     }
     expression(*bound);
     if (bound->type == type.type || bound->type.is(Base::Int)) continue;
-    if (bound->type.is(Base::Real) && !type.type.is(Base::Int)) continue;
+    // Stan lets a real bound ints in an array or a tuple, but not a lone int.
+    if (bound->type.is(Base::Real) && (is_member || !type.type.is(Base::Int))) continue;
     const std::string own = to_string(type.type);
     throw InputError(bound->where, fmt::format("{} cannot be constrained by {}", own, to_string(bound->type)),
                      fmt::format("Use {}{}.", type.type.is_scalar() ? "" : "a scalar or ", own));

@@ -46,7 +46,7 @@ class Checker {
   void function(Function& function);
   void declaration(Declaration& declaration, Role role);
   void sizes(SizedType& type);
-  void bounds(SizedType& type);
+  void bounds(SizedType& type, bool is_member = false);
   void declare(const std::string& name, const Location& where, const Type& type, Role role,
                bool marked_data = false);
   const Variable* find_variable(const std::string& name) const;

@@ -55,6 +55,12 @@ Type member_type(const Expr& e) {
   return tuple.members[e.int_value - 1];
 }
 
+bool is_data_member(const Expr& e) {
+  const Expr& tuple = e.operands[0];
+  if (tuple.kind == ExprKind::Tuple) return tuple.operands[e.int_value - 1].data_only;
+  return tuple.data_only || holds_only_ints(e.type);
+}
+
 // The type of a constant, container or member whose operands are checked.
 Type literal_type(const Expr& e) {
   switch (e.kind) {
@@ -131,8 +137,7 @@ void Checker::expression(Expr& e) {
       for (Expr& operand : e.operands) expression(operand);
       e.type = literal_type(e);
   }
-  e.data_only = all_data(e.operands);
-  if (e.kind == ExprKind::Member && holds_only_ints(e.type)) e.data_only = true;
+  e.data_only = e.kind == ExprKind::Member ? is_data_member(e) : all_data(e.operands);
 }
 
 void Checker::integer(Expr& e, const char* what) {

@@ -41,6 +41,25 @@ void combine(Expr& e, Operator op, Expr right, Base result) {
   e = std::move(whole);
 }
 
+Expr node(ExprKind kind, Type type, std::string name, std::vector<Expr> operands, const Expr& origin) {
+  return {.kind = kind,
+          .where = origin.where,
+          .name = std::move(name),
+          .operands = std::move(operands),
+          .type = std::move(type),
+          .data_only = origin.data_only};
+}
+
+// {to_vector(rows[i__]) for i__ in 1:size(rows)}
+Expr as_vectors(const Expr& rows) {
+  const Expr index = node(ExprKind::Variable, {Base::Int}, "i__", {}, rows);
+  const Expr row = node(ExprKind::Index, {Base::RowVector}, {}, {rows, index}, rows);
+  return node(ExprKind::ArrayFor, {Base::Vector, 1}, index.name,
+              {node(ExprKind::Call, {Base::Vector}, "to_vector", {row}, rows),
+               constant(Base::Int, 1, rows.where), node(ExprKind::Call, {Base::Int}, "size", {rows}, rows)},
+              rows);
+}
+
 bool is_call(const Expr& e, std::string_view name, size_t arguments) {
   return e.kind == ExprKind::Call && e.name == name && e.operands.size() == arguments;
 }
@@ -116,6 +135,9 @@ void Checker::modernize_call(Expr& call, const std::string& name) {
   if (is_call(call, "abs", 1) && call.operands[0].type.base == Base::Int) {
     call.name = "hypot";
     call.operands.push_back(constant(Base::Real, 0, call.where));
+  }
+  for (Expr& points : call.operands) {
+    if (name == "gp_exp_quad_cov" && points.type == Type{Base::RowVector, 1}) points = as_vectors(points);
   }
 }
 

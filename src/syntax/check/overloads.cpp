@@ -226,7 +226,10 @@ Fit Overloads::fit_callback(const Fit& start, const Slot& slot, const Argument& 
   fail(all.front(), Fault::Callback, named, &slot);
   if (has_effects(name) || (is_density(normalized(name)) && !may_be_density)) return all.front();
   for (const Overload& candidate : users(name)) {
-    if (!has_form(candidate.signature, *slot.callback)) continue;
+    if (!has_form(candidate.signature, *slot.callback)) {
+      all.front().rival = &candidate;
+      continue;
+    }
     Fit& fit = all.emplace_back(start);
     ++fit.progress;
     fit.receiver = &candidate;

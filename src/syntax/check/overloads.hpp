@@ -41,7 +41,8 @@ struct Fit {
   Argument argument;
   const Slot* slot = nullptr;
   const Overload* receiver = nullptr;  // whose slot it is: the overload's or a callback's
-  const Overload* rival = nullptr;     // of an ambiguous receiver
+  const Overload* rival =
+      nullptr;  // of an ambiguous receiver; or the user's function that lacks a callback's form
 
   bool ok() const { return overload != nullptr && fault == Fault::None; }
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <utility>
 
@@ -23,6 +24,19 @@ constexpr std::string_view kShortSymbols = "{}()[]<>,;|?:!-+^'*/%\\~=";
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+// "character U+2212" if the text starts with UTF-8, else "byte 0xE9".
+std::string name_first_character(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  const int length = std::countl_one(first);
+  unsigned code = first & (0x7FU >> length);
+  int read = 1;
+  for (; read < length && read < text.size() && (text[read] & 0xC0) == 0x80; ++read) {
+    code = code << 6U | (text[read] & 0x3FU);
+  }
+  return length > 1 && read == length ? fmt::format("character U+{:04X}", code)
+                                      : fmt::format("byte 0x{:02X}", first);
+}
 
 // Reads one file. `#include` comes out as a Symbol.
 class Scanner {
@@ -51,14 +65,17 @@ class Scanner {
     while (peek() != closer && peek() != '\0' && peek() != '\n' && (closer || !is_space(peek()))) advance();
     Token name = token(TokenKind::String, start);
     if (name.text.empty() || (closer && peek() != closer)) {
-      throw InputError(name.where, "#include needs the name of a file", "For example: #include \"priors.stan\"");
+      throw InputError(name.where, "#include needs the name of a file",
+                       "For example: #include \"priors.stan\"");
     }
     if (closer) advance();
     return name;
   }
 
  private:
-  char peek(size_t ahead = 0) const { return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0'; }
+  char peek(size_t ahead = 0) const {
+    return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0';
+  }
   bool at(std::string_view text) const { return text_.substr(position_).starts_with(text); }
   bool at_end() const { return position_ >= text_.size(); }
   bool at_include() const {
@@ -141,7 +158,8 @@ class Scanner {
   TokenKind scan_string() {
     const size_t end = text_.find_first_of("\"\n", position_ + 1);
     if (end == std::string_view::npos || text_[end] != '"') {
-      throw InputError(locate(position_, 1), "this string never ends", "Close it with '\"' on the same line.");
+      throw InputError(locate(position_, 1), "this string never ends",
+                       "Close it with '\"' on the same line.");
     }
     position_ = end + 1;
     return TokenKind::String;
@@ -159,9 +177,14 @@ class Scanner {
   [[noreturn]] void refuse_character() const {
     const Location where = locate(position_, 1);
     const auto byte = static_cast<unsigned char>(peek());
+    if (byte == 0) {
+      throw InputError(where, "this file is not UTF-8 text",
+                       "Save it as UTF-8, or as UTF-16 with a byte-order mark.");
+    }
     if (byte < ' ' || byte > '~') {
-      throw InputError(where, fmt::format("unexpected byte 0x{:02X}", byte),
-                       "Outside comments and strings, a Stan program is plain ASCII.");
+      throw InputError(
+          where, "unexpected " + name_first_character(text_.substr(position_)),
+          "Outside comments and strings, a Stan program is plain ASCII. If this was pasted, retype it.");
     }
     const char* hint = byte == '&'                  ? "Logical 'and' is written '&&'."
                        : byte == '.' || byte == '_' ? "A name is a letter, then letters, digits and '_'."

@@ -166,8 +166,9 @@ Function Parser::function() {
   function.defined = !accept(";");
   function.body.where = peek().where;
   if (function.defined && at("{")) {
-    function.body = body();
+    function.body.body = statements(Place::Local);
   } else if (function.defined) {
+    older_.record(peek().where, "a function without braces");
     function.body.body.push_back(statement());
   }
   return function;

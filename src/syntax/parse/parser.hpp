@@ -67,6 +67,7 @@ class Parser {
   std::vector<Stmt> statements(Place place);
   Stmt body();
   Stmt statement();
+  bool at_array() const;
   void conditional(Stmt& stmt);
   void for_loop(Stmt& stmt);
   void simple_statement(Stmt& stmt);

@@ -52,13 +52,14 @@ Stmt Parser::body() {
 Stmt Parser::statement() {
   const Nested nested(*this);
   Stmt stmt{.where = peek().where};
-  if (at("{")) {
+  if (at("{") && !at_array()) {
     stmt.body = statements(Place::Local);
   } else if (at("if") || at("while")) {
     conditional(stmt);
   } else if (accept("for")) {
     for_loop(stmt);
-  } else if (at("profile") && (!keywords_as_names_.contains("profile") || peek(2).kind == TokenKind::String)) {
+  } else if (at("profile") &&
+             (!keywords_as_names_.contains("profile") || peek(2).kind == TokenKind::String)) {
     take();
     stmt.kind = StmtKind::Profile;
     expect("(");
@@ -70,6 +71,18 @@ Stmt Parser::statement() {
     expect(";");
   }
   return stmt;
+}
+
+// Whether the brace starts an array on the left of a `~`. Unlike a block, that holds no `;` and no empty
+// braces.
+bool Parser::at_array() const {
+  size_t ahead = 0;
+  for (int depth = 0; ahead == 0 || depth > 0; ++ahead) {
+    if (at(";", ahead) || (at("{", ahead) && at("}", ahead + 1)) || peek(ahead).kind == TokenKind::End)
+      return false;
+    depth += at("{", ahead) - at("}", ahead);
+  }
+  return peek(ahead).kind == TokenKind::Symbol && !at("{", ahead) && !at("}", ahead) && !at(";", ahead);
 }
 
 void Parser::conditional(Stmt& stmt) {
@@ -100,7 +113,8 @@ void Parser::simple_statement(Stmt& stmt) {
   } else if (accept("return")) {
     stmt.kind = StmtKind::Return;
     if (!at(";")) stmt.operands.push_back(expression());
-  } else if (at("print") || at("reject") || (at("fatal_error") && !keywords_as_names_.contains("fatal_error"))) {
+  } else if (at("print") || at("reject") ||
+             (at("fatal_error") && !keywords_as_names_.contains("fatal_error"))) {
     stmt.kind = at("print") ? StmtKind::Print : at("reject") ? StmtKind::Reject : StmtKind::FatalError;
     take();
     stmt.operands = printables();
@@ -109,14 +123,16 @@ void Parser::simple_statement(Stmt& stmt) {
     expect("+=", "The log density can only be added to. Read it with target().");
     stmt.operands.push_back(expression());
   } else if (is_reserved(peek().text) && !at("target")) {
-    fail_expecting("a statement", at("else")                                      ? "This 'else' follows no 'if'."
-                                  : at("{", 1) || at("transformed") || at("generated") ? "Is a '}' missing before this block?"
-                                                                                      : "");
+    fail_expecting("a statement", at("else") ? "This 'else' follows no 'if'."
+                                  : at("{", 1) || at("transformed") || at("generated")
+                                      ? "Is a '}' missing before this block?"
+                                      : "");
   } else if (!accept_assignment(stmt)) {
     Expr first = expression();
     if (accept("~")) return tilde(stmt, std::move(first));
     if (first.kind != ExprKind::Call) {
-      fail_expecting("'=', '+=' or '~'", "A statement assigns to a variable, gives a distribution or calls a function.");
+      fail_expecting("'=', '+=' or '~'",
+                     "A statement assigns to a variable, gives a distribution or calls a function.");
     }
     stmt.kind = StmtKind::Call;
     stmt.operands.push_back(std::move(first));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "support/errors.hpp"
@@ -166,7 +167,8 @@ void expand(std::string_view form, int max_array_rank, std::vector<Signature>& o
 }
 
 bool precedes(const Slot& a, const Slot& b) {
-  return std::pair(a.type.array_rank, a.type.base) < std::pair(b.type.array_rank, b.type.base);
+  return std::tie(a.type.array_rank, a.type.base, a.data_only) <
+         std::tie(b.type.array_rank, b.type.base, b.data_only);
 }
 
 bool takes_simpler_types(const Signature& a, const Signature& b) {
@@ -199,7 +201,7 @@ std::vector<Signature> builtin_signatures(std::string_view name, int max_array_r
 std::string to_string(std::string_view name, const Signature& signature) {
   std::vector<std::string> slots;
   for (const Slot& slot : signature.slots) {
-    slots.push_back((slot.data_only && !holds_only_ints(slot.type) ? "data " : "") + to_string(slot.type));
+    slots.push_back((slot.data_only ? "data " : "") + to_string(slot.type));
   }
   if (signature.variadic) slots.emplace_back("...");
   return to_string(signature.result) + " " + std::string(name) + "(" + listed(slots, ", ") + ")";

@@ -542,6 +542,7 @@ lkj_cov_lpdf
 
 reduce_sum reduce_sum_static
   ( T[*][] !int !int rest -> real ) T[*][] int rest -> real for T in int|floating
+  ( !T[*][] !int !int rest -> real ) !T[*][] int rest -> real for T in int|floating
 map_rect
   ( vector vector !real[] !int[] -> vector ) vector vector[] !real[][] !int[][] -> vector
 ode_adams ode_bdf ode_ckrk ode_rk45

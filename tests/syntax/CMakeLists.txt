@@ -1,0 +1,1 @@
+stanpede_test(syntax stanpede_syntax)
