@@ -22,4 +22,10 @@ Dense copy_to(const Operand& result, const Operand& source) {
   return copy;
 }
 
+void mirror_lower_triangle(Dense square) {
+  for (int i = 0; i < square.rows; ++i) {
+    for (int j = 0; j < i; ++j) square(j, i) = square(i, j);
+  }
+}
+
 }  // namespace stanpede::ir::routines

@@ -27,5 +27,6 @@ struct Dense {
 Dense dense(const Operand& matrix);
 // Fills `result` with a copy of `source`, for the calls that work in place.
 Dense copy_to(const Operand& result, const Operand& source);
+void mirror_lower_triangle(Dense square);
 
 }  // namespace stanpede::ir::routines

@@ -7,10 +7,11 @@
 namespace stanpede::ir::routines {
 
 extern const Routine kProduct, kGram;
-extern const Routine kCholesky, kCholeskyAdjoint;
+extern const Routine kCholesky, kCholeskyAdjoint, kCholeskyInverse;
 extern const Routine kSolveLower, kSolveLowerTransposed, kSolveRight, kDeterminant;
 extern const Routine kSymmetricEigen, kRealEigen, kRealSvd;
 extern const Routine kHermitianEigen, kComplexEigen, kComplexSvd, kComplexSchur;
+extern const Routine kFourier;
 
 using Shapes = std::vector<Routine::Result>;
 using Operands = std::span<const Operand>;
@@ -23,6 +24,9 @@ Shapes like_operand(Builder& builder, const Values& operands) {
 
 Value* transposed(Builder& builder, Value* matrix);
 Value* negated(Builder& builder, Value* matrix);
+Value* lower_triangle(Builder& builder, Value* matrix);
+// The matrix plus its transpose.
+Value* both_ways(Builder& builder, Value* matrix);
 // A thin product becomes maps, which fuse with their readers.
 Value* product(Builder& builder, Value* left, Value* right);
 

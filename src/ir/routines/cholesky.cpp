@@ -74,9 +74,30 @@ Values pull_back_cholesky(Builder& builder, const Values&, const Values& results
   return builder.routine(kCholeskyAdjoint, {results[0], cotangents[0]});
 }
 
+void run_cholesky_inverse(Operands operands, Operands results) {
+  Dense inverse = copy_to(results[0], operands[0]);
+  char triangle = 'U', diagonal = 'N';
+  int zero_pivot = 0, bad_argument = 0;
+  dtrtri_(&triangle, &diagonal, &inverse.rows, inverse.elements, &inverse.stride, &zero_pivot);
+  dlauum_(&triangle, &inverse.rows, inverse.elements, &inverse.stride, &bad_argument);
+  mirror_lower_triangle(inverse);
+  if (zero_pivot > 0) std::fill_n(inverse.elements, inverse.size(), std::numeric_limits<double>::quiet_NaN());
+}
+
+// With V the inverse of L L', and S its cotangent, L has the cotangent -V (S + S') V L, and V L is L' \ I.
+Values pull_back_cholesky_inverse(Builder& builder, const Values& operands, const Values& results,
+                                  const Values& cotangents, const std::vector<bool>&) {
+  if (!cotangents[0]) return {nullptr};
+  Value* spread = product(builder, both_ways(builder, cotangents[0]), results[0]);
+  Value* solved = builder.routine(kSolveLower, {operands[0], spread})[0];
+  return {lower_triangle(builder, negated(builder, transposed(builder, solved)))};
+}
+
 }  // namespace
 
 const Routine kCholesky{"cholesky", like_operand<0>, run_cholesky, pull_back_cholesky};
 const Routine kCholeskyAdjoint{"cholesky_adjoint", like_operand<0>, run_cholesky_adjoint};
+const Routine kCholeskyInverse{"cholesky_inverse", like_operand<0>, run_cholesky_inverse,
+                               pull_back_cholesky_inverse};
 
 }  // namespace stanpede::ir::routines

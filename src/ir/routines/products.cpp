@@ -34,19 +34,14 @@ void run_gram(Operands operands, Operands results) {
   Dense a = dense(operands[0]), c = dense(results[0]);
   cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, a.rows, a.columns, 1, a.elements, a.stride, 0,
               c.elements, c.stride);
-  for (int i = 0; i < c.rows; ++i) {
-    for (int j = 0; j < i; ++j) c(j, i) = c(i, j);
-  }
+  mirror_lower_triangle(c);
 }
 
 Values pull_back_gram(Builder& builder, const Values& operands, const Values&, const Values& cotangents,
                       const std::vector<bool>&) {
   Value* seed = cotangents[0];
   if (!seed) return {nullptr};
-  Value* both_ways = builder.tabulate(builder.dims(seed), [&](const Values& at) {
-    return builder.add(builder.index(seed, at), builder.index(seed, {at[1], at[0]}));
-  });
-  return {product(builder, both_ways, operands[0])};
+  return {product(builder, both_ways(builder, seed), operands[0])};
 }
 
 }  // namespace
@@ -62,6 +57,18 @@ Value* transposed(Builder& builder, Value* matrix) {
 Value* negated(Builder& builder, Value* matrix) {
   return builder.tabulate(builder.dims(matrix),
                           [&](const Values& at) { return builder.neg(builder.index(matrix, at)); });
+}
+
+Value* lower_triangle(Builder& builder, Value* matrix) {
+  return builder.tabulate(builder.dims(matrix), [&](const Values& at) {
+    return builder.select(builder.le(at[1], at[0]), builder.index(matrix, at), builder.real(0));
+  });
+}
+
+Value* both_ways(Builder& builder, Value* matrix) {
+  return builder.tabulate(builder.dims(matrix), [&](const Values& at) {
+    return builder.add(builder.index(matrix, at), builder.index(matrix, {at[1], at[0]}));
+  });
 }
 
 Value* product(Builder& builder, Value* left, Value* right) {

@@ -7,9 +7,9 @@ namespace stanpede::ir {
 const Routine* find_routine(std::string_view name) {
   using namespace routines;
   for (const Routine* routine :
-       {&kProduct, &kGram, &kCholesky, &kCholeskyAdjoint, &kSolveLower, &kSolveLowerTransposed, &kSolveRight,
-        &kDeterminant, &kSymmetricEigen, &kRealEigen, &kRealSvd, &kHermitianEigen, &kComplexEigen,
-        &kComplexSvd, &kComplexSchur}) {
+       {&kProduct, &kGram, &kCholesky, &kCholeskyAdjoint, &kCholeskyInverse, &kSolveLower,
+        &kSolveLowerTransposed, &kSolveRight, &kDeterminant, &kSymmetricEigen, &kRealEigen, &kRealSvd,
+        &kHermitianEigen, &kComplexEigen, &kComplexSvd, &kComplexSchur, &kFourier}) {
     if (name == routine->name) return routine;
   }
   return nullptr;

@@ -19,10 +19,7 @@ void run_solve_lower(Operands operands, Operands results) {
 
 // The lower triangle of -a b'.
 Value* lower_cotangent(Builder& builder, Value* a, Value* b) {
-  Value* full = product(builder, negated(builder, a), transposed(builder, b));
-  return builder.tabulate(builder.dims(full), [&](const Values& at) {
-    return builder.select(builder.le(at[1], at[0]), builder.index(full, at), builder.real(0));
-  });
+  return lower_triangle(builder, product(builder, negated(builder, a), transposed(builder, b)));
 }
 
 template <CBLAS_TRANSPOSE how>

@@ -24,7 +24,7 @@ real gaussian_dlm_obs_lpdf(matrix y, matrix F, matrix G, matrix V, matrix W, vec
   check_dlm_covariance("W", W, rows(G));
   check_dlm_covariance("C0", C0, rows(G));
   real lp = 0;
-  if (keeps__()) lp -= half_log_two_pi() * num_elements(y);
+  if (keeps__()) lp -= log_sqrt_two_pi() * num_elements(y);
   if (keeps__(y, F, G, V, W, m0, C0)) lp -= 0.5 * kalman_deviance(y, F, G, V, W, m0, C0);
   return lp;
 }

@@ -7,7 +7,7 @@ real multi_gp_cholesky_lpdf(matrix y, matrix L, vector w) {
   check_positive_finite("Kernel scale", w);
   check_finite("Random variable", y);
   real lp = 0;
-  if (keeps__()) lp -= half_log_two_pi() * num_elements(y);
+  if (keeps__()) lp -= log_sqrt_two_pi() * num_elements(y);
   if (keeps__(L)) lp -= 0.5 * rows(y) * log_determinant_from_factor(L);
   if (keeps__(w)) lp += 0.5 * cols(y) * sum__(log(w));
   if (keeps__(y, L, w)) lp -= 0.5 * dot_product(w, squared_lengths(y', L));

@@ -1,7 +1,7 @@
 real multi_normal_by_factor_lpdf(any y, any mu, matrix L) {
   int n = check_elliptical(y, mu, "Covariance matrix", L);
   real lp = 0;
-  if (keeps__()) lp -= half_log_two_pi() * rows(L) * n;
+  if (keeps__()) lp -= log_sqrt_two_pi() * rows(L) * n;
   if (keeps__(L)) lp -= 0.5 * n * log_determinant_from_factor(L);
   if (keeps__(y, mu, L)) lp -= 0.5 * sum__(squared_mahalanobis(y, mu, L, n));
   return lp;
@@ -28,7 +28,7 @@ real multi_normal_prec_lpdf(any y, any mu, matrix Omega) {
   int n = check_elliptical(y, mu, "Precision matrix", Omega);
   any L = checked_cholesky("Precision matrix", Omega);
   real lp = 0;
-  if (keeps__()) lp -= half_log_two_pi() * rows(L) * n;
+  if (keeps__()) lp -= log_sqrt_two_pi() * rows(L) * n;
   if (keeps__(Omega)) lp += 0.5 * n * log_determinant_from_factor(L);
   if (keeps__(y, mu, Omega)) lp -= 0.5 * sum__({quad_form(Omega, deviation(y, mu, i, rows(L))) for i in 1:n});
   return lp;
