@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
+include(cmake/toolchain.cmake)
 project(stanpede VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,9 +23,8 @@ foreach(folder support syntax library ir lower passes targets io inference model
   add_subdirectory(src/${folder})
 endforeach()
 
-option(STANPEDE_TESTS "Build the tests" ON)
-if(STANPEDE_TESTS)
+find_package(GTest QUIET)
+if(GTest_FOUND)
   enable_testing()
-  find_package(GTest REQUIRED)
   add_subdirectory(tests)
 endif()

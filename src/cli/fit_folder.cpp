@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
@@ -9,13 +12,12 @@ namespace stanpede::cli {
 namespace {
 
 constexpr std::string_view kPrefix = "chain-";
-constexpr std::string_view kEnding = ".csv";
-constexpr std::string_view kUncutEnding = ".csv.uncut";
+constexpr std::array<std::string_view, 4> kEndings = {".csv", ".csv.uncut", "_config.json", "_metric.json"};
 
 bool names_chain(std::string_view name) {
   const size_t end = name.find_first_not_of("0123456789", kPrefix.size());
   return name.starts_with(kPrefix) && end > kPrefix.size() && end < name.size() &&
-         (name.substr(end) == kEnding || name.substr(end) == kUncutEnding);
+         std::find(kEndings.begin(), kEndings.end(), name.substr(end)) != kEndings.end();
 }
 
 std::vector<std::string> chain_files(const std::string& folder) {
@@ -56,12 +58,8 @@ void prepare_fit_folder(const std::string& folder, bool overwrite) {
   for (const std::string& name : chain_files(folder)) remove_file(join_path(folder, name));
 }
 
-std::string chain_path(const std::string& folder, int chain) {
-  return join_path(folder, fmt::format("{}{}{}", kPrefix, chain, kEnding));
-}
-
-std::string uncut_chain_path(const std::string& folder, int chain) {
-  return join_path(folder, fmt::format("{}{}{}", kPrefix, chain, kUncutEnding));
+std::string chain_file_name(int chain, ChainFile kind) {
+  return fmt::format("{}{}{}", kPrefix, chain, kEndings[static_cast<size_t>(kind)]);
 }
 
 }  // namespace stanpede::cli

@@ -13,10 +13,10 @@ std::string choose_fit_folder(const SampleArguments& arguments);
 // Makes the folder and, if `overwrite`, removes its draws.
 void prepare_fit_folder(const std::string& folder, bool overwrite);
 
-// Chains count from 1.
-std::string chain_path(const std::string& folder, int chain);
+// The uncut draws are all those of a chain that had to be cut to the others' length.
+enum class ChainFile { Draws, UncutDraws, Config, Metric };
 
-// For all the draws of a chain that had to be cut to the others' length.
-std::string uncut_chain_path(const std::string& folder, int chain);
+// Chains count from 1.
+std::string chain_file_name(int chain, ChainFile kind);
 
 }  // namespace stanpede::cli

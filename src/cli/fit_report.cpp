@@ -27,22 +27,23 @@ std::string fixed(double value, int decimals) {
 std::string figure(double value, double spread) {
   if (value == 0 || !std::isfinite(value)) return fixed(value, 0);
   if (!(spread > 1e-13 * std::abs(value)) || std::isinf(spread)) return fmt::format("{:.6g}", value);
-  const int decimals = 2 - std::min(magnitude(spread), magnitude(value) + 1);
-  if (magnitude(value) < -4 || magnitude(value) > 8) {
-    return fmt::format("{:.{}e}", value, magnitude(value) + decimals);
-  }
+  const int decimals = 2 - magnitude(spread);
+  const int size = std::max(magnitude(value), magnitude(spread));
+  if (size < -4 || size > 8)
+    return fmt::format("{:.{}e}", value, std::clamp(magnitude(value) + decimals, 1, 15));
   return fixed(value, std::max(decimals, 0));
 }
 
 Row table_row(const Quantity& quantity) {
   const inference::Summary& s = quantity.summary;
+  const double spread = s.q95 > s.q5 ? std::fmin(s.sd, s.q95 - s.q5) : s.sd;  // heavy tails swell the sd
   return {io::display_name(quantity.column),
-          figure(s.mean, s.sd),
-          figure(s.mcse, s.sd),
+          figure(s.mean, spread),
+          figure(s.mcse, 10 * s.mcse),
           figure(s.sd, s.sd),
-          figure(s.q5, s.sd),
-          figure(s.q50, s.sd),
-          figure(s.q95, s.sd),
+          figure(s.q5, spread),
+          figure(s.q50, spread),
+          figure(s.q95, spread),
           fixed(s.ess_bulk, 0),
           fixed(s.ess_tail, 0),
           fixed(s.r_hat, 3)};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/fit_folder.hpp"
+#include "io/side_files.hpp"
 #include "support/files.hpp"
 
 namespace stanpede::cli {
@@ -30,8 +30,8 @@ Recorder::Recorder(const model::Model& model, std::string folder, const io::Samp
   std::vector<std::string> columns = sampler_columns(settings.adapts);
   columns.insert(columns.end(), model.columns().begin(), model.columns().end());
   writers_.reserve(chains);
-  for (int chain = 1; chain <= chains; ++chain) {
-    writers_.emplace_back(chain_path(folder_, chain), settings, chain, columns);
+  for (int chain = 0; chain < chains; ++chain) {
+    writers_.emplace_back(path(chain, ChainFile::Draws), settings, chain + 1, columns);
   }
 }
 
@@ -55,6 +55,10 @@ void Recorder::record(int chain, int draw, const inference::Chain& state) {
     recording_.first_rejection = std::move(rejection);
 }
 
+std::string Recorder::path(int chain, ChainFile kind) const {
+  return join_path(folder_, chain_file_name(chain + 1, kind));
+}
+
 Recorder::Workspace Recorder::take_workspace() {
   const std::lock_guard lock(mutex_);
   if (idle_.empty()) return {.outputs = model_.open_outputs()};
@@ -68,22 +72,28 @@ Recording Recorder::finish(const inference::Sampler& sampler) {
   for (const io::CsvWriter& writer : writers_) {
     if (writer.rows() > 0 && (shortest == 0 || writer.rows() < shortest)) shortest = writer.rows();
   }
-  for (int chain = 0; chain < std::ssize(writers_); ++chain) {
-    io::CsvWriter& writer = writers_[chain];
-    if (writer.rows() == 0) {
-      remove_file(writer.path());
-      continue;
-    }
-    const inference::ChainReport& report = sampler.report(chain);
-    writer.finish(writer.rows(), report.warmup_seconds, report.sampling_seconds);
-    if (writer.rows() > shortest) {
-      copy_file(writer.path(), uncut_chain_path(folder_, chain + 1));
-      writer.finish(shortest, report.warmup_seconds, report.sampling_seconds);
-      recording_.cut = true;
-    }
-    recording_.files.push_back(writer.path());
-  }
+  for (int chain = 0; chain < std::ssize(writers_); ++chain) finish_chain(chain, sampler);
   return recording_;
+}
+
+void Recorder::finish_chain(int chain, const inference::Sampler& sampler) {
+  io::CsvWriter& writer = writers_[chain];
+  if (writer.rows() == 0) return remove_file(writer.path());
+  const inference::ChainReport& report = sampler.report(chain);
+  writer.finish(writer.rows(), report.warmup_seconds, report.sampling_seconds);
+  if (writer.rows() > recording_.draws) {
+    copy_file(writer.path(), path(chain, ChainFile::UncutDraws));
+    writer.finish(recording_.draws, report.warmup_seconds, report.sampling_seconds);
+    recording_.cut = true;
+  }
+  write_file(
+      path(chain, ChainFile::Config),
+      io::config_json(settings_, chain + 1, chain_file_name(chain + 1, ChainFile::Draws), recording_.draws));
+  if (settings_.adapts) {
+    const inference::Chain& state = sampler.chain(chain);
+    write_file(path(chain, ChainFile::Metric), io::metric_json(state.step_size(), state.metric().inverse));
+  }
+  recording_.files.push_back(writer.path());
 }
 
 }  // namespace stanpede::cli

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/fit_folder.hpp"
 #include "inference/sampler.hpp"
 #include "io/csv_writer.hpp"
 #include "model/model.hpp"
@@ -40,7 +41,9 @@ class Recorder {
     std::vector<double> row;
   };
 
+  std::string path(int chain, ChainFile kind) const;
   Workspace take_workspace();
+  void finish_chain(int chain, const inference::Sampler& sampler);
 
   const model::Model& model_;
   std::string folder_;

@@ -43,6 +43,7 @@ class Sampler {
   // If the density or a callback throws, all chains stop, and so does this.
   void run(int threads, const SamplerCallbacks& callbacks);
 
+  const Chain& chain(int chain) const { return runs_[chain].chain; }
   const ChainReport& report(int chain) const { return runs_[chain].report; }
 
  private:

@@ -27,6 +27,7 @@ bool StepSizeSearch::advance(const Evaluation& evaluation, const Metric& metric,
   if (trend_ == Trend::Unknown) {
     trend_ = trend;
   } else if (trend != trend_) {
+    if (trend == Trend::Shrinking) step_size_ /= 2;  // back to the last that did well
     return true;
   } else {
     step_size_ *= trend == Trend::Growing ? 2 : 0.5;

@@ -118,9 +118,9 @@ void CsvWriter::write_row(std::span<const double> row) {
 
 void CsvWriter::finish(int rows, double warmup_seconds, double sampling_seconds) {
   flush();
-  if (const int64_t draws = int64_t{rows} * settings_.thin; draws < settings_.draws) {
+  if (const int draws = settings_.draws_behind(rows); draws < settings_.draws) {
     truncate_file(path_, row_ends_.at(rows - 1));
-    overwrite_start_of_file(path_, comments(static_cast<int>(draws)));
+    overwrite_start_of_file(path_, comments(draws));
   }
   append_to_file(path_, fmt::format("# \n"
                                     "#  Elapsed Time: {:.3f} seconds (Warm-up)\n"

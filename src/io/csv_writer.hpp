@@ -33,6 +33,9 @@ struct SampleSettings {
   int init_buffer = 0;
   int term_buffer = 0;
   int window = 0;
+
+  // The count of draws, before thinning, that readers expect of a file with so many rows.
+  int draws_behind(int rows) const { return int64_t{rows} * thin < draws ? rows * thin : draws; }
 };
 
 // Whole rows reach the file at least once a second, so that a killed run leaves its draws behind.

@@ -1,0 +1,33 @@
+# make        builds build/stanpede
+# make demo   also fits an example
+# make test   also runs the tests
+#
+# Each first installs the Debian or Ubuntu packages that it lacks; PACKAGES=no turns that off.
+# The build itself is CMake's: CC and CXX choose the compiler, and BUILD the folder.
+
+BUILD ?= build
+PACKAGES ?= yes
+
+install_packages = $(if $(filter yes,$(PACKAGES)),@scripts/install-packages $(1))
+configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING
+
+.PHONY: all demo test clean
+.NOTPARALLEL:
+
+all:
+	$(call install_packages,build)
+	@test -f $(BUILD)/build.ninja || $(configure)
+	cmake --build $(BUILD) --target stanpede
+
+demo: all
+	$(BUILD)/stanpede sample examples/germination/model.stan --data examples/germination/data.json \
+	  --seed 1 --output $(BUILD)/demo-fit --overwrite
+
+test:
+	$(call install_packages,build test)
+	$(configure)
+	cmake --build $(BUILD) --target stanpede tests
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
+
+clean:
+	rm -rf $(BUILD)

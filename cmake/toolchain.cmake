@@ -1,0 +1,18 @@
+# Unless the caller names others, takes the tools that build fastest: clang 19, lld and ccache, where present.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(CLANG clang-19)
+  find_program(CLANGXX clang++-19)
+  find_program(LLD ld.lld-19)
+  if(CLANG AND CLANGXX)
+    set(CMAKE_C_COMPILER ${CLANG})
+    set(CMAKE_CXX_COMPILER ${CLANGXX})
+    if(LLD)
+      set(CMAKE_EXE_LINKER_FLAGS_INIT -fuse-ld=lld-19)
+    endif()
+  endif()
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()

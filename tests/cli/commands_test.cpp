@@ -1,0 +1,299 @@
+// Runs the program as a user does.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <sstream>
+
+#include "io/csv_reader.hpp"
+#include "io/data_file.hpp"
+#include "io/scratch_folder.hpp"
+
+namespace stanpede {
+namespace {
+
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using Words = std::vector<std::string>;
+
+// The posterior of p is beta(4, 2).
+constexpr const char* kCoin = R"(
+data { int N; array[N] int<lower=0, upper=1> y; }
+parameters { real<lower=0, upper=1> p; }
+transformed parameters { real odds = p / (1 - p); }
+model { y ~ bernoulli(p); }
+generated quantities { int toss = bernoulli_rng(p); })";
+
+class Commands : public testing::Test {
+ protected:
+  Commands() {
+    folder.write("coin.stan", kCoin);
+    folder.write("coin.json", R"({"N": 4, "y": [1, 1, 0, 1]})");
+  }
+
+  // In the scratch folder. Words are split at spaces.
+  pid_t start(const std::string& line) const {
+    std::istringstream stream(line);
+    Words words = {STANPEDE_PROGRAM};
+    for (std::string word; stream >> word;) words.push_back(word);
+    std::vector<char*> pointers(words.size() + 1);
+    std::transform(words.begin(), words.end(), pointers.begin(),
+                   [](std::string& word) { return word.data(); });
+    const pid_t child = fork();
+    if (child == 0) {
+      if (chdir(folder.path().c_str()) == 0 && dup2(creat("out", 0600), 1) > 0 &&
+          dup2(creat("err", 0600), 2) > 0) {
+        execv(pointers.front(), pointers.data());
+      }
+      _exit(127);
+    }
+    return child;
+  }
+
+  // Gives the exit status, and keeps what was printed.
+  int finish(pid_t child) {
+    int status = 0;
+    waitpid(child, &status, 0);
+    out = text("out");
+    err = text("err");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  int run(const std::string& line) { return finish(start(line)); }
+  int sample_coin(const std::string& flags) {
+    return run("sample coin.stan --data coin.json --device cpu " + flags);
+  }
+  int sample_program(const std::string& program, const std::string& flags = "") {
+    folder.write("model.stan", program);
+    return run("sample model.stan --device cpu --seed 1 --output fit " + flags);
+  }
+
+  std::string text(const std::string& name) const { return read_text_file(folder.path(name)); }
+  Words files(const std::string& name) const { return list_folder(folder.path(name)); }
+  int draws(const std::string& name) const { return io::CsvReader(folder.path(name)).draws(); }
+  std::string rows(const std::string& name) const {
+    const std::string all = text(name);
+    return all.substr(0, all.find("#  Elapsed")).substr(all.find("lp__"));
+  }
+
+  // From the summary table.
+  double mean_of(const std::string& name) const {
+    return std::stod(out.substr(out.find("\n" + name + " ") + name.size() + 1));
+  }
+
+  // Two chains of 1,000 draws, where `row` gives the values.
+  void write_chains(const std::string& head,
+                    const std::function<std::string(int chain, int draw)>& row) const {
+    for (int chain = 0; chain < 2; ++chain) {
+      std::string lines = head + "\n";
+      for (int draw = 0; draw < 1000; ++draw) lines += row(chain, draw) + "\n";
+      folder.write(fmt::format("c{}.csv", chain), lines);
+    }
+  }
+
+  ScratchFolder folder;
+  std::string out;
+  std::string err;
+};
+
+TEST_F(Commands, AWrongCallHasStatusTwo) {
+  for (const char* line :
+       {"", "fit", "sample", "sample coin.stan --chains 0", "sample coin.stan --draws 1.5",
+        "sample coin.stan --adapt-delta 1", "sample coin.stan --seed -1", "sample coin.stan --what",
+        "sample coin.stan --init -1", "sample coin.stan --init a --init b", "evaluate coin.stan",
+        "bench coin.stan --data coin.json --device tpu"}) {
+    EXPECT_EQ(run(line), 2) << line;
+    EXPECT_TRUE(err.starts_with("error: ") && out.empty()) << line;
+  }
+  EXPECT_EQ(run("sample --help"), 0);
+  EXPECT_THAT(out, HasSubstr("Example:"));
+}
+
+TEST_F(Commands, AMissingDeviceIsRefusedAndNotSwapped) {
+  EXPECT_EQ(run("sample coin.stan --data coin.json --device cuda:99"), 3);
+  EXPECT_FALSE(path_exists(folder.path("coin-fit")));
+}
+
+TEST_F(Commands, CheckNeedsNoData) {
+  EXPECT_EQ(run("check coin.stan"), 0);
+  folder.write("bad.stan", "model {\n  y ~ normal(0, 1);\n}");
+  EXPECT_EQ(run("check bad.stan"), 1);
+  EXPECT_THAT(err, HasSubstr("bad.stan:2:3"));
+  EXPECT_EQ(run("check absent.stan"), 1);
+  EXPECT_THAT(err, HasSubstr("cannot read 'absent.stan'"));
+}
+
+TEST_F(Commands, EvaluatePrintsEachPointOrItsError) {
+  folder.write("model.stan", R"(parameters { real x; }
+    model { print("at ", x); if (x < 0) reject("\x", x); target += -x * x; } generated quantities { real y = 1 / x; })");
+  folder.write("points.json", "[[0.5], [-1], [0]]");
+  ASSERT_EQ(run("evaluate model.stan --points points.json --device cpu"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("{\"device\": \"cpu\",\n \"columns\": [\"x\", \"y\"],"));
+  EXPECT_THAT(out, HasSubstr(R"({"log_density": -0.25, "gradient": [-1], "outputs": [0.5, 2]})"));
+  EXPECT_THAT(
+      out, ContainsRegex(R"("log_density": "-Inf", "gradient": \["NaN"\].*"error": "model.stan:2.*\\\\x-1)"));
+  EXPECT_THAT(out, HasSubstr(R"("outputs": [0, "Inf"])"));
+  EXPECT_THAT(err, HasSubstr("at 0.5\n"));
+}
+
+TEST_F(Commands, BenchTimesAGradientAndDumpsNumberedFiles) {
+  ASSERT_EQ(run("bench coin.stan --data coin.json --device cpu --chains 3 --json --dump ir"), 0) << err;
+  const io::DataFile json = io::DataFile::from_text(out);
+  EXPECT_THAT(json.ints({"chains"}), ElementsAre(3));
+  EXPECT_GT(json.reals({"compile_seconds"}).at(0), 0);
+  EXPECT_GT(json.reals({"seconds_per_gradient"}).at(0), 0);
+  EXPECT_THAT(files("ir"), testing::Contains(testing::StartsWith("001-")));
+  EXPECT_THAT(files("ir"), testing::Contains(testing::StartsWith("005-")));
+}
+
+TEST_F(Commands, DevicesListsTheCpu) {
+  ASSERT_EQ(run("devices --json"), 0);
+  EXPECT_THAT(out, ContainsRegex(R"(\{"id": "cpu", "name": "[^"]+", "usable": true, "reason": ""\})"));
+}
+
+TEST_F(Commands, SampleFitsAModelAndSummaryRepeatsItsTable) {
+  ASSERT_EQ(sample_coin("--seed 1 --draws 2e3"), 0) << err;
+  EXPECT_NEAR(mean_of("p"), 2.0 / 3, 0.015);
+  EXPECT_NEAR(mean_of("toss"), 2.0 / 3, 0.025);
+  EXPECT_THAT(out, Not(HasSubstr("warning")));
+  EXPECT_THAT(err,
+              ContainsRegex("^Sampling 4 chains on cpu [^\r\033]*4 chains of 2000 draws in 'coin-fit'.\n$"));
+  EXPECT_EQ(draws("coin-fit/chain-4.csv"), 2000);
+  EXPECT_THAT(text("coin-fit/chain-3.csv"), HasSubstr("# stanpede_device = cpu\n"));
+  EXPECT_THAT(text("coin-fit/chain-3.csv"), HasSubstr("divergent__,energy__,p,odds,toss\n"));
+  const std::string table = out;
+  EXPECT_EQ(run("summary coin-fit"), 0);
+  EXPECT_EQ(out, table);
+}
+
+TEST_F(Commands, ASeedFixesTheDrawsAtAnyCountOfThreads) {
+  ASSERT_EQ(sample_coin("--seed 5 --draws 50 --threads 1"), 0) << err;
+  ASSERT_EQ(sample_coin("--seed 5 --draws 50 --threads 8 --chains 2"), 0);
+  ASSERT_EQ(sample_coin("--seed 6 --draws 50 --thin 7"), 0);
+  EXPECT_EQ(rows("coin-fit/chain-2.csv"), rows("coin-fit-2/chain-2.csv"));
+  EXPECT_NE(rows("coin-fit/chain-1.csv"), rows("coin-fit/chain-2.csv"));
+  EXPECT_EQ(draws("coin-fit-3/chain-1.csv"), 8);
+}
+
+TEST_F(Commands, EarlierDrawsAreReplacedOnlyOnRequestAndOnlyByASoundRun) {
+  ASSERT_EQ(sample_coin("--output fit --draws 5"), 0) << err;
+  folder.write("fit/chain-notes.csv", "mine");
+  const std::string before = text("fit/chain-1.csv");
+  EXPECT_EQ(sample_coin("--output fit"), 1);
+  EXPECT_THAT(err, HasSubstr("--overwrite"));
+  folder.write("bad.json", R"({"N": 2, "y": [1, 2]})");
+  EXPECT_EQ(run("sample coin.stan --data bad.json --output fit --overwrite"), 1);
+  EXPECT_THAT(err, HasSubstr("y[2]"));
+  EXPECT_EQ(text("fit/chain-1.csv"), before);
+  EXPECT_EQ(sample_coin("--output fit --overwrite --chains 1"), 0);
+  EXPECT_THAT(files("fit"),
+              ElementsAre("chain-1.csv", "chain-notes.csv", "chain-1_config.json", "chain-1_metric.json"));
+}
+
+TEST_F(Commands, InitialValuesPickTheMode) {
+  folder.write("left.json", R"({"x": -100})");
+  folder.write("right.R", "x <- 100");
+  const std::string program =
+      "parameters { real x; real<lower=0> y; } model { abs(x) ~ normal(100, 1); y ~ gamma(2, 1); }";
+  ASSERT_EQ(sample_program(program, "--chains 2 --init left.json --init right.R"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("warning: R-hat is above 1.01 for x,"));
+  run("summary fit/chain-1.csv");
+  EXPECT_NEAR(mean_of("x"), -100, 0.3);
+  folder.write("outside.json", R"({"y": -1})");
+  EXPECT_EQ(sample_program(program, "--overwrite --init outside.json"), 1);
+  EXPECT_THAT(err, ContainsRegex("y.*-1"));
+}
+
+TEST_F(Commands, AFailureToStartNamesTheLineOrTheParameter) {
+  EXPECT_EQ(sample_program("parameters { real x; }\nmodel { x ~ normal(0, -1); }"), 1);
+  EXPECT_THAT(err, ContainsRegex("no point to start from.*model.stan:2"));
+  EXPECT_EQ(sample_program("parameters { real a; vector[2] b; } model { target += sqrt(b[2]); }", "--init 0"),
+            1);
+  EXPECT_THAT(err, HasSubstr("belongs to b[2]"));
+  EXPECT_FALSE(path_exists(folder.path("fit")));
+}
+
+TEST_F(Commands, AProgramWithoutParametersIsSimulatedAndALongTableIsCut) {
+  ASSERT_EQ(
+      sample_program(
+          "generated quantities { array[99] real z = normal_rng(rep_vector(3, 99), 1); real w = z[1]; }"),
+      0)
+      << err;
+  EXPECT_THAT(text("fit/chain-1.csv"), HasSubstr("\nlp__,accept_stat__,z.1,"));
+  EXPECT_NEAR(mean_of("w"), 3, 0.07);
+  EXPECT_THAT(out, HasSubstr("... and 61 more rows"));
+}
+
+TEST_F(Commands, RejectionsAreCountedAndShown) {
+  ASSERT_EQ(sample_program(R"(parameters { real x; } model { x ~ exponential(1); }
+                              generated quantities { real<upper=3> y = x; })"),
+            0)
+      << err;
+  EXPECT_THAT(out, ContainsRegex("rejected [0-9]+ points after warm-up.*model.stan:1"));
+  EXPECT_THAT(out, ContainsRegex("rejected the outputs of [0-9]+ draws.*model.stan:2"));
+}
+
+TEST_F(Commands, AFatalErrorKeepsTheDrawsSoFar) {
+  EXPECT_EQ(sample_program(
+                R"(generated quantities { real u = uniform_rng(0, 1); if (u < 0.001) fatal_error("rare"); })",
+                "--draws 100000"),
+            1);
+  EXPECT_THAT(err, ContainsRegex("Stopped after .*error: .*rare"));
+  EXPECT_EQ(run("summary fit"), 0) << err;
+}
+
+TEST_F(Commands, CtrlCLeavesChainsOfOneLength) {
+  const pid_t child =
+      start("sample coin.stan --data coin.json --device cpu --chains 2 --draws 1e9 --output fit");
+  const auto has_draws = [&](const char* name) {
+    return path_exists(folder.path(name)) && text(name).size() > 5000;
+  };
+  for (int waits = 0; waits < 6000 && !(has_draws("fit/chain-1.csv") && has_draws("fit/chain-2.csv"));
+       ++waits) {
+    usleep(10'000);
+  }
+  kill(child, SIGINT);
+  ASSERT_EQ(finish(child), 130) << err;
+  const int count = draws("fit/chain-1.csv");
+  EXPECT_EQ(draws("fit/chain-2.csv"), count);
+  EXPECT_THAT(text("fit/chain-2.csv").substr(0, 1000), HasSubstr(fmt::format(" num_samples = {}\n", count)));
+  for (const std::string& name : files("fit")) {
+    EXPECT_TRUE(!name.ends_with(".uncut") || draws("fit/" + name) > count);
+  }
+}
+
+TEST_F(Commands, SummaryShowsAsManyDigitsAsTheSpreadCallsFor) {
+  write_chains("far,tiny,fixed.1",
+               [](int, int draw) { return draw % 2 ? "1000000.01,3e-7,2" : "1000000.03,1e-7,2"; });
+  ASSERT_EQ(run("summary c0.csv c1.csv"), 0) << err;
+  EXPECT_THAT(out, ContainsRegex("far +1000000.0200 +0.00032 +0.0100 +1000000.0100 "));
+  EXPECT_THAT(out, ContainsRegex("tiny +2.00e-07 +[-e0-9.]+ +1.00e-07 "));
+  EXPECT_THAT(out, ContainsRegex("fixed\\[1\\] +2 +- +0 +2 +2 +2 +- +- +-\n"));
+}
+
+TEST_F(Commands, SummaryWarnsOfEachKindOfTrouble) {
+  write_chains("# max_depth = 6\ndivergent__,treedepth__,energy__,x", [](int chain, int draw) {
+    return fmt::format("{:d},{},{},{}", draw < 10, draw < 50 ? 6 : 5, chain == 0 ? draw : draw % 2, draw);
+  });
+  ASSERT_EQ(run("summary ."), 0) << err;
+  for (const char* warning :
+       {"20 of 2000 draws (1%) ended in a divergence", "R-hat is above 1.01 for x",
+        "effective sample size is below 400 for x", "E-BFMI is below 0.3 in 1 of 2 chains",
+        "100 of 2000 draws (5%) reached the maximum tree depth of 6"}) {
+    EXPECT_THAT(out, HasSubstr(warning));
+  }
+}
+
+TEST_F(Commands, SummaryRefusesChainsOfDifferentFits) {
+  folder.write("a.csv", "x,y\n1,2\n");
+  folder.write("b.csv", "x,z\n1,2\n");
+  EXPECT_EQ(run("summary a.csv b.csv"), 1);
+  EXPECT_THAT(err, HasSubstr("column 2 is 'y' in one and 'z' in the other"));
+}
+
+}  // namespace
+}  // namespace stanpede

@@ -1,0 +1,1 @@
+stanpede_test(inference stanpede_inference)

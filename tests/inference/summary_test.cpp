@@ -1,0 +1,113 @@
+#include "inference/summary.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "inference/mixing.hpp"
+
+namespace stanpede::inference {
+namespace {
+
+struct Series {
+  int chains;
+  int length;
+  double correlation;
+  double gap = 0;  // between the chains' means
+  double (*shape)(double) = [](double x) { return x; };
+};
+
+// First-order autoregressions. The standard fixes minstd_rand's numbers.
+Summary summarize(const Series& series) {
+  std::minstd_rand random;
+  std::vector<double> draws;
+  for (int chain = 0; chain < series.chains; ++chain) {
+    double x = 0;
+    for (int draw = 0; draw < series.length; ++draw) {
+      x = static_cast<double>(random()) / std::minstd_rand::modulus - 0.5 + series.correlation * x;
+      draws.push_back(series.shape(x + series.gap * chain));
+    }
+  }
+  return Summarizer(series.chains, series.length).summarize(draws);
+}
+
+void expect_figures(const Series& series, const Summary& wanted) {
+  const Summary found = summarize(series);
+  for (const auto figure : {&Summary::mean, &Summary::mcse, &Summary::sd, &Summary::q5, &Summary::q50,
+                            &Summary::q95, &Summary::ess_bulk, &Summary::ess_tail, &Summary::r_hat}) {
+    EXPECT_NEAR(found.*figure, wanted.*figure, 1e-9 * std::abs(wanted.*figure));
+  }
+}
+
+// The figures are those of CmdStan 2.39's `stansummary --sig_figs=15`, for the same draws.
+TEST(Summary, AgreesWithStansummaryOnIndependentDraws) {
+  expect_figures({4, 1000, 0}, {0.005777502431, 0.004468640077, 0.2898412035, -0.4535275213, 0.01265941631,
+                                0.4491128906, 4188.107288, 4097.561803, 1.000651294});
+}
+
+TEST(Summary, AgreesWithStansummaryOnStickyChains) {
+  expect_figures({4, 1000, 0.95}, {0.1211678051, 0.08372072769, 0.8975363946, -1.265302262, 0.1024254328,
+                                   1.673253621, 113.4741777, 189.5978736, 1.069783053});
+}
+
+TEST(Summary, AgreesWithStansummaryOnAntitheticChains) {
+  expect_figures({4, 500, -0.7}, {-0.000572498445, 0.00514931698, 0.4183977689, -0.6954116646,
+                                  -0.002329580233, 0.6811267493, 6602.059991, 1735.296712, 1.003189366});
+}
+
+TEST(Summary, AgreesWithStansummaryOnOneChainOfOddLength) {
+  expect_figures({1, 333, 0.5}, {0.007162936622, 0.03644116905, 0.3370196728, -0.5256684711, -0.006640660287,
+                                 0.5927286547, 83.57653987, 182.0899629, 0.9981582829});
+}
+
+TEST(Summary, AgreesWithStansummaryOnTies) {
+  expect_figures(
+      {3, 250, 0.5, 0, [](double x) { return std::floor(4 * x); }},
+      {-0.5426666667, 0.08415925412, 1.390476221, -3, -1, 2, 266.1569514, 351.1203543, 1.004424241});
+}
+
+TEST(Summary, AgreesWithStansummaryOnHeavyTails) {
+  expect_figures({4, 300, 0.2, 0, [](double x) { return 1 / x; }},
+                 {-1.70243433, 1.200367072, 41.58261069, -19.91901339, -1.835094382, 15.518012, 1158.981913,
+                  1211.307525, 1.003354164});
+}
+
+// Where half a chain never enters a tail, stansummary divides 0 by 0 and reports half the draws, here 800, as
+// the tail's effective size. That figure is held to ArviZ's instead, whose rule for cutting the sum off
+// differs a little.
+TEST(Summary, FindsFewEffectiveDrawsInTheTailsOfChainsThatStayApart) {
+  const Summary summary = summarize({4, 400, 0.3, 0.5});
+  EXPECT_NEAR(summary.r_hat, 2.042064143, 1e-9);
+  EXPECT_NEAR(summary.ess_bulk, 5.426193058, 1e-9);
+  EXPECT_NEAR(summary.ess_tail, 38.128, 0.5);
+}
+
+TEST(Summary, LeavesTheDiagnosticsOfAConstantUndefined) {
+  const Summary summary = summarize({2, 100, 0, 0, [](double) { return 2.5; }});
+  EXPECT_EQ(summary.mean, 2.5);
+  EXPECT_EQ(summary.sd, 0);
+  EXPECT_TRUE(std::isnan(summary.r_hat));
+  EXPECT_TRUE(std::isnan(summary.ess_bulk));
+}
+
+TEST(Summary, TakesValuesThatAreNotFinite) {
+  const Summary infinite = summarize({2, 100, 0, 0, [](double x) { return x > 0.3 ? HUGE_VAL : 1.0; }});
+  EXPECT_EQ(infinite.mean, HUGE_VAL);
+  EXPECT_EQ(infinite.q50, 1);
+  EXPECT_TRUE(std::isnan(summarize({2, 100, 0, 0, [](double x) { return std::log(x); }}).q50));
+}
+
+TEST(Summary, TakesTheShortestChains) {
+  for (int length = 1; length < 8; ++length) {
+    const Summary summary = summarize({1, length, 0});
+    EXPECT_LE(std::abs(summary.mean), 0.5);
+    EXPECT_TRUE(std::isnan(summary.ess_bulk));
+  }
+}
+
+TEST(EnergyFraction, ComparesTheMovesWithTheRange) {
+  EXPECT_DOUBLE_EQ(energy_fraction(std::vector<double>{1, 2, 3, 4, 5}), 0.4);
+}
+
+}  // namespace
+}  // namespace stanpede::inference

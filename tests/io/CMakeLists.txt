@@ -1,0 +1,1 @@
+stanpede_test(io stanpede_io GTest::gmock)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "support/errors.hpp"
+#include "support/files.hpp"
+
+namespace stanpede {
+
+// An empty folder, which is removed with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder() { ensure(mkdtemp(path_.data()) != nullptr, "no scratch folder could be made"); }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ~ScratchFolder() { std::filesystem::remove_all(path_); }
+
+  std::string path(const std::string& name = ".") const { return join_path(path_, name); }
+
+  // Gives the file's path.
+  std::string write(const std::string& name, std::string_view text) const {
+    write_file(path(name), text);
+    return path(name);
+  }
+
+ private:
+  std::string path_ = std::filesystem::temp_directory_path() / "stanpede-test-XXXXXX";
+};
+
+}  // namespace stanpede
