@@ -3,10 +3,12 @@
 
 #include <memory>
 
+#include "targets/cpu/processor.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::targets {
 
-std::shared_ptr<Device> open_cpu();
+// Tests may name a lesser processor.
+std::shared_ptr<Device> open_cpu(cpu::Processor processor = cpu::this_processor());
 
 }  // namespace stanpede::targets

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "ir/trips.hpp"
 #include "targets/cpu/host.hpp"
 
 namespace stanpede::targets::cpu {
@@ -13,7 +14,6 @@ namespace {
 
 using ir::Op;
 
-constexpr int kUnknownTrips = 16;
 constexpr int64_t kLargestStep = 1 << 20;
 // A long Map with a short body takes two registers at a time, since one chain of dependent steps leaves most
 // of the processor idle.
@@ -53,13 +53,6 @@ int choose_width(const ir::Stmt& map, int width) {
 
 }  // namespace
 
-int likely_trips(const ir::Stmt& loop) {
-  if (loop.op == Op::While) return kUnknownTrips;
-  const ir::Value* n = loop.operands[0];
-  if (n->is_constant()) return *n->as_int();
-  return static_cast<int>(std::max(n->range.low, std::min<int64_t>(n->range.high, kUnknownTrips)));
-}
-
 Lanes::Lanes(const ir::Function& function, int width) : steps_(function.value_count(), 0) {
   find_maps(*function.body, width);
 }
@@ -90,7 +83,8 @@ bool Lanes::is_plain_copy(const ir::Stmt& map) {
   const std::vector<ir::Stmt*>& stmts = map.body().stmts;
   auto is_access = [](const ir::Stmt* stmt) { return stmt->op == Op::Load || stmt->op == Op::Store; };
   auto is_plain = [&](const ir::Stmt* stmt) { return is_access(stmt) || stmt->op == Op::Add; };
-  if (likely_trips(map) < kUnknownTrips || !std::all_of(stmts.begin(), stmts.end(), is_plain)) return false;
+  if (likely_trips(map) < ir::kUnknownTrips || !std::all_of(stmts.begin(), stmts.end(), is_plain))
+    return false;
 
   analyse(map);
   bool contiguous = std::all_of(stmts.begin(), stmts.end(), [&](const ir::Stmt* stmt) {

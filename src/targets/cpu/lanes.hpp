@@ -10,9 +10,6 @@
 
 namespace stanpede::targets::cpu {
 
-// How often a Loop, Map or While is likely to run its body.
-int likely_trips(const ir::Stmt& loop);
-
 class Lanes {
  public:
   // `width` is the processor's number of lanes.

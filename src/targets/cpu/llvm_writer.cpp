@@ -211,10 +211,11 @@ Reg FunctionWriter::stack_pointer() {
   return assign(Element::Ptr, 1, "call " + external("ptr", "llvm.frameaddress.p0", {int32(0)}));
 }
 
-Reg FunctionWriter::address(const Reg& base, Element element, const Reg& index) {
+Reg FunctionWriter::address(const Reg& base, Element element, const Reg& index, int stride) {
   if (index.name == "0") return base;
-  return assign(Element::Ptr, index.lanes,
-                fmt::format("getelementptr {}, {}, {}", facts(element).type, base.typed(), index.typed()));
+  return assign(
+      Element::Ptr, index.lanes,
+      fmt::format("getelementptr {}, {}, {}", type_of(element, stride), base.typed(), index.typed()));
 }
 
 Reg FunctionWriter::byte_address(const Reg& base, size_t offset) {
@@ -300,7 +301,6 @@ void FunctionWriter::merge(Label at, const Regs& merged, const Arrival& one, con
 }
 
 Regs FunctionWriter::choose(const Reg& condition, const Branch& then, const Branch& otherwise) {
-  if (condition.is_true()) return then();
   Label first = new_label(), second = new_label(), after = new_label();
   auto write = [&](Label label, const Branch& side) {
     begin(label);

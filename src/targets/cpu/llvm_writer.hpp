@@ -71,7 +71,6 @@ class FunctionWriter {
   void finish();
 
   ModuleWriter& module() const { return module_; }
-  int instruction_count() const { return register_count_; }
 
   Reg unary(std::string_view opcode, const Reg& a);
   Reg binary(std::string_view opcode, const Reg& a, const Reg& b);
@@ -94,7 +93,8 @@ class FunctionWriter {
 
   Reg stack_slot(Element element, int lanes, int count = 1);
   Reg stack_pointer();
-  Reg address(const Reg& base, Element element, const Reg& index);
+  // The index counts runs of `stride` elements.
+  Reg address(const Reg& base, Element element, const Reg& index, int stride = 1);
   Reg byte_address(const Reg& base, size_t offset);
   Reg load(Element element, int lanes, const Reg& address, AliasClass alias = {});
   void store(const Reg& value, const Reg& address, AliasClass alias = {});

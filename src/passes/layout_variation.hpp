@@ -1,0 +1,31 @@
+// How the values within a value-form Map differ between iterations that run side by side.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::passes {
+
+class Variation {
+ public:
+  explicit Variation(const ir::Stmt& map);
+
+  bool is_uniform(const ir::Value* value) const { return !kinds_.contains(value); }
+
+  // These take an Index, Update or AddTo.
+  bool has_uniform_indexes(const ir::Stmt& access) const;
+  // The axis along which neighbouring iterations reach neighbouring elements, if there is one.
+  std::optional<int> running_axis(const ir::Stmt& access) const;
+
+ private:
+  enum class Kind : uint8_t { Consecutive, Any };
+
+  void visit(const ir::Stmt& stmt);
+  bool is_consecutive(const ir::Value* value) const;
+
+  std::unordered_map<const ir::Value*, Kind> kinds_;
+};
+
+}  // namespace stanpede::passes

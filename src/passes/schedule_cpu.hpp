@@ -1,0 +1,11 @@
+// Chooses the Maps that run on SIMD lanes.
+#pragma once
+
+#include "ir/ir.hpp"
+
+namespace stanpede::passes {
+
+// Takes value form, and marks at most one Map of each nest Spread::Lanes.
+void schedule_for_cpu(ir::Program& program);
+
+}  // namespace stanpede::passes

@@ -1,0 +1,396 @@
+// A Map on lanes runs as on a GPU: every lane follows the same instructions, and a mask says which of them
+// count.
+#include "targets/cpu/codegen.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "ir/trips.hpp"
+#include "targets/cpu/accesses.hpp"
+#include "targets/cpu/arithmetic.hpp"
+
+namespace stanpede::targets::cpu {
+namespace {
+
+using ir::Block;
+using ir::Op;
+using ir::Stmt;
+using ir::Value;
+using ir::Values;
+
+// In statements. Unrolling lets small buffers live in registers, but costs time in LLVM.
+constexpr double kAlwaysUnrolled = 12;
+constexpr double kUnrolledIfHot = 160;
+constexpr double kHotRepeats = 50;
+constexpr int kMostUnrolledTrips = 8;
+// Testing a mask costs about as much as this many statements.
+constexpr size_t kShortBranch = 6;
+
+// As if all loops within were unrolled too.
+double unrolled_size(const Stmt& stmt) {
+  double size = stmt.is_loop() ? 0 : 1;
+  for (const Block* block : stmt.blocks) {
+    for (const Stmt* nested : block->stmts) size += unrolled_size(*nested);
+  }
+  return size * likely_trips(stmt);
+}
+
+// Whether it is safe and cheap to run the block for no lane at all.
+bool is_short_and_pure(const Block& block) {
+  return block.stmts.size() <= kShortBranch &&
+         std::all_of(block.stmts.begin(), block.stmts.end(), [](Stmt* stmt) {
+           return ir::is_scalar_op(stmt->op) && (!ir::is_math_op(stmt->op) || stmt->op == Op::Abs);
+         });
+}
+
+Element passed_element(const Value* value) {
+  return value->type.is_scalar() ? element_of(value->type.scalar) : Element::Ptr;
+}
+
+std::string name_of(const ir::Program& program, const ir::Function& function) {
+  auto found = std::find_if(program.functions.begin(), program.functions.end(),
+                            [&](const auto& candidate) { return candidate.get() == &function; });
+  return fmt::format("function{}", found - program.functions.begin());
+}
+
+Regs parameters_of(const ir::Function& function) {
+  Regs parameters;
+  for (const Value* arg : function.body->args) {
+    parameters.push_back({passed_element(arg), 1, fmt::format("%p{}", parameters.size())});
+  }
+  return parameters;
+}
+
+// An entry's third parameter is its arena. Another function's is where it leaves its results.
+std::string heading_of(const ir::Program& program, const ir::Function& function) {
+  bool is_entry = &function == &program.entry();
+  Regs parameters = parameters_of(function);
+  parameters.insert(parameters.begin(), {context(), constants(), pointer(is_entry ? "%arena" : "%results")});
+  std::string name =
+      is_entry ? fmt::format("i32 @{}", kEntryName) : "internal fastcc i32 @" + name_of(program, function);
+  return fmt::format("define {}({}) nounwind", name, typed_list(parameters));
+}
+
+struct Job {
+  const ir::Program& program;
+  const Processor& processor;
+  Effort effort;
+  Code code;
+  ModuleWriter module;
+  AliasClass read_only = module.new_alias_class(true);
+};
+
+class FunctionCoder {
+ public:
+  FunctionCoder(Job& job, const ir::Function& function)
+      : job_(job),
+        function_(function),
+        is_entry_(&function == &job.program.entry()),
+        writer_(job.module, heading_of(job.program, function)),
+        lanes_(function, job.effort == Effort::Full ? job.processor.lanes : 1),
+        scope_(writer_, lanes_, function.value_count()),
+        storage_(scope_, function, is_entry_ ? &job.code.arena : nullptr),
+        accesses_(scope_, storage_, job.processor) {}
+
+  void write() {
+    const Block& body = *function_.body;
+    size_t most_words = 1;
+    ir::walk(body, [&](const Stmt& stmt) {
+      if (stmt.blocks.empty()) most_words = std::max({most_words, stmt.operands.size(), stmt.results.size()});
+    });
+    words_ = writer_.stack_slot(Element::F64, 1, static_cast<int>(most_words));
+    Regs parameters = parameters_of(function_);
+    bind(body.args, parameters);
+    if (is_entry_) {
+      storage_.bind(body.args[0], {parameters[0], job_.read_only});
+      storage_.bind(body.args[1], {parameters[1], job_.module.new_alias_class()});
+    }
+    if (std::all_of(body.yields.begin(), body.yields.end(), [](Value* v) { return v->type.is_scalar(); })) {
+      write_iteration(body);
+    } else {
+      write(body);
+    }
+    store_words(pointer("%results"), passed(body.yields));
+    writer_.leave(done());
+    writer_.finish();
+  }
+
+ private:
+  void bind(std::span<Value* const> values, const Regs& regs) {
+    for (size_t k = 0; k < values.size(); ++k) {
+      if (values[k]->type.is_scalar()) {
+        scope_.bind(values[k], regs[k]);
+      } else {
+        storage_.bind(values[k], {regs[k]});
+      }
+    }
+  }
+
+  // The last of the values, one for each of the statement's results and in its form.
+  Regs like_results(const Stmt& stmt, const Values& values) {
+    Regs regs;
+    for (const Value* result : stmt.results) {
+      const Value* value = values[values.size() - stmt.results.size() + result->position];
+      regs.push_back(value->type.is_scalar() ? scope_.all_as(result, value) : storage_.of(value).base);
+    }
+    return regs;
+  }
+
+  Regs passed(std::span<Value* const> values) {
+    Regs regs;
+    for (const Value* value : values) {
+      regs.push_back(value->type.is_scalar() ? scope_.all(value) : storage_.of(value).base);
+    }
+    return regs;
+  }
+
+  void write(const Block& block) {
+    for (const Stmt* stmt : block.stmts) {
+      write(*stmt);
+      storage_.release_after(*stmt);
+    }
+  }
+
+  void write_iteration(const Block& block) {
+    storage_.freeing_chunks(block, [&] { write(block); });
+  }
+
+  void write(const Stmt& stmt) {
+    const Values& operands = stmt.operands;
+    switch (stmt.op) {
+      case Op::Data: return write_data(stmt);
+      case Op::Map: return lanes_.of(stmt) > 1 ? write_on_lanes(stmt) : write_counted(stmt);
+      case Op::Loop: return write_counted(stmt);
+      case Op::While: return write_while(stmt);
+      case Op::If: return lanes_.diverges(stmt) ? write_both_sides(stmt) : write_if(stmt);
+      case Op::Call: return write_call(stmt);
+      case Op::Check: return write_check(stmt);
+      case Op::Print:
+      case Op::Uniform:
+      case Op::Routine:
+      case Op::Export: return write_request(stmt);
+      case Op::NewTape: return storage_.new_tape(stmt.result());
+      case Op::Push: return storage_.push(operands[0], scope_.first(operands[1]));
+      case Op::Pop: return scope_.bind(stmt.result(), storage_.pop(operands[0]));
+      case Op::Alloc: return storage_.allocate(stmt);
+      case Op::Load: return scope_.bind(stmt.result(), accesses_.load(stmt));
+      case Op::Store: return accesses_.store(stmt);
+      case Op::AddTo: return accesses_.add_to(stmt);
+      default: return scope_.bind(stmt.result(), write_arithmetic(scope_, stmt));
+    }
+  }
+
+  void write_data(const Stmt& stmt) {
+    Reg base = writer_.byte_address(constants(), job_.code.constants.offset_of(stmt.data));
+    storage_.bind(stmt.result(), {base, job_.read_only});
+  }
+
+  void write_on_lanes(const Stmt& map) {
+    int width = scope_.width = lanes_.of(map);
+    scope_.map = &map;
+    double repeats = std::exchange(scope_.repeats, scope_.repeats * std::max(likely_trips(map) / width, 1));
+    const Value* count = map.operands[0];
+    Reg n = scope_.first(count);
+    auto iterate = [&](const Reg& i, const Regs&) {
+      if (!count->is_constant() || *count->as_int() % width != 0) {
+        scope_.mask = scope_.in_range = writer_.compare("slt", ramp(width), writer_.binary("sub", n, i));
+      }
+      scope_.bind(map.body().args[0], i);
+      write_iteration(map.body());
+      return Regs{};
+    };
+    accesses_.open_sums(map);
+    if (count->is_constant() && count->number <= width) {
+      iterate(int32(0), {});
+    } else {
+      writer_.count(n, width, {}, iterate);
+    }
+    scope_.mask = scope_.in_range = truth(true);
+    accesses_.close_sums();
+    scope_.repeats = repeats;
+    scope_.map = nullptr;
+    scope_.width = 1;
+  }
+
+  bool unrolls(const Stmt& loop) const {
+    std::optional<int> n = loop.operands[0]->as_int();
+    if (!n || *n > kMostUnrolledTrips || job_.effort == Effort::Least) return false;
+    return *n <= 1 ||
+           unrolled_size(loop) <= (scope_.repeats >= kHotRepeats ? kUnrolledIfHot : kAlwaysUnrolled);
+  }
+
+  // Gives the next carries. Lanes outside `running` keep theirs.
+  Regs iterate(const Stmt& loop, const Reg& running, const Regs& carries) {
+    const Block& body = loop.body();
+    bool diverges = lanes_.diverges(loop);
+    Reg mask = scope_.mask;
+    if (diverges) scope_.mask = running;
+    bind(std::span(body.args).last(carries.size()), carries);
+    write_iteration(body);
+    Regs next = like_results(loop, body.yields);
+    for (size_t k = 0; diverges && k < next.size(); ++k)
+      next[k] = writer_.select(running, next[k], carries[k]);
+    scope_.mask = mask;
+    return next;
+  }
+
+  void write_counted(const Stmt& loop) {
+    Reg n = scope_.all(loop.operands[0]);
+    auto step = [&](const Reg& i, const Regs& carries) {
+      scope_.bind(loop.body().args[0], i);
+      return iterate(loop,
+                     n.is_vector() ? writer_.both(scope_.mask, writer_.compare("slt", i, n)) : scope_.mask,
+                     carries);
+    };
+    Regs carries = like_results(loop, loop.operands);
+    if (unrolls(loop)) {
+      for (int i = 0; i < likely_trips(loop); ++i) carries = step(int32(i), carries);
+    } else {
+      double repeats = std::exchange(scope_.repeats, scope_.repeats * likely_trips(loop));
+      Reg most = n.is_vector() ? writer_.greatest(writer_.select(scope_.mask, n, int32(0))) : n;
+      carries = writer_.count(most, 1, carries, step);
+      scope_.repeats = repeats;
+    }
+    bind(loop.results, carries);
+  }
+
+  // The lanes that go on are carried last.
+  void write_while(const Stmt& loop) {
+    bool diverges = lanes_.diverges(loop);
+    auto going = [&](const Reg& running, const Value* go) {
+      return diverges ? writer_.splat(writer_.both(running, writer_.splat(scope_.all(go), scope_.width)),
+                                      scope_.width)
+                      : scope_.all(go);
+    };
+    double repeats = std::exchange(scope_.repeats, scope_.repeats * likely_trips(loop));
+    Regs starts = like_results(loop, loop.operands);
+    starts.push_back(going(scope_.mask, loop.operands[0]));
+    bind(loop.results, writer_.repeat(writer_.any(starts.back()), starts, [&](const Regs& carries) {
+      Regs next = iterate(loop, carries.back(), Regs(carries.begin(), carries.end() - 1));
+      next.push_back(going(carries.back(), loop.body().yields[0]));
+      next.insert(next.begin(), writer_.any(next.back()));
+      return next;
+    }));
+    scope_.repeats = repeats;
+  }
+
+  Regs write_side(const Stmt& stmt, int side) {
+    write(*stmt.blocks[side]);
+    return like_results(stmt, stmt.blocks[side]->yields);
+  }
+
+  void write_if(const Stmt& stmt) {
+    bind(stmt.results, writer_.choose(
+                           scope_.first(stmt.operands[0]), [&] { return write_side(stmt, 0); },
+                           [&] { return write_side(stmt, 1); }));
+  }
+
+  // A side that no lane takes is skipped.
+  Regs write_masked_side(const Stmt& stmt, int side, const Reg& condition) {
+    if (is_short_and_pure(*stmt.blocks[side])) return write_side(stmt, side);
+    Reg mask = std::exchange(scope_.mask, writer_.both(scope_.mask, condition));
+    auto nothing = [&] {
+      Regs unused;
+      for (const Value* result : stmt.results)
+        unused.push_back({passed_element(result), scope_.width, "undef"});
+      return unused;
+    };
+    Regs results = writer_.choose(writer_.any(scope_.mask), [&] { return write_side(stmt, side); }, nothing);
+    scope_.mask = mask;
+    return results;
+  }
+
+  void write_both_sides(const Stmt& stmt) {
+    Reg condition = scope_.all(stmt.operands[0]);
+    Regs results = write_masked_side(stmt, 0, condition);
+    Regs others = write_masked_side(stmt, 1, writer_.negate(condition));
+    for (size_t k = 0; k < results.size(); ++k) results[k] = writer_.select(condition, results[k], others[k]);
+    bind(stmt.results, results);
+  }
+
+  void store_words(const Reg& words, const Regs& regs) {
+    for (int k = 0; k < regs.size(); ++k) {
+      writer_.store(scope_.to_memory(regs[k]), writer_.address(words, Element::F64, int32(k)));
+    }
+  }
+
+  // Binds the statement's results, unless the run has stopped.
+  void receive(const Stmt& stmt, const Reg& status) {
+    writer_.leave_if(writer_.compare("eq", status, stopped()), stopped);
+    Regs regs;
+    for (const Value* result : stmt.results) {
+      Reg word = writer_.address(words_, Element::F64, int32(result->position));
+      ir::Scalar scalar = result->type.scalar;
+      regs.push_back(result->type.is_scalar()
+                         ? scope_.from_memory(writer_.load(Scope::stored_element(scalar), 1, word), scalar)
+                         : writer_.load(Element::Ptr, 1, word));
+    }
+    bind(stmt.results, regs);
+  }
+
+  // The host finds the operands in `words_`.
+  Reg ask_host(const Stmt& stmt, std::span<Value* const> operands, Purity purity) {
+    Request request{stmt.op, stmt};
+    for (const Value* operand : operands) request.operands.push_back(operand->type);
+    job_.code.requests.push_back(std::move(request));
+    Regs arguments{context(), int32(static_cast<int>(job_.code.requests.size()) - 1), words_};
+    return writer_.call_host(Element::I32, purity == Purity::Cold ? "fail" : "serve", arguments, purity);
+  }
+
+  void write_request(const Stmt& stmt) {
+    store_words(words_, passed(stmt.operands));
+    receive(stmt, ask_host(stmt, stmt.operands, Purity::Impure));
+  }
+
+  void write_check(const Stmt& stmt) {
+    Reg failing = writer_.negate(scope_.all(stmt.operands[0]));
+    if (failing.is_vector()) failing = writer_.both(scope_.mask, failing);
+    writer_.leave_if(writer_.any(failing), [&] {
+      std::span shown = std::span(stmt.operands).subspan(1);
+      Regs regs = passed(shown);
+      if (std::any_of(regs.begin(), regs.end(), [](const Reg& reg) { return reg.is_vector(); })) {
+        Reg lane = writer_.first_lane(failing.is_vector() ? failing : scope_.mask);
+        for (Reg& reg : regs) reg = writer_.lane(reg, lane);
+      }
+      store_words(words_, regs);
+      ask_host(stmt, shown, Purity::Cold);
+      return stopped();
+    });
+  }
+
+  void write_call(const Stmt& stmt) {
+    Reg limit =
+        writer_.load(Element::Ptr, 1, writer_.byte_address(context(), offsetof(Context, stack_limit)));
+    writer_.leave_if(writer_.compare("ult", writer_.stack_pointer(), limit), [&] {
+      ask_host(stmt, {}, Purity::Cold);
+      return stopped();
+    });
+    Regs arguments = passed(stmt.operands);
+    arguments.insert(arguments.begin(), {context(), constants(), words_});
+    receive(stmt, writer_.call(Element::I32, 1, name_of(job_.program, *stmt.callee), arguments));
+  }
+
+  Job& job_;
+  const ir::Function& function_;
+  bool is_entry_;
+  FunctionWriter writer_;
+  Lanes lanes_;
+  Scope scope_;
+  Storage storage_;
+  Accesses accesses_;
+  Reg words_;
+};
+
+}  // namespace
+
+Code generate_code(const ir::Program& program, const Processor& processor, Effort effort) {
+  Job job{program, processor, effort};
+  for (const auto& function : program.functions) FunctionCoder(job, *function).write();
+  job.code.assembly = job.module.text();
+  return std::move(job.code);
+}
+
+}  // namespace stanpede::targets::cpu

@@ -1,0 +1,134 @@
+#include "targets/cpu/cpu_device.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "ir/trips.hpp"
+#include "targets/cpu/codegen.hpp"
+
+namespace stanpede::targets {
+namespace cpu {
+namespace {
+
+// Optimising a statement takes about as long as running it this often without.
+constexpr double kRepeatsWorthOptimising = 50'000;
+
+double likely_steps(const ir::Block& block) {
+  double steps = 0;
+  for (const ir::Stmt* stmt : block.stmts) {
+    steps += 1;
+    for (const ir::Block* nested : stmt->blocks) {
+      steps += likely_steps(*nested) * likely_trips(*stmt);
+    }
+  }
+  return steps;
+}
+
+Effort effort_for(const ir::Program& program, const CompileOptions& options) {
+  if (!options.runs_once) return Effort::Full;
+  double size = 0;
+  ir::walk(*program.entry().body, [&](const ir::Stmt&) { ++size; });
+  return likely_steps(*program.entry().body) > kRepeatsWorthOptimising * size ? Effort::Full : Effort::Least;
+}
+
+// Reals with padding on both sides.
+class Row {
+ public:
+  explicit Row(size_t size) : size_(size), memory_(size * sizeof(double) + 2 * kPadding) {
+    std::memset(memory_.data(), 0, size * sizeof(double) + 2 * kPadding);
+  }
+  std::span<double> reals() const { return {reinterpret_cast<double*>(memory_.data() + kPadding), size_}; }
+
+ private:
+  size_t size_;
+  RawMemory memory_;
+};
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(Code code, const std::string& object, int input_size, int output_size)
+      : object_(object),
+        entry_(reinterpret_cast<Entry>(object_.find(kEntryName))),
+        requests_(std::move(code.requests)),
+        constants_(code.constants.take_image()),
+        arena_size_(code.arena.size()),
+        input_size_(input_size),
+        output_size_(output_size) {}
+
+  std::unique_ptr<Batch> open(int slots) const override { return std::make_unique<CpuBatch>(*this, slots); }
+
+ private:
+  // The slots run one after another, in the same arena.
+  class CpuBatch final : public Batch {
+   public:
+    CpuBatch(const CpuExecutable& executable, int slots)
+        : executable_(executable), host_(executable.requests_), arena_(executable.arena_size_) {
+      slots_.reserve(slots);
+      while (slots_.size() < slots)
+        slots_.push_back({Row(executable.input_size_), Row(executable.output_size_)});
+    }
+
+    std::span<double> input(int slot) override { return slots_[slot].input.reals(); }
+    std::span<const double> output(int slot) override { return slots_[slot].output.reals(); }
+    ir::Runtime& runtime(int slot) override { return slots_[slot].runtime; }
+
+    void run(int count) override {
+      for (Slot& slot : std::span(slots_).first(count)) {
+        host_.run(executable_.entry_, executable_.constants_.data(), arena_.data(), slot.input.reals().data(),
+                  slot.output.reals().data(), slot.runtime);
+      }
+    }
+
+   private:
+    struct Slot {
+      Row input;
+      Row output;
+      ir::Runtime runtime;
+    };
+
+    const CpuExecutable& executable_;
+    Host host_;
+    RawMemory arena_;
+    std::vector<Slot> slots_;
+  };
+
+  LoadedObject object_;
+  Entry entry_;
+  std::vector<Request> requests_;
+  RawMemory constants_;
+  size_t arena_size_;
+  int input_size_;
+  int output_size_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(Processor processor)
+      : processor_(std::move(processor)),
+        info_{"cpu", fmt::format("{}, {} reals at a time", processor_.model, processor_.lanes)} {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
+    Effort effort = effort_for(program, options);
+    Code code = generate_code(program, processor_, effort);
+    if (options.dump) options.dump("LLVM", code.assembly);
+    std::string object = compile_object(code.assembly, processor_, effort);
+    program.functions.clear();  // so that each tensor can go as soon as it is copied
+    return std::make_unique<CpuExecutable>(std::move(code), object, program.input_size, program.output_size);
+  }
+
+ private:
+  Processor processor_;
+  DeviceInfo info_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::shared_ptr<Device> open_cpu(cpu::Processor processor) {
+  return std::make_shared<cpu::CpuDevice>(std::move(processor));
+}
+
+}  // namespace stanpede::targets

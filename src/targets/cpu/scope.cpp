@@ -1,0 +1,37 @@
+#include "targets/cpu/scope.hpp"
+
+namespace stanpede::targets::cpu {
+
+Element element_of(ir::Scalar scalar) {
+  return scalar == ir::Scalar::Bool ? Element::I1 : Scope::stored_element(scalar);
+}
+
+Element Scope::stored_element(ir::Scalar scalar) {
+  return scalar == ir::Scalar::F64 ? Element::F64 : Element::I32;
+}
+
+Reg Scope::first(const ir::Value* value) const {
+  if (!value->is_constant()) return registers_[value->id];
+  if (value->type == ir::kReal) return real(value->number);
+  return value->type == ir::kInt ? int32(*value->as_int()) : truth(value->number != 0);
+}
+
+Reg Scope::all(const ir::Value* value) {
+  if (lanes.varies(value)) return writer.splat(first(value), width);
+  if (lanes.is_uniform(value)) return first(value);
+  return writer.binary("add", first(value), ramp(width, *lanes.step(value)));
+}
+
+Reg Scope::all_as(const ir::Value* like, const ir::Value* value) {
+  return writer.splat(all(value), lanes.varies(like) ? width : 1);
+}
+
+Reg Scope::to_memory(const Reg& value) {
+  return value.element == Element::I1 ? writer.cast("zext", value, Element::I32) : value;
+}
+
+Reg Scope::from_memory(const Reg& stored, ir::Scalar scalar) {
+  return scalar == ir::Scalar::Bool ? writer.compare("ne", stored, int32(0)) : stored;
+}
+
+}  // namespace stanpede::targets::cpu

@@ -1,0 +1,1 @@
+stanpede_test(buffers stanpede_passes)

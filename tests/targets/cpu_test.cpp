@@ -1,0 +1,195 @@
+#include <limits>
+
+#include "buffers/random_ir.hpp"
+#include "passes/buffers.hpp"
+#include "support/errors.hpp"
+#include "targets/cpu/cpu_device.hpp"
+
+namespace stanpede::testing {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using ir::Values;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A value-form program, ready to run.
+class Compiled {
+ public:
+  explicit Compiled(const ir::Program& program, passes::Results results = passes::Results::Packed,
+                    const targets::CompileOptions& options = {},
+                    const targets::cpu::Processor& processor = targets::cpu::this_processor())
+      : executable_(targets::open_cpu(processor)->compile(passes::assign_buffers(program, results), options)),
+        batch_(executable_->open(1)) {}
+
+  std::vector<double> run(const std::vector<double>& input) {
+    std::ranges::copy(input, batch_->input(0).begin());
+    batch_->run(1);
+    return {batch_->output(0).begin(), batch_->output(0).end()};
+  }
+
+  ir::Runtime& runtime() { return batch_->runtime(0); }
+
+ private:
+  std::unique_ptr<targets::Executable> executable_;
+  std::unique_ptr<targets::Batch> batch_;
+};
+
+class Cpu : public ::testing::Test {
+ protected:
+  Value* vector(int length) { return b.parameter(ir::array_of(ir::Scalar::F64, 1), {b.integer(length)}); }
+  static ir::SitePtr site(ir::Site::Kind kind, std::vector<std::string> text) {
+    return std::make_shared<ir::Site>(ir::Site{kind, {}, std::move(text)});
+  }
+
+  ir::Program program;
+  ir::Builder b{program.add("main")};
+};
+
+TEST(RandomCpu, AgreesWithTheInterpreter) {
+  targets::cpu::Processor narrow = targets::cpu::this_processor();
+  narrow.lanes = std::min(narrow.lanes, 4);
+  narrow.has_masked_stores = false;
+  const char* asked = std::getenv("STANPEDE_TEST_PROGRAMS");
+  for (int seed = 0; seed < (asked != nullptr ? std::atoi(asked) : 30); ++seed) {
+    ir::Program program = RandomIr::make(seed);
+    Compiled compiled(program, passes::Results::Packed, {.runs_once = seed % 5 == 4},
+                      seed % 2 == 0 ? targets::cpu::this_processor() : narrow);
+    compiled.run(std::vector(RandomIr::kInputs, 0.4));  // leaves stale values behind
+    ASSERT_TRUE(are_close(compiled.run(RandomIr::input()), interpreted(program, RandomIr::input())))
+        << "seed " << seed;
+  }
+}
+
+TEST_F(Cpu, IntegerDivisionNeverTraps) {
+  Value* x = b.apply(Op::ToInt, {b.parameter(ir::kReal)});
+  Value* y = b.apply(Op::ToInt, {b.parameter(ir::kReal)});
+  b.finish({b.div(x, y), b.apply(Op::Rem, {x, y})});
+  Compiled compiled(program);
+  EXPECT_EQ(compiled.run({-7, 2}), (std::vector<double>{-3, -1}));
+  EXPECT_EQ(compiled.run({7, 0}), (std::vector<double>{0, 0}));
+  EXPECT_EQ(compiled.run({-1e30, -1}), (std::vector<double>{INT32_MIN, 0}));
+}
+
+TEST_F(Cpu, AFailingLaneShowsItsOwnValues) {
+  Value* x = vector(21);
+  b.map(
+      b.integer(21),
+      [&](Value* i) {
+        Value* element = b.index(x, {i});
+        b.check(b.lt(b.real(0), element), site(ir::Site::Kind::Reject, {"x[", "] is ", ""}), {i, element});
+        return Values{};
+      },
+      ir::Spread::Lanes);
+  b.finish({});
+  Compiled compiled(program);
+  std::vector<double> input(21, 1);
+  input[18] = -2.5;
+  compiled.run(input);
+  ASSERT_TRUE(compiled.runtime().failure);
+  EXPECT_EQ(compiled.runtime().failure->message, "x[18] is -2.5");
+  compiled.run(std::vector<double>(21, 1));
+  EXPECT_FALSE(compiled.runtime().failure);
+}
+
+TEST_F(Cpu, PrintsDrawsAndExports) {
+  Value* draw = b.uniform();
+  b.print(site(ir::Site::Kind::Output, {"drew ", ""}), {draw});
+  Value* length = b.apply(Op::ToInt, {b.mul(draw, b.real(12))});
+  b.finish({b.tabulate({length}, [&](const Values& at) { return b.mul(at[0], at[0]); }), draw});
+  Compiled compiled(program, passes::Results::Exported, {.runs_once = true});
+  std::string printed;
+  compiled.runtime().uniform = [] { return 0.25; };
+  compiled.runtime().output = [&](std::string_view text) { printed += text; };
+  compiled.run({});
+  EXPECT_TRUE(printed.starts_with("drew 0.25"));
+  ASSERT_EQ(compiled.runtime().exported.size(), 2);
+  EXPECT_EQ(compiled.runtime().exported[0]->ints, (std::vector{0, 1, 4}));
+  EXPECT_EQ(compiled.runtime().exported[1]->reals, std::vector{0.25});
+}
+
+// halves(x, depth) is x if depth is 0, and otherwise halves(x / 2, depth - 1).
+TEST_F(Cpu, RecursesOnArraysUntilTheStackEnds) {
+  const ir::Type vector_type = ir::array_of(ir::Scalar::F64, 1);
+  ir::Function& halves = program.add("halves");
+  ir::Builder f(halves);
+  Value* x = f.parameter(vector_type);
+  Value* depth = f.parameter(ir::kInt);
+  f.finish(f.branch(
+      f.eq(depth, f.integer(0)), [&] { return Values{x}; },
+      [&] {
+        Value* half =
+            f.tabulate(f.dims(x), [&](const Values& at) { return f.mul(f.index(x, at), f.real(0.5)); });
+        return f.call(halves, {half, f.sub(depth, f.integer(1))}, {vector_type});
+      }));
+  Value* asked = b.apply(Op::ToInt, {b.parameter(ir::kReal)});
+  b.finish({b.index(b.call(halves, {vector(2), asked}, {vector_type})[0], {b.integer(1)})});
+  Compiled compiled(program);
+  EXPECT_EQ(compiled.run({3, 8, 24}), std::vector<double>{3});
+  EXPECT_THROW(compiled.run({-1, 8, 24}), InputError);
+}
+
+TEST_F(Cpu, TheCodeDoesNotDependOnRealData) {
+  auto code_for = [](double number) {
+    ir::Program scaled;
+    ir::Builder s(scaled.add("main"));
+    Value* data = s.data(std::make_shared<ir::Tensor>(ir::Tensor{ir::Scalar::F64, {}, {number}}));
+    s.finish({s.mul(s.parameter(ir::kReal), data)});
+    std::string code;
+    Compiled compiled(scaled, passes::Results::Packed,
+                      {.dump = [&](auto, std::string_view text) { code = text; }});
+    EXPECT_EQ(compiled.run({2}), std::vector{2 * number});
+    return code;
+  };
+  EXPECT_EQ(code_for(3), code_for(5));
+}
+
+struct MathCase {
+  Op op;
+  long double (*exact)(long double);
+  double most_ulps;
+};
+
+class VectorMath : public Cpu, public ::testing::WithParamInterface<MathCase> {};
+
+TEST_P(VectorMath, IsWithinAFewUlps) {
+  std::vector<double> xs{0,      -0.0,   1,     -1,  2,    kInfinity, -kInfinity, std::nan(""),
+                         5e-324, 1e-310, 709.7, 710, -745, -746,      1e308};
+  std::mt19937_64 random(1);
+  for (int k = 0; k < 20000; ++k) {
+    double u = std::uniform_real_distribution(-1.0, 1.0)(random);
+    xs.push_back(std::array{u, 12 * u, 800 * u, std::exp(700 * u), -std::exp(40 * u)}[k % 5]);
+  }
+  auto [op, exact, most_ulps] = GetParam();
+  Value* x = vector(static_cast<int>(xs.size()));
+  b.finish(b.map(
+      b.dim(x, 0),
+      [&, op = op](Value* i) {
+        Value* element = b.index(x, {i});
+        return Values{b.apply(op, op == Op::Pow ? Values{element, b.real(-7.3)} : Values{element})};
+      },
+      ir::Spread::Lanes));
+  std::vector<double> found = Compiled(program).run(xs);
+  for (size_t k = 0; k < xs.size(); ++k) {
+    auto expected = static_cast<double>(exact(xs[k]));
+    if (std::isnan(expected)) {
+      ASSERT_TRUE(std::isnan(found[k])) << "at " << xs[k];
+    } else if (found[k] != expected) {
+      double ulp = std::nextafter(std::abs(expected), kInfinity) - std::abs(expected);
+      ASSERT_LE(std::abs(found[k] - expected) / ulp, most_ulps) << "at " << xs[k];
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, VectorMath,
+                         ::testing::Values(MathCase{Op::Exp, expl, 1}, MathCase{Op::Expm1, expm1l, 2},
+                                           MathCase{Op::Log, logl, 1}, MathCase{Op::Log1p, log1pl, 2},
+                                           MathCase{Op::Tanh, tanhl, 3}, MathCase{Op::Sin, sinl, 2},
+                                           MathCase{Op::Cos, cosl, 2}, MathCase{Op::Lgamma, lgammal, 8},
+                                           MathCase{Op::Erf, erfl, 1},
+                                           MathCase{Op::Pow, [](long double x) { return powl(x, -7.3); }, 2}),
+                         [](const auto& info) { return ir::name_of(info.param.op); });
+
+}  // namespace
+}  // namespace stanpede::testing
