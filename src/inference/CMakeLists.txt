@@ -1,3 +1,6 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 stanpede_component(inference stanpede_support)
 target_link_libraries(stanpede_inference PRIVATE Eigen3::Eigen)
+
+# Lets a marked sum run in SIMD lanes. It brings in no OpenMP library.
+target_compile_options(stanpede_inference PRIVATE -fopenmp-simd)

@@ -6,6 +6,10 @@
 
 namespace stanpede::inference {
 
+void add_scaled(Vector& sum, double factor, const Vector& term) {
+  for (size_t i = 0; i < sum.size(); ++i) sum[i] += factor * term[i];
+}
+
 void Metric::draw_momentum(RandomStream& random, Motion& motion) const {
   for (size_t i = 0; i < inverse.size(); ++i) motion.momentum[i] = random.normal() / std::sqrt(inverse[i]);
 }
@@ -23,7 +27,7 @@ double Particle::launch(const Position& start, const Metric& metric, RandomStrea
 
 void Particle::begin_leapfrog(double step, const Metric& metric) {
   kick(step / 2, metric);
-  for (size_t i = 0; i < position.point.size(); ++i) position.point[i] += step * motion.velocity[i];
+  add_scaled(position.point, step, motion.velocity);
 }
 
 double Particle::end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation) {
@@ -36,7 +40,7 @@ double Particle::end_leapfrog(double step, const Metric& metric, const Evaluatio
 }
 
 void Particle::kick(double time, const Metric& metric) {
-  for (size_t i = 0; i < motion.momentum.size(); ++i) motion.momentum[i] += time * position.gradient[i];
+  add_scaled(motion.momentum, time, position.gradient);
   metric.update_velocity(motion);
 }
 

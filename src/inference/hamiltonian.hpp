@@ -11,6 +11,9 @@ namespace stanpede::inference {
 
 using Vector = std::vector<double>;
 
+// sum += factor * term
+void add_scaled(Vector& sum, double factor, const Vector& term);
+
 // The density's answer at a point. Where the log density is not finite, the gradient means nothing.
 struct Evaluation {
   double log_density;

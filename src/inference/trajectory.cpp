@@ -11,6 +11,20 @@ constexpr double kDivergentEnergyError = 1000;
 
 double log_add_exp(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
 
+// Whether both ends of a stretch still move along its summed momentum, which comes in two parts.
+bool moves_apart(const Motion& first, const Motion& last, const Vector& older_sum, const Vector& newer_sum) {
+  const size_t size = older_sum.size();
+  double first_progress = 0;
+  double last_progress = 0;
+#pragma omp simd reduction(+ : first_progress, last_progress)
+  for (size_t i = 0; i < size; ++i) {
+    const double sum = older_sum[i] + newer_sum[i];
+    first_progress += sum * first.velocity[i];
+    last_progress += sum * last.velocity[i];
+  }
+  return first_progress > 0 && last_progress > 0;
+}
+
 }  // namespace
 
 Trajectory::Trajectory(size_t dimension, int max_depth)
@@ -98,20 +112,13 @@ bool Trajectory::join(int level) {
   const Motion& last = ends_[forward_].motion;
   const Motion& first = level == 0 ? last : stretches_[level - 1].first;
   const Vector& newer_sum = level == 0 ? last.momentum : stretches_[level - 1].momentum_sum;
-  std::array<double, 6> progress{};
-  for (size_t i = 0; i < newer_sum.size(); ++i) {
-    const double both = older.momentum_sum[i] + newer_sum[i];
-    const double older_and_one = older.momentum_sum[i] + first.momentum[i];
-    const double one_and_newer = older.last.momentum[i] + newer_sum[i];
-    progress[0] += both * older.first.velocity[i];
-    progress[1] += both * last.velocity[i];
-    progress[2] += older_and_one * older.first.velocity[i];
-    progress[3] += older_and_one * first.velocity[i];
-    progress[4] += one_and_newer * older.last.velocity[i];
-    progress[5] += one_and_newer * last.velocity[i];
-    older.momentum_sum[i] = both;
-  }
-  return std::all_of(progress.begin(), progress.end(), [](double dot) { return dot > 0; });
+  // Between two single states, all three tests are the same.
+  const bool seam_holds =
+      level == 0 || (moves_apart(older.first, first, older.momentum_sum, first.momentum) &&
+                     moves_apart(older.last, last, older.last.momentum, newer_sum));
+  if (!seam_holds || !moves_apart(older.first, last, older.momentum_sum, newer_sum)) return false;
+  add_scaled(older.momentum_sum, 1, newer_sum);
+  return true;
 }
 
 // Files the newest 2^level states, which join() has left one level down.
