@@ -1,0 +1,92 @@
+#include <numeric>
+
+#include "buffers/random_ir.hpp"
+#include "ir/verifier.hpp"
+#include "passes/layout.hpp"
+#include "passes/schedule_cpu.hpp"
+
+namespace stanpede::testing {
+namespace {
+
+using ir::Op;
+using ir::Spread;
+using ir::Value;
+using ir::Values;
+
+class Schedule : public ::testing::Test {
+ protected:
+  Value* counting(std::vector<int> dims) {
+    ir::Tensor tensor{ir::Scalar::F64, dims};
+    tensor.reals.resize(std::accumulate(dims.begin(), dims.end(), 1, std::multiplies()));
+    std::iota(tensor.reals.begin(), tensor.reals.end(), 0);
+    return b.data(std::make_shared<ir::Tensor>(tensor));
+  }
+
+  // The sum over the rows of exp(the row's sum / 1e9).
+  void sum_rows(int rows, int columns) {
+    Value* x = counting({rows, columns});
+    b.finish({b.sum(ir::Scalar::F64, {b.integer(rows)}, [&](const Values& row) {
+      Value* total = b.sum(ir::Scalar::F64, {b.integer(columns)},
+                           [&](const Values& column) { return b.index(x, {row[0], column[0]}); });
+      return b.apply(Op::Exp, {b.div(total, b.real(1e9))});
+    })});
+    passes::schedule_for_cpu(program);
+  }
+
+  // Of the maps, in order.
+  std::vector<Spread> spreads() const {
+    std::vector<Spread> all;
+    ir::walk(*program.entry().body, [&](const ir::Stmt& stmt) {
+      if (stmt.op == Op::Map) all.push_back(stmt.spread);
+    });
+    return all;
+  }
+
+  // Of the data, once it is laid out.
+  std::vector<std::vector<int>> shapes() const {
+    ir::Program turned = passes::choose_layouts(program);
+    ir::verify(turned, "layout");
+    EXPECT_EQ(interpreted(turned, {}), interpreted(program, {}));
+    std::vector<std::vector<int>> all;
+    ir::walk(*turned.entry().body, [&](const ir::Stmt& stmt) {
+      if (stmt.op == Op::Data) all.push_back(stmt.data->dims);
+    });
+    return all;
+  }
+
+  ir::Program program;
+  ir::Builder b{program.add("main")};
+};
+
+TEST_F(Schedule, SpreadsTheRowsOfATallMatrixAndTurnsIt) {
+  sum_rows(500, 6);
+  EXPECT_EQ(spreads(), (std::vector{Spread::Lanes, Spread::Serial}));
+  EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{6, 500}}));
+}
+
+TEST_F(Schedule, SpreadsTheColumnsOfAWideMatrix) {
+  sum_rows(2, 500);
+  EXPECT_EQ(spreads(), (std::vector{Spread::Serial, Spread::Lanes}));
+  EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{2, 500}}));
+}
+
+TEST_F(Schedule, KeepsRandomNumbersInOrder) {
+  b.finish({b.tabulate({b.integer(100)}, [&](const Values&) { return b.uniform(); })});
+  passes::schedule_for_cpu(program);
+  EXPECT_EQ(spreads(), std::vector{Spread::Serial});
+}
+
+TEST_F(Schedule, TurnsAMiddleAxis) {
+  Value* x = counting({2, 70, 3});
+  b.finish(b.map(
+      b.integer(70),
+      [&](Value* i) {
+        return Values{b.tabulate({b.integer(2), b.integer(3)},
+                                 [&](const Values& at) { return b.index(x, {at[0], i, at[1]}); })};
+      },
+      Spread::Grid));
+  EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{2, 3, 70}}));
+}
+
+}  // namespace
+}  // namespace stanpede::testing
