@@ -1,0 +1,41 @@
+#include "support/shared_library.hpp"
+
+#include <dlfcn.h>
+#include <glob.h>
+
+#include <cstdlib>
+
+#include "support/errors.hpp"
+
+namespace stanpede {
+
+std::optional<SharedLibrary> SharedLibrary::open(const std::string& path) {
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) return std::nullopt;
+  return SharedLibrary(path, handle);
+}
+
+void* SharedLibrary::address_of(const char* name) const {
+  void* address = dlsym(handle_, name);
+  if (address == nullptr) throw DeviceError(path_ + " is too old: it has no " + name + ". Update it.");
+  return address;
+}
+
+std::vector<std::string> paths_matching(const std::string& pattern) {
+  std::string expanded = pattern;
+  if (pattern.starts_with('$')) {
+    const size_t end = pattern.find('/');
+    const char* value = std::getenv(pattern.substr(1, end - 1).c_str());
+    if (value == nullptr || *value == '\0') return {};
+    expanded.replace(0, end, value);
+  }
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (glob(expanded.c_str(), GLOB_TILDE, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return paths;
+}
+
+}  // namespace stanpede

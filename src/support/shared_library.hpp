@@ -1,0 +1,36 @@
+// Libraries that are opened at run time, so that one binary starts on machines that lack them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace stanpede {
+
+// It stays loaded until the process ends: drivers start threads, and cannot be unloaded safely.
+class SharedLibrary {
+ public:
+  // Takes a path, or a bare name for the system to look up.
+  static std::optional<SharedLibrary> open(const std::string& path);
+
+  const std::string& path() const { return path_; }
+
+  // Throws DeviceError if the library lacks the function.
+  template <typename Function>
+  void bind(Function*& function, const char* name) const {
+    function = reinterpret_cast<Function*>(address_of(name));
+  }
+
+ private:
+  SharedLibrary(std::string path, void* handle) : path_(std::move(path)), handle_(handle) {}
+  void* address_of(const char* name) const;
+
+  std::string path_;
+  void* handle_;
+};
+
+// The existing paths that match a shell pattern, sorted. It may start with "~", or with "$NAME" for an
+// environment variable; nothing matches if that is not set.
+std::vector<std::string> paths_matching(const std::string& pattern);
+
+}  // namespace stanpede

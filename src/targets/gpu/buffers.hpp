@@ -1,0 +1,72 @@
+// What the GPU target needs to know of a program's buffers, and of what each statement does with them.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::targets::gpu {
+
+// Ordered by id, so that the emitted code is the same in every run.
+struct ById {
+  bool operator()(const ir::Value* a, const ir::Value* b) const { return a->id < b->id; }
+};
+using ValueSet = std::set<ir::Value*, ById>;
+template <typename T>
+using ValueMap = std::map<ir::Value*, T, ById>;
+
+bool overlap(const ValueSet& a, const ValueSet& b);
+
+// The most that a count or a length can be.
+inline int64_t bound_of(const ir::Value* count) {
+  return std::max<int64_t>(0, count->is_constant() ? *count->as_int() : count->range.high);
+}
+
+inline bool is_spread(const ir::Stmt& stmt) {
+  return stmt.op == ir::Op::Map && stmt.spread != ir::Spread::Serial;
+}
+
+// What a statement does to the world outside it.
+struct Footprint {
+  ValueSet uses;         // the values that it needs, constants apart
+  ValueSet reads;        // the families that it loads from
+  ValueSet stores;       // the families that it stores to
+  ValueSet adds;         // the buffers that it adds to
+  ValueSet binned;       // those of them that need private bins
+  int64_t scratch = 0;   // the words that it allocates, beyond what a thread keeps to itself
+  bool spreads = false;  // it is, or holds, a spread map
+  bool may_fail = false;
+};
+
+// Buffers that a loop carries or a branch yields may be one another. They form a family.
+class Buffers {
+ public:
+  explicit Buffers(const ir::Program& program);
+
+  // One member stands for the family.
+  ir::Value* family(ir::Value* buffer) const;
+  bool has_aliases(ir::Value* buffer) const { return parents_.contains(buffer); }
+  // Whether all of the family have one constant length.
+  bool is_regular(ir::Value* buffer) const { return !irregular_.contains(family(buffer)); }
+  // The most elements that a member of the family can have.
+  int64_t capacity(ir::Value* buffer) const;
+  bool is_bounded(ir::Value* buffer) const;
+  // Whether a thread that allocates it can keep it in registers or on its stack.
+  bool fits_a_thread(ir::Value* buffer) const;
+
+  Footprint footprint(ir::Stmt& stmt) const;
+  // The families that it stores or adds to.
+  ValueSet writes(const Footprint& footprint) const;
+
+ private:
+  void join(ir::Value* a, ir::Value* b);
+  void join_handed_on(const ir::Stmt& stmt);
+  void measure(ir::Value* buffer, int64_t length, bool is_exact);
+
+  ValueMap<ir::Value*> parents_;
+  ValueMap<int64_t> capacities_;
+  ValueSet irregular_;
+};
+
+}  // namespace stanpede::targets::gpu

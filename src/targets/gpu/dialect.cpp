@@ -1,0 +1,100 @@
+#include "targets/gpu/dialect.hpp"
+
+namespace stanpede::targets::gpu {
+namespace {
+
+constexpr const char* kCuda = R"(typedef long long wide;
+#define KERNEL(threads, groups) extern "C" __global__ void __launch_bounds__(threads, groups)
+#define HELPER __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define RESTRICT __restrict__
+#define MATE ((int)threadIdx.x)
+#define MATES ((int)blockDim.x)
+#define LANE ((int)threadIdx.y)
+#define GROUP ((int)blockIdx.x)
+#define TILE ((int)blockIdx.y)
+#define ATOMIC_MIN atomicMin
+#define FROM_BITS __longlong_as_double
+#define BARRIER __syncthreads()
+HELPER int anyone(int vote, int* ballot) { return __syncthreads_or(vote); }
+)";
+
+constexpr const char* kOpenCl = R"(#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef long wide;
+#define KERNEL(threads, groups) __kernel void
+#define HELPER
+#define GLOBAL __global
+#define LOCAL __local
+#define SHARED __local
+#define RESTRICT restrict
+#define MATE ((int)get_local_id(0))
+#define MATES ((int)get_local_size(0))
+#define LANE ((int)get_local_id(1))
+#define GROUP ((int)get_group_id(0))
+#define TILE ((int)get_group_id(1))
+#define ATOMIC_MIN atomic_min
+#define FROM_BITS(bits) as_double((wide)(bits))
+)";
+
+constexpr const char* kOpenClGroups = R"(#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+int anyone(int vote, LOCAL int* ballot) {
+  if (LANE == 0) *ballot = 0;
+  BARRIER;
+  if (vote) *ballot = 1;
+  BARRIER;
+  vote = *ballot;
+  BARRIER;
+  return vote;
+}
+)";
+
+constexpr const char* kOpenClAlone = R"(#define BARRIER
+#define anyone(vote, ballot) (vote)
+)";
+
+// `work` and `settled` are the same memory: a kernel reads through the second what it does not write.
+// A handle is a buffer that is chosen at run time. It holds an offset and a stride, which is 0 for data.
+// sum_rows gives lane r the sum of the pool's row r, in an order that depends on its constants alone.
+constexpr const char* kCommon =
+    R"(#define PARAMETERS                                                             \
+  const GLOBAL double* RESTRICT data, GLOBAL double* work,                     \
+  const GLOBAL double* RESTRICT settled, const GLOBAL double* RESTRICT inbox,  \
+  GLOBAL double* RESTRICT outbox, int chains
+#define NO_FAILURE 0x7fffffff
+#define WRAP(a, op, b) ((int)((unsigned)(a) op (unsigned)(b)))
+#define HANDLE(offset, stride) ((wide)(offset) << 24 | (stride))
+#define AT(type, handle, i) (*((handle) & 0xffffff                                    \
+  ? (GLOBAL type*)(work + ((handle) >> 24) + (i) * ((handle) & 0xffffff))             \
+  : (GLOBAL type*)(data + ((handle) >> 24)) + (i)))
+HELPER int quotient(int a, int b) { return b == 0 ? 0 : b == -1 ? WRAP(0, -, a) : a / b; }
+HELPER int remainder_of(int a, int b) { return b == 0 || b == -1 ? 0 : a % b; }
+HELPER int truncated(double x) {
+  return x != x ? 0 : x >= 2147483647.0 ? 2147483647 : x <= -2147483648.0 ? -2147483647 - 1 : (int)x;
+}
+HELPER double sum_rows(LOCAL double* pool, LOCAL double* halfway, int rows, int lanes, int parts, int mates) {
+  const int row = LANE / parts, part = LANE % parts;
+  double sum = 0;
+  BARRIER;
+  if (row < rows) {
+    for (int k = 0; k < lanes; k += parts) sum += pool[(row * lanes + k + part) * mates + MATE];
+    halfway[(part * rows + row) * mates + MATE] = sum;
+  }
+  BARRIER;
+  sum = 0;
+  if (LANE < rows) {
+    for (int k = 0; k < parts; ++k) sum += halfway[(k * rows + LANE) * mates + MATE];
+  }
+  return sum;
+}
+)";
+
+}  // namespace
+
+std::string prelude(const Machine& machine) {
+  if (machine.dialect == Dialect::Cuda) return std::string(kCuda) + kCommon;
+  return std::string(kOpenCl) + (machine.width == 1 ? kOpenClAlone : kOpenClGroups) + kCommon;
+}
+
+}  // namespace stanpede::targets::gpu

@@ -1,0 +1,78 @@
+// All that the GPU target asks of a vendor's API. Sizes and offsets count words of 8 bytes, and every failure
+// is a DeviceError.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "targets/device.hpp"
+
+namespace stanpede::targets::gpu {
+
+enum class Dialect : uint8_t { Cuda, OpenCl };
+
+// The figures that shape kernels, and so the order of every sum.
+struct Machine {
+  Dialect dialect = Dialect::Cuda;
+  int units = 132;  // groups that run side by side
+  int width = 256;  // the most threads in a group: a power of two. 1 suits a CPU, and leaves no barriers.
+  int tile = 4;     // the chains that one pass over the data serves: a power of two, at most `width`
+};
+
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  // The host's view of a mailbox; empty for other memory.
+  virtual std::span<double> host() { return {}; }
+};
+
+// Compiled kernels.
+class Module {
+ public:
+  virtual ~Module() = default;
+};
+
+struct Launch {
+  std::string kernel;
+  std::array<int, 2> groups;
+  std::array<int, 2> threads;  // of each group
+};
+
+// One round trip: the inbox goes over, the kernels run in order, and the outbox comes back. Each kernel takes
+// (data, work, work again, inbox, outbox, chains).
+struct Itinerary {
+  const Module* module;
+  std::vector<Launch> launches;
+  Memory* data;
+  Memory* work;
+  Memory* inbox;
+  Memory* outbox;
+  int chains;
+  size_t words_in;
+  size_t words_out;
+};
+
+// An itinerary, made ready to be run many times.
+class Trip {
+ public:
+  virtual ~Trip() = default;
+  virtual void run() = 0;  // and wait
+};
+
+// Threads may share a driver. It outlives all that it makes.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+  virtual const DeviceInfo& info() const = 0;
+  virtual Machine machine() const = 0;
+  virtual std::unique_ptr<Module> compile(const std::string& source) = 0;
+  virtual std::unique_ptr<Memory> allocate(size_t words) = 0;
+  virtual std::unique_ptr<Memory> allocate_mailbox(size_t words) = 0;
+  virtual void write(Memory& memory, size_t offset, const void* bytes, size_t byte_count) = 0;
+  virtual std::unique_ptr<Trip> prepare(const Itinerary& itinerary) = 0;
+};
+
+}  // namespace stanpede::targets::gpu

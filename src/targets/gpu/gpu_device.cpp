@@ -1,0 +1,68 @@
+#include "targets/gpu/gpu_device.hpp"
+
+#include "targets/cpu/cpu_device.hpp"
+#include "targets/gpu/shared_work.hpp"
+
+namespace stanpede::targets::gpu {
+namespace {
+
+class GpuBatch : public Batch {
+ public:
+  GpuBatch(const Installation& installation, int slots) : workspace_(installation, slots), runtimes_(slots) {}
+
+  std::span<double> input(int slot) override { return workspace_.inbox(0, slot); }
+  std::span<const double> output(int slot) override { return workspace_.outbox(0, slot); }
+  ir::Runtime& runtime(int slot) override { return runtimes_[slot]; }
+
+  void run(int count) override {
+    workspace_.run(0, count);
+    for (int slot = 0; slot < count; ++slot) {
+      runtimes_[slot].reset();
+      if (ir::SitePtr site = workspace_.failure(0, slot)) runtimes_[slot].failure = {std::move(site)};
+    }
+  }
+
+ private:
+  Workspace workspace_;
+  std::vector<ir::Runtime> runtimes_;
+};
+
+class GpuExecutable : public Executable {
+ public:
+  explicit GpuExecutable(std::unique_ptr<Installation> installation)
+      : installation_(std::move(installation)) {}
+
+  std::unique_ptr<Batch> open(int slots) const override {
+    return std::make_unique<GpuBatch>(*installation_, slots);
+  }
+
+ private:
+  std::unique_ptr<Installation> installation_;
+};
+
+class GpuDevice : public Device {
+ public:
+  explicit GpuDevice(std::shared_ptr<Driver> driver) : driver_(std::move(driver)) {}
+
+  const DeviceInfo& info() const override { return driver_->info(); }
+
+  std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
+    Translation translation = translate(std::move(program), driver_->machine(), kLaunch);
+    if (translation.routes.empty()) return open_cpu()->compile(std::move(*translation.host), options);
+    if (options.dump) options.dump("kernels", translation.source);
+    auto installation = std::make_unique<Installation>(driver_, translation);
+    if (!translation.host) return std::make_unique<GpuExecutable>(std::move(installation));
+    return share_work(open_cpu()->compile(std::move(*translation.host), options), std::move(installation));
+  }
+
+ private:
+  std::shared_ptr<Driver> driver_;
+};
+
+}  // namespace
+
+std::shared_ptr<Device> make_device(std::shared_ptr<Driver> driver) {
+  return std::make_shared<GpuDevice>(std::move(driver));
+}
+
+}  // namespace stanpede::targets::gpu

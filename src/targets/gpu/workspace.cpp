@@ -1,0 +1,77 @@
+#include "targets/gpu/workspace.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "targets/gpu/dialect.hpp"
+
+namespace stanpede::targets::gpu {
+
+Installation::Installation(std::shared_ptr<Driver> opened, const Translation& translation)
+    : driver(std::move(opened)),
+      routes(translation.routes),
+      sites(translation.sites),
+      module(driver->compile(translation.source)),
+      data(driver->allocate(translation.data.words() + 1)) {
+  for (const auto& [tensor, offset, bytes] : translation.data.entries()) {
+    if (bytes > 0) driver->write(*data, offset, tensor->bytes(), bytes);
+  }
+}
+
+Workspace::Workspace(const Installation& installation, int slots) : installation_(installation) {
+  int64_t work = 1;
+  int64_t in = 1;
+  int64_t out = 1;
+  for (const Route& route : installation.routes) {
+    work = std::max(work, route.words_of_work * ((slots + route.tile - 1) / route.tile * route.tile));
+    in = std::max(in, route.words_in * slots);
+    out = std::max(out, route.words_out * slots);
+  }
+  work_ = installation.driver->allocate(work);
+  inbox_ = installation.driver->allocate_mailbox(in);
+  outbox_ = installation.driver->allocate_mailbox(out);
+}
+
+std::span<double> Workspace::inbox(int route, int slot) {
+  const int64_t words = installation_.routes[route].words_in;
+  return inbox_->host().subspan(slot * words, words);
+}
+
+std::span<const double> Workspace::outbox(int route, int slot) {
+  const int64_t words = installation_.routes[route].words_out;
+  return outbox_->host().subspan(slot * words, words - 1);
+}
+
+ir::SitePtr Workspace::failure(int route, int slot) {
+  const std::span<const double> results = outbox(route, slot);
+  int32_t site = 0;
+  std::memcpy(&site, results.data() + results.size(), sizeof site);
+  return site == kNoFailure ? nullptr : installation_.sites.at(site);
+}
+
+void Workspace::run(int route, int count) {
+  if (count == 0) return;
+  std::unique_ptr<Trip>& trip = trips_[{route, count}];
+  if (!trip) trip = prepare(installation_.routes[route], count);
+  trip->run();
+}
+
+std::unique_ptr<Trip> Workspace::prepare(const Route& route, int count) {
+  Itinerary itinerary{.module = installation_.module.get(),
+                      .data = installation_.data.get(),
+                      .work = work_.get(),
+                      .inbox = inbox_.get(),
+                      .outbox = outbox_.get(),
+                      .chains = count,
+                      .words_in = std::max<size_t>(1, route.words_in * count),
+                      .words_out = size_t(route.words_out * count)};
+  for (const Kernel& kernel : route.kernels) {
+    const int mates = std::min<int>(kernel.mates, std::bit_ceil(unsigned(count)));
+    itinerary.launches.push_back(
+        {kernel.name, {kernel.groups, (count + mates - 1) / mates}, {mates, kernel.lanes}});
+  }
+  return installation_.driver->prepare(itinerary);
+}
+
+}  // namespace stanpede::targets::gpu

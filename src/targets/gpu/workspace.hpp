@@ -1,0 +1,39 @@
+// Kernels and data on a device, and the memory in which they run.
+#pragma once
+
+#include "targets/gpu/translation.hpp"
+
+namespace stanpede::targets::gpu {
+
+struct Installation {
+  Installation(std::shared_ptr<Driver> driver, const Translation& translation);
+
+  std::shared_ptr<Driver> driver;
+  std::vector<Route> routes;
+  std::vector<ir::SitePtr> sites;
+  std::unique_ptr<Module> module;
+  std::unique_ptr<Memory> data;
+};
+
+// Room for some chains to take any one route at a time.
+class Workspace {
+ public:
+  Workspace(const Installation& installation, int slots);
+
+  std::span<double> inbox(int route, int slot);
+  std::span<const double> outbox(int route, int slot);
+  void run(int route, int count);
+  // Null if every check held.
+  ir::SitePtr failure(int route, int slot);
+
+ private:
+  std::unique_ptr<Trip> prepare(const Route& route, int count);
+
+  const Installation& installation_;
+  std::unique_ptr<Memory> work_;
+  std::unique_ptr<Memory> inbox_;
+  std::unique_ptr<Memory> outbox_;
+  std::map<std::pair<int, int>, std::unique_ptr<Trip>> trips_;  // by route and count
+};
+
+}  // namespace stanpede::targets::gpu

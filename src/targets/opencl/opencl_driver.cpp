@@ -1,0 +1,281 @@
+#include "targets/opencl/opencl_driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "support/cache.hpp"
+#include "support/errors.hpp"
+#include "targets/opencl/api.hpp"
+
+namespace stanpede::targets::opencl {
+namespace {
+
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int(CL_API_CALL*)(Handle)>;
+
+// Calls one of the functions that give a handle, and take a last argument for their error.
+template <typename Handle, typename Create, typename... Args>
+Owned<Handle> create(const char* action, cl_int(CL_API_CALL* release)(Handle), Create function,
+                     Args... args) {
+  cl_int error = CL_SUCCESS;
+  Owned<Handle> owned(function(args..., &error), release);
+  check(error, action);
+  return owned;
+}
+
+template <typename T>
+T property(cl_device_id device, cl_device_info which) {
+  T value{};
+  api().clGetDeviceInfo(device, which, sizeof value, &value, nullptr);
+  return value;
+}
+
+std::string text_property(cl_device_id device, cl_device_info which) {
+  return property<std::array<char, 1024>>(device, which).data();
+}
+
+struct Found {
+  cl_device_id device;
+  DeviceInfo info;
+};
+
+Found describe(cl_device_id device, std::string id) {
+  DeviceInfo info{.id = std::move(id), .name = text_property(device, CL_DEVICE_NAME)};
+  info.is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+  if (property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) == 0) {
+    info.reason = "it has no float64 arithmetic";
+  } else if (property<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
+    info.reason = "its driver has no compiler";
+  }
+  info.usable = info.reason.empty();
+  return {device, std::move(info)};
+}
+
+std::vector<Found> find_devices() {
+  cl_uint count = 0;
+  api().clGetPlatformIDs(0, nullptr, &count);
+  std::vector<cl_platform_id> platforms(count);
+  if (count > 0) check(api().clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
+  std::vector<Found> found;
+  for (size_t p = 0; p < platforms.size(); ++p) {
+    if (api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
+    std::vector<cl_device_id> devices(count);
+    check(api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
+          "list its devices");
+    for (size_t d = 0; d < devices.size(); ++d) {
+      found.push_back(describe(devices[d], fmt::format("opencl:{}:{}", p, d)));
+    }
+  }
+  if (found.empty()) throw DeviceError("OpenCL has no devices. Install your card's OpenCL driver.");
+  return found;
+}
+
+Owned<cl_mem> create_buffer(cl_context context, cl_mem_flags flags, size_t words) {
+  return create("allocate memory", api().clReleaseMemObject, api().clCreateBuffer, context, flags, 8 * words,
+                nullptr);
+}
+
+Owned<cl_command_queue> create_queue(cl_context context, cl_device_id device) {
+  return create("create a queue", api().clReleaseCommandQueue, api().clCreateCommandQueue, context, device,
+                0);
+}
+
+struct Buffer : gpu::Memory {
+  Buffer(cl_context context, size_t words) : handle(create_buffer(context, CL_MEM_READ_WRITE, words)) {}
+  Owned<cl_mem> handle;
+};
+
+cl_mem handle_of(gpu::Memory* memory) { return static_cast<Buffer*>(memory)->handle.get(); }
+
+// Kernels may not use mapped memory here, so a trip copies from and to a pinned twin.
+class Mailbox : public Buffer {
+ public:
+  Mailbox(cl_context context, cl_command_queue queue, size_t words)
+      : Buffer(context, words), queue_(queue), twin_(create_buffer(context, CL_MEM_ALLOC_HOST_PTR, words)) {
+    cl_int error = CL_SUCCESS;
+    void* pointer = api().clEnqueueMapBuffer(queue, twin_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                             8 * words, 0, nullptr, nullptr, &error);
+    check(error, "map memory");
+    host_ = {static_cast<double*>(pointer), words};
+  }
+  ~Mailbox() override {
+    api().clEnqueueUnmapMemObject(queue_, twin_.get(), host_.data(), 0, nullptr, nullptr);
+    api().clFinish(queue_);
+  }
+  std::span<double> host() override { return host_; }
+
+ private:
+  cl_command_queue queue_;
+  Owned<cl_mem> twin_;
+  std::span<double> host_;
+};
+
+struct Program : gpu::Module {
+  explicit Program(Owned<cl_program> built) : handle(std::move(built)) {}
+  Owned<cl_program> handle;
+};
+
+class QueuedTrip : public gpu::Trip {
+ public:
+  QueuedTrip(Owned<cl_command_queue> queue, const gpu::Itinerary& itinerary)
+      : queue_(std::move(queue)), itinerary_(itinerary) {
+    cl_program program = static_cast<const Program*>(itinerary.module)->handle.get();
+    for (const gpu::Launch& launch : itinerary.launches) {
+      kernels_.push_back(create("find a kernel", api().clReleaseKernel, api().clCreateKernel, program,
+                                launch.kernel.c_str()));
+      cl_kernel kernel = kernels_.back().get();
+      cl_uint position = 0;
+      for (gpu::Memory* memory :
+           {itinerary.data, itinerary.work, itinerary.work, itinerary.inbox, itinerary.outbox}) {
+        cl_mem handle = handle_of(memory);
+        check(api().clSetKernelArg(kernel, position++, sizeof(cl_mem), &handle), "pass an argument");
+      }
+      check(api().clSetKernelArg(kernel, position, sizeof(int), &itinerary.chains), "pass an argument");
+    }
+  }
+
+  void run() override {
+    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(itinerary_.inbox), CL_FALSE, 0,
+                                     8 * itinerary_.words_in, itinerary_.inbox->host().data(), 0, nullptr,
+                                     nullptr),
+          "send the points");
+    for (size_t k = 0; k < kernels_.size(); ++k) {
+      const gpu::Launch& launch = itinerary_.launches[k];
+      const std::array<size_t, 2> local = {size_t(launch.threads[0]), size_t(launch.threads[1])};
+      const std::array<size_t, 2> global = {launch.groups[0] * local[0], launch.groups[1] * local[1]};
+      check(api().clEnqueueNDRangeKernel(queue_.get(), kernels_[k].get(), 2, nullptr, global.data(),
+                                         local.data(), 0, nullptr, nullptr),
+            "launch a kernel");
+    }
+    check(api().clEnqueueReadBuffer(queue_.get(), handle_of(itinerary_.outbox), CL_TRUE, 0,
+                                    8 * itinerary_.words_out, itinerary_.outbox->host().data(), 0, nullptr,
+                                    nullptr),
+          "run the kernels");
+  }
+
+ private:
+  Owned<cl_command_queue> queue_;
+  gpu::Itinerary itinerary_;
+  std::vector<Owned<cl_kernel>> kernels_;
+};
+
+class OpenClDriver : public gpu::Driver {
+ public:
+  explicit OpenClDriver(const Found& found)
+      : device_(found.device),
+        info_(found.info),
+        context_(create("open the device", api().clReleaseContext, api().clCreateContext, nullptr, 1,
+                        &device_, nullptr, nullptr)),
+        queue_(create_queue(context_.get(), device_)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  gpu::Machine machine() const override {
+    // On a CPU the count is fixed, so that sums do not depend on how many cores there are.
+    if (!info_.is_gpu) return {.dialect = gpu::Dialect::OpenCl, .units = 16, .width = 1, .tile = 1};
+    const size_t limit = std::bit_floor(property<size_t>(device_, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    const int widest = static_cast<int>(std::clamp<size_t>(limit, 1, 256));
+    return {.dialect = gpu::Dialect::OpenCl,
+            .units = static_cast<int>(property<cl_uint>(device_, CL_DEVICE_MAX_COMPUTE_UNITS)),
+            .width = widest,
+            .tile = std::min(widest, 4)};
+  }
+
+  std::unique_ptr<gpu::Module> compile(const std::string& source) override {
+    // PoCL keeps its own cache, and to hand over a binary it would compile each kernel a second time.
+    if (!info_.is_gpu) return std::make_unique<Program>(from_source(source));
+    const std::string target =
+        fmt::format("opencl {} {}", info_.name, text_property(device_, CL_DRIVER_VERSION));
+    return std::make_unique<Program>(
+        from_binary(Cache().get(target, source, [&] { return binary_of(from_source(source).get()); })));
+  }
+  std::unique_ptr<gpu::Memory> allocate(size_t words) override {
+    return std::make_unique<Buffer>(context_.get(), words);
+  }
+  std::unique_ptr<gpu::Memory> allocate_mailbox(size_t words) override {
+    return std::make_unique<Mailbox>(context_.get(), queue_.get(), words);
+  }
+  void write(gpu::Memory& memory, size_t offset, const void* bytes, size_t byte_count) override {
+    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(&memory), CL_FALSE, 8 * offset, byte_count,
+                                     bytes, 0, nullptr, nullptr),
+          "copy the data");
+    check(api().clFinish(queue_.get()), "copy the data");
+  }
+  std::unique_ptr<gpu::Trip> prepare(const gpu::Itinerary& itinerary) override {
+    return std::make_unique<QueuedTrip>(create_queue(context_.get(), device_), itinerary);
+  }
+
+ private:
+  Owned<cl_program> from_source(const std::string& source) const {
+    const char* text = source.c_str();
+    return built(create("read the kernels", api().clReleaseProgram, api().clCreateProgramWithSource,
+                        context_.get(), 1, &text, nullptr));
+  }
+
+  Owned<cl_program> from_binary(const std::string& binary) const {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const size_t size = binary.size();
+    return built(create("load the kernels", api().clReleaseProgram, api().clCreateProgramWithBinary,
+                        context_.get(), 1, &device_, &size, &bytes, nullptr));
+  }
+
+  Owned<cl_program> built(Owned<cl_program> program) const {
+    const cl_int error =
+        api().clBuildProgram(program.get(), 1, &device_, "-cl-std=CL1.2 -w", nullptr, nullptr);
+    if (error == CL_SUCCESS) return program;
+    size_t size = 0;
+    api().clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    std::string log(size, '\0');
+    api().clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+    throw DeviceError(fmt::format("OpenCL refused the kernels (error {}):\n{}", error, log.c_str()));
+  }
+
+  static std::string binary_of(cl_program program) {
+    size_t size = 0;
+    check(api().clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr),
+          "save the kernels");
+    std::string binary(size, '\0');
+    char* bytes = binary.data();
+    check(api().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr),
+          "save the kernels");
+    return binary;
+  }
+
+  cl_device_id device_;
+  DeviceInfo info_;
+  Owned<cl_context> context_;
+  Owned<cl_command_queue> queue_;
+};
+
+std::shared_ptr<gpu::Driver> open(const Found& found) {
+  const DeviceInfo& info = found.info;
+  if (!info.usable)
+    throw DeviceError(fmt::format("{} ({}) cannot be used: {}", info.id, info.name, info.reason));
+  return std::make_shared<OpenClDriver>(found);
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> list_all() {
+  std::vector<DeviceInfo> infos;
+  for (Found& found : find_devices()) infos.push_back(std::move(found.info));
+  return infos;
+}
+
+std::shared_ptr<gpu::Driver> open_at(int platform, int device) {
+  const std::string id = fmt::format("opencl:{}:{}", platform, device);
+  for (const Found& found : find_devices()) {
+    if (found.info.id == id) return open(found);
+  }
+  throw DeviceError(fmt::format("there is no {}. `stanpede devices` lists the devices.", id));
+}
+
+std::shared_ptr<gpu::Driver> open_best() {
+  const std::vector<Found> devices = find_devices();
+  const auto merit = [](const Found& found) { return std::pair(found.info.usable, found.info.is_gpu); };
+  return open(*std::ranges::max_element(devices, {}, merit));
+}
+
+}  // namespace stanpede::targets::opencl
