@@ -27,6 +27,23 @@ double trips(const Stmt& stmt) {
   return stmt.op == Op::While ? kGuessedCount : likely_count(stmt.operands[0]);
 }
 
+Values outer_values(const Stmt& stmt, bool with_operands) {
+  Values found;
+  std::unordered_set<const Value*> seen;
+  const auto note = [&](const Values& values) {
+    for (Value* value : values) {
+      if (!value->is_constant() && value->block->depth <= stmt.parent->depth && seen.insert(value).second) {
+        found.push_back(value);
+      }
+    }
+  };
+  visit_all(stmt, [&](const Stmt& inner) {
+    if (with_operands || &inner != &stmt) note(inner.operands);
+    for (const Block* block : inner.blocks) note(block->yields);
+  });
+  return found;
+}
+
 }  // namespace
 
 bool encloses(const Stmt& stmt, const Block* block) {
@@ -49,22 +66,9 @@ Stmt* ancestor_in(const Block& block, Stmt* stmt) {
   return stmt;
 }
 
-Values free_values(const Stmt& stmt) {
-  Values found;
-  std::unordered_set<const Value*> seen;
-  const auto note = [&](const Values& values) {
-    for (Value* value : values) {
-      if (!value->is_constant() && value->block->depth <= stmt.parent->depth && seen.insert(value).second) {
-        found.push_back(value);
-      }
-    }
-  };
-  visit_all(stmt, [&](const Stmt& inner) {
-    note(inner.operands);
-    for (const Block* block : inner.blocks) note(block->yields);
-  });
-  return found;
-}
+Values free_values(const Stmt& stmt) { return outer_values(stmt, true); }
+
+Values captured_values(const Stmt& stmt) { return outer_values(stmt, false); }
 
 std::vector<Carry> carries_of(const Stmt& loop) {
   std::vector<Carry> carries;

@@ -19,6 +19,8 @@ ir::Stmt* ancestor_in(const ir::Block& block, ir::Stmt* stmt);
 
 // What a statement and its blocks use from outside: each once, in order of first use, without constants.
 ir::Values free_values(const ir::Stmt& stmt);
+// The same for its blocks alone.
+ir::Values captured_values(const ir::Stmt& stmt);
 
 // The carries of a Loop or While.
 struct Carry {
