@@ -8,5 +8,5 @@ real positive_infinity() { return 1.0 / 0.0; }
 real negative_infinity() { return -1.0 / 0.0; }
 real not_a_number() { return fabs__(0.0 / 0.0); }
 
-real half_log_two_pi() { return 0.91893853320467274178; }
+real log_sqrt_two_pi() { return 0.91893853320467274178; }
 real euler_gamma() { return 0.57721566490153286061; }

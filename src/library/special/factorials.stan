@@ -8,7 +8,7 @@ real lbeta(real a, real b) {
   real value;
   if (small >= 10) {
     real share = small / (small + large);
-    value = half_log_two_pi() - 0.5 * log__(large) + (small - 0.5) * log__(share) + large * log1p__(-share)
+    value = log_sqrt_two_pi() - 0.5 * log__(large) + (small - 0.5) * log__(share) + large * log1p__(-share)
             + (stirling_series(small) + stirling_series(large) - stirling_series(small + large));
   } else {
     value = lgamma__(small) - lgamma_difference(large, small);

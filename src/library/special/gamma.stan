@@ -14,7 +14,7 @@ real lmgamma(int k, real x) {
 // lgamma(x) less Stirling's approximation, log(2 pi) / 2 + (x - 1/2) log(x) - x.
 real lgamma_stirling_diff(real x) {
   if (x >= 10) return stirling_series(x);
-  else return x == 0 ? positive_infinity() : lgamma(x) - (half_log_two_pi() + (x - 0.5) * log(x) - x);
+  else return x == 0 ? positive_infinity() : lgamma(x) - (log_sqrt_two_pi() + (x - 0.5) * log(x) - x);
 }
 
 real stirling_series(real x) {

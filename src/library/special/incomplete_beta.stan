@@ -7,7 +7,7 @@ real log_beta_kernel(real a, real b, real x, real y) {
     real n = a + b;
     real excess = b * x - a * y;
     return a * log_quotient(n * x, a, excess) + b * log_quotient(n * y, b, -excess) + 0.5 * log(a * (b / n))
-           - half_log_two_pi() + (stirling_series(n) - stirling_series(a) - stirling_series(b));
+           - log_sqrt_two_pi() + (stirling_series(n) - stirling_series(a) - stirling_series(b));
   } else {
     return a * log_quotient(x, 1, -y) + b * log_quotient(y, 1, -x) - lbeta(a, b);
   }

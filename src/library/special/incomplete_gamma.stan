@@ -8,7 +8,7 @@ real log_quotient(real x, real base, real excess) {
 
 // log(x^a exp(-x) / gamma(a))
 real log_gamma_kernel(real a, real x) {
-  if (a >= 10) return a * log_quotient(x, a, x - a) - (x - a) + 0.5 * log(a) - half_log_two_pi() - stirling_series(a);
+  if (a >= 10) return a * log_quotient(x, a, x - a) - (x - a) + 0.5 * log(a) - log_sqrt_two_pi() - stirling_series(a);
   else return a * log(x) - x - lgamma(a);
 }
 

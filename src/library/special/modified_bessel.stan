@@ -35,7 +35,7 @@ real log_bessel_i_far(real v, real z) {
             - s * 188699385875.0))))) / 6688604160.0;
   real u6 = (2757049477875.0 - s * (127577298354750.0 - s * (1050760774457901.0 - s * (3369032068261860.0
             - s * (5104696716244125.0 - s * (3685299006138750.0 - s * 1023694168371875.0)))))) / 4815794995200.0;
-  return radius - v * asinh(v / z) - half_log_two_pi() - 0.5 * log(radius)
+  return radius - v * asinh(v / z) - log_sqrt_two_pi() - 0.5 * log(radius)
          + log1p__(r * (u1 + r * (u2 + r * (u3 + r * (u4 + r * (u5 + r * u6))))));
 }
 

@@ -3,7 +3,7 @@
 real erf(real x) { return erf__(x); }
 real erfc(real x) { return erfc__(x); }
 
-real normal_density(real x) { return exp__(-0.5 * x * x - half_log_two_pi()); }
+real normal_density(real x) { return exp__(-0.5 * x * x - log_sqrt_two_pi()); }
 
 // 1 - Phi(x)
 real normal_upper_tail(real x) { return partials__(0.5 * erfc__(x * (0.5 * sqrt2())), x, -normal_density(x)); }
@@ -35,6 +35,6 @@ real log_Phi(real x) {
   real scaled = scaled_Phi(x);
   // What rounding took from 1 - tail, which spares a call of log1p.
   real lost = x > 0 ? ((1 - scaled) - normal_upper_tail(fabs__(x))) * (2 - scaled) : 0.0;
-  real value = log__(scaled) + (is_far_normal_tail(x) ? -0.5 * x * x - half_log_two_pi() : lost);
+  real value = log__(scaled) + (is_far_normal_tail(x) ? -0.5 * x * x - log_sqrt_two_pi() : lost);
   return partials__(value, x, inverse_mills_ratio(x));
 }

@@ -52,7 +52,7 @@ def outcome(row: Row) -> str:
     def function(point: list[mpf]) -> list[mpf]:
         return flat(eval(python, {**definitions(), "p": [None, *point]}))
 
-    # A zero or a NaN may come of cancellation, so only other figures are settled by a repeat.
+    # Zeros and NaNs may come of cancellation, so a repeat does not settle them.
     earlier: list[str] = []
     for mp.dps in (40, 60, 120, 400):
         point = [mpf(x) for x in numbers]
@@ -60,7 +60,7 @@ def outcome(row: Row) -> str:
         finite = all(map(math.isfinite, values)) or mp.dps < 400
         gradient = [slope(function, point, k) for k in range(len(point))] if finite else []
         figures = [f"{x:.13g}" for x in values + gradient]
-        if figures == earlier and all(x != 0 and math.isfinite(x) for x in values + gradient):
+        if figures == earlier and all(values) and any(gradient) and all(map(math.isfinite, values + gradient)):
             break
         earlier = figures
     return format_outcome(row, values, gradient)

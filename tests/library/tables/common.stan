@@ -3,6 +3,9 @@ vector flat(real x) { return [x]'; }
 vector flat(vector x) { return x; }
 vector flat(row_vector x) { return x'; }
 vector flat(matrix x) { return to_vector(x'); }
+vector flat(array[] int x) { return to_vector(x); }
+vector flat(array[,] int x) { return to_vector(to_array_1d(x)); }
+vector flat(array[,,] int x) { return to_vector(to_array_1d(x)); }
 vector flat(array[] real x) { return to_vector(x); }
 vector flat(array[,] real x) { return to_vector(to_array_1d(x)); }
 vector flat(array[,,] real x) { return to_vector(to_array_1d(x)); }

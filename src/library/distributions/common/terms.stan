@@ -1,7 +1,5 @@
 // Terms that several densities share.
 
-real log_sqrt_two_pi() { return 0.91893853320467274178; }
-
 // a * log(1 - x), which is 0 if a = 0 and x = 1.
 real lmultiply1m(real a, real x) {
   real log_rest = log1p(-x);
