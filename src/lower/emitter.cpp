@@ -1,0 +1,46 @@
+#include "lower/emitter.hpp"
+
+#include "support/errors.hpp"
+
+namespace stanpede::lower {
+
+Message Emitter::new_message() const {
+  Message message;
+  if (!origin_.subject.empty()) message.append(origin_.subject, ": ");
+  return message;
+}
+
+void Emitter::require(ir::Site::Kind kind, ir::Value* condition, const Message& message) {
+  if (is_muted && kind != ir::Site::Kind::Guard) return;
+  check(condition, std::make_shared<ir::Site>(ir::Site{kind, where(), message.text}), message.shown);
+}
+
+void Emitter::write(ir::Site::Kind kind, const Message& message) {
+  if (is_muted) return;
+  print(std::make_shared<ir::Site>(ir::Site{kind, where(), message.text}), message.shown);
+}
+
+void Emitter::refuse(const std::string& message) const { throw InputError(where(), message); }
+
+void Emitter::fault(const std::string& message) const {
+  throw InternalError(describe(where()) + ": " + new_message().append(message).text.front());
+}
+
+ir::Value* Emitter::as_real(ir::Value* scalar) {
+  return scalar->type.scalar == ir::Scalar::F64 ? scalar : apply(ir::Op::ToReal, {scalar});
+}
+
+ir::Values Emitter::integers(const std::vector<int>& numbers) {
+  ir::Values values;
+  for (const int number : numbers) values.push_back(integer(number));
+  return values;
+}
+
+void Emitter::set(Origin origin) {
+  origin_ = origin;
+  line = origin.where ? origin.where->line : 0;
+}
+
+Location Emitter::where() const { return origin_.where ? *origin_.where : Location{}; }
+
+}  // namespace stanpede::lower

@@ -1,0 +1,182 @@
+// The functions, with names that end in two underscores, that the library is built on. See docs/library.md.
+#include <algorithm>
+
+#include "ir/routines/routines.hpp"
+#include "lower/containers.hpp"
+#include "lower/expander.hpp"
+#include "lower/printing.hpp"
+
+namespace stanpede::lower {
+namespace {
+
+using Arguments = std::vector<Value>;
+
+Value count(Emitter& emitter, int number) { return scalar_value(emitter.integer(number)); }
+
+Value checked(Emitter& emitter, ir::Site::Kind kind, const Arguments& args) {
+  fail_unless(emitter, kind, truth_of(emitter, args[0]), std::span(args).subspan(1));
+  return {};
+}
+
+Value partials(Emitter& emitter, const Arguments& args) {
+  if (args.size() % 2 == 0) emitter.fault("partials__ needs a derivative for each variable");
+  ir::Values pairs;
+  for (const Value& arg : std::span(args).subspan(1)) pairs.push_back(real_of(emitter, arg));
+  return scalar_value(emitter.stated(real_of(emitter, args[0]), pairs));
+}
+
+Value detach(Emitter& emitter, const Arguments& args) {
+  Value value = args[0];
+  for (Leaf& leaf : value.leaves) {
+    if (leaf.scalar() != ir::Scalar::F64) continue;
+    const auto element = [&emitter, leaf](const ir::Values& at) {
+      return emitter.stated(leaf.at(emitter, at));
+    };
+    leaf = leaf.is_view() ? Leaf::view(leaf.scalar(), leaf.dims(), element)
+                          : Leaf(emitter.stated(leaf.store(emitter)), leaf.dims());
+  }
+  return value;
+}
+
+Value dim(Emitter& emitter, const Arguments& args) {
+  const std::optional<int> k = int_of(emitter, args.at(1))->as_int();
+  if (!k || *k < 1 || *k > rank_of(args[0].type)) emitter.fault("dim__ needs a constant within the rank");
+  return scalar_value(args[0].dims()[*k - 1]);
+}
+
+Value as_complex(Emitter& emitter, const Value& value) {
+  return promote(emitter, value, {complex_of(value.type.base), value.type.array_rank});
+}
+
+Value complex_part(Emitter& emitter, const Value& value, int part) {
+  const Value whole = as_complex(emitter, value);
+  Type type = whole.type;
+  for (const Base base : {Base::Real, Base::Vector, Base::RowVector, Base::Matrix}) {
+    if (complex_of(base) == whole.type.base) type.base = base;
+  }
+  return {type, {whole.leaves.at(part)}};
+}
+
+// A scalar part is repeated.
+Value complex(Emitter& emitter, const Arguments& args) {
+  Value whole = as_complex(emitter, args[rank_of(args[0].type) < rank_of(args.at(1).type)]);
+  const Value model = complex_part(emitter, whole, 0);
+  for (const int k : {0, 1}) {
+    const Value part = complex_part(emitter, args[k], 0);
+    whole.leaves[k] =
+        rank_of(part.type) > 0
+            ? conform(emitter, part, model, "the real part").leaves.front()
+            : Leaf::view(ir::Scalar::F64, model.dims(),
+                         [scalar = real_of(emitter, part)](const ir::Values&) { return scalar; });
+  }
+  return whole;
+}
+
+Value routine(Emitter& emitter, const Arguments& args) {
+  const ir::Routine* routine = ir::find_routine(args[0].text);
+  if (!routine) emitter.fault("there is no routine " + std::string(args[0].text));
+  ir::Values operands;
+  for (const Value& arg : args) std::ranges::copy(store(emitter, arg), std::back_inserter(operands));
+
+  Arguments results;
+  for (ir::Value* array : emitter.routine(*routine, std::move(operands))) {
+    const int rank = array->type.rank;
+    const Type reals =
+        rank > 2 ? Type{Base::Matrix, rank - 2} : Type{rank == 2 ? Base::Matrix : Base::Vector};
+    results.push_back(stored_value(
+        emitter, array->type.scalar == ir::Scalar::F64 ? reals : Type{Base::Int, rank}, {array}));
+  }
+  return results.size() == 1 ? results.front() : tuple_of(results);
+}
+
+// The routine of which the value is directly a result, if any.
+const ir::Stmt* maker_of(Emitter& emitter, const Value& value) {
+  if (value.leaves.size() != 1 || value.leaves.front().is_view()) return nullptr;
+  const ir::Value* array = value.leaves.front().store(emitter);
+  return array->is(ir::Op::Routine) ? array->def : nullptr;
+}
+
+Value made_by(Emitter& emitter, const Arguments& args) {
+  const ir::Stmt* maker = maker_of(emitter, args.at(1));
+  return count(emitter, maker && maker->routine->name == args[0].text);
+}
+
+Value operand(Emitter& emitter, const Arguments& args) {
+  const ir::Stmt* maker = maker_of(emitter, args[0]);
+  if (!maker) emitter.fault("operand__ needs the result of a routine");
+  return stored_value(emitter, {Base::Matrix}, {maker->operands.front()});
+}
+
+struct Intrinsic {
+  std::string_view name;
+  Value (*expand)(Emitter& emitter, const Arguments& args);  // which has at least one argument
+};
+
+constexpr Intrinsic kIntrinsics[] = {
+    {"check", [](Emitter& e, const Arguments& args) { return checked(e, ir::Site::Kind::Reject, args); }},
+    {"guard", [](Emitter& e, const Arguments& args) { return checked(e, ir::Site::Kind::Guard, args); }},
+    {"known", [](Emitter& e,
+                 const Arguments& args) { return count(e, e.truth(truth_of(e, args[0])).value_or(false)); }},
+    {"dim", dim},
+    {"rank", [](Emitter& e, const Arguments& args) { return count(e, rank_of(args[0].type)); }},
+    {"array_rank", [](Emitter& e, const Arguments& args) { return count(e, args[0].type.array_rank); }},
+    {"is_int", [](Emitter& e, const Arguments& args) { return count(e, args[0].type.base == Base::Int); }},
+    {"is_complex",
+     [](Emitter& e, const Arguments& args) {
+       return count(e, syntax::scalar_of(args[0].type.base) == Base::Complex);
+     }},
+    {"sum", [](Emitter& e, const Arguments& args) { return scalar_value(sum_of(e, args[0])); }},
+    {"partials", partials},
+    {"detach", detach},
+    {"real", [](Emitter& e, const Arguments& args) { return complex_part(e, args[0], 0); }},
+    {"imag", [](Emitter& e, const Arguments& args) { return complex_part(e, args[0], 1); }},
+    {"complex", complex},
+    {"to_int",
+     [](Emitter& e, const Arguments& args) {
+       return scalar_value(e.apply(ir::Op::ToInt, {real_of(e, args[0])}));
+     }},
+    {"routine", routine},
+    {"made_by", made_by},
+    {"operand", operand},
+};
+
+struct Primitive {
+  std::string_view name;
+  ir::Op op;
+  size_t arity;
+};
+
+constexpr Primitive kPrimitives[] = {
+#define MATH(name, text, arity) {text, ir::Op::name, arity},
+#include "ir/ops.def"
+};
+
+Value expand_intrinsic(Emitter& emitter, std::string_view name, const Arguments& args) {
+  const auto primitive = std::ranges::find(kPrimitives, name, &Primitive::name);
+  if (primitive != std::end(kPrimitives) && primitive->arity == args.size()) {
+    ir::Values operands;
+    for (const Value& arg : args) operands.push_back(real_of(emitter, arg));
+    return scalar_value(emitter.apply(primitive->op, std::move(operands)));
+  }
+  const auto intrinsic = std::ranges::find(kIntrinsics, name, &Intrinsic::name);
+  if (intrinsic == std::end(kIntrinsics) || args.empty())
+    emitter.fault("bad call of " + std::string(name) + "__");
+  return intrinsic->expand(emitter, args);
+}
+
+}  // namespace
+
+Value Expander::intrinsic(const syntax::Expr& call) {
+  const std::string_view name = std::string_view(call.name).substr(0, call.name.size() - 2);
+  if (name == "uniform") return scalar_value(emitter_.uniform());
+  if ((name == "sum" || name == "sizes") && call.operands.at(0).kind == syntax::ExprKind::ArrayFor) {
+    return comprehension(call.operands.front(), name == "sum" ? &Expander::sum : &Expander::sizes);
+  }
+  const Arguments args = evaluate_all(call.operands);
+  if (name == "keeps") return count(emitter_, !active_->mode.drops_constants || any_parameter(args));
+  Value result = expand_intrinsic(emitter_, name, args);
+  result.is_parameter = any_parameter(args) && !holds_only_ints(result.type);
+  return result;
+}
+
+}  // namespace stanpede::lower

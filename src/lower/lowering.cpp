@@ -1,0 +1,225 @@
+#include "lower/lowering.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <mutex>
+
+#include "lower/parameters.hpp"
+#include "support/errors.hpp"
+
+namespace stanpede::lower {
+
+using syntax::Block;
+using syntax::Declaration;
+
+struct Lowering::State {
+  std::shared_ptr<const syntax::Program> program;
+  ir::Evaluator evaluate;
+  Constants constants;
+  std::vector<Parameter> parameters;
+  Declarations written;  // the variables that have columns
+  int dimension = 0;
+  std::once_flag columns_named;
+  std::vector<std::string> columns;
+
+  void read_data(const Reader& data);
+  void transform_data();
+  void settle_sizes(const Declarations& declarations);
+  void lay_out_parameters();
+
+  ir::Values add_inputs(Emitter& emitter) const;
+  void run_to_model(Expander& expander, bool jacobian) const;
+  void run_block(Expander& expander, Block block) const;
+  void validate_all(Expander& expander, const Declarations& declarations) const;
+  std::vector<ir::TensorPtr> compute(const std::function<ir::Values(Expander&)>& build) const;
+};
+
+// The data is validated in one go, with the transformed data. But a broken bound explains a later variable's
+// wrong size better than the other way round, so it is looked for first when reading fails.
+void Lowering::State::read_data(const Reader& data) {
+  Declarations read;
+  try {
+    for (const Declaration* declaration : declarations_of(*program, Block::Data)) {
+      settle_sizes({declaration});
+      Constants::Variable variable{declaration->type.type};
+      for (const Part& part : parts_of(*declaration)) {
+        std::ranges::copy(read_part(part, constants, data), std::back_inserter(variable.leaves));
+      }
+      constants.variables[declaration->name] = std::move(variable);
+      read.push_back(declaration);
+    }
+  } catch (const InputError&) {
+    compute([&](Expander& expander) {
+      validate_all(expander, read);
+      return ir::Values{};
+    });
+    throw;
+  }
+}
+
+void Lowering::State::transform_data() {
+  const Declarations declarations = declarations_of(*program, Block::TransformedData);
+  const std::vector<ir::TensorPtr> results = compute([&](Expander& expander) {
+    validate_all(expander, declarations_of(*program, Block::Data));
+    run_block(expander, Block::TransformedData);
+    ir::Values leaves;
+    for (const Declaration* declaration : declarations) {
+      std::ranges::copy(store(expander.emitter(), expander.variable(declaration->name)),
+                        std::back_inserter(leaves));
+    }
+    return leaves;
+  });
+  auto next = results.begin();
+  for (const Declaration* declaration : declarations) {
+    const size_t count = leaf_types(declaration->type.type).size();
+    constants.variables[declaration->name] = {declaration->type.type, {next, next + count}};
+    next += count;
+  }
+}
+
+void Lowering::State::settle_sizes(const Declarations& declarations) {
+  std::vector<const syntax::Expr*> exprs;
+  const std::vector<ir::TensorPtr> sizes = compute([&](Expander& expander) {
+    ir::Values values;
+    for (const Declaration* declaration : declarations) {
+      for (const Part& part : parts_of(*declaration)) {
+        for (const syntax::Expr* size : part.sizes)
+          values.push_back(expander.size(*exprs.emplace_back(size), part.name));
+      }
+    }
+    return values;
+  });
+  for (size_t k = 0; k < exprs.size(); ++k) constants.sizes[exprs[k]] = sizes[k]->ints.front();
+
+  for (const Declaration* declaration : declarations) {
+    for (const Part& part : parts_of(*declaration)) {
+      double count = 1;
+      for (const int dim : dims_of(part, constants)) count *= dim;
+      if (count >= INT_MAX)
+        throw InputError(declaration->where, part.name + " has over 2^31 elements, which is too many.");
+    }
+  }
+}
+
+void Lowering::State::lay_out_parameters() {
+  int64_t total = 0;
+  for (const Declaration* declaration : declarations_of(*program, Block::Parameters)) {
+    total += parameters.emplace_back(*declaration, constants).size();
+    if (total >= INT_MAX)
+      throw InputError(declaration->where, "There are over 2^31 parameters, which is too many.");
+  }
+  dimension = total;
+}
+
+ir::Values Lowering::State::add_inputs(Emitter& emitter) const {
+  ir::Values inputs;
+  for (const Parameter& parameter : parameters) inputs.push_back(parameter.add_input(emitter));
+  return inputs;
+}
+
+void Lowering::State::run_to_model(Expander& expander, bool jacobian) const {
+  const ir::Values inputs = add_inputs(expander.emitter());
+  for (size_t k = 0; k < inputs.size(); ++k) parameters[k].constrain(expander, inputs[k], jacobian);
+  run_block(expander, Block::TransformedParameters);
+}
+
+void Lowering::State::run_block(Expander& expander, Block block) const {
+  expander.run(program->block(block));
+  validate_all(expander, declarations_of(*program, block));
+}
+
+void Lowering::State::validate_all(Expander& expander, const Declarations& declarations) const {
+  for (const Declaration* declaration : declarations) validate(expander, *declaration);
+}
+
+// Most sizes are constants as soon as they are built, and need no evaluator.
+std::vector<ir::TensorPtr> Lowering::State::compute(const std::function<ir::Values(Expander&)>& build) const {
+  Unit unit{constants};
+  Expander expander(unit, "data");
+  const ir::Values results = build(expander);
+  const bool is_settled =
+      expander.emitter().current()->stmts.empty() &&
+      std::ranges::all_of(results, [](ir::Value* result) { return result->type == ir::kInt; });
+  expander.emitter().finish(results);
+  if (!is_settled) return evaluate(std::move(unit.program));
+
+  std::vector<ir::TensorPtr> tensors;
+  for (const ir::Value* result : results) {
+    tensors.push_back(
+        std::make_shared<ir::Tensor>(ir::Tensor{.scalar = ir::Scalar::I32, .ints = {*result->as_int()}}));
+  }
+  return tensors;
+}
+
+Lowering::Lowering(std::shared_ptr<const syntax::Program> program, const Reader& data, ir::Evaluator evaluate)
+    : state_(std::make_unique<State>()) {
+  state_->program = std::move(program);
+  state_->evaluate = std::move(evaluate);
+  state_->read_data(data);
+  state_->transform_data();
+  for (const Block block : {Block::Parameters, Block::TransformedParameters, Block::GeneratedQuantities}) {
+    std::ranges::copy(declarations_of(*state_->program, block), std::back_inserter(state_->written));
+  }
+  state_->settle_sizes(state_->written);
+  state_->lay_out_parameters();
+}
+
+Lowering::~Lowering() = default;
+
+int Lowering::dimension() const { return state_->dimension; }
+
+const std::vector<std::string>& Lowering::columns() const {
+  std::call_once(state_->columns_named, [&] {
+    for (const Declaration* declaration : state_->written) {
+      visit_columns(*declaration, state_->constants,
+                    [&](const std::string& name, int) { state_->columns.push_back(name); });
+    }
+  });
+  return state_->columns;
+}
+
+ir::Program Lowering::density(const DensityOptions& options) const {
+  Unit unit{state_->constants, options.jacobian};
+  Expander expander(unit, "density", {options.drop_constants, true});
+  state_->run_to_model(expander, options.jacobian);
+  expander.run(state_->program->block(Block::Model));
+  expander.emitter().finish({expander.target()});
+  return std::move(unit.program);
+}
+
+Lowering::Outputs Lowering::outputs() const {
+  Unit unit{state_->constants};
+  Expander expander(unit, "outputs");
+  Emitter& emitter = expander.emitter();
+  state_->run_to_model(expander, false);
+  state_->run_block(expander, Block::GeneratedQuantities);
+
+  ir::Values results;
+  std::vector<int> order;
+  for (const Declaration* declaration : state_->written) {
+    const Emitter::Blame here(emitter, {&declaration->where});
+    for (const Part& part : parts_of(*declaration)) {
+      const ir::Values dims = emitter.integers(dims_of(part, state_->constants));
+      for (const Leaf& leaf : part.of(expander.variable(declaration->name)).leaves) {
+        results.push_back(with_shape(emitter, as_reals(emitter, leaf), dims, part.name).store(emitter));
+      }
+    }
+    const int start = order.size();
+    visit_columns(*declaration, state_->constants,
+                  [&](const std::string&, int at) { order.push_back(start + at); });
+  }
+  emitter.finish(std::move(results));
+  return {std::move(unit.program), std::move(order)};
+}
+
+ir::Program Lowering::initial_point(const Reader& values) const {
+  Unit unit{state_->constants};
+  Expander expander(unit, "initial_point");
+  ir::Values point = state_->add_inputs(expander.emitter());
+  for (size_t k = 0; k < point.size(); ++k)
+    point[k] = state_->parameters[k].unconstrain(expander, point[k], values);
+  expander.emitter().finish(std::move(point));
+  return std::move(unit.program);
+}
+
+}  // namespace stanpede::lower
