@@ -12,17 +12,12 @@ real lmgamma(int k, real x) {
 }
 
 // lgamma(x) less Stirling's approximation, log(2 pi) / 2 + (x - 1/2) log(x) - x.
-real lgamma_stirling_diff(real x) {
-  if (x >= 10) return stirling_series(x);
-  else return x == 0 ? positive_infinity() : lgamma(x) - (log_sqrt_two_pi() + (x - 0.5) * log(x) - x);
-}
+real stirling_series(real x) { return partials__(stirling_series_in_reciprocal(1 / x), x, -digamma_series(1 / x)); }
 
-real stirling_series(real x) {
-  real r = 1 / x;
+real stirling_series_in_reciprocal(real r) {
   real s = r * r;
-  real value = r * (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * (1.0 / 1680 - s * (1.0 / 1188
-               - s * (691.0 / 360360 - s * (1.0 / 156)))))));
-  return partials__(value, x, -digamma_series(r));
+  return r * (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * (1.0 / 1680 - s * (1.0 / 1188
+         - s * (691.0 / 360360 - s * (1.0 / 156)))))));
 }
 
 // log(x) - 1 / (2 x) - digamma(x), for r = 1 / x.
@@ -32,14 +27,45 @@ real digamma_series(real r) {
          - s * (691.0 / 32760 - s * (1.0 / 12)))))));
 }
 
-real digamma_of_positive(real x) {
-  // The sum of 1 / (x + k) for k in 0:9 as one fraction, from pairing k with 9 - k.
+// What takes a positive x to where the series serve.
+real gamma_shift(real x) { return x < 10 ? 10.0 : 0.0; }
+
+// gamma(x + shift) / gamma(x), from pairing the factor x + k with x + 9 - k.
+real gamma_shift_factor(real x) {
   real u = x * (x + 9);
-  real denominator = u * (40320 + u * (12176 + u * (1308 + u * (60 + u))));
-  real numerator = (2 * x + 9) * (40320 + u * (24352 + u * (3924 + u * (240 + u * 5))));
-  real z = x < 10 ? x + 10 : x;
-  real r = 1 / z;
-  return log__(z) - 0.5 * r - digamma_series(r) - (x < 10 ? numerator / denominator : 0.0);
+  return x < 10 ? u * (40320 + u * (12176 + u * (1308 + u * (60 + u)))) : 1.0;
+}
+
+// 1 / (x + shift) and digamma(x + shift) - digamma(x), for one division.
+tuple(real, real) gamma_shift_quotients(real x) {
+  real u = x * (x + 9);
+  real slope = x < 10 ? (2 * x + 9) * (40320 + u * (24352 + u * (3924 + u * (240 + u * 5)))) : 0.0;
+  real z = x + gamma_shift(x);
+  real scale = 1 / (z * gamma_shift_factor(x));
+  return (gamma_shift_factor(x) * scale, x < 10 ? slope * z * scale : 0.0);
+}
+
+real digamma_of_positive(real x) {
+  tuple(real, real) quotients = gamma_shift_quotients(x);
+  return log__(x + gamma_shift(x)) - 0.5 * quotients.1 - digamma_series(quotients.1) - quotients.2;
+}
+
+// lgamma(x + n) - lgamma(x) - n log(x), for x > 0 and n >= 0, without the cancellation of its terms as x grows.
+// With x fixed, value and derivative cost two logarithms and one division for each n, and no branch.
+real log_rising_ratio(real x, real n) {
+  real start = x + gamma_shift(x);
+  real extra = gamma_shift(x + n) - gamma_shift(x);
+  real span = n + extra;
+  tuple(real, real) first = gamma_shift_quotients(x);
+  tuple(real, real) last = gamma_shift_quotients(x + n);
+  real growth = log1p__(span * first.1);
+  real value = (start + span - 0.5) * growth - span
+               + (stirling_series_in_reciprocal(last.1) - stirling_series_in_reciprocal(first.1))
+               + n * (log__(start) - log__(x)) + extra * log__(start)
+               - (log__(gamma_shift_factor(x + n)) - log__(gamma_shift_factor(x)));
+  real by_x = (growth - n * (1 / x)) + 0.5 * span * last.1 * first.1
+              - (digamma_series(last.1) - digamma_series(first.1)) - (last.2 - first.2);
+  return partials__(value, x, by_x, n, digamma_of_positive(x + n) - log__(x));
 }
 
 real digamma(real x) {

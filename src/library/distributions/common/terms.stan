@@ -7,11 +7,6 @@ real lmultiply1m(real a, real x) {
   return partials__(vanishes ? 0 : a * log_rest, a, log_rest, x, vanishes ? 0 : a / (x - 1));
 }
 
-// lgamma(x + n) - lgamma(x) - n * log(x), by Stirling's formula: the three terms cancel as x grows.
-real log_rising_ratio(real x, real n) {
-  return (x + n - 0.5) * log1p(n / x) - n + (lgamma_stirling_diff(x + n) - lgamma_stirling_diff(x));
-}
-
 // The log density of a distribution with limited support. The caller moves an outcome that is not `inside` to a point
 // that is, so that `lp` needs no branch and its parts can be hoisted.
 real restricted(int inside, real lp) { return inside ? lp : negative_infinity(); }
