@@ -1,0 +1,78 @@
+#include "model/compiled_density.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "model/compiler.hpp"
+
+namespace stanpede::model {
+namespace {
+
+std::optional<ir::Failure> failure_on_host(const DensityParts& parts, std::span<const double> point) {
+  const auto batch = parts.explainer().open(1);
+  std::ranges::copy(point, batch->input(0).begin());
+  batch->run(1);
+  return batch->runtime(0).failure;
+}
+
+class CompiledBatch final : public inference::DensityBatch {
+ public:
+  CompiledBatch(const DensityParts& parts, int slots) : parts_(parts), batch_(parts.gradient->open(slots)) {
+    for (int slot = 0; slot < slots; ++slot) batch_->runtime(slot).output = parts.output;
+  }
+
+  std::span<double> point(int slot) override { return batch_->input(slot).first(parts_.dimension); }
+
+  void evaluate(int count) override {
+    batch_->run(count);
+    for (int slot = 0; slot < count; ++slot) {
+      const std::optional<ir::Failure>& failure = batch_->runtime(slot).failure;
+      if (!failure || failure->site->kind == ir::Site::Kind::Reject) continue;
+      // Fused code may meet faults in another order than the program does. The plain program has the last
+      // word.
+      stop_if_fatal(failure_on_host(parts_, point(slot)).value_or(*failure));
+    }
+  }
+
+  bool rejected(int slot) const override { return batch_->runtime(slot).failure.has_value(); }
+
+  double log_density(int slot) const override {
+    return rejected(slot) ? -std::numeric_limits<double>::infinity() : batch_->output(slot)[0];
+  }
+
+  std::span<const double> gradient(int slot) const override {
+    return batch_->output(slot).subspan(1, parts_.dimension);
+  }
+
+ private:
+  const DensityParts& parts_;
+  std::unique_ptr<targets::Batch> batch_;
+};
+
+class CompiledDensity final : public inference::Density {
+ public:
+  explicit CompiledDensity(DensityParts parts) : parts_(std::move(parts)) {}
+
+  int dimension() const override { return parts_.dimension; }
+  bool prefers_one_batch() const override { return !parts_.on_host; }
+
+  std::unique_ptr<inference::DensityBatch> open(int slots) const override {
+    return std::make_unique<CompiledBatch>(parts_, slots);
+  }
+
+  std::string explain_rejection(std::span<const double> point) const override {
+    const std::optional<ir::Failure> failure = failure_on_host(parts_, point);
+    return failure ? describe(*failure) : "";
+  }
+
+ private:
+  DensityParts parts_;
+};
+
+}  // namespace
+
+std::unique_ptr<inference::Density> make_density(DensityParts parts) {
+  return std::make_unique<CompiledDensity>(std::move(parts));
+}
+
+}  // namespace stanpede::model

@@ -1,0 +1,46 @@
+// Takes a model's value-form programs through the passes, to code that runs.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "model/model.hpp"
+#include "passes/pipeline.hpp"
+#include "support/random.hpp"
+#include "targets/device.hpp"
+
+namespace stanpede::model {
+
+class Compiler {
+ public:
+  explicit Compiler(const ModelOptions& options);
+  Compiler(const Compiler&) = delete;
+  Compiler& operator=(const Compiler&) = delete;
+
+  // It refers to this compiler.
+  ir::Evaluator evaluator();
+  passes::Pipeline pipeline(std::string name, ir::Program program);
+
+  const std::shared_ptr<targets::Device>& host() const { return host_; }
+  std::unique_ptr<targets::Executable> compile(passes::Pipeline pipeline, targets::Device& device) const;
+  // For the host, and quickly rather than well.
+  std::unique_ptr<targets::Executable> compile_plainly(passes::Pipeline pipeline) const;
+
+ private:
+  std::vector<ir::TensorPtr> evaluate(ir::Program program);
+
+  ModelOptions options_;
+  std::shared_ptr<targets::Device> host_;
+  RandomStream random_;
+};
+
+// Estimated work for one run, in additions.
+double work_of(const ir::Program& program);
+
+// The message, with the position and the Stan line.
+std::string describe(const ir::Failure& failure);
+
+// Throws InputError if the failure is a fault of the program, rather than the rejection of a point.
+void stop_if_fatal(const ir::Failure& failure);
+
+}  // namespace stanpede::model

@@ -1,0 +1,45 @@
+// The passes, in order.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "ir/ir.hpp"
+#include "passes/buffers.hpp"
+#include "passes/simplify.hpp"
+
+namespace stanpede::passes {
+
+using Dump = std::function<void(std::string_view title, std::string_view text)>;
+
+// Holds one program on its way to a device. The IR is verified after each pass.
+class Pipeline {
+ public:
+  // `evaluate` computes with the data. `dump`, if set, takes the IR after each pass that changes it.
+  Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate, Dump dump);
+
+  // Value form to value form; the same for every target.
+  void optimise();
+  void optimise_with_gradient();
+
+  // Each of these gives buffer form, and ends the pipeline.
+  ir::Program for_cpu(Results results);
+  ir::Program for_gpu();
+  // With the least work: for a program that is small or seldom runs.
+  ir::Program unscheduled(Results results);
+
+  const ir::Program& program() const { return program_; }
+
+ private:
+  void accept(const char* pass, ir::Program program);
+  void restructure(Derivatives derivatives);
+
+  std::string name_;
+  ir::Program program_;
+  ir::Evaluator evaluate_;
+  Dump dump_;
+  std::string last_dumped_;
+};
+
+}  // namespace stanpede::passes

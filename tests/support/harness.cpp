@@ -1,0 +1,183 @@
+#include "support/harness.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include "ir/interpreter.hpp"
+#include "ir/verifier.hpp"
+#include "model/compiler.hpp"
+#include "model/readers.hpp"
+#include "passes/derive.hpp"
+#include "syntax/load.hpp"
+
+namespace stanpede::testing {
+
+const char* name_of(Target target) {
+  return std::array{"reference", "optimised", "cpu", "opencl", "cuda"}[static_cast<size_t>(target)];
+}
+
+const std::vector<Target>& available_targets() {
+  static const std::vector<Target> targets = [] {
+    std::vector<Target> found{Target::Reference, Target::Optimised, Target::Cpu};
+    const std::vector<targets::DeviceInfo> devices = targets::list_devices();
+    for (const Target target : {Target::OpenCl, Target::Cuda}) {
+      const auto serves = [&](const auto& device) {
+        return device.usable && device.id.starts_with(name_of(target));
+      };
+      if (std::ranges::any_of(devices, serves)) found.push_back(target);
+    }
+    return found;
+  }();
+  return targets;
+}
+
+// Each part is made on first use.
+struct Subject::State {
+  Target target;
+  std::string printed;
+  model::ModelOptions options{.device = name_of(target),
+                              .output = [this](std::string_view text) { printed += text; }};
+  std::shared_ptr<const syntax::Program> program;
+  io::DataFile data;
+  std::optional<model::Model> model;
+  std::optional<model::Compiler> compiler;
+  std::optional<lower::Lowering> lowering;
+  std::optional<ir::Program> density, gradient;
+  std::optional<lower::Lowering::Outputs> outputs;
+
+  lower::Lowering& lowered() {
+    if (!lowering) lowering.emplace(program, model::data_reader(data), compiler.emplace(options).evaluator());
+    return *lowering;
+  }
+
+  passes::Pipeline pipeline(ir::Program source) { return compiler->pipeline("test", std::move(source)); }
+
+  const ir::Program& interpreted_gradient() {
+    if (gradient) return *gradient;
+    if (target == Target::Reference) {
+      gradient = passes::derive(lowered().density({}));
+      ir::verify(*gradient, "derive");
+    } else {
+      passes::Pipeline steps = pipeline(lowered().density({}));
+      steps.optimise_with_gradient();
+      gradient = steps.for_cpu(passes::Results::Packed);
+    }
+    return *gradient;
+  }
+
+  const lower::Lowering::Outputs& interpreted_outputs() {
+    if (outputs) return *outputs;
+    outputs = lowered().outputs();
+    if (target == Target::Optimised) {
+      passes::Pipeline steps = pipeline(std::move(outputs->program));
+      steps.optimise();
+      outputs->program = steps.for_cpu(passes::Results::Packed);
+    }
+    return *outputs;
+  }
+
+  // Gives nothing, and sets `rejection`, if the point is rejected.
+  std::vector<double> interpret(const ir::Program& code, const std::vector<double>& point,
+                                std::string& rejection, int64_t draw = 0) const {
+    RandomStream random(0, kForGeneratedQuantities, 1, draw);
+    ir::Runtime runtime;
+    runtime.uniform = [&] { return random.uniform(); };
+    runtime.output = options.output;
+    std::vector<double> results = ir::interpret(code, point, runtime);
+    if (runtime.failure) {
+      model::stop_if_fatal(*runtime.failure);
+      rejection = model::describe(*runtime.failure);
+    }
+    return results;
+  }
+};
+
+Subject::Subject(const std::string& stan, const std::string& json, Target target)
+    : state_(new State{target}) {
+  std::vector<std::string> notes;
+  state_->program = syntax::load_program(SourceFile{"test.stan", stan}, notes);
+  state_->data = io::DataFile::from_text(json.empty() ? "{}" : json);
+  if (target >= Target::Cpu) {
+    state_->model.emplace(state_->program, state_->data, state_->options);
+  } else {
+    state_->lowered();
+  }
+}
+
+Subject::~Subject() = default;
+
+int Subject::dimension() const {
+  return state_->model ? state_->model->density().dimension() : state_->lowering->dimension();
+}
+
+const std::vector<std::string>& Subject::columns() const {
+  return state_->model ? state_->model->columns() : state_->lowering->columns();
+}
+
+const std::string& Subject::printed() const { return state_->printed; }
+
+Evaluation Subject::evaluate(const std::vector<double>& point) const { return evaluate_all({point})[0]; }
+
+std::vector<Evaluation> Subject::evaluate_all(const std::vector<std::vector<double>>& points) const {
+  const int count = static_cast<int>(points.size());
+  std::vector<Evaluation> all(count, {.log_density = -HUGE_VAL});
+  if (!state_->model) {
+    for (int k = 0; k < count; ++k) {
+      const std::vector<double> results =
+          state_->interpret(state_->interpreted_gradient(), points[k], all[k].rejection);
+      if (all[k].rejection.empty()) all[k] = {results[0], {results.begin() + 1, results.end()}};
+    }
+    return all;
+  }
+  const inference::Density& density = state_->model->density();
+  const auto batch = density.open(count);
+  for (int k = 0; k < count; ++k) std::ranges::copy(points[k], batch->point(k).begin());
+  batch->evaluate(count);
+  for (int k = 0; k < count; ++k) {
+    if (batch->rejected(k)) {
+      all[k].rejection = "rejected: " + density.explain_rejection(points[k]);
+    } else {
+      all[k] = {batch->log_density(k), {batch->gradient(k).begin(), batch->gradient(k).end()}};
+    }
+  }
+  return all;
+}
+
+std::vector<double> Subject::outputs(const std::vector<double>& point, int64_t draw) const {
+  std::vector<double> row(columns().size(), NAN);
+  if (state_->model) {
+    state_->model->open_outputs()->write(point, 0, 1, draw, row);
+    return row;
+  }
+  const auto& [program, order] = state_->interpreted_outputs();
+  std::string rejection;
+  const std::vector<double> results = state_->interpret(program, point, rejection, draw);
+  if (rejection.empty()) std::ranges::transform(order, row.begin(), [&](int k) { return results[k]; });
+  return row;
+}
+
+std::vector<double> Subject::finite_differences(const std::vector<double>& point, double step) const {
+  if (!state_->density) state_->density = state_->lowered().density({});
+  std::vector<double> slopes;
+  for (size_t k = 0; k < point.size(); ++k) {
+    const auto shifted = [&](double by) {
+      std::vector<double> moved = point;
+      moved[k] += by;
+      std::string rejection;
+      const std::vector<double> results = state_->interpret(*state_->density, moved, rejection);
+      return rejection.empty() ? results[0] : NAN;
+    };
+    slopes.push_back((shifted(step) - shifted(-step)) / (2 * step));
+  }
+  return slopes;
+}
+
+ir::Program Subject::optimised_gradient() const {
+  passes::Pipeline steps = state_->pipeline(state_->lowered().density({}));
+  steps.optimise_with_gradient();
+  return passes::simplify(steps.program(), passes::Derivatives::Settled);
+}
+
+}  // namespace stanpede::testing

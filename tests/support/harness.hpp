@@ -1,0 +1,59 @@
+// Runs Stan text with JSON data on any target, so that one test body serves them all.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::testing {
+
+enum class Target : uint8_t {
+  Reference,  // the interpreter, on the program as lowered; it copies an array for each update
+  Optimised,  // the interpreter, after all passes
+  Cpu,
+  OpenCl,
+  Cuda,
+};
+
+const char* name_of(Target target);
+
+// The two interpreters, the CPU, and whichever of OpenCL and CUDA this machine has.
+const std::vector<Target>& available_targets();
+
+struct Evaluation {
+  double log_density = 0;
+  std::vector<double> gradient;
+  std::string rejection;  // empty unless the point is rejected
+};
+
+// A fault in the program or the data throws InputError.
+class Subject {
+ public:
+  Subject(const std::string& stan, const std::string& json, Target target);
+  ~Subject();
+
+  int dimension() const;
+  const std::vector<std::string>& columns() const;
+  const std::string& printed() const;
+
+  Evaluation evaluate(const std::vector<double>& point) const;
+  // As one batch.
+  std::vector<Evaluation> evaluate_all(const std::vector<std::vector<double>>& points) const;
+  // A value for each column; NaN if the point is rejected.
+  std::vector<double> outputs(const std::vector<double>& point, int64_t draw = 0) const;
+
+  // Central differences of the reference's log density, which no pass and no derivative has touched.
+  std::vector<double> finite_differences(const std::vector<double>& point, double step = 1e-5) const;
+
+  // The optimised gradient, in value form and not yet scheduled.
+  ir::Program optimised_gradient() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stanpede::testing
