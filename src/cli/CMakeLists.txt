@@ -2,14 +2,7 @@ find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(stanpede ${sources})
 target_compile_definitions(stanpede PRIVATE STANPEDE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(stanpede PRIVATE stanpede_inference stanpede_io stanpede_syntax CLI11::CLI11)
+target_link_libraries(stanpede PRIVATE stanpede_model CLI11::CLI11)
 
 # Optimising CLI11 would triple this file's build time, and save none at run time.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
-# Until every part is there, the commands that need no model still run.
-if(TARGET stanpede_model)
-  target_link_libraries(stanpede PRIVATE stanpede_model stanpede_targets)
-else()
-  target_link_options(stanpede PRIVATE -no-pie LINKER:--unresolved-symbols=ignore-all)
-endif()
