@@ -18,8 +18,9 @@ namespace {
 
 constexpr size_t kTableRows = 40;
 
-io::SampleSettings csv_settings(const SampleArguments& arguments, const inference::ChainSettings& chain,
-                                const model::Model& model, const Starts& starts) {
+io::SampleSettings csv_settings(const SampleArguments& arguments, const model::Model& model,
+                                const Starts& starts) {
+  const inference::ChainSettings& chain = arguments.chain;
   const auto plan = inference::WarmupPlan::for_length(chain.warmup);
   return {.version = STANPEDE_VERSION,
           .model = file_stem(arguments.model.program),
@@ -114,7 +115,7 @@ void sample(const SampleArguments& arguments) {
   // Only now, with the inputs known to be sound, is any output touched.
   defer_stop_signals();
   prepare_fit_folder(folder, arguments.overwrite);
-  Recorder recorder(*model, folder, csv_settings(arguments, settings, *model, starts), arguments.chains);
+  Recorder recorder(*model, folder, csv_settings(arguments, *model, starts), arguments.chains);
   write_error(fmt::format("Sampling {} on {} ({}), with seed {}.\n", count_of(arguments.chains, "chain"),
                           model->device().id, model->device().name, settings.seed));
   const Stopwatch stopwatch;

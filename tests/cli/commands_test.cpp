@@ -211,7 +211,7 @@ TEST_F(Commands, InitialValuesPickTheMode) {
 TEST_F(Commands, AFailureToStartNamesTheLineOrTheParameter) {
   EXPECT_EQ(sample_program("parameters { real x; }\nmodel { x ~ normal(0, -1); }"), 1);
   EXPECT_THAT(err, ContainsRegex("no point to start from.*model.stan:2"));
-  EXPECT_EQ(sample_program("parameters { real a; vector[2] b; } model { target += sqrt(b[2]); }", "--init 0"),
+  EXPECT_EQ(sample_program("parameters { real a; vector[2] b; } model { target += cbrt(b[2]); }", "--init 0"),
             1);
   EXPECT_THAT(err, HasSubstr("belongs to b[2]"));
   EXPECT_FALSE(path_exists(folder.path("fit")));

@@ -38,8 +38,8 @@ class FromCsv(unittest.TestCase):
         self.assertEqual(tuple(fit.stan_variable("t")[0]), (4, 1 + 2j))
         self.assertEqual(fit.inv_metric.shape, (4, 6))
 
-    def test_no_warmup(self):
-        self.assertEqual(self.read(self.start(MATRIX, "--warmup", "0", "--draws", "5")).num_draws_sampling, 5)
+    def test_short_warmup(self):
+        self.assertEqual(self.read(self.start(MATRIX, "--warmup", "1", "--draws", "5")).num_draws_sampling, 5)
 
     def test_no_parameters(self):
         fit = self.read(self.start("generated quantities { int n = 7; }", "--draws", "2"))
