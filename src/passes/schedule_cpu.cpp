@@ -32,6 +32,9 @@ bool has_vector_form(Op op) {
     case Op::Log:
     case Op::Log1p:
     case Op::Tanh:
+    case Op::Atan:
+    case Op::Erf:
+    case Op::Erfc:
     case Op::Sin:
     case Op::Cos:
     case Op::Lgamma:

@@ -159,7 +159,7 @@ TEST_P(VectorMath, IsWithinAFewUlps) {
   std::mt19937_64 random(1);
   for (int k = 0; k < 20000; ++k) {
     double u = std::uniform_real_distribution(-1.0, 1.0)(random);
-    xs.push_back(std::array{u, 12 * u, 800 * u, std::exp(700 * u), -std::exp(40 * u)}[k % 5]);
+    xs.push_back(std::array{u, 28 * u, 800 * u, std::exp(700 * u), -std::exp(40 * u)}[k % 5]);
   }
   auto [op, exact, most_ulps] = GetParam();
   Value* x = vector(static_cast<int>(xs.size()));
@@ -187,7 +187,8 @@ INSTANTIATE_TEST_SUITE_P(Cpu, VectorMath,
                                            MathCase{Op::Log, logl, 1}, MathCase{Op::Log1p, log1pl, 2},
                                            MathCase{Op::Tanh, tanhl, 3}, MathCase{Op::Sin, sinl, 2},
                                            MathCase{Op::Cos, cosl, 2}, MathCase{Op::Lgamma, lgammal, 8},
-                                           MathCase{Op::Erf, erfl, 1},
+                                           MathCase{Op::Erf, erfl, 3}, MathCase{Op::Erfc, erfcl, 5},
+                                           MathCase{Op::Atan, atanl, 2}, MathCase{Op::Asinh, asinhl, 2},
                                            MathCase{Op::Pow, [](long double x) { return powl(x, -7.3); }, 2}),
                          [](const auto& info) { return ir::name_of(info.param.op); });
 

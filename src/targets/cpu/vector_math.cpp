@@ -145,10 +145,13 @@ V expm1(const V& x) {
   return unless_tiny(x, fma(tail, scale, head) * 2);
 }
 
+V with_sign_of(const V& x, const V& size) {
+  return x.like(x.writer->intrinsic("copysign", {size.reg, x.reg}));
+}
+
 V tanh(const V& x) {
   V grown = expm1(clamp(abs(x), 0, 20) * 2);
-  V size = grown / (grown + 2);
-  return x.like(x.writer->intrinsic("copysign", {size.reg, x.reg}));
+  return with_sign_of(x, grown / (grown + 2));
 }
 
 // x = 2^k m, where sqrt(1/2) <= m < sqrt(2).
@@ -322,6 +325,54 @@ V turned_sine(const V& x, int quarter_turns) {
   return (select(odd, cosine, sine).bits() ^ sign).from_bits();
 }
 
+// erfc(|x|). The substitution is Shepherd and Laframboise's.
+V upper_erfc(const V& x) {
+  // (1 + 2 a) exp(a^2) erfc(a), in t = (a - 4) / (a + 4), for 0 <= a <= 28
+  static constexpr double kTerms[] = {
+      1.2329951186255526,     -0.1396211168405629,     0.01537965210262074,     0.06809705425473732,
+      -0.10103906603635213,   0.09373283499679412,     -0.06633036581152939,    0.03716751556249286,
+      -0.016197734059115006,  0.005031969755895426,    -0.00075777334141333,    -0.00019925550755614952,
+      0.000150622243948303,   -2.4403169244974074e-05, -1.1224789135154701e-05, 5.7178872846321855e-06,
+      3.0135049944875397e-07, -8.351619688696847e-07,  6.270727157198311e-08,   1.1534943745754157e-07,
+      -7.71541861441783e-09,  -1.3670989863347383e-08, -1.8206098680308682e-09};
+  V a = clamp(abs(x), 0, 28);
+  V t = (a - 4) / (a + 4);
+  V scaled = fma(t, polynomial(t, std::span(kTerms).subspan(1)), x.constant(kTerms[0]));
+  Pair square = exact_product(a, a);
+  return scaled / fma(a, 2, 1) * corrected_exp(-square.high, -square.low);
+}
+
+V erfc(const V& x) {
+  V upper = upper_erfc(x);
+  return select(x.is("olt", 0), -upper + 2, upper);
+}
+
+V erf(const V& x) {
+  // erf(x) / x, in x^2, for |x| <= 1
+  static constexpr double kTerms[] = {
+      1.1283791670955126,     -0.37612638903183543,    0.11283791670945006,    -0.02686617064323777,
+      0.0052239776071164225,  -0.0008548325975389692,  0.00012055294904839707, -1.492473690741966e-05,
+      1.6447424703317362e-06, -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
+  V near = x * polynomial(x * x, kTerms);
+  return select(abs(x).is("olt", 1), near, with_sign_of(x, -upper_erfc(x) + 1));
+}
+
+V atan(const V& x) {
+  // (atan(r) - r) / r^3, in r^2, for |r| <= 1
+  static constexpr double kTerms[] = {-0.3333333333333333,    0.19999999999999554,   -0.14285714285648404,
+                                      0.11111111107234799,    -0.09090908969557403,  0.07692305354678655,
+                                      -0.06666636435777692,   0.05882074956371294,   -0.05261265735709454,
+                                      0.04752086773576656,    -0.04308119655330471,  0.03872640214042632,
+                                      -0.033750132001619734,  0.027567942297344678,  -0.020238706986393514,
+                                      0.012756172907694298,   -0.006575683344151699, 0.002622977891906089,
+                                      -0.0007518472526973822, 0.0001368724853148122, -1.1832505417555692e-05};
+  V large = abs(x).is("ogt", 1);
+  V r = select(large, x.constant(1) / abs(x), abs(x));
+  V z = r * r;
+  V angle = fma(r * z, polynomial(z, kTerms), r);
+  return with_sign_of(x, select(large, -angle + std::numbers::pi / 2, angle));
+}
+
 using Operands = std::span<const V>;
 
 struct VectorFunction {
@@ -339,6 +390,9 @@ constexpr VectorFunction kVectorFunctions[] = {
     {Op::Log, [](Operands a) { return log(a[0]); }},
     {Op::Log1p, [](Operands a) { return log1p(a[0]); }},
     {Op::Tanh, [](Operands a) { return tanh(a[0]); }},
+    {Op::Atan, [](Operands a) { return atan(a[0]); }},
+    {Op::Erf, [](Operands a) { return erf(a[0]); }},
+    {Op::Erfc, [](Operands a) { return erfc(a[0]); }},
     {Op::Sin, [](Operands a) { return unless_tiny(a[0], turned_sine(a[0], 0)); }, is_moderate_angle},
     {Op::Cos, [](Operands a) { return turned_sine(a[0], 1); }, is_moderate_angle},
     {Op::Lgamma, [](Operands a) { return lgamma(a[0]); },
