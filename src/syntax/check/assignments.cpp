@@ -39,8 +39,10 @@ void collect_places(const Expr& e, std::vector<const Expr*>& places) {
   for (const Expr& member : e.operands) collect_places(member, places);
 }
 
+// Like Stan, this does not look into the indexes of an index.
 bool mentions(const Expr& e, const std::string& name) {
   if (e.kind == ExprKind::Variable) return e.name == name;
+  if (e.kind == ExprKind::Index) return mentions(e.operands[0], name);
   return std::ranges::any_of(e.operands, [&](const Expr& operand) { return mentions(operand, name); });
 }
 

@@ -1,0 +1,1 @@
+stanpede_test(random stanpede_harness)

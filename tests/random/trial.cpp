@@ -1,0 +1,206 @@
+#include "random/trial.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "support/errors.hpp"
+
+namespace stanpede::random_programs {
+namespace {
+
+using testing::Subject;
+using testing::Target;
+using Verdict = Outcome::Verdict;
+using Vector = std::vector<double>;
+
+constexpr double kTolerance = 1e-9;  // of the largest magnitude among the numbers compared, or of 1
+constexpr double kSlopeTolerance = 1e-6;
+constexpr rlim_t kCpuSeconds = 60;
+
+Vector random_vector(int length, std::mt19937_64& engine) {
+  Vector values(length);
+  for (double& value : values) value = 3 * std::ldexp(static_cast<double>(engine()), -64) - 1.5;
+  return values;
+}
+
+Vector moved(Vector point, const Vector& direction, double step) {
+  for (size_t k = 0; k < point.size(); ++k) point[k] += step * direction[k];
+  return point;
+}
+
+// The first difference, if there is one.
+std::optional<std::string> difference(const Vector& expected, const Vector& actual, double tolerance) {
+  if (actual.size() != expected.size())
+    return fmt::format("{} values for {}", actual.size(), expected.size());
+  double scale = 1;
+  for (const double value : expected) scale = std::max(scale, std::abs(value));
+  for (size_t k = 0; k < expected.size(); ++k) {
+    if (std::isfinite(scale) && std::abs(actual[k] - expected[k]) <= tolerance * scale) continue;
+    return fmt::format("element {} is {}, but should be {}", k, actual[k], expected[k]);
+  }
+  return std::nullopt;
+}
+
+class Trial {
+ public:
+  Trial(const Case& test_case, std::function<void(const std::string&)> enter)
+      : case_(test_case), data_(data_for(test_case)), engine_(test_case.seed), enter_(std::move(enter)) {}
+
+  Outcome run(Target target) {
+    enter_("reference");
+    const Subject reference(case_.program, data_, Target::Reference);
+    // Batches of several sizes, since a GPU takes chains in tiles.
+    for (int count = std::array{1, 2, 2, 5}[case_.seed % 4]; count > 0; --count) {
+      points_.push_back(random_vector(reference.dimension(), engine_));
+    }
+    expected_ = reference.evaluate_all(points_);
+    for (const testing::Evaluation& expected : expected_) {
+      if (!expected.rejection.empty()) return {Verdict::Failed, "rejection", expected.rejection};
+      if (!std::isfinite(expected.log_density)) return {Verdict::IllConditioned};
+    }
+    Outcome outcome = check_slope(reference);
+    if (outcome.verdict != Verdict::Agreed || target == Target::Reference) return outcome;
+    enter_(name_of(target));
+    if (target > Target::Cpu && std::ranges::count(testing::available_targets(), target) == 0) {
+      return {Verdict::NoDevice};
+    }
+    outcome = compare(reference, Subject(case_.program, data_, target));
+    return outcome.verdict == Verdict::Failed && is_ill_conditioned(reference)
+               ? Outcome{Verdict::IllConditioned}
+               : outcome;
+  }
+
+ private:
+  // Along one random direction, in which a fault in any partial derivative shows.
+  Outcome check_slope(const Subject& reference) {
+    const Vector direction = random_vector(reference.dimension(), engine_);
+    const auto density = [&](double step) {
+      return reference.evaluate(moved(points_[0], direction, step)).log_density;
+    };
+    double slope = 0, scale = 1;
+    for (size_t k = 0; k < direction.size(); ++k) {
+      slope += expected_[0].gradient[k] * direction[k];
+      scale += std::abs(expected_[0].gradient[k] * direction[k]);
+    }
+    // A long step may cross a branch or meet curvature, and a short one loses digits.
+    Vector estimates;
+    for (const double step : {1e-5, 1e-6, 1e-7}) {
+      estimates.push_back((density(step) - density(-step)) / (2 * step));
+      const double rounding = 1e-15 * std::abs(expected_[0].log_density) / step;
+      if (std::isfinite(slope) && std::abs(estimates.back() - slope) <= kSlopeTolerance * scale + rounding)
+        return {};
+    }
+    const double disagreement =
+        std::min(std::abs(estimates[0] - estimates[1]), std::abs(estimates[1] - estimates[2]));
+    if (!std::isfinite(disagreement) || 10 * disagreement > std::abs(estimates[1] - slope)) {
+      return {Verdict::IllConditioned};
+    }
+    return {Verdict::Failed, "finite differences",
+            fmt::format("the slope is {}, but should be {}", slope, estimates[1])};
+  }
+
+  Outcome compare(const Subject& reference, const Subject& subject) const {
+    const std::vector<testing::Evaluation> actual = subject.evaluate_all(points_);
+    for (size_t k = 0; k < actual.size(); ++k) {
+      if (!actual[k].rejection.empty()) return {Verdict::Failed, "rejection", actual[k].rejection};
+      if (const auto detail = difference({expected_[k].log_density}, {actual[k].log_density}, kTolerance)) {
+        return {Verdict::Failed, "log density", *detail};
+      }
+      if (const auto detail = difference(expected_[k].gradient, actual[k].gradient, kTolerance)) {
+        return {Verdict::Failed, "gradient", *detail};
+      }
+    }
+    if (reference.columns().size() == reference.dimension()) return {};
+    const auto detail = difference(reference.outputs(points_[0]), subject.outputs(points_[0]), kTolerance);
+    return detail ? Outcome{Verdict::Failed, "outputs", *detail} : Outcome{};
+  }
+
+  // Whether errors the size of rounding are enough to move the reference by a tenth of the tolerance.
+  bool is_ill_conditioned(const Subject& reference) {
+    for (size_t k = 0; k < points_.size(); ++k) {
+      const Vector nearby = moved(points_[k], random_vector(reference.dimension(), engine_), 1e-15);
+      const testing::Evaluation there = reference.evaluate(nearby);
+      if (difference({expected_[k].log_density}, {there.log_density}, kTolerance / 10) ||
+          difference(expected_[k].gradient, there.gradient, kTolerance / 10) ||
+          difference(reference.outputs(points_[k]), reference.outputs(nearby), kTolerance / 10)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  const Case& case_;
+  std::string data_;
+  std::mt19937_64 engine_;
+  std::function<void(const std::string&)> enter_;
+  std::vector<Vector> points_;
+  std::vector<testing::Evaluation> expected_;
+};
+
+// Sends fields that each end in '\0': a stage whenever one starts, then the verdict, the fault and the
+// detail.
+[[noreturn]] void run_child(const Case& test_case, Target target, int pipe_end) {
+  const auto send = [&](const std::string& field) {
+    if (write(pipe_end, field.c_str(), field.size() + 1) < 0) _exit(1);
+  };
+  const rlimit time{kCpuSeconds, kCpuSeconds + 1}, no_core{0, 0};
+  setrlimit(RLIMIT_CPU, &time);
+  setrlimit(RLIMIT_CORE, &no_core);
+  Outcome outcome;
+  try {
+    outcome = Trial(test_case, send).run(target);
+  } catch (const std::exception& error) {
+    std::string words = error.what();
+    words.resize(std::min(words.find('\n'), words.size()));
+    std::erase_if(words, [](char c) { return c >= '0' && c <= '9'; });
+    outcome = {Verdict::Failed, words, error.what()};
+  }
+  for (const std::string& field :
+       {std::string{static_cast<char>(outcome.verdict)}, outcome.fault, outcome.detail}) {
+    send(field);
+  }
+  _exit(0);
+}
+
+std::vector<std::string> read_fields(int pipe_end) {
+  std::vector<std::string> fields(1);
+  for (char c = 0; read(pipe_end, &c, 1) == 1;) {
+    c == '\0' ? fields.push_back({}) : fields.back().push_back(c);
+  }
+  fields.pop_back();
+  return fields;
+}
+
+}  // namespace
+
+Outcome run_trial(const Case& test_case, Target target) {
+  int ends[2] = {};
+  ensure(pipe(ends) == 0, "a pipe can be opened");
+  const pid_t child = fork();
+  ensure(child >= 0, "a process can be started");
+  if (child == 0) run_child(test_case, target, ends[1]);
+  close(ends[1]);
+  const std::vector<std::string> fields = read_fields(ends[0]);
+  close(ends[0]);
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (status != 0) {
+    const std::string end = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exit";
+    return {Verdict::Failed, (fields.empty() ? "start" : fields.back()) + ": " + end};
+  }
+  const auto last = fields.rbegin();
+  return {static_cast<Verdict>(last[2].front()), last[3] + ": " + last[1], last[0]};
+}
+
+}  // namespace stanpede::random_programs
