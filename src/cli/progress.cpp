@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "cli/messages.hpp"
@@ -53,7 +53,7 @@ std::string ProgressDisplay::time_left(const Mark& now) {
   if (now.seconds > 1.4 * newer_.seconds && now.share > newer_.share) older_ = std::exchange(newer_, now);
   if (now.share <= older_.share) return {};
   const double seconds = (1 - now.share) * (now.seconds - older_.seconds) / (now.share - older_.share);
-  return fmt::format(", about {} left", describe_duration(std::max(seconds, 1.0)));
+  return fmt::format(", about {} left", describe_duration(std::floor(seconds) + 1));
 }
 
 void ProgressDisplay::clear() {
