@@ -9,7 +9,8 @@ void check_matching_dims(any name, any x, any other_name, any y) {
   if (rank__(x) > 1) check_size_match(name, dim__(x, 2), other_name, dim__(y, 2));
 }
 
-void check_nonnegative_size(any name, int n) { guard__(n >= 0, name, " is ", n, ", but must be nonnegative"); }
+// As in Stan, this one only rejects.
+void check_nonnegative_size(any name, int n) { check__(n >= 0, name, " is ", n, ", but must be nonnegative"); }
 
 void check_nonzero_size(any name, any x) { guard__(num_elements(x) > 0, name, " has size 0, but must not be empty"); }
 

@@ -32,14 +32,18 @@ int num_elements(any x) {
   }
 }
 
+int holds_rows(any x) {
+  if (array_rank__(x) == 0) return is_row(x);
+  else return size(x) > 0 && holds_rows(x[1]);
+}
+
+// A vector of either kind counts as a matrix.
 array[] int dims(any x) {
-  if (array_rank__(x) == 0 && rank__(x) > 0) {
-    return {rows(x), cols(x)};
-  } else {
-    check_rank(x);
-    // An array of vectors reports each as a matrix.
-    int rank = rank__(x) == 0 || rank__(x) == array_rank__(x) ? rank__(x) : array_rank__(x) + 2;
-    return {extent(x, 1), extent(x, 2), extent(x, 3), extent(x, 4), extent(x, 5), extent(x, 6), extent(x, 7),
-            extent(x, 8), extent(x, 9), extent(x, 10)}[1:rank];
-  }
+  check_rank(x);
+  int arrays = array_rank__(x);
+  any sizes = {extent(x, 1), extent(x, 2), extent(x, 3), extent(x, 4), extent(x, 5), extent(x, 6), extent(x, 7),
+               extent(x, 8), extent(x, 9), extent(x, 10)};
+  if (rank__(x) != arrays + 1) return sizes[1:rank__(x)];
+  else if (holds_rows(x)) return {k <= arrays ? sizes[k] : k == arrays + 1 ? 1 : sizes[k - 1] for k in 1:(arrays + 2)};
+  else return sizes[1:(arrays + 2)];
 }

@@ -1,12 +1,18 @@
 // Parts of containers.
 
-any segment(any x, int first, int n) {
+any span_of(any x, int first, int n) {
   check_span("elements", first, n, size(x));
   return x[first:(first + n - 1)];
 }
 
-any head(any x, int n) { return segment(x, 1, n); }
-any tail(any x, int n) { return segment(x, size(x) - n + 1, n); }
+// Unlike the other slices, in Stan this one only rejects.
+any segment(any x, int first, int n) {
+  check__(first >= 1 && n <= size(x) - first + 1, "cannot take ", n, " elements from position ", first, " of ", size(x));
+  return span_of(x, first, n);
+}
+
+any head(any x, int n) { return span_of(x, 1, n); }
+any tail(any x, int n) { return span_of(x, size(x) - n + 1, n); }
 any reverse(any x) { return container_like(x, {x[size(x) + 1 - i] for i in 1:size(x)}); }
 
 any row(any x, int i) { return x[i]; }

@@ -25,7 +25,7 @@ real von_mises_log_half_turn(real k, real from, real to, real kappa) {
   real near = falls ? low - k * pi() : (k + 1) * pi() - high;
   real far = falls ? high - k * pi() : (k + 1) * pi() - low;
   real faded = detach__(cos(near) - 40 / kappa);
-  if (cos(far) < faded) far = acos(faded);
+  if (far > near && cos(far) < faded) far = acos(faded);
   return far > near ? log(far - near) + log_average(von_mises_log_kernel, near, far, kappa) : negative_infinity();
 }
 

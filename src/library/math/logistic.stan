@@ -33,7 +33,10 @@ real log_inv_logit_diff(real x, real y) {
   return log_inv_logit(x) + log1m_inv_logit(y) + (x == positive_infinity() ? 0.0 : log1m_exp(y - x));
 }
 
-real logit(real p) { return partials__(log__(p / (1 - p)), p, 1 / (p * (1 - p))); }
+real logit(real p) {
+  real size = log1p__(fabs__(2 * p - 1) / (p < 0.5 ? p : 1 - p));
+  return partials__(p < 0.5 ? -size : size, p, 1 / (p * (1 - p)));
+}
 
 real inv_cloglog(real x) {
   real rate = exp__(x);

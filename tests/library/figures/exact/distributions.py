@@ -96,7 +96,8 @@ def student_t(y: mpf, nu: mpf, mu: mpf, sigma: mpf) -> mpf:
 
 
 def student_t_tails(y: mpf, nu: mpf, mu: mpf, sigma: mpf) -> tuple[mpf, mpf]:
-    tails = below(inc_beta(nu / 2, mpf(0.5), nu / (nu + ((y - mu) / sigma) ** 2)) / 2)
+    with mp.workdps(2 * mp.dps):  # near the middle, the square would round away
+        tails = below(inc_beta(nu / 2, mpf(0.5), nu / (nu + ((y - mu) / sigma) ** 2)) / 2)
     return tails if y < mu else tails[::-1]
 
 

@@ -1,0 +1,1 @@
+stanpede_test(library stanpede_harness)
