@@ -33,8 +33,10 @@ real step_factor(real excess, int order) {
 array[] vector step_through(any attempt, any retrace, any method, int order, vector y0, vector slope0, real t0,
                             array[] real ts, any tolerance, real max_steps, any... args) {
   int n = size(y0);
+  // A budget that is enough for Stan must be enough for these methods, whose steps may be shorter.
+  real budget = 5 * max_steps;
   // A state at rest shows no error, though its derivatives may move. So no step is longer than this.
-  real longest = detach__(ts[size(ts)] - t0) * fmax(pow(tolerance.1, 0.2), 8 / max_steps);
+  real longest = detach__(ts[size(ts)] - t0) * fmax(pow(tolerance.1, 0.2), 8 / budget);
   array[size(ts)] vector[n] states = rep_array(zeros_vector(n), size(ts));
   vector[n] y = y0;
   vector[n] slope = detach__(slope0);
@@ -59,8 +61,8 @@ array[] vector step_through(any attempt, any retrace, any method, int order, vec
       proposal = fmin(arrived ? fmax(next, proposal) : next, longest);
       int is_stuck = !(proposal > 4 * machine_precision() * fabs__(t) + 1e-100);
       check__(arrived || !is_stuck, "the step size shrank to nothing at time ", t, ": the solution may not exist beyond it");
-      check__(arrived || steps < max_steps, "time ", ts[i], " was not reached within max_num_steps (", max_steps, ") steps");
-      going = !arrived && !is_stuck && steps < max_steps;
+      check__(arrived || steps < budget, "time ", ts[i], " takes more steps than max_num_steps (", max_steps, ") allows");
+      going = !arrived && !is_stuck && steps < budget;
     }
     states[i] = y;
   }
