@@ -8,6 +8,10 @@
 
 namespace stanpede::passes {
 
+// Where every row adds to all of a wide accumulator, as in a regression with many columns, the rows store
+// their scalars instead, and a second nest sums over the rows for each element.
+ir::Program interchange_wide_sums(const ir::Program& program);
+
 // A loop that adds to one element of an accumulator again and again sums into a scalar instead, and adds
 // once.
 ir::Program localise_sums(const ir::Program& program);

@@ -205,7 +205,7 @@ void route(Stmt& map, const Scatter& scatter, Way way, Inversions& inversions) {
 }  // namespace
 
 Program schedule_for_gpu(const Program& program) {
-  const Program localised = localise_sums(program);
+  const Program localised = localise_sums(interchange_wide_sums(program));
   for (const auto& function : localised.functions) {
     walk(*function->body, [](Stmt& stmt) { stmt.spread = Spread::Serial; });
   }

@@ -28,13 +28,13 @@ bool GroupWriter::Traffic::clashes_with(const Traffic& other) const {
 }
 
 void GroupWriter::write_chain(const Stmts& stmts) {
-  lanes_crew_ = {"LANE", lanes_};
+  threads_ = {"LANE", lanes_};
   write_block(stmts);
 }
 
 void GroupWriter::write_grid(ir::Stmt& map, Phase::Kind kind, int groups) {
   Code& code = thread_.code;
-  lanes_crew_ = {fmt::format("GROUP * {} + LANE", lanes_), int64_t{groups} * lanes_};
+  threads_ = {fmt::format("GROUP * {} + LANE", lanes_), int64_t{groups} * lanes_};
   leaders_ = {"GROUP", groups};
   code.open("if (GROUP < {})", groups);
   ir::Values open;
@@ -44,13 +44,15 @@ void GroupWriter::write_grid(ir::Stmt& map, Phase::Kind kind, int groups) {
               buffers_.capacity(partials) / groups);
   }
   if (kind == Phase::Kind::Rows) {
-    write_nest_for_threads(map, lanes_crew_);
+    thread_.escapable(threads_, true, [&] { write_nest_for_threads(map, threads_); });
   } else {
     // An earlier map of this kernel may have left some lanes behind.
     code.line("if (anyone(failure != NO_FAILURE, ballot)) failure = min(failure, NO_FAILURE - 1);");
-    write_nest(map, leaders_, [&](const Stmts& body) {
-      write_block(body);
-      settle();
+    thread_.escapable(leaders_, true, [&] {
+      write_nest(map, leaders_, [&](const Stmts& body) {
+        write_block(body);
+        settle();
+      });
     });
   }
   close_bins(open, groups);
@@ -77,7 +79,8 @@ void GroupWriter::write_statement(ir::Stmt& stmt, const Footprint& print) {
     if (!share(stmt.result())) thread_.declare_alloc(stmt.result());
   } else if (is_spread(stmt)) {
     admit(traffic, false);
-    write_nest_for_threads(stmt, lanes_crew_);
+    thread_.escapable(threads_, some_may_have_failed_,
+                      [&] { write_nest_for_threads(stmt, {"LANE", lanes_}); });
     some_may_have_failed_ |= print.may_fail;
   } else if (print.spreads) {
     settle();
@@ -87,8 +90,7 @@ void GroupWriter::write_statement(ir::Stmt& stmt, const Footprint& print) {
     });
   } else if (!print.stores.empty() || !print.adds.empty() || print.scratch > 0) {
     admit(traffic, true);
-    some_may_have_failed_ |= print.may_fail;
-    write_for_leader(stmt);
+    write_for_leader(stmt, print.may_fail);
   } else {
     // A loop may end only because an earlier check held.
     if (some_may_have_failed_ && !stmt.blocks.empty()) barrier();
@@ -97,10 +99,10 @@ void GroupWriter::write_statement(ir::Stmt& stmt, const Footprint& print) {
   }
 }
 
-void GroupWriter::write_for_leader(const ir::Stmt& stmt) {
+void GroupWriter::write_for_leader(const ir::Stmt& stmt, bool may_fail) {
   Code& code = thread_.code;
   code.open("if (LANE == 0)");
-  thread_.escapable(leaders_, [&] {
+  thread_.escapable(leaders_, some_may_have_failed_, [&] {
     thread_.statement(stmt);
     for (const ir::Value* result : stmt.results) {
       shared_.line("SHARED {} relayed_{};", variable_type(result), name_of(result));
@@ -108,6 +110,7 @@ void GroupWriter::write_for_leader(const ir::Stmt& stmt) {
     }
   });
   code.close();
+  some_may_have_failed_ |= may_fail;
   if (stmt.results.empty()) return;
   barrier();
   for (ir::Value* result : stmt.results) {
@@ -116,30 +119,28 @@ void GroupWriter::write_for_leader(const ir::Stmt& stmt) {
   }
 }
 
-void GroupWriter::write_nest(ir::Stmt& map, const Crew& crew,
+void GroupWriter::write_nest(ir::Stmt& map, const Crew& sharers,
                              const std::function<void(const Stmts&)>& write_body) {
   Code& code = thread_.code;
   const Stmts nest = perfect_nest(map);
   int64_t within = iterations_of({nest.begin() + 1, nest.end()});
-  thread_.escapable(crew, [&] {
-    const std::string flat = "at_" + name_of(map.body().args[0]);
-    code.open("for (unsigned {0} = {1}; {0} < {2} * {3}; {0} += {4})", flat, crew.member,
-              name_of(map.operands[0]), within, crew.size);
-    Stmts body;
-    for (const ir::Stmt* level : nest) {
-      const std::string wrap = level == &map ? "" : " % " + name_of(level->operands[0]);
-      if (level != &map) within /= bound_of(level->operands[0]);
-      code.line("const int {} = {} / {}{};", name_of(level->body().args[0]), flat, within, wrap);
-      const Stmts& stmts = level->body().stmts;
-      body.insert(body.end(), stmts.begin(), stmts.end() - (level == nest.back() ? 0 : 1));
-    }
-    write_body(body);
-    code.close();
-  });
+  const std::string flat = "at_" + name_of(map.body().args[0]);
+  code.open("for (unsigned {0} = {1}; {0} < {2} * {3}; {0} += {4})", flat, sharers.member,
+            name_of(map.operands[0]), within, sharers.size);
+  Stmts body;
+  for (const ir::Stmt* level : nest) {
+    const std::string wrap = level == &map ? "" : " % " + name_of(level->operands[0]);
+    if (level != &map) within /= bound_of(level->operands[0]);
+    code.line("const int {} = {} / {}{};", name_of(level->body().args[0]), flat, within, wrap);
+    const Stmts& stmts = level->body().stmts;
+    body.insert(body.end(), stmts.begin(), stmts.end() - (level == nest.back() ? 0 : 1));
+  }
+  write_body(body);
+  code.close();
 }
 
-void GroupWriter::write_nest_for_threads(ir::Stmt& map, const Crew& crew) {
-  write_nest(map, crew, [&](const Stmts& body) {
+void GroupWriter::write_nest_for_threads(ir::Stmt& map, const Crew& sharers) {
+  write_nest(map, sharers, [&](const Stmts& body) {
     for (const ir::Stmt* stmt : body) thread_.statement(*stmt);
   });
 }

@@ -32,9 +32,10 @@ class GroupWriter {
 
   void write_block(const Stmts& stmts);
   void write_statement(ir::Stmt& stmt, const Footprint& print);
-  void write_for_leader(const ir::Stmt& stmt);
-  void write_nest(ir::Stmt& map, const Crew& crew, const std::function<void(const Stmts&)>& write_body);
-  void write_nest_for_threads(ir::Stmt& map, const Crew& crew);
+  void write_for_leader(const ir::Stmt& stmt, bool may_fail);
+  // `sharers` divide the iterations.
+  void write_nest(ir::Stmt& map, const Crew& sharers, const std::function<void(const Stmts&)>& write_body);
+  void write_nest_for_threads(ir::Stmt& map, const Crew& sharers);
 
   Traffic traffic_of(const Footprint& print) const;
   void admit(const Traffic& traffic, bool is_leader);
@@ -52,7 +53,7 @@ class GroupWriter {
   ThreadWriter& thread_;
   int lanes_;
   int mates_;
-  Crew lanes_crew_;
+  Crew threads_;
   Crew leaders_;
 
   Traffic everyone_;

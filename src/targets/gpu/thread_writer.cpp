@@ -94,7 +94,7 @@ void ThreadWriter::statement(const ir::Stmt& stmt) {
     case Op::Print: return;  // it starts a message, and the host makes those
     case Op::Check:
       code.line("if (!{}) {{ failure = min(failure, {}); goto {}; }}", name_of(operands[0]),
-                resources_.sites.size(), escape_);
+                resources_.sites.size(), escape());
       return resources_.sites.push_back(stmt.site);
     default: throw InternalError(fmt::format("{} has no GPU form", ir::name_of(stmt.op)));
   }
@@ -166,15 +166,20 @@ void ThreadWriter::write_add(const ir::Stmt& stmt) {
   code.line("{0} = WRAP({0}, +, {1});", place, name_of(stmt.operands[2]));
 }
 
-void ThreadWriter::escapable(const Crew& crew, const std::function<void()>& write) {
+void ThreadWriter::escapable(const Crew& crew, bool may_have_failed, const std::function<void()>& write) {
   const Crew outer_crew = std::exchange(crew_, crew);
-  const std::string outer_escape = std::exchange(escape_, fmt::format("done{}", labels_++));
-  code.open("if (failure == NO_FAILURE)");
+  const std::string outer_escape = std::exchange(escape_, "");
+  code.open("{}", may_have_failed ? "if (failure == NO_FAILURE)" : "");
   write();
   code.close();
-  code.line("{}:;", escape_);
+  if (!escape_.empty()) code.line("{}:;", escape_);
   escape_ = outer_escape;
   crew_ = outer_crew;
+}
+
+const std::string& ThreadWriter::escape() {
+  if (escape_.empty()) escape_ = fmt::format("done{}", labels_++);
+  return escape_;
 }
 
 std::string ThreadWriter::element(ir::Value* buffer, const std::string& index) const {

@@ -35,9 +35,10 @@ class ThreadWriter {
   void statement(const ir::Stmt& stmt);
   // A statement with blocks, whose contents are up to the caller.
   void control(const ir::Stmt& stmt, const BlockWriter& write, bool unroll = false);
-  // Writes code that the crew runs, and that a failed Check leaves for its end.
-  void escapable(const Crew& crew, const std::function<void()>& write);
-  const std::string& escape() const { return escape_; }
+  // Writes code that the crew runs, bar those who have failed. A failed Check leaves it for its end.
+  void escapable(const Crew& crew, bool may_have_failed, const std::function<void()>& write);
+  // The label of that end.
+  const std::string& escape();
 
   std::string element(ir::Value* buffer, const std::string& index) const;
 
@@ -61,7 +62,7 @@ class ThreadWriter {
   Resources& resources_;
   ValueMap<int64_t> strides_;  // a buffer that has none is a handle
   Crew crew_;
-  std::string escape_;
+  std::string escape_;  // empty until it is needed
   int labels_ = 0;
 };
 

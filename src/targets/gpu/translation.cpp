@@ -93,7 +93,7 @@ class RouteWriter {
     write_start(k, thread.code);
     for (ir::Value* value : needs_[k].uses) declare(value, k, thread, group);
     if (phase.kind == Phase::Kind::Chain) {
-      thread.escapable({}, [&] {
+      thread.escapable({}, true, [&] {
         group.write_chain(phase.stmts);
         write_spills(k, thread.code);
       });

@@ -1,0 +1,307 @@
+#include <algorithm>
+
+#include "ir/verifier.hpp"
+#include "support/errors.hpp"
+#include "targets/cuda/nvrtc.hpp"
+#include "targets/gpu_harness.hpp"
+#include "targets/opencl/opencl_driver.hpp"
+
+namespace stanpede::testing {
+namespace {
+
+using ir::Op;
+using ir::Scalar;
+using ir::Spread;
+using ir::Value;
+using ir::Values;
+
+// Whatever is safe for a group is safe for a grid, so small programs can try both, and the host around them.
+void promote_to_grids(const ir::Block& block, bool nested_too) {
+  for (ir::Stmt* stmt : block.stmts) {
+    if (stmt->spread == Spread::Group) stmt->spread = Spread::Grid;
+    if (stmt->spread != Spread::Serial || !nested_too) continue;
+    for (const ir::Block* inner : stmt->blocks) promote_to_grids(*inner, true);
+  }
+}
+
+int number_from(const char* variable, int otherwise) {
+  return std::getenv(variable) != nullptr ? std::atoi(std::getenv(variable)) : otherwise;
+}
+
+TEST(RandomGpu, AgreesWithTheInterpreter) {
+  const auto devices = gpus_under_test();
+  const int first = number_from("STANPEDE_TEST_SEED", 0);
+  for (int seed = first; seed < first + number_from("STANPEDE_TEST_PROGRAMS", 16); ++seed) {
+    const ir::Program program = RandomIr::make(seed);
+    const ir::Program scheduled = passes::schedule_for_gpu(program);
+    ir::verify(scheduled, "schedule_for_gpu");
+    if (seed % 3 > 0) promote_to_grids(*scheduled.entry().body, seed % 3 == 2);
+    const std::vector other(RandomIr::kInputs, 0.4);
+    const auto outputs = OnGpu(*devices[seed % 4 == 3 ? devices.size() - 1 : 0], scheduled)
+                             .run({other, RandomIr::input(), other});
+    ASSERT_TRUE(are_close(outputs[0], interpreted(program, other))) << "seed " << seed;
+    ASSERT_TRUE(are_close(outputs[1], interpreted(program, RandomIr::input()))) << "seed " << seed;
+    ASSERT_EQ(outputs[0], outputs[2]) << "seed " << seed;
+  }
+}
+
+class Gpu : public ::testing::Test {
+ protected:
+  Value* vector(int length) {
+    inputs += length;
+    return b.parameter(ir::array_of(Scalar::F64, 1), {b.integer(length)});
+  }
+  Value* zeros(int length) { return b.new_acc(b.fill(b.real(0), {b.integer(length)})); }
+  Value* at(Value* array, int k) { return b.index(array, {b.integer(k)}); }
+
+  Value* reals(std::vector<int> dims) {
+    ir::Tensor tensor{Scalar::F64, dims};
+    tensor.reals.resize(dims[0] * (dims.size() > 1 ? dims[1] : 1));
+    std::ranges::generate(tensor.reals, [&] { return std::uniform_real_distribution(-1.0, 1.0)(random); });
+    return b.data(std::make_shared<ir::Tensor>(tensor));
+  }
+
+  // Small numbers are far likelier than large ones.
+  Value* skewed(int count, int limit) {
+    ir::Tensor tensor{Scalar::I32, {count}};
+    while (tensor.ints.size() < count) tensor.ints.push_back(limit * std::pow(random() % 9999 / 1e4, 8));
+    return b.data(std::make_shared<ir::Tensor>(tensor));
+  }
+
+  void each(Value* count, const std::function<void(Value*)>& visit) {
+    b.for_each({count}, [&](const Values& i) { visit(i[0]); });
+  }
+  void each(int count, const std::function<void(Value*)>& visit) { each(b.integer(count), visit); }
+
+  // The value and gradient of a regression, as differentiation leaves them.
+  void regression(int rows, int columns) {
+    Value* beta = vector(columns);
+    Value* x = reals({rows, columns});
+    Value* total = b.new_acc(b.real(0));
+    Value* gradient = zeros(columns);
+    each(rows, [&](Value* i) {
+      Value* eta = b.sum(Scalar::F64, {b.integer(columns)},
+                         [&](const Values& k) { return b.mul(b.index(x, {i, k[0]}), b.index(beta, k)); });
+      b.add_to(total, {}, b.apply(Op::Sin, {eta}));
+      Value* slope = b.apply(Op::Cos, {eta});
+      each(columns, [&](Value* k) { b.add_to(gradient, {k}, b.mul(slope, b.index(x, {i, k}))); });
+    });
+    b.finish({b.freeze(total), b.freeze(gradient)});
+  }
+
+  std::vector<double> point(double phase) const {
+    std::vector<double> reals;
+    while (reals.size() < inputs) reals.push_back(std::sin(phase + 1.3 * reals.size()));
+    return reals;
+  }
+
+  // A chain's results are right, and the same bits in any slot of any batch.
+  void expect_agreement() {
+    on_each_gpu([&](OnGpu& gpu) {
+      const auto outputs = gpu.run({point(1), point(2), point(1), point(3), point(2)});
+      EXPECT_TRUE(are_close(outputs[0], interpreted(program, point(1))));
+      EXPECT_TRUE(are_close(outputs[1], interpreted(program, point(2))));
+      EXPECT_EQ(outputs[2], outputs[0]);
+      EXPECT_EQ(outputs[4], outputs[1]);
+      EXPECT_EQ(gpu.run({point(2)})[0], outputs[1]);
+    });
+  }
+
+  void on_each_gpu(const std::function<void(OnGpu&)>& test) {
+    for (const auto& device : gpus_under_test()) {
+      SCOPED_TRACE(device->info().id);
+      OnGpu gpu(*device, passes::schedule_for_gpu(program));
+      test(gpu);
+    }
+  }
+
+  static ir::SitePtr site(ir::Site::Kind kind) {
+    return std::make_shared<ir::Site>(ir::Site{kind, {}, {"text"}});
+  }
+
+  ir::Program program;
+  ir::Builder b{program.add("main")};
+  std::mt19937 random;
+  int inputs = 0;
+};
+
+TEST_F(Gpu, ARegressionIsOnePassWithNoArrayOfRows) {
+  regression(20000, 20);
+  const auto translation = translated(program);
+  EXPECT_FALSE(translation.host);
+  EXPECT_EQ(translation.routes[0].kernels.size(), 3);
+  EXPECT_EQ(translation.routes[0].kernels[1].mates, 4);
+  EXPECT_LT(translation.routes[0].words_of_work, 10000);
+  EXPECT_EQ(translation.data.words(), 20000 * 20);
+  expect_agreement();
+}
+
+TEST_F(Gpu, ASmallModelIsOneKernel) {
+  regression(100, 3);
+  EXPECT_EQ(translated(program).routes[0].kernels.size(), 1);
+  expect_agreement();
+}
+
+TEST_F(Gpu, AWideRegressionKeepsOneTermForEachRow) {
+  regression(3000, 300);
+  const auto translation = translated(program);
+  EXPECT_FALSE(translation.host);
+  EXPECT_LT(translation.routes[0].words_of_work, 20 * 3000);
+  expect_agreement();
+}
+
+TEST_F(Gpu, SumsASkewedScatterInChunks) {
+  Value* skill = vector(500);
+  Value* winner = skewed(20000, 500);
+  Value* loser = skewed(20000, 500);
+  Value* gradient = zeros(500);
+  each(20000, [&](Value* i) {
+    Value* won = b.index(winner, {i});
+    Value* lost = b.index(loser, {i});
+    Value* term = b.apply(Op::Tanh, {b.sub(b.index(skill, {won}), b.index(skill, {lost}))});
+    b.add_to(gradient, {won}, term);
+    b.add_to(gradient, {lost}, b.neg(term));
+  });
+  b.finish({b.freeze(gradient)});
+  const auto translation = translated(program);
+  EXPECT_FALSE(translation.host);
+  EXPECT_LE(translation.routes[0].kernels.size(), 6);
+  expect_agreement();
+}
+
+TEST_F(Gpu, ScattersFromRaggedLoopsAndBranches) {
+  Value* x = vector(300);
+  Value* counts = skewed(3000, 9);
+  Value* picks = skewed(3010, 300);
+  Value* gradient = zeros(300);
+  each(3000, [&](Value* i) {
+    each(b.index(counts, {i}), [&](Value* j) {
+      Value* pick = b.index(picks, {b.add(i, j)});
+      const auto add = [&] {
+        b.add_to(gradient, {pick}, b.apply(Op::Exp, {b.index(x, {pick})}));
+        return Values{};
+      };
+      b.branch(b.lt(b.real(0), b.index(x, {pick})), add, [] { return Values{}; });
+    });
+  });
+  b.finish({b.freeze(gradient)});
+  EXPECT_FALSE(translated(program).host);
+  expect_agreement();
+}
+
+TEST_F(Gpu, NeighboursDoNotOwnTheirElements) {
+  Value* x = vector(3000);
+  Value* gradient = zeros(3000);
+  each(2999, [&](Value* i) {
+    Value* next = b.add(i, b.integer(1));
+    Value* step = b.apply(Op::Sin, {b.sub(b.index(x, {next}), b.index(x, {i}))});
+    b.add_to(gradient, {next}, step);
+    b.add_to(gradient, {i}, b.neg(step));
+  });
+  b.finish({b.freeze(gradient)});
+  expect_agreement();
+}
+
+TEST_F(Gpu, LongRowsGetAGroupEach) {
+  Value* x = vector(700);
+  Value* matrix = reals({150, 700});
+  Value* norm = b.new_acc(b.real(0));
+  const Values product = b.map(b.integer(150), [&](Value* i) {
+    Value* sum = b.sum(Scalar::F64, {b.integer(700)},
+                       [&](const Values& j) { return b.mul(b.index(matrix, {i, j[0]}), b.index(x, j)); });
+    b.add_to(norm, {}, b.mul(sum, sum));
+    return Values{sum};
+  });
+  b.finish({product[0], b.freeze(norm)});
+  const auto kernels = translated(program).routes[0].kernels;
+  EXPECT_TRUE(std::ranges::any_of(kernels, [](const auto& kernel) { return kernel.groups == 150; }));
+  expect_agreement();
+}
+
+TEST_F(Gpu, ASequenceOfMapsStaysInOneKernel) {
+  Value* x = vector(5);
+  Value* weights = reals({10, 200});
+  Value* gradient = zeros(5);
+  const Values level = b.loop(b.integer(10), {b.real(0)}, [&](Value* t, const Values& last) {
+    return Values{b.sum(Scalar::F64, {b.integer(200)}, [&](const Values& i) {
+      Value* term = b.apply(Op::Tanh, {b.add(b.mul(last[0], b.real(0.01)), b.index(weights, {t, i[0]}))});
+      each(5, [&](Value* k) { b.add_to(gradient, {k}, b.mul(term, b.index(x, {k}))); });
+      return term;
+    })};
+  });
+  b.finish({level[0], b.freeze(gradient)});
+  EXPECT_EQ(translated(program).routes[0].kernels.size(), 1);
+  expect_agreement();
+}
+
+TEST_F(Gpu, AFailedCheckStopsOnlyItsChainAndNamesTheFirstSite) {
+  Value* x = vector(3);
+  Value* data = reals({5000});
+  const ir::SitePtr early = site(ir::Site::Kind::Reject);
+  const ir::SitePtr guard = site(ir::Site::Kind::Guard);
+  b.check(b.lt(b.real(0), at(x, 0)), early);
+  Value* total = b.sum(Scalar::F64, {b.integer(5000)}, [&](const Values& i) {
+    Value* pick = b.mul(i[0], b.apply(Op::ToInt, {at(x, 1)}));
+    b.check(b.both(b.le(b.integer(0), pick), b.lt(pick, b.integer(5000))), guard);
+    return b.apply(Op::Exp, {b.index(data, {pick})});
+  });
+  b.finish({total});
+  on_each_gpu([&](OnGpu& gpu) {
+    const std::vector<double> fine = {1, 1, 0};
+    const auto outputs = gpu.run({{-1, 1e5, 0}, fine, {1, 1e5, 0}});
+    EXPECT_EQ(gpu.failed_site(0), early);
+    EXPECT_EQ(gpu.failed_site(1), nullptr);
+    EXPECT_EQ(gpu.failed_site(2), guard);
+    EXPECT_TRUE(are_close(outputs[1], interpreted(program, fine)));
+    EXPECT_EQ(gpu.run({fine})[0], outputs[1]);
+    EXPECT_EQ(gpu.failed_site(0), nullptr);
+  });
+}
+
+TEST_F(Gpu, TheHostPrintsAndTheRowsStayInKernels) {
+  Value* x = vector(2);
+  Value* data = reals({5000});
+  const ir::SitePtr positive = site(ir::Site::Kind::Reject);
+  b.print(site(ir::Site::Kind::Output), {});
+  Value* total = b.sum(Scalar::F64, {b.integer(5000)}, [&](const Values& i) {
+    Value* term = b.add(at(x, 0), b.index(data, i));
+    b.check(b.lt(b.real(0), term), positive);
+    return b.apply(Op::Log, {term});
+  });
+  b.print(site(ir::Site::Kind::Output), {});
+  b.finish({b.mul(total, at(x, 1))});
+  const auto translation = translated(program);
+  EXPECT_TRUE(translation.host);
+  EXPECT_EQ(translation.routes.size(), 1);
+
+  on_each_gpu([&](OnGpu& gpu) {
+    std::array<int, 2> prints{};
+    for (int slot : {0, 1}) gpu.runtime(slot).output = [&prints, slot](std::string_view) { ++prints[slot]; };
+    const auto outputs = gpu.run({{2, 3}, {0, 3}});
+    EXPECT_TRUE(are_close(outputs[0], interpreted(program, std::vector{2.0, 3.0})));
+    EXPECT_EQ(gpu.failed_site(1), positive);
+    EXPECT_EQ(prints, (std::array{2, 1}));
+  });
+}
+
+TEST_F(Gpu, OpenClCompilesTheBarriersThatAGpuIsGiven) {
+  regression(20000, 5);
+  const std::string source = translated(program, {.dialect = targets::gpu::Dialect::OpenCl}).source;
+  EXPECT_NE(source.find("barrier("), std::string::npos);
+  EXPECT_NO_THROW(targets::opencl::open_best()->compile(source));
+}
+
+TEST_F(Gpu, NvrtcCompilesTheCudaDialect) {
+  std::optional<targets::cuda::Nvrtc> nvrtc;
+  try {
+    nvrtc.emplace(13);
+  } catch (const DeviceError& missing) {
+    GTEST_SKIP() << missing.what();
+  }
+  regression(20000, 5);
+  EXPECT_TRUE(nvrtc->compile(translated(program).source, 90).starts_with("\177ELF"));
+  EXPECT_TRUE(nvrtc->compile(translated(RandomIr::make(3)).source, 90).starts_with("\177ELF"));
+}
+
+}  // namespace
+}  // namespace stanpede::testing
