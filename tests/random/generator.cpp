@@ -50,7 +50,7 @@ class Writer {
       if (work_ * size_of(dims[0]) * (dims.size() > 1 ? size_of(dims[1]) : 1) > kMostWork)
         return std::nullopt;
     }
-    const bool may_grow = symbol.starts_with("statement") ? compounds_left_ > 0 : depth > 0;
+    const bool may_grow = symbol == "statement" ? compounds_left_ > 0 : depth > 0;
     if (symbol == "compound") --compounds_left_;
     std::vector<const Rule*> rules;
     for (const Rule& rule : grammar().at(symbol)) {
@@ -59,8 +59,9 @@ class Writer {
     }
     while (!rules.empty()) {
       const Rule* rule = rules[dice_.below(rules.size())];
-      const int inner_depth =
-          rule->text.find_first_of(";{") != std::string::npos ? dice_.below(4) : depth - rule->grows;
+      const int inner_depth = rule->text.find_first_of(";{") != std::string::npos
+                                  ? dice_.among({0, 1, 1, 2, 2, 3, 4})
+                                  : depth - rule->grows;
       if (Text text = apply(*rule, dims, inner_depth)) return text;
       std::erase(rules, rule);
     }
