@@ -6,7 +6,11 @@ void check_exp_mod_normal(real mu, real sigma, real lambda) {
 }
 
 // The log of the chance that the normal part lies below z and the sum above it, where `rate` is lambda * sigma.
-real exp_mod_normal_log_crossing(real z, real rate) { return rate * (0.5 * rate - z) + log_Phi(z - rate); }
+// In the far tail the squares of the rate would cancel, so they are left out of both terms.
+real exp_mod_normal_log_crossing(real z, real rate) {
+  if (is_far_normal_tail(z - rate)) return log(scaled_Phi(z - rate)) - 0.5 * square(z) - log_sqrt_two_pi();
+  return rate * (0.5 * rate - z) + log_Phi(z - rate);
+}
 
 real exp_mod_normal_lpdf(real y, real mu, real sigma, real lambda) {
   check_not_nan("Random variable", y);
