@@ -93,5 +93,5 @@ array[] vector radau(int is_ode, any F, vector y0, vector slope0, real t0, array
   // The estimate is of a lower order than the solution, so it may be held to a looser tolerance.
   real slack = fmax(pow(relative, -0.2) / 3, 1);
   return step_through(attempt_radau_step, retrace_radau_step, is_ode, 4, y0, slope0, t0, ts,
-                      (slack * relative, slack * absolute), max_steps, F, args...);
+                      (slack * relative, tightened(slack * absolute, 0.01)), max_steps, F, args...);
 }

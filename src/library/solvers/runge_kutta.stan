@@ -52,14 +52,9 @@ vector retrace_explicit_step(any tableau, real t, vector y, real h, int unused, 
   return y + h * blend(tableau.3, stage_slopes(tableau, 6, t, y, h, system...));
 }
 
-// Not so far that rounding errors would decide the steps.
-real tightened(real tolerance, real factor) { return fmax(tolerance * factor, fmin(tolerance, 1e-13)); }
-
 array[] vector runge_kutta(any tableau, any f, vector y0, real t0, array[] real ts, real relative, real absolute,
                            real max_steps, any... args) {
   check_initial_value_problem(y0, t0, ts, relative, absolute, max_steps);
-  // Stan holds the derivatives to the tolerances too, which shortens its steps. Only the state is watched here, so it is
-  // held more tightly, and most of all where it is small: its logarithm is often what the model uses.
   any tolerance = (tightened(relative, 0.1), tightened(absolute, 1e-4));
   return step_through(attempt_explicit_step, retrace_explicit_step, tableau, 5, y0, zeros_vector(size(y0)), t0, ts,
                       tolerance, max_steps, f, args...);

@@ -18,6 +18,11 @@ void check_initial_value_problem(vector y0, real t0, array[] real ts, real relat
   check_positive("max_num_steps", max_steps);
 }
 
+// Stan holds the derivatives to the tolerances too, which shortens its steps. Only the state is watched here, so it is
+// held more tightly, and most of all where it is small: its logarithm is often what the model uses. The floor keeps
+// rounding errors from deciding the steps.
+real tightened(real tolerance, real factor) { return fmax(tolerance * factor, fmin(tolerance, 1e-13)); }
+
 // The error that each element may have between the states y and z. `tolerance` is (relative, absolute).
 vector allowed_error(any tolerance, vector y, vector z) {
   return tolerance.2 + tolerance.1 * [fmax(fabs__(y[i]), fabs__(z[i])) for i in 1:size(y)]';
