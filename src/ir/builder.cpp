@@ -45,6 +45,20 @@ bool surely_differ(const Value* a, const Value* b) {
   return a->range.high < b->range.low || b->range.high < a->range.low;
 }
 
+// The elements of a vector, if its latest updates, at constant indexes, have written them all.
+Values overwritten(const Value* array) {
+  constexpr int kLongest = 32;
+  const int length =
+      array->type.rank == 1 && array->shape[0] != nullptr ? array->shape[0]->as_int().value_or(0) : 0;
+  Values elements(length <= kLongest ? length : 0);
+  for (int writes = 0; writes < length && array->is(Op::Update); ++writes, array = array->def->operands[0]) {
+    const auto offset = constant_offset({static_cast<int>(elements.size())}, {array->def->operands[1]});
+    if (!offset) break;
+    if (elements[*offset] == nullptr) elements[*offset] = array->def->operands[2];
+  }
+  return std::ranges::count(elements, nullptr) == 0 ? elements : Values{};
+}
+
 }  // namespace
 
 Builder::Builder(Function& function)
@@ -210,7 +224,8 @@ Value* Builder::update(Value* array, const Values& indexes, Value* value) {
   result->shape = array->shape;
   result->range = join(array->range, value->range);
   scopes_->shaped_like[result] = array;
-  return result;
+  const Values elements = overwritten(result);
+  return elements.empty() ? result : pack(elements);
 }
 
 Value* Builder::stated(Value* value, const Values& pairs) {

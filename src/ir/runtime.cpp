@@ -10,7 +10,8 @@ namespace {
 
 std::string shown_as_text(double number) {
   if (std::isnan(number)) return "nan";
-  if (std::fabs(number) <= INT32_MAX && std::trunc(number) == number) return fmt::format("{:.0f}", number);
+  if (number >= INT32_MIN && number <= INT32_MAX && std::trunc(number) == number)
+    return fmt::format("{:.0f}", number);
   return fmt::format("{:g}", number);
 }
 

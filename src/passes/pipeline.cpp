@@ -3,27 +3,84 @@
 #include "ir/printer.hpp"
 #include "ir/verifier.hpp"
 #include "passes/derive.hpp"
+#include "passes/forward_sums.hpp"
+#include "passes/hoist.hpp"
+#include "passes/inline_maps.hpp"
 #include "passes/layout.hpp"
+#include "passes/merge_maps.hpp"
+#include "passes/raise.hpp"
 #include "passes/schedule_cpu.hpp"
 #include "passes/schedule_gpu.hpp"
+#include "passes/stack_sums.hpp"
+#include "passes/stage.hpp"
+#include "passes/unroll.hpp"
 
 namespace stanpede::passes {
+
+constexpr int kMostRounds = 10;
 
 Pipeline::Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate, Dump dump)
     : name_(std::move(name)), evaluate_(std::move(evaluate)), dump_(std::move(dump)) {
   accept("lower", std::move(program));
 }
 
-void Pipeline::optimise() { restructure(Derivatives::Settled); }
+void Pipeline::optimise() {
+  restructure(Derivatives::Settled);
+  fuse(Derivatives::Settled);
+}
 
 void Pipeline::optimise_with_gradient() {
   accept("drop-messages", drop_messages(program_));
   restructure(Derivatives::Pending);
+  // Before fusion, which needs to know the maps whose cotangent is known.
+  accept("forward-sums", forward_sums(program_));
+  fuse(Derivatives::Pending);
+  // Fusion and hoisting have brought more data-only work to light, and more sums to the top.
+  do_data_only_work(Derivatives::Pending);
+  accept("forward-sums", forward_sums(program_));
   accept("derive", derive(program_));
   accept("simplify", simplify(program_, Derivatives::Settled));
+  accept("unpack", unpack_short_vectors(program_));
+  fuse(Derivatives::Settled);
 }
 
-void Pipeline::restructure(Derivatives derivatives) { accept("simplify", simplify(program_, derivatives)); }
+void Pipeline::restructure(Derivatives derivatives) {
+  accept("simplify", simplify(program_, derivatives));
+  accept("unroll", unroll_short_loops(program_));
+  // Or staging would store a copy of each slice and transpose of the data.
+  accept("inline", inline_maps(program_));
+  // Running offsets must be tables, and guards gone, before the loops that hold them can be raised.
+  do_data_only_work(derivatives);
+  raise(derivatives);
+  // Unrolling and unpacking turn scratch arrays into scalars, and those are often dead between iterations.
+  const bool unrolled = accept("unroll", unroll_short_loops(program_));
+  if (accept("unpack", unpack_short_vectors(program_)) || unrolled) raise(derivatives);
+}
+
+void Pipeline::do_data_only_work(Derivatives derivatives) {
+  if (evaluate_ && accept("stage", stage(program_, evaluate_)))
+    accept("simplify", simplify(program_, derivatives));
+}
+
+void Pipeline::raise(Derivatives derivatives) {
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (!accept("raise", raise_loops(program_)) && !accept("raise", raise_remaining_loops(program_))) break;
+    accept("simplify", simplify(program_, derivatives));
+  }
+}
+
+// A round fuses one level of each nest.
+void Pipeline::fuse(Derivatives derivatives) {
+  bool changed = true;
+  for (int round = 0; changed && round < kMostRounds; ++round) {
+    changed = hoist_invariants(program_) && accept("hoist", std::move(program_));
+    if (derivatives == Derivatives::Settled) changed |= accept("stack-sums", stack_sums(program_));
+    changed |= accept("merge", merge_maps(program_, derivatives));
+    changed |= accept("inline", inline_maps(program_));
+    changed |= accept("unroll", unroll_short_loops(program_));
+    if (changed) accept("simplify", simplify(program_, derivatives));
+  }
+}
 
 ir::Program Pipeline::for_cpu(Results results) {
   schedule_for_cpu(program_);
@@ -46,14 +103,16 @@ ir::Program Pipeline::unscheduled(Results results) {
   return std::move(program_);
 }
 
-void Pipeline::accept(const char* pass, ir::Program program) {
-  program_ = std::move(program);
+bool Pipeline::accept(const char* pass, std::optional<ir::Program> program) {
+  if (!program) return false;
+  program_ = std::move(*program);
   if (dump_) {
     std::string text = ir::to_text(program_);
     if (text != last_dumped_) dump_(name_ + "-" + pass, text);
     last_dumped_ = std::move(text);
   }
   ir::verify(program_, pass);
+  return true;
 }
 
 }  // namespace stanpede::passes

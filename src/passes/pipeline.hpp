@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,7 +17,8 @@ using Dump = std::function<void(std::string_view title, std::string_view text)>;
 // Holds one program on its way to a device. The IR is verified after each pass.
 class Pipeline {
  public:
-  // `evaluate` computes with the data. `dump`, if set, takes the IR after each pass that changes it.
+  // `evaluate` computes with the data; without it nothing is staged. `dump`, if set, takes the IR after each
+  // pass that changes it.
   Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate, Dump dump);
 
   // Value form to value form; the same for every target.
@@ -32,8 +34,11 @@ class Pipeline {
   const ir::Program& program() const { return program_; }
 
  private:
-  void accept(const char* pass, ir::Program program);
+  bool accept(const char* pass, std::optional<ir::Program> program);
   void restructure(Derivatives derivatives);
+  void do_data_only_work(Derivatives derivatives);
+  void raise(Derivatives derivatives);
+  void fuse(Derivatives derivatives);
 
   std::string name_;
   ir::Program program_;

@@ -19,6 +19,11 @@ Program Rewriter::run(const Program& program) {
   return result;
 }
 
+std::optional<Program> Rewriter::try_run(const Program& program) {
+  Program result = run(program);
+  return changed ? std::optional(std::move(result)) : std::nullopt;
+}
+
 void Rewriter::begin_function(const Function& source, Function& target) {
   builder_ = std::make_unique<Builder>(target);
   values_.assign(source.value_count(), nullptr);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -15,8 +16,12 @@ class Rewriter {
   virtual ~Rewriter() = default;
   // The result has no dead code.
   ir::Program run(const ir::Program& program);
+  // The same, but nothing unless the pass set `changed`.
+  std::optional<ir::Program> try_run(const ir::Program& program);
 
  protected:
+  bool changed = false;
+
   // Called for each function, once its parameters are bound.
   virtual void analyse(const ir::Function& /*function*/) {}
   virtual ir::Values rewrite_body(const ir::Function& function) { return rewrite_block(*function.body); }

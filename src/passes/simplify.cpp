@@ -1,5 +1,7 @@
 #include "passes/simplify.hpp"
 
+#include <algorithm>
+
 #include "passes/analysis.hpp"
 #include "passes/dataflow.hpp"
 #include "passes/rewriter.hpp"
@@ -23,6 +25,13 @@ bool find_steps(const Stmt& loop, const Value* arg, Value* value, Values& steps)
   return false;
 }
 
+// Whether the statement adds the same term to the same element in each iteration of a map that surely runs.
+bool repeats(const Stmt& stmt) {
+  const Stmt* map = stmt.parent->owner;
+  return stmt.op == Op::AddTo && map != nullptr && map->op == Op::Map && map->operands[0]->range.low > 0 &&
+         std::ranges::none_of(stmt.operands, [&](const Value* operand) { return defined_in(*map, operand); });
+}
+
 class Simplifier : public Rewriter {
  public:
   explicit Simplifier(Derivatives derivatives) : pending_(derivatives == Derivatives::Pending) {}
@@ -39,7 +48,12 @@ class Simplifier : public Rewriter {
       case Op::Loop: return loop(stmt);
       case Op::While:
         return get(stmt.operands[0])->is(0) ? bind(stmt.results, get(slice(stmt.operands, 1))) : copy(stmt);
-      case Op::Map: return get(stmt.operands[0])->is(0) ? empty_map(stmt) : copy(stmt);
+      case Op::Map:
+        get(stmt.operands[0])->is(0) ? empty_map(stmt) : copy(stmt);
+        return add_repeated_terms(stmt);
+      case Op::AddTo:
+        if (!repeats(stmt)) copy(stmt);
+        return;
       default: return copy(stmt);
     }
   }
@@ -52,6 +66,17 @@ class Simplifier : public Rewriter {
     }
     Value* value = get(stmt.operands[0]);
     bind(stmt.result(), pairs.empty() && !varied_[stmt.operands[0]] ? value : builder().stated(value, pairs));
+  }
+
+  void add_repeated_terms(const Stmt& map) {
+    Builder& b = builder();
+    for (const Stmt* stmt : map.body().stmts) {
+      if (!repeats(*stmt)) continue;
+      const Values operands = get(stmt->operands);
+      Value* n = get(map.operands[0]);
+      if (operands.back()->type == kReal) n = b.apply(Op::ToReal, {n});
+      b.add_to(operands[0], slice(operands, 1, 1), b.mul(n, operands.back()));
+    }
   }
 
   void empty_map(const Stmt& stmt) {

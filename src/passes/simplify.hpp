@@ -9,7 +9,7 @@ namespace stanpede::passes {
 enum class Derivatives : uint8_t { Pending, Settled };
 
 // Rebuilds the program through the builder. Also drops loops that never run and carries that never change,
-// and gives counters their closed form.
+// and gives counters and repeated terms their closed form.
 ir::Program simplify(const ir::Program& program, Derivatives derivatives);
 
 // Makes checks silent: no message is built for them. For code that only reports that a point was rejected.

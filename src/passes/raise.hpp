@@ -1,0 +1,20 @@
+// Turns a user's loops into maps, so that a model written row by row meets the same optimiser as its vector
+// form.
+#pragma once
+
+#include <optional>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::passes {
+
+// One round; nothing if no loop changes. A carry that only sums becomes an acc, an array of which each
+// iteration touches its own row is stacked from those rows, and a loop with no other carries becomes a map.
+std::optional<ir::Program> raise_loops(const ir::Program& program);
+
+// The same, with two more remedies that would hide an array's accesses from an outer loop, and so come last:
+// any array that is only added to becomes an acc, and one that is only written is filled by a second, cheap
+// loop.
+std::optional<ir::Program> raise_remaining_loops(const ir::Program& program);
+
+}  // namespace stanpede::passes
