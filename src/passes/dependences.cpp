@@ -12,6 +12,7 @@ namespace {
 bool is_within(const Stmt& stmt, const Use& use) { return use.stmt == &stmt || encloses(stmt, use.block); }
 
 bool reads_own_row(const Stmt& map, const Value* array, const Uses& uses) {
+  if (map.op == Op::If) return array->is(Op::If);
   return map.op == Op::Map && array->is(Op::Map) && std::ranges::all_of(uses[array], [&](const Use& use) {
            return !is_within(map, use) || (use.stmt != nullptr && use.stmt->op == Op::Index &&
                                            use.stmt->operands[1] == map.body().args[0]);

@@ -9,7 +9,7 @@ namespace stanpede::passes {
 
 struct Dependence {
   int on;            // a position in the block
-  bool elementwise;  // between two maps, and only from each iteration to the same one of the other
+  bool elementwise;  // from each iteration of a map, or side of an if, only to the same one of another
 };
 
 // For each statement, the earlier ones that it must follow. Checks that reject a point may pass one another.

@@ -16,10 +16,12 @@ namespace {
 // Siblings that share nothing but their length are not merged past this size.
 constexpr int kMostStatements = 800;
 
-// Statements that will be one. All but maps stay alone.
+bool is_mergeable(const Stmt* stmt) { return stmt->op == Op::Map || stmt->op == Op::If; }
+
+// Statements that will be one. All but maps and ifs stay alone.
 struct Cluster {
   std::vector<int> members;
-  Value* length = nullptr;  // null unless it may be merged
+  Value* control = nullptr;  // the length or condition; null unless it may be merged
   bool on_host = false;
   int size = 0;
   bool has_derivative = false;
@@ -40,7 +42,7 @@ class Clustering {
     }
     // Consumers go first, so that all readers of an array are together when its producer is considered.
     for (int at = static_cast<int>(clusters_.size()) - 1; at >= 0; --at) {
-      if (cluster_of_[at] == at && clusters_[at].length != nullptr) grow(at);
+      if (cluster_of_[at] == at && clusters_[at].control != nullptr) grow(at);
     }
   }
 
@@ -56,8 +58,8 @@ class Clustering {
   Cluster describe(int at) const {
     const Stmt& stmt = *block_.stmts[at];
     Cluster cluster{{at}};
-    if (stmt.op != Op::Map || effects_of(stmt).ordered) return cluster;
-    cluster.length = stmt.operands[0];
+    if (!is_mergeable(&stmt) || effects_of(stmt).ordered) return cluster;
+    cluster.control = stmt.operands[0];
     cluster.on_host = needs_host(stmt);
     cluster.size = statement_count(stmt.body());
     if (varied_ == nullptr) return cluster;
@@ -79,7 +81,7 @@ class Clustering {
   void grow(int own) {
     std::vector<bool> blocked;
     for (int other = own - 1; other >= 0; --other) {
-      if (cluster_of_[other] != other || clusters_[other].length != clusters_[own].length ||
+      if (cluster_of_[other] != other || clusters_[other].control != clusters_[own].control ||
           !pays(own, other))
         continue;
       if (blocked.empty()) blocked = out_of_reach(own);
@@ -173,13 +175,18 @@ class Merger : public Rewriter {
   }
 
   void rewrite_statements(const Block& block) override {
-    if (std::ranges::count(block.stmts, Op::Map, &Stmt::op) < 2) return Rewriter::rewrite_statements(block);
+    if (std::ranges::count_if(block.stmts, is_mergeable) < 2) return Rewriter::rewrite_statements(block);
     for (const std::vector<int>& members :
          Clustering(block, uses_, pending_ ? &varied_ : nullptr).ordered()) {
       std::vector<const Stmt*> stmts(members.size());
       std::ranges::transform(members, stmts.begin(), [&](int at) { return block.stmts[at]; });
       builder().line = stmts.back()->line;
-      stmts.size() == 1 ? rewrite(*stmts[0]) : merge(stmts);
+      if (stmts.size() == 1) {
+        rewrite(*stmts[0]);
+      } else {
+        changed = true;
+        stmts[0]->op == Op::Map ? merge(stmts) : merge_branches(stmts);
+      }
     }
   }
 
@@ -189,8 +196,18 @@ class Merger : public Rewriter {
     bind(stmt.result(), builder().index(row->second, get(slice(stmt.operands, 2))));
   }
 
+  void merge_branches(const std::vector<const Stmt*>& ifs) {
+    Values results;
+    for (const Stmt* stmt : ifs) results = concat(results, stmt->results);
+    const auto side = [&](int k) {
+      for (const Stmt* stmt : ifs) bind(stmt->results, rewrite_block(*stmt->blocks[k]));
+      return get(results);
+    };
+    bind(results,
+         builder().branch(get(ifs[0]->operands[0]), [&] { return side(0); }, [&] { return side(1); }));
+  }
+
   void merge(const std::vector<const Stmt*>& maps) {
-    changed = true;
     Values results;
     const Values stacks = builder().map(get(maps[0]->operands[0]), [&](Value* i) {
       Values yields;

@@ -7,6 +7,7 @@
 #include "passes/hoist.hpp"
 #include "passes/inline_maps.hpp"
 #include "passes/layout.hpp"
+#include "passes/memoise.hpp"
 #include "passes/merge_maps.hpp"
 #include "passes/raise.hpp"
 #include "passes/schedule_cpu.hpp"
@@ -42,6 +43,8 @@ void Pipeline::optimise_with_gradient() {
   accept("simplify", simplify(program_, Derivatives::Settled));
   accept("unpack", unpack_short_vectors(program_));
   fuse(Derivatives::Settled);
+  // After `derive`, so that derivatives are looked up too, not scattered into the table.
+  if (accept("memoise", memoise(program_))) fuse(Derivatives::Settled);
 }
 
 void Pipeline::restructure(Derivatives derivatives) {

@@ -142,7 +142,12 @@ class SetUp : public StageRewriter {
 class Residual : public StageRewriter {
  public:
   Residual(const Stages& stages, const Function& entry, std::vector<TensorPtr> tables)
-      : StageRewriter(stages), entry_(entry), tables_(std::move(tables)) {}
+      : StageRewriter(stages), entry_(entry), tables_(std::move(tables)) {
+    for (size_t slot = 0; slot < tables_.size(); ++slot) {
+      if (auto exit = stages.summed_into(stages.kept()[slot]))
+        sums_[exit->acc].emplace_back(slot, exit->factor);
+    }
+  }
 
  private:
   void analyse(const Function& function) override { in_entry_ = &function == &entry_; }
@@ -150,16 +155,25 @@ class Residual : public StageRewriter {
   void at_kept(const Value* old, size_t slot, const Values& key) override {
     Builder& b = builder();
     Value* value = b.data(tables_[slot]);
+    if (stages.summed_into(old)) value = b.real(0);
     if (!key.empty()) value = b.index(value, key);
     bind(old, old->type == kBool && value->type != kBool ? b.eq(value, b.integer(1)) : value);
   }
 
   void rewrite(const Stmt& stmt) override {
-    if (stmt.op != Op::Check || !in_entry_ || !stages.is_fixed(stmt)) copy(stmt);
+    if (stmt.op == Op::Check && in_entry_ && stages.is_fixed(stmt)) return;
+    copy(stmt);
+    if (stmt.op != Op::NewAcc) return;
+    Builder& b = builder();
+    for (const auto& [slot, factor] : sums_[stmt.result()]) {
+      b.add_to(get(stmt.result()), {}, b.mul(b.data(tables_[slot]), b.real(factor)));
+    }
   }
 
   const Function& entry_;
   std::vector<TensorPtr> tables_;
+  std::unordered_map<const Value*, std::vector<std::pair<size_t, double>>>
+      sums_;  // by acc: slots and factors
   bool in_entry_ = false;
 };
 

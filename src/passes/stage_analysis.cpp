@@ -22,7 +22,7 @@ bool is_speculable(const Stmt& stmt) {
 
 }  // namespace
 
-Stages::Stages(const Function& function) : varies_(function), wanted_(function) {
+Stages::Stages(const Function& function) : uses_(function), varies_(function), wanted_(function) {
   for (const Value* parameter : function.body->args) varies_.insert(parameter);
   while (propagate(*function.body, false)) {
   }
@@ -94,6 +94,7 @@ bool Stages::is_worth_keeping(const Value* value) {
   if (value->type.is_array())
     return at_top && !value->is(Op::Data) && !value->is(Op::Fill) && !value->is(Op::Pack);
   if (at_top && value->type != kReal) return true;  // it becomes a constant
+  if (summed_into(value)) return true;
   double size = 1;
   bool padded = false;
   for (const Stmt* loop : keys(value)) {
@@ -124,8 +125,21 @@ double Stages::weight(const Value* value) {
   return weights_[value] = std::min(total, kWorthATable);
 }
 
+std::optional<LinearExit> Stages::summed_into(const Value* value) const {
+  if (value->type != kReal || value->def == nullptr || uncertain_.contains(value->def)) return std::nullopt;
+  // Another kept value that held this one would count it twice.
+  const auto stays_fixed = [&](const Use& use) {
+    return use.stmt == nullptr || use.stmt->is_loop() || is_fixed(*use.stmt);
+  };
+  if (std::ranges::any_of(uses_[value], stays_fixed)) return std::nullopt;
+  const std::optional<LinearExit> exit =
+      enclosing_loop(value->block) != nullptr ? linear_exit(value, uses_) : std::nullopt;
+  return exit && exit->acc != nullptr && exit->acc->block->owner == nullptr ? exit : std::nullopt;
+}
+
 std::vector<const Stmt*> Stages::keys(const Value* value) const {
   std::vector<const Stmt*> loops;
+  if (summed_into(value)) return loops;
   for (const Stmt* loop = enclosing_loop(value->block); loop != nullptr;
        loop = enclosing_loop(loop->parent)) {
     if (has_fixed_control(*loop)) loops.insert(loops.begin(), loop);

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "passes/dataflow.hpp"
+#include "passes/linearity.hpp"
 
 namespace stanpede::passes {
 
@@ -23,6 +24,10 @@ class Stages {
   const std::vector<const ir::Value*>& kept() const { return kept_; }
   bool has_fixed_checks() const { return has_fixed_checks_; }
 
+  // Where a kept value goes, if all that matters of it is its sum over the loops around it. It then has no
+  // table.
+  std::optional<LinearExit> summed_into(const ir::Value* value) const;
+
   // The loops whose indexes key a kept value's table, outermost first.
   std::vector<const ir::Stmt*> keys(const ir::Value* value) const;
 
@@ -33,6 +38,7 @@ class Stages {
   bool is_worth_keeping(const ir::Value* value);
   double weight(const ir::Value* value);
 
+  Uses uses_;
   ValueSet varies_;
   std::unordered_set<const ir::Stmt*> uncertain_;  // whether they run depends on a parameter
   std::unordered_set<const ir::Stmt*> uncertain_blocks_;
