@@ -26,6 +26,12 @@ void Emitter::fault(const std::string& message) const {
   throw InternalError(describe(where()) + ": " + new_message().append(message).text.front());
 }
 
+void Emitter::refuse_if_huge(std::string_view name, const ir::Values& dims) const {
+  double least_count = 1;
+  for (const ir::Value* dim : dims) least_count *= dim->as_int().value_or(0);
+  if (least_count >= INT32_MAX) refuse(std::string(name) + " has over 2^31 elements, which is too many.");
+}
+
 ir::Value* Emitter::as_real(ir::Value* scalar) {
   return scalar->type.scalar == ir::Scalar::F64 ? scalar : apply(ir::Op::ToReal, {scalar});
 }

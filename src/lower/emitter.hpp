@@ -71,6 +71,9 @@ class Emitter : public ir::Builder {
   [[noreturn]] void refuse(const std::string& message) const;
   [[noreturn]] void fault(const std::string& message) const;
 
+  // Offsets into an array are 32-bit integers.
+  void refuse_if_huge(std::string_view name, const ir::Values& dims) const;
+
   ir::Value* plus(ir::Value* n, int step) { return add(n, integer(step)); }
   ir::Value* not_below_zero(ir::Value* n) { return apply(ir::Op::Max, {n, integer(0)}); }
   // How many integers lie in first:last.

@@ -127,8 +127,10 @@ class Expander {
   void declare(const syntax::Declaration& declaration);
   Value blank(const syntax::SizedType& type, ir::Values dims, std::string_view name);
   void assign(const syntax::Expr& place, syntax::Operator op, Value value);
+  void write(size_t slot, const Place& place, Value value);
   Place locate(const syntax::Expr& place, const Value& variable);
   void add_to_target(const Value& terms);
+  void fail_if(ir::Value* condition, const syntax::Stmt& failure);
   void finish(const syntax::Stmt& stmt);
 
   // truncation.cpp

@@ -83,23 +83,16 @@ void Lowering::State::settle_sizes(const Declarations& declarations) {
     ir::Values values;
     for (const Declaration* declaration : declarations) {
       for (const Part& part : parts_of(*declaration)) {
-        for (const syntax::Expr* size : part.sizes)
-          values.push_back(expander.size(*exprs.emplace_back(size), part.name));
+        const Emitter::Blame here(expander.emitter(), {&declaration->where});
+        for (const syntax::Expr* size : part.sizes) values.push_back(expander.size(*exprs.emplace_back(size), part.name));
+        expander.emitter().refuse_if_huge(part.name, {values.end() - part.sizes.size(), values.end()});
       }
     }
     return values;
   });
   for (size_t k = 0; k < exprs.size(); ++k) constants.sizes[exprs[k]] = sizes[k]->ints.front();
 
-  for (const Declaration* declaration : declarations) {
-    for (const Part& part : parts_of(*declaration)) {
-      double count = 1;
-      for (const int dim : dims_of(part, constants)) count *= dim;
-      if (count >= INT_MAX)
-        throw InputError(declaration->where, part.name + " has over 2^31 elements, which is too many.");
-    }
   }
-}
 
 void Lowering::State::lay_out_parameters() {
   int64_t total = 0;

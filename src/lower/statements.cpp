@@ -20,6 +20,17 @@ bool has_exiting_side(const Stmt& stmt) {
   return stmt.kind == StmtKind::If && std::ranges::any_of(stmt.body, always_exits);
 }
 
+// For `if (condition) reject(...);` whose message takes no work to build, the reject or fatal_error.
+const Stmt* plain_failure(const Stmt& conditional) {
+  const Stmt* body = &conditional.body.front();
+  while (body->kind == StmtKind::Block && body->body.size() == 1) body = &body->body.front();
+  const auto is_at_hand = [](const Expr& expr) {
+    return expr.kind == ExprKind::String || (expr.kind == ExprKind::Variable && expr.type.is_scalar());
+  };
+  const bool fails = body->kind == StmtKind::Reject || body->kind == StmtKind::FatalError;
+  return fails && conditional.body.size() == 1 && std::ranges::all_of(body->operands, is_at_hand) ? body : nullptr;
+}
+
 // As in Stan, an empty variable takes on the size of what it is assigned.
 bool is_empty(const Value& value) {
   return value.type.base != Base::Tuple &&
@@ -64,9 +75,6 @@ void Expander::branch(const Stmt& stmt, Stmts rest) {
 
 void Expander::run(const Stmt& stmt) {
   const Emitter::Blame here = blame(stmt.where);
-  const auto fail = [&](ir::Site::Kind kind) {
-    fail_unless(emitter_, kind, emitter_.boolean(false), evaluate_all(stmt.operands));
-  };
   switch (stmt.kind) {
     case StmtKind::Declare: return declare(*stmt.declaration);
     case StmtKind::Assign: return assign(stmt.operands[0], stmt.op, evaluate(stmt.operands[1]));
@@ -76,7 +84,9 @@ void Expander::run(const Stmt& stmt) {
       [[fallthrough]];
     case StmtKind::AddTarget: return add_to_target(evaluate(stmt.operands.front()));
     case StmtKind::Tilde: return sample(stmt);
-    case StmtKind::If: return branch(stmt, {});
+    case StmtKind::If:
+      if (const Stmt* failure = plain_failure(stmt)) return fail_if(condition(stmt.operands.front()), *failure);
+      return branch(stmt, {});
     case StmtKind::While: return run_while(stmt);
     case StmtKind::For: return run_for(stmt);
     case StmtKind::ForEach: return run_for_each(stmt);
@@ -89,9 +99,15 @@ void Expander::run(const Stmt& stmt) {
     case StmtKind::Continue: return frame().set_flags(kSkipping, emitter_.boolean(true));
     case StmtKind::Return: return finish(stmt);
     case StmtKind::Print: return print_line(emitter_, evaluate_all(stmt.operands));
-    case StmtKind::Reject: return fail(ir::Site::Kind::Reject);
-    case StmtKind::FatalError: return fail(ir::Site::Kind::Fatal);
+    case StmtKind::Reject:
+    case StmtKind::FatalError: return fail_if(emitter_.boolean(true), stmt);
   }
+}
+
+void Expander::fail_if(ir::Value* condition, const Stmt& failure) {
+  const Emitter::Blame here = blame(failure.where);
+  const auto kind = failure.kind == StmtKind::Reject ? ir::Site::Kind::Reject : ir::Site::Kind::Fatal;
+  fail_unless(emitter_, kind, emitter_.negate(condition), evaluate_all(failure.operands));
 }
 
 void Expander::declare(const syntax::Declaration& declaration) {
@@ -102,21 +118,17 @@ void Expander::declare(const syntax::Declaration& declaration) {
     return;
   }
   Value value = blank(declaration.type, {}, declaration.name);
-  if (declaration.value.present()) {
-    Value initial = evaluate(declaration.value);
-    value = materialize(emitter_, is_empty(value)
-                                      ? promote(emitter_, std::move(initial), value.type)
-                                      : conform(emitter_, std::move(initial), value, declaration.name));
-  }
   // The library stands for C++ code, in which a local variable has the type of what it holds.
-  if (!active_->is_library) value.is_parameter = active_->mode.has_parameters && !holds_only_ints(value.type);
-  frame().declare(declaration.name, std::move(value));
+  value.is_parameter = !active_->is_library && active_->mode.has_parameters && !holds_only_ints(value.type);
+  const size_t slot = frame().declare(declaration.name, value);
+  if (declaration.value.present()) write(slot, Place(value), evaluate(declaration.value));
 }
 
 // What Stan leaves in a variable that has not been assigned. `dims` are those of the arrays around a tuple's
 // member.
 Value Expander::blank(const syntax::SizedType& type, ir::Values dims, std::string_view name) {
   for (const Expr& expr : type.sizes) dims.push_back(size(expr, name));
+  emitter_.refuse_if_huge(name, dims);
   Value value{type.type};
   for (const syntax::SizedType& member : type.members) {
     std::ranges::copy(blank(member, dims, name).leaves, std::back_inserter(value.leaves));
@@ -137,17 +149,22 @@ void Expander::assign(const Expr& place, Operator op, Value value) {
   const std::string& name = variable_of(place).name;
   const std::optional<size_t> slot = frame().find(name);
   if (!slot) emitter_.fault("there is no variable " + name + " to assign to");
-  const Value before = *frame()[*slot].value;
-  const Place target = locate(place, before);
+  const Place part = locate(place, Value(*frame()[*slot].value));
+  write(*slot, part, op == Operator::None ? std::move(value) : operate(op, part.part(), std::move(value)));
+}
 
-  if (op != Operator::None) value = operate(op, target.part(), std::move(value));
-  const bool may_resize = !target.is_indexed() && (!frame()[*slot].keeps_shape || is_empty(target.part()));
-  value = may_resize ? promote(emitter_, std::move(value), target.part().type)
-                     : conform(emitter_, std::move(value), target.part(),
-                               target.is_indexed() ? "the indexed part of " + name : name);
-  Value after = target.write(emitter_, value);
+void Expander::write(size_t slot, const Place& place, Value value) {
+  const Slot& variable = frame()[slot];
+  if (place.is_indexed()) {
+    value = conform(emitter_, std::move(value), place.part(), "the indexed part of " + std::string(variable.name));
+  } else if (variable.keeps_shape && !is_empty(place.part())) {
+    value = conform(emitter_, std::move(value), place.part(), variable.name);
+  } else {
+    value = promote(emitter_, std::move(value), place.part().type);
+  }
+  Value after = place.write(emitter_, value);
   if (active_->is_library) after.is_parameter |= value.is_parameter;
-  frame().set(*slot, std::move(after));
+  frame().set(slot, std::move(after));
 }
 
 Place Expander::locate(const Expr& place, const Value& variable) {

@@ -1,0 +1,2 @@
+find_package(simdjson REQUIRED)
+stanpede_test(cases stanpede_harness simdjson::simdjson)

@@ -1,0 +1,1 @@
+stanpede_test(lower stanpede_harness)
