@@ -1,6 +1,8 @@
 // The forms of IR that the passes rely on.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "library/library.hpp"
 #include "lower/lowered.hpp"
 #include "passes/dead_code.hpp"
