@@ -8,6 +8,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "ir/routines/blas.hpp"
 #include "support/errors.hpp"
 #include "support/shared_library.hpp"
 #include "targets/gpu/driver.hpp"
@@ -18,6 +19,8 @@ class Emulator : public Driver {
  public:
   const DeviceInfo& info() const override { return info_; }
   Machine machine() const override { return {.units = 2}; }
+
+  bool load_algebra() override { return true; }
 
   std::unique_ptr<Module> compile(const std::string& source) override {
     char path[] = "/tmp/stanpede-kernels-XXXXXX";
@@ -55,6 +58,30 @@ class Emulator : public Driver {
     std::vector<double> words;
   };
 
+  static void carry_out(const AlgebraCall& call, double* data, double* work) {
+    const auto start = [&](const Matrix& matrix) { return (matrix.is_data ? data : work) + matrix.offset; };
+    Matrix a = call.matrices[0];
+    const Matrix& b = call.matrices[1];
+    const Matrix& c = call.matrices.back();
+    const CBLAS_TRANSPOSE turn = call.transposed ? CblasTrans : CblasNoTrans;
+    const int inner = call.transposed ? a.rows : a.columns;
+    char upper = 'U';
+    switch (call.kind) {
+      case AlgebraCall::Kind::Factor:
+        dpotrf_(&upper, &a.rows, start(a), &a.stride, reinterpret_cast<int*>(start(b)));
+        return;
+      case AlgebraCall::Kind::Solve:
+        return cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, turn, CblasNonUnit, b.rows, b.columns, 1,
+                           start(a), a.stride, start(b), b.stride);
+      case AlgebraCall::Kind::Gram:
+        return cblas_dsyrk(CblasRowMajor, CblasLower, turn, b.rows, inner, 1, start(a), a.stride,
+                           call.accumulates, start(b), b.stride);
+      case AlgebraCall::Kind::Product:
+        return cblas_dgemm(CblasRowMajor, turn, CblasNoTrans, c.rows, c.columns, inner, 1, start(a), a.stride,
+                           start(b), b.stride, call.accumulates, start(c), c.stride);
+    }
+  }
+
   struct Replay : Trip {
     explicit Replay(Itinerary route) : itinerary(std::move(route)) {}
 
@@ -66,7 +93,12 @@ class Emulator : public Driver {
       library.bind(emulate, "emulate");
       std::array memory = {itinerary.data->host().data(), itinerary.work->host().data(),
                            itinerary.inbox->host().data(), itinerary.outbox->host().data()};
-      for (const auto& [name, groups, threads] : itinerary.launches) {
+      for (const auto& [name, groups, threads, calls] : itinerary.launches) {
+        for (int chain = 0; chain < itinerary.chains; ++chain) {
+          for (const AlgebraCall& call : calls)
+            carry_out(call, memory[0], memory[1] + chain * itinerary.words_of_work);
+        }
+        if (!calls.empty()) continue;
         void (*kernel)() = nullptr;
         library.bind(kernel, name.c_str());
         emulate(kernel, groups.data(), threads.data(), memory.data(), itinerary.chains);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/routines/routines.hpp"
 #include "ir/verifier.hpp"
 #include "support/errors.hpp"
 #include "targets/cuda/nvrtc.hpp"
@@ -281,6 +282,37 @@ TEST_F(Gpu, TheHostPrintsAndTheRowsStayInKernels) {
     EXPECT_TRUE(are_close(outputs[0], interpreted(program, std::vector{2.0, 3.0})));
     EXPECT_EQ(gpu.failed_site(1), positive);
     EXPECT_EQ(prints, (std::array{2, 1}));
+  });
+}
+
+TEST_F(Gpu, DenseAlgebraStaysOnTheDevice) {
+  constexpr int kSize = 40;
+  Value* x = vector(kSize);
+  const auto routine = [&](const char* name, const Values& operands) {
+    return b.routine(*ir::find_routine(name), operands)[0];
+  };
+  Value* gram = routine("gram", {reals({kSize, 30})});
+  Value* covariance = b.tabulate(b.dims(gram), [&](const Values& at) {
+    Value* ridge = b.select(b.eq(at[0], at[1]), b.add(b.index(x, {at[0]}), b.real(2)), b.real(0));
+    return b.add(b.index(gram, at), ridge);
+  });
+  Value* factor = routine("cholesky", {covariance});
+  const ir::SitePtr definite = site(ir::Site::Kind::Reject);
+  each(kSize, [&](Value* i) { b.check(b.lt(b.real(0), b.index(factor, {i, i})), definite); });
+  Value* solved = routine("solve_lower", {factor, reals({kSize, 7})});
+  b.finish({factor, routine("product", {gram, solved}), routine("solve_lower_transposed", {factor, solved}),
+            routine("solve_lower", {factor, reals({kSize, 1})}),
+            routine("solve_lower_transposed", {factor, reals({kSize, 1})}),
+            routine("cholesky_inverse", {factor}),
+            routine("cholesky_adjoint", {factor, reals({kSize, kSize})})});
+  EXPECT_FALSE(translated(program, {.has_algebra = true}).host);
+  expect_agreement();
+  on_each_gpu([&](OnGpu& gpu) {
+    std::vector<double> indefinite = point(1);
+    indefinite[20] = -1000;
+    gpu.run({indefinite, point(1)});
+    EXPECT_EQ(gpu.failed_site(0), definite);
+    EXPECT_EQ(gpu.failed_site(1), nullptr);
   });
 }
 

@@ -41,6 +41,10 @@ Api load() {
   library.bind(api.create_stream, "cuStreamCreate");
   library.bind(api.destroy_stream, "cuStreamDestroy_v2");
   library.bind(api.wait, "cuStreamSynchronize");
+  library.bind(api.create_event, "cuEventCreate");
+  library.bind(api.destroy_event, "cuEventDestroy_v2");
+  library.bind(api.record_event, "cuEventRecord");
+  library.bind(api.await_event, "cuStreamWaitEvent");
   library.bind(api.launch, "cuLaunchKernel");
   library.bind(api.begin_capture, "cuStreamBeginCapture_v2");
   library.bind(api.end_capture, "cuStreamEndCapture");

@@ -6,7 +6,7 @@
 
 namespace stanpede::targets::cuda {
 
-using Handle = void*;      // of a context, module, function, stream or graph
+using Handle = void*;      // of a context, module, function, stream, event or graph
 using Address = uint64_t;  // on the device
 
 inline constexpr int kMultiprocessorCount = 16;
@@ -14,6 +14,7 @@ inline constexpr int kCapabilityMajor = 75;
 inline constexpr int kCapabilityMinor = 76;
 inline constexpr unsigned kMapToDevice = 2;
 inline constexpr unsigned kNonBlockingStream = 1;
+inline constexpr unsigned kUntimedEvent = 2;
 inline constexpr int kRelaxedCapture = 2;
 
 // Each function gives 0, or an error for `check`.
@@ -43,6 +44,10 @@ struct Api {
   int (*create_stream)(Handle* stream, unsigned flags);
   int (*destroy_stream)(Handle stream);
   int (*wait)(Handle stream);
+  int (*create_event)(Handle* event, unsigned flags);
+  int (*destroy_event)(Handle event);
+  int (*record_event)(Handle event, Handle stream);
+  int (*await_event)(Handle stream, Handle event, unsigned flags);
   int (*launch)(Handle function, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned threads_x,
                 unsigned threads_y, unsigned threads_z, unsigned shared_bytes, Handle stream,
                 void** arguments, void** extra);

@@ -2,112 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+
 #include "support/errors.hpp"
-#include "targets/cuda/api.hpp"
+#include "targets/cuda/graph_trip.hpp"
 #include "targets/cuda/nvrtc.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
-
-// The API, with the card's context made current in whichever thread calls it.
-class Context {
- public:
-  explicit Context(int device) { api_.check(api_.retain_context(&handle_, device), "open the card"); }
-
-  const Api* operator->() const {
-    api_.set_context(handle_);
-    return &api_;
-  }
-  void check(int error, const char* action) const { api_.check(error, action); }
-
- private:
-  const Api& api_ = Api::get();
-  Handle handle_ = nullptr;
-};
-
-struct CardMemory : gpu::Memory {
-  CardMemory(const Context& context, size_t words) : cuda(context) {
-    cuda.check(cuda->allocate(&address, 8 * words), "allocate memory on the card");
-  }
-  ~CardMemory() override { cuda->free(address); }
-
-  const Context& cuda;
-  Address address = 0;
-};
-
-// Kernels read and write it in place, which is faster than a copy each way.
-struct MappedMemory : gpu::Memory {
-  MappedMemory(const Context& context, size_t count) : cuda(context), words(count) {
-    cuda.check(cuda->allocate_host(&pointer, 8 * words, kMapToDevice), "allocate mapped memory");
-  }
-  ~MappedMemory() override { cuda->free_host(pointer); }
-  std::span<double> host() override { return {static_cast<double*>(pointer), words}; }
-
-  const Context& cuda;
-  size_t words;
-  void* pointer = nullptr;
-};
-
-struct Cubin : gpu::Module {
-  Cubin(const Context& context, const std::string& image) : cuda(context) {
-    cuda.check(cuda->load_module(&handle, image.data()), "load the kernels");
-  }
-  ~Cubin() override { cuda->unload_module(handle); }
-
-  const Context& cuda;
-  Handle handle = nullptr;
-};
-
-class GraphTrip : public gpu::Trip {
- public:
-  explicit GraphTrip(const Context& context) : cuda_(context) {
-    cuda_.check(cuda_->create_stream(&stream_, kNonBlockingStream), "create a stream");
-  }
-  ~GraphTrip() override {
-    if (replay_ != nullptr) cuda_->destroy_replay(replay_);
-    cuda_->destroy_stream(stream_);
-  }
-
-  void record(const gpu::Itinerary& itinerary) {
-    Address data = static_cast<CardMemory*>(itinerary.data)->address;
-    Address work = static_cast<CardMemory*>(itinerary.work)->address;
-    Address inbox = mapped(*itinerary.inbox);
-    Address outbox = mapped(*itinerary.outbox);
-    int chains = itinerary.chains;
-    std::array<void*, 6> arguments = {&data, &work, &work, &inbox, &outbox, &chains};
-    Handle module = static_cast<const Cubin*>(itinerary.module)->handle;
-
-    cuda_.check(cuda_->begin_capture(stream_, kRelaxedCapture), "record a graph");
-    for (const auto& [kernel, groups, threads] : itinerary.launches) {
-      Handle function = nullptr;
-      cuda_.check(cuda_->find_function(&function, module, kernel.c_str()), "find a kernel");
-      cuda_.check(cuda_->launch(function, groups[0], groups[1], 1, threads[0], threads[1], 1, 0, stream_,
-                                arguments.data(), nullptr),
-                  "launch a kernel");
-    }
-    Handle graph = nullptr;
-    cuda_.check(cuda_->end_capture(stream_, &graph), "record a graph");
-    const int error = cuda_->instantiate_graph(&replay_, graph, 0);
-    cuda_->destroy_graph(graph);
-    cuda_.check(error, "build a graph");
-  }
-
-  void run() override {
-    cuda_.check(cuda_->launch_replay(replay_, stream_), "launch the kernels");
-    cuda_.check(cuda_->wait(stream_), "run the kernels");
-  }
-
- private:
-  Address mapped(gpu::Memory& mailbox) const {
-    Address address = 0;
-    cuda_.check(cuda_->device_address(&address, mailbox.host().data(), 0), "map memory");
-    return address;
-  }
-
-  const Context& cuda_;
-  Handle stream_ = nullptr;
-  Handle replay_ = nullptr;
-};
 
 int card_count() {
   int count = 0;
@@ -144,6 +46,11 @@ class CudaDriver : public gpu::Driver {
   const DeviceInfo& info() const override { return info_; }
   gpu::Machine machine() const override { return {.units = attribute(kMultiprocessorCount)}; }
 
+  bool load_algebra() override {
+    if (!algebra_) algebra_ = find_algebra(driver_major());
+    return algebra_ != nullptr;
+  }
+
   std::unique_ptr<gpu::Module> compile(const std::string& source) override {
     const int architecture = 10 * attribute(kCapabilityMajor) + attribute(kCapabilityMinor);
     return std::make_unique<Cubin>(cuda_, nvrtc_.compile(source, architecture));
@@ -161,9 +68,9 @@ class CudaDriver : public gpu::Driver {
     cuda_.check(cuda_->wait(nullptr), "copy the data");
   }
   std::unique_ptr<gpu::Trip> prepare(const gpu::Itinerary& itinerary) override {
-    auto trip = std::make_unique<GraphTrip>(cuda_);
-    trip->record(itinerary);
-    return trip;
+    // A library may synchronise the card as it starts, which would spoil another thread's recording.
+    const std::lock_guard lock(recording_);
+    return record_trip(cuda_, itinerary, algebra_);
   }
 
  private:
@@ -177,6 +84,8 @@ class CudaDriver : public gpu::Driver {
   int device_;
   Nvrtc nvrtc_;
   Context cuda_;
+  std::shared_ptr<const AlgebraApi> algebra_;
+  std::mutex recording_;
 };
 
 }  // namespace

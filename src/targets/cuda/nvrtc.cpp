@@ -6,48 +6,26 @@
 
 #include "support/cache.hpp"
 #include "support/errors.hpp"
-#include "support/shared_library.hpp"
+#include "targets/cuda/toolkit.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
 
-constexpr int kOldestMajor = 11;
 constexpr int kInvalidOption = 5;
-
-// Where toolkits, conda and pip put the library, for when the system's own search does not find it.
-constexpr std::array kFolders = {
-    "/usr/local/cuda*/lib*",
-    "/usr/local/cuda*/targets/*/lib",
-    "/opt/cuda/lib*",
-    "/usr/lib/wsl/lib",
-    "$CUDA_HOME/lib*",
-    "$CUDA_PATH/lib*",
-    "$CONDA_PREFIX/lib",
-    "$CONDA_PREFIX/lib/python3*/site-packages/nvidia/cu*/lib",
-    "$VIRTUAL_ENV/lib/python3*/site-packages/nvidia/cu*/lib",
-    "~/.local/lib/python3*/site-packages/nvidia/cu*/lib",
-    "/usr/local/lib/python3*/*-packages/nvidia/cu*/lib",
-    "~/*conda*/lib",
-    "~/miniforge*/lib",
-    "/opt/conda/lib",
-};
 
 SharedLibrary find_library(int driver_major) {
   for (int major = driver_major; major >= kOldestMajor; --major) {
     const std::string name = major == 11 ? "libnvrtc.so.11.2" : fmt::format("libnvrtc.so.{}", major);
-    if (auto library = SharedLibrary::open(name)) return *library;
-    for (const char* pattern : kFolders) {
-      for (const std::string& folder : paths_matching(pattern)) {
-        auto library = SharedLibrary::open(folder + "/" + name);
-        if (!library) continue;
-        // NVRTC asks for its helper by bare name, which the system finds only if it is already loaded.
-        for (const auto& helper :
-             paths_matching(fmt::format("{}/libnvrtc-builtins.so.{}.*", folder, major))) {
-          SharedLibrary::open(helper);
-        }
-        return *library;
-      }
+    const std::optional<SharedLibrary> library = open_toolkit_library(name);
+    if (!library) continue;
+    // NVRTC asks for its helper by bare name, which the system finds only if it is already loaded.
+    const std::string folder = library->path().substr(0, library->path().size() - name.size());
+    if (folder.empty()) return *library;
+    for (const std::string& helper :
+         paths_matching(fmt::format("{}libnvrtc-builtins.so.{}.*", folder, major))) {
+      SharedLibrary::open(helper);
     }
+    return *library;
   }
   throw DeviceError(fmt::format(
       "CUDA's compiler, libnvrtc.so.{0}, was not found. Install it with `conda install -c conda-forge "

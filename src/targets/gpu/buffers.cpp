@@ -96,6 +96,11 @@ Footprint Buffers::footprint(ir::Stmt& stmt) const {
     print.spreads |= is_spread(inner);
     print.may_fail |= inner.op == Op::Check || inner.op == Op::While;
     if (inner.op == Op::Alloc && !fits_a_thread(inner.result())) print.scratch += capacity(inner.result());
+    int outputs = inner.outputs;
+    for (auto last = inner.operands.rbegin(); inner.op == Op::Routine && last != inner.operands.rend();
+         ++last) {
+      if (is_buffer(*last)) (outputs-- > 0 ? print.stores : print.reads).insert(family(*last));
+    }
     if (inner.operands.empty() || !is_outside(inner.operands[0])) return;
     ir::Value* buffer = inner.operands[0];
     if (inner.op == Op::Load) print.reads.insert(family(buffer));

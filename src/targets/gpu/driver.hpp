@@ -20,6 +20,7 @@ struct Machine {
   int units = 132;  // groups that run side by side
   int width = 256;  // the most threads in a group: a power of two. 1 suits a CPU, and leaves no barriers.
   int tile = 4;     // the chains that one pass over the data serves: a power of two, at most `width`
+  bool has_algebra = false;
 };
 
 class Memory {
@@ -35,10 +36,36 @@ class Module {
   virtual ~Module() = default;
 };
 
+// Row-major, among a chain's temporaries or the data.
+struct Matrix {
+  int rows;
+  int columns;
+  int stride;
+  int64_t offset = 0;
+  bool is_data = false;
+};
+
+// Dense algebra, on matrices A, B and C. Of a symmetric or triangular one, only the lower triangle is
+// touched.
+struct AlgebraCall {
+  enum class Kind : uint8_t {
+    Factor,   // A becomes its Cholesky factor, and B an int that is 0 if there is one
+    Solve,    // B = A \ B, for a triangular A
+    Gram,     // B = A A'
+    Product,  // C = A B
+  };
+  Kind kind;
+  bool transposed = false;   // A' stands for A
+  bool accumulates = false;  // a Gram or Product adds to its result
+  std::vector<Matrix> matrices;
+};
+
+// A kernel or else, for each chain, a list of calls.
 struct Launch {
   std::string kernel;
   std::array<int, 2> groups;
   std::array<int, 2> threads;  // of each group
+  std::vector<AlgebraCall> calls;
 };
 
 // One round trip: the inbox goes over, the kernels run in order, and the outbox comes back. Each kernel takes
@@ -53,6 +80,7 @@ struct Itinerary {
   int chains;
   size_t words_in;
   size_t words_out;
+  size_t words_of_work;  // for each chain
 };
 
 // An itinerary, made ready to be run many times.
@@ -68,6 +96,8 @@ class Driver {
   virtual ~Driver() = default;
   virtual const DeviceInfo& info() const = 0;
   virtual Machine machine() const = 0;
+  // Whether launches may hold calls. The first answer is slow.
+  virtual bool load_algebra() { return false; }
   virtual std::unique_ptr<Module> compile(const std::string& source) = 0;
   virtual std::unique_ptr<Memory> allocate(size_t words) = 0;
   virtual std::unique_ptr<Memory> allocate_mailbox(size_t words) = 0;

@@ -15,6 +15,8 @@ class Editor {
 
   ir::Value* integer(int64_t number) { return function_.constant(ir::Scalar::I32, number); }
 
+  ir::Value* real(double number) { return function_.constant(ir::Scalar::F64, number); }
+
   ir::Stmt* stmt(ir::Op op, ir::Values operands, ir::Values results = {}) {
     ir::Stmt* made = function_.new_stmt(op);
     made->operands = std::move(operands);

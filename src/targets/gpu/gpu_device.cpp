@@ -47,7 +47,12 @@ class GpuDevice : public Device {
   const DeviceInfo& info() const override { return driver_->info(); }
 
   std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
-    Translation translation = translate(std::move(program), driver_->machine(), kLaunch);
+    bool has_routines = false;
+    ir::walk(*program.entry().body,
+             [&](const ir::Stmt& stmt) { has_routines |= stmt.op == ir::Op::Routine; });
+    Machine machine = driver_->machine();
+    machine.has_algebra = has_routines && driver_->load_algebra();
+    Translation translation = translate(std::move(program), machine, kLaunch);
     if (translation.routes.empty()) return open_cpu()->compile(std::move(*translation.host), options);
     if (options.dump) options.dump("kernels", translation.source);
     auto installation = std::make_unique<Installation>(driver_, translation);

@@ -47,10 +47,13 @@ class Cutter {
 
   Phases cut(const Region& region) {
     const Stmts stmts = with_transfers(region);
-    result_.tile = std::ranges::any_of(stmts, is_grid) ? machine_.tile : 1;
+    // A library wants each chain's elements side by side.
+    result_.tile = std::ranges::any_of(stmts, is_grid) && result_.calls.empty() ? machine_.tile : 1;
     for (ir::Stmt* stmt : stmts) {
       if (is_grid(stmt)) {
         place_grid(*stmt);
+      } else if (stmt->op == Op::Routine) {
+        place({.stmt = stmt, .kind = Phase::Kind::Algebra});
       } else if (stmt->op != Op::Alloc && stmt->op != Op::Data) {
         place({stmt});
       }
@@ -69,10 +72,12 @@ class Cutter {
       stmts.push_back(copy(mailbox_twin(input, result_.inbox, result_.words_in), input));
     }
     for (ir::Stmt* stmt : region.stmts) {
+      const Stmts expanded =
+          stmt->op == Op::Routine ? expand_routine(*stmt, editor_, result_.calls) : Stmts{stmt};
+      stmts.insert(stmts.end(), expanded.begin(), expanded.end());
       Footprint print = buffers_.footprint(*stmt);
       reused.merge(print.reads);
-      reused.merge(print.adds);
-      stmts.push_back(stmt);
+      reused.merge(stmt->op == Op::Routine ? print.stores : print.adds);
     }
     for (ir::Value* output : region.outputs) {
       if (reused.contains(output) || buffers_.has_aliases(output)) {
@@ -159,7 +164,7 @@ class Cutter {
                     .may_fail = print.may_fail,
                     .is_check = step.stmt->op == Op::Check};
     size_t level = first_level_for(step.effects);
-    if ((level % 2 == 1) != is_grid(step.stmt)) ++level;
+    if ((level % 2 == 1) == (step.kind == Phase::Kind::Chain)) ++level;
     if (levels_.size() <= level) levels_.resize(level + 1);
     levels_[level].push_back(std::move(step));
   }
@@ -195,18 +200,20 @@ class Cutter {
     for (const std::vector<Step>& steps : levels_) {
       const size_t before = phases.size();
       for (const Step& step : steps) {
-        if (phases.size() == before || phases.back().kind != step.kind) phases.push_back({step.kind});
+        const bool may_join = phases.size() > (step.kind == Phase::Kind::Algebra ? 0 : before);
+        if (!may_join || phases.back().kind != step.kind) phases.push_back({step.kind});
         phases.back().stmts.push_back(step.stmt);
         if (step.groups > 0) phases.back().groups.push_back(step.groups);
       }
     }
-    const auto may_fail_anywhere = [&](const Phase& phase) {
+    const auto cannot_be_at_an_end = [&](const Phase& phase) {
+      if (phase.kind == Phase::Kind::Algebra) return true;
       return phase.kind != Phase::Kind::Chain && std::ranges::any_of(phase.stmts, [&](ir::Stmt* stmt) {
                return buffers_.footprint(*stmt).may_fail;
              });
     };
-    if (phases.empty() || may_fail_anywhere(phases.back())) phases.emplace_back();
-    if (may_fail_anywhere(phases.front())) phases.emplace(phases.begin());
+    if (phases.empty() || cannot_be_at_an_end(phases.back())) phases.emplace_back();
+    if (cannot_be_at_an_end(phases.front())) phases.emplace(phases.begin());
   }
 
   Editor& editor_;

@@ -1,16 +1,17 @@
 // Cuts a region into kernels. The end of a kernel is the only barrier that spans a GPU.
 #pragma once
 
-#include "targets/gpu/driver.hpp"
+#include "targets/gpu/algebra.hpp"
 #include "targets/gpu/regions.hpp"
 
 namespace stanpede::targets::gpu {
 
 struct Phase {
   enum class Kind : uint8_t {
-    Chain,   // one group runs the statements for each chain
-    Rows,    // independent Grid maps, with a thread for each iteration
-    Groups,  // independent Grid maps, with a group for each iteration
+    Chain,    // one group runs the statements for each chain
+    Rows,     // independent Grid maps, with a thread for each iteration
+    Groups,   // independent Grid maps, with a group for each iteration
+    Algebra,  // calls of the vendor's library, in order
   };
   Kind kind = Kind::Chain;
   Stmts stmts;
@@ -19,8 +20,10 @@ struct Phase {
 };
 
 struct Phases {
-  // The first clears a chain's failure and the last reports it, so neither is a Grid map that may fail.
+  // The first clears a chain's failure and the last reports it, so both are kernels, and neither a Grid map
+  // that may fail.
   std::vector<Phase> phases;
+  AlgebraCalls calls;
   int tile = 1;  // the chains whose buffers are interleaved
   // The buffers that lie in the mailboxes, with their offsets.
   ValueMap<int64_t> inbox;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "targets/gpu/algebra.hpp"
+
 namespace stanpede::targets::gpu {
 namespace {
 
@@ -12,6 +14,7 @@ using ir::Spread;
 constexpr int64_t kShortestSpread = 32;
 constexpr int64_t kLongestGroupCopy = 1024;
 constexpr int64_t kMostBins = 4096;
+constexpr int64_t kSmallestMatrix = 256 * 256;
 // One thread of a GPU takes as long for this many statements as the host takes for them and a round trip.
 constexpr double kLongestSequence = 1e5;
 
@@ -67,7 +70,8 @@ bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
 }
 
 // A kernel cannot start another, so the host runs what stands around a Grid map.
-bool suits_gpu(ir::Stmt& stmt, const Buffers& buffers) {
+bool suits_gpu(ir::Stmt& stmt, const Buffers& buffers, const Machine& machine) {
+  if (stmt.op == Op::Routine) return machine.has_algebra && has_algebra_form(stmt, buffers);
   bool suits = sequence_length(stmt) <= kLongestSequence;
   ir::walk(stmt, [&](const ir::Stmt& inner) {
     suits = suits && has_gpu_form(inner, buffers) && (&inner == &stmt || inner.spread != Spread::Grid);
@@ -79,8 +83,8 @@ bool is_buffer(const ir::Value* value) { return value->type.kind == ir::Kind::Bu
 
 class Extractor {
  public:
-  Extractor(ir::Function& function, const Buffers& buffers, const ir::Routine& launch)
-      : editor_(function), buffers_(buffers), launch_(launch) {}
+  Extractor(ir::Function& function, const Buffers& buffers, const Machine& machine, const ir::Routine& launch)
+      : editor_(function), buffers_(buffers), machine_(machine), launch_(launch) {}
 
   std::vector<Region> regions;
 
@@ -106,7 +110,7 @@ class Extractor {
  private:
   // A buffer with aliases can be sent over, but a copy that came back would miss them.
   bool can_leave(ir::Stmt& stmt) const {
-    if (!suits_gpu(stmt, buffers_)) return false;
+    if (!suits_gpu(stmt, buffers_, machine_)) return false;
     if (!stmt.blocks.empty() && std::ranges::any_of(stmt.results, is_buffer)) return false;
     const Footprint print = buffers_.footprint(stmt);
     const ValueSet writes = buffers_.writes(print);
@@ -117,7 +121,8 @@ class Extractor {
     });
   }
 
-  static bool is_worth_a_trip(ir::Stmt& stmt, bool is_repeated) {
+  bool is_worth_a_trip(ir::Stmt& stmt, bool is_repeated) const {
+    if (stmt.op == Op::Routine) return buffers_.capacity(stmt.operands[0]) >= kSmallestMatrix;
     bool is_worth = stmt.spread == Spread::Grid;
     ir::walk(stmt, [&](const ir::Stmt& inner) {
       is_worth |= !is_repeated && is_spread(inner) && bound_of(inner.operands[0]) >= kShortestSpread;
@@ -211,6 +216,7 @@ class Extractor {
 
   Editor editor_;
   const Buffers& buffers_;
+  const Machine& machine_;
   const ir::Routine& launch_;
 };
 
@@ -220,12 +226,13 @@ void spread_copies(ir::Block& body, const Buffers& buffers) { spread_copies(body
 
 Spread spread_for_copy(int64_t count) { return count > kLongestGroupCopy ? Spread::Grid : Spread::Group; }
 
-bool runs_wholly_on_gpu(const ir::Block& body, const Buffers& buffers) {
-  return std::ranges::all_of(body.stmts, [&](ir::Stmt* stmt) { return suits_gpu(*stmt, buffers); });
+bool runs_wholly_on_gpu(const ir::Block& body, const Buffers& buffers, const Machine& machine) {
+  return std::ranges::all_of(body.stmts, [&](ir::Stmt* stmt) { return suits_gpu(*stmt, buffers, machine); });
 }
 
-std::vector<Region> extract_regions(ir::Program& program, const Buffers& buffers, const ir::Routine& launch) {
-  Extractor extractor(program.entry(), buffers, launch);
+std::vector<Region> extract_regions(ir::Program& program, const Buffers& buffers, const Machine& machine,
+                                    const ir::Routine& launch) {
+  Extractor extractor(program.entry(), buffers, machine, launch);
   extractor.cut(*program.entry().body, false);
   for (const auto& function : program.functions) {
     ir::walk(*function->body, [](ir::Stmt& stmt) { stmt.spread = Spread::Serial; });

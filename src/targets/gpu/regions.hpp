@@ -2,6 +2,7 @@
 #pragma once
 
 #include "targets/gpu/buffers.hpp"
+#include "targets/gpu/driver.hpp"
 #include "targets/gpu/editor.hpp"
 
 namespace stanpede::targets::gpu {
@@ -19,11 +20,12 @@ void spread_copies(ir::Block& body, const Buffers& buffers);
 // How a map that can be spread, and does little in each iteration, is best spread.
 ir::Spread spread_for_copy(int64_t count);
 
-bool runs_wholly_on_gpu(const ir::Block& body, const Buffers& buffers);
+bool runs_wholly_on_gpu(const ir::Block& body, const Buffers& buffers, const Machine& machine);
 
 // Takes out each run of statements that is worth a round trip. In its place the host calls `launch`, with the
 // region's number, then its inputs, and its outputs as the results. A buffer's dims are its length and the
 // bytes of an element.
-std::vector<Region> extract_regions(ir::Program& program, const Buffers& buffers, const ir::Routine& launch);
+std::vector<Region> extract_regions(ir::Program& program, const Buffers& buffers, const Machine& machine,
+                                    const ir::Routine& launch);
 
 }  // namespace stanpede::targets::gpu

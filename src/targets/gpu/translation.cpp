@@ -46,7 +46,12 @@ class RouteWriter {
     Route route{.tile = plan_.tile, .words_in = plan_.words_in, .words_out = plan_.words_out + 1};
     std::string text;
     for (size_t k = 0; k < plan_.phases.size(); ++k) {
-      text += write_kernel(k, route.kernels.emplace_back(shape_of(k)));
+      Kernel& kernel = route.kernels.emplace_back(shape_of(k));
+      if (plan_.phases[k].kind == Phase::Kind::Algebra) {
+        for (const ir::Stmt* stmt : plan_.phases[k].stmts) kernel.calls.push_back(located(*stmt));
+      } else {
+        text += write_kernel(k, kernel);
+      }
     }
     route.words_of_work = (resources_.arena.words() + 15) / 16 * 16;
     result_.source += fmt::format("\n#undef WORDS\n#define WORDS {}\n{}", route.words_of_work, text);
@@ -84,6 +89,19 @@ class RouteWriter {
       kernel.mates = plan_.tile;
     }
     return kernel;
+  }
+
+  AlgebraCall located(const ir::Stmt& stmt) {
+    AlgebraCall call = plan_.calls.at(&stmt);
+    for (size_t k = 0; k < call.matrices.size(); ++k) {
+      ir::Value* buffer = stmt.operands[k];
+      Matrix& matrix = call.matrices[k];
+      matrix.is_data = buffer->is(Op::Data);
+      matrix.offset += matrix.is_data
+                           ? result_.data.offset_of(buffer->def->data)
+                           : resources_.arena.offset_of(buffer, resources_.buffers.capacity(buffer));
+    }
+    return call;
   }
 
   std::string write_kernel(size_t k, const Kernel& kernel) {
@@ -176,10 +194,10 @@ Translation translate(ir::Program program, Machine machine, const ir::Routine& l
   ir::Block& body = *program.entry().body;
   const Buffers buffers(program);
   spread_copies(body, buffers);
-  const bool needs_host = !runs_wholly_on_gpu(body, buffers);
+  const bool needs_host = !runs_wholly_on_gpu(body, buffers, machine);
   std::vector<Region> regions = {{body.stmts, {body.args[0]}, {body.args[1]}}};
   if (needs_host) {
-    regions = extract_regions(program, buffers, launch);
+    regions = extract_regions(program, buffers, machine, launch);
     machine.tile = 1;  // each chain makes its own trips
   }
 

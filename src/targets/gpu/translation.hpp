@@ -11,9 +11,10 @@ namespace stanpede::targets::gpu {
 
 struct Kernel {
   std::string name;
-  int groups;  // for each tile of chains
-  int lanes;   // a group's threads for one chain
-  int mates;   // the chains that a group serves
+  int groups;                      // for each tile of chains
+  int lanes;                       // a group's threads for one chain
+  int mates;                       // the chains that a group serves
+  std::vector<AlgebraCall> calls;  // if there are any, they stand in for the kernel
 };
 
 // The kernels of one round trip. The sizes are words for each chain.

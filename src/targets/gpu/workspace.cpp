@@ -52,8 +52,9 @@ ir::SitePtr Workspace::failure(int route, int slot) {
 
 void Workspace::run(int route, int count) {
   if (count == 0) return;
-  std::unique_ptr<Trip>& trip = trips_[{route, count}];
-  if (!trip) trip = prepare(installation_.routes[route], count);
+  auto& [prepared_count, trip] = trips_[route];
+  if (prepared_count != count) trip = prepare(installation_.routes[route], count);
+  prepared_count = count;
   trip->run();
 }
 
@@ -65,11 +66,12 @@ std::unique_ptr<Trip> Workspace::prepare(const Route& route, int count) {
                       .outbox = outbox_.get(),
                       .chains = count,
                       .words_in = std::max<size_t>(1, route.words_in * count),
-                      .words_out = size_t(route.words_out * count)};
+                      .words_out = size_t(route.words_out * count),
+                      .words_of_work = size_t(route.words_of_work)};
   for (const Kernel& kernel : route.kernels) {
     const int mates = std::min<int>(kernel.mates, std::bit_ceil(unsigned(count)));
     itinerary.launches.push_back(
-        {kernel.name, {kernel.groups, (count + mates - 1) / mates}, {mates, kernel.lanes}});
+        {kernel.name, {kernel.groups, (count + mates - 1) / mates}, {mates, kernel.lanes}, kernel.calls});
   }
   return installation_.driver->prepare(itinerary);
 }

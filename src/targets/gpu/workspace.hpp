@@ -33,7 +33,8 @@ class Workspace {
   std::unique_ptr<Memory> work_;
   std::unique_ptr<Memory> inbox_;
   std::unique_ptr<Memory> outbox_;
-  std::map<std::pair<int, int>, std::unique_ptr<Trip>> trips_;  // by route and count
+  // For each route, the latest count and its trip. A fit changes the count only when a chain ends.
+  std::map<int, std::pair<int, std::unique_ptr<Trip>>> trips_;
 };
 
 }  // namespace stanpede::targets::gpu

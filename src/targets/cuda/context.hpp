@@ -1,0 +1,58 @@
+// A card's context, and what lives in it.
+#pragma once
+
+#include "targets/cuda/api.hpp"
+#include "targets/gpu/driver.hpp"
+
+namespace stanpede::targets::cuda {
+
+// The API, with the card's context made current in whichever thread calls it.
+class Context {
+ public:
+  explicit Context(int device) { api_.check(api_.retain_context(&handle_, device), "open the card"); }
+
+  const Api* operator->() const {
+    api_.set_context(handle_);
+    return &api_;
+  }
+  void check(int error, const char* action) const { api_.check(error, action); }
+
+ private:
+  const Api& api_ = Api::get();
+  Handle handle_ = nullptr;
+};
+
+struct CardMemory : gpu::Memory {
+  CardMemory(const Context& context, size_t words) : cuda(context) {
+    cuda.check(cuda->allocate(&address, 8 * words), "allocate memory on the card");
+  }
+  ~CardMemory() override { cuda->free(address); }
+
+  const Context& cuda;
+  Address address = 0;
+};
+
+// Kernels read and write it in place, which is faster than a copy each way.
+struct MappedMemory : gpu::Memory {
+  MappedMemory(const Context& context, size_t count) : cuda(context), words(count) {
+    cuda.check(cuda->allocate_host(&pointer, 8 * words, kMapToDevice), "allocate mapped memory");
+  }
+  ~MappedMemory() override { cuda->free_host(pointer); }
+  std::span<double> host() override { return {static_cast<double*>(pointer), words}; }
+
+  const Context& cuda;
+  size_t words;
+  void* pointer = nullptr;
+};
+
+struct Cubin : gpu::Module {
+  Cubin(const Context& context, const std::string& image) : cuda(context) {
+    cuda.check(cuda->load_module(&handle, image.data()), "load the kernels");
+  }
+  ~Cubin() override { cuda->unload_module(handle); }
+
+  const Context& cuda;
+  Handle handle = nullptr;
+};
+
+}  // namespace stanpede::targets::cuda

@@ -1,0 +1,12 @@
+// A round trip as a CUDA graph: recorded once, and replayed with one call.
+#pragma once
+
+#include "targets/cuda/algebra.hpp"
+#include "targets/cuda/context.hpp"
+
+namespace stanpede::targets::cuda {
+
+std::unique_ptr<gpu::Trip> record_trip(const Context& context, const gpu::Itinerary& itinerary,
+                                       const std::shared_ptr<const AlgebraApi>& algebra);
+
+}  // namespace stanpede::targets::cuda
