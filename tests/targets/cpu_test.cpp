@@ -51,6 +51,7 @@ TEST(RandomCpu, AgreesWithTheInterpreter) {
   targets::cpu::Processor narrow = targets::cpu::this_processor();
   narrow.lanes = std::min(narrow.lanes, 4);
   narrow.has_masked_stores = false;
+  narrow.longest_block = 20;
   const char* asked = std::getenv("STANPEDE_TEST_PROGRAMS");
   for (int seed = 0; seed < (asked != nullptr ? std::atoi(asked) : 30); ++seed) {
     ir::Program program = RandomIr::make(seed);

@@ -65,13 +65,12 @@ Regs parameters_of(const ir::Function& function) {
 }
 
 // An entry's third parameter is its arena. Another function's is where it leaves its results.
-std::string heading_of(const ir::Program& program, const ir::Function& function) {
+FunctionWriter writer_for(ModuleWriter& module, const ir::Program& program, const ir::Function& function) {
   bool is_entry = &function == &program.entry();
   Regs parameters = parameters_of(function);
   parameters.insert(parameters.begin(), {context(), constants(), pointer(is_entry ? "%arena" : "%results")});
-  std::string name =
-      is_entry ? fmt::format("i32 @{}", kEntryName) : "internal fastcc i32 @" + name_of(program, function);
-  return fmt::format("define {}({}) nounwind", name, typed_list(parameters));
+  if (is_entry) return {module, "i32", kEntryName, parameters};
+  return {module, "internal fastcc i32", name_of(program, function), parameters};
 }
 
 struct Job {
@@ -89,7 +88,7 @@ class FunctionCoder {
       : job_(job),
         function_(function),
         is_entry_(&function == &job.program.entry()),
-        writer_(job.module, heading_of(job.program, function)),
+        writer_(writer_for(job.module, job.program, function)),
         lanes_(function, job.effort == Effort::Full ? job.processor.lanes : 1),
         scope_(writer_, lanes_, function.value_count()),
         storage_(scope_, function, is_entry_ ? &job.code.arena : nullptr),
@@ -147,11 +146,30 @@ class FunctionCoder {
     return regs;
   }
 
-  void write(const Block& block) {
-    for (const Stmt* stmt : block.stmts) {
-      write(*stmt);
-      storage_.release_after(*stmt);
+  // Stops once the function has this many registers. Gives the rest.
+  std::span<Stmt* const> write_some(std::span<Stmt* const> stmts, int most_registers) {
+    for (; !stmts.empty() && writer_.register_count() < most_registers; stmts = stmts.subspan(1)) {
+      write(*stmts.front());
+      storage_.release_after(*stmts.front());
     }
+    return stmts;
+  }
+
+  void write(const Block& block) {
+    std::span<Stmt* const> rest = block.stmts;
+    int size = 0;
+    ir::walk(block, [&](const Stmt&) { ++size; });
+    if (size <= job_.processor.longest_block) rest = write_some(rest, INT32_MAX);
+    while (!rest.empty()) {
+      stop_if_stopped(writer_.outline([&] {
+        rest = write_some(rest, writer_.register_count() + job_.processor.longest_block);
+        return done();
+      }));
+    }
+  }
+
+  void stop_if_stopped(const Reg& status) {
+    writer_.leave_if(writer_.compare("eq", status, stopped()), stopped);
   }
 
   void write_iteration(const Block& block) {
@@ -319,7 +337,7 @@ class FunctionCoder {
 
   // Binds the statement's results, unless the run has stopped.
   void receive(const Stmt& stmt, const Reg& status) {
-    writer_.leave_if(writer_.compare("eq", status, stopped()), stopped);
+    stop_if_stopped(status);
     Regs regs;
     for (const Value* result : stmt.results) {
       Reg word = writer_.address(words_, Element::F64, int32(result->position));
@@ -370,7 +388,8 @@ class FunctionCoder {
     });
     Regs arguments = passed(stmt.operands);
     arguments.insert(arguments.begin(), {context(), constants(), words_});
-    receive(stmt, writer_.call(Element::I32, 1, name_of(job_.program, *stmt.callee), arguments));
+    receive(stmt,
+            writer_.call(Element::I32, 1, name_of(job_.program, *stmt.callee), arguments, Purity::Impure));
   }
 
   Job& job_;

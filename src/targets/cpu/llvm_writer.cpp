@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace stanpede::targets::cpu {
 namespace {
@@ -36,6 +37,11 @@ std::string tagged(std::string access, AliasClass alias) {
   return alias.tag < 0 ? access : fmt::format("{}, !tbaa !{}", access, alias.tag);
 }
 
+std::string attributes_of(Purity purity) {
+  if (purity == Purity::Pure) return " nounwind willreturn memory(none)";
+  return purity == Purity::Cold ? " nounwind cold" : " nounwind";
+}
+
 Reg alignment_of(Element element) { return int32(facts(element).size); }
 
 }  // namespace
@@ -43,8 +49,6 @@ Reg alignment_of(Element element) { return int32(facts(element).size); }
 std::string Reg::type() const {
   return is_vector() ? fmt::format("<{} x {}>", lanes, facts(element).type) : facts(element).type;
 }
-
-std::string typed_list(const Regs& regs) { return list(regs, &Reg::typed); }
 
 Reg real(double number) {
   return {Element::F64, 1, fmt::format("0x{:016X}", std::bit_cast<uint64_t>(number))};
@@ -76,20 +80,41 @@ std::string ModuleWriter::text() const {
   return text + "\n!0 = !{!\"memory\"}\n" + metadata_;
 }
 
-FunctionWriter::FunctionWriter(ModuleWriter& module, std::string heading)
-    : module_(module), heading_(std::move(heading)) {
+FunctionWriter::FunctionWriter(ModuleWriter& module, std::string heading, std::string name,
+                               const Regs& parameters)
+    : module_(module), parts_(std::move(heading), std::move(name), list(parameters, &Reg::typed)) {
   begin(new_label());
 }
 
+std::string FunctionWriter::take_body() {
+  std::string body;
+  for (Label label : order_)
+    body += fmt::format("b{}:\n{}", label.index, std::exchange(blocks_[label.index], {}));
+  return body;
+}
+
 void FunctionWriter::finish() {
-  blocks_.front().insert(0, stack_slots_);
-  module_.define(heading_ + " {\n");
-  for (Label label : order_) module_.define(fmt::format("b{}:\n{}", label.index, blocks_[label.index]));
-  module_.define("}\n\n");
+  parts_.finish_part(0, take_body());
+  module_.define(parts_.text());
+}
+
+Reg FunctionWriter::outline(const std::function<Reg()>& body) {
+  int outer = std::exchange(part_, parts_.add_part(part_));
+  std::vector<Label> order = std::exchange(order_, {});
+  begin(new_label());
+  Reg last = body();
+  parts_.finish_part(part_, take_body(), last.typed());
+  int inner = std::exchange(part_, outer);
+  order_ = std::move(order);
+  current_ = order_.back();
+  Reg result = new_register(Element::I32, 1);
+  blocks_[current_.index] += parts_.call(inner, result.name);
+  return result;
 }
 
 Reg FunctionWriter::new_register(Element element, int lanes) {
-  return {element, lanes, fmt::format("%v{}", register_count_++)};
+  int number = parts_.add_register(part_, type_of(element, lanes), lanes * facts(Element::F64).size);
+  return {element, lanes, fmt::format("%v{}", number)};
 }
 
 void FunctionWriter::put(std::string_view instruction) {
@@ -119,9 +144,11 @@ Reg FunctionWriter::binary(std::string_view opcode, const Reg& a, const Reg& b) 
 }
 
 Reg FunctionWriter::compare(std::string_view predicate, const Reg& a, const Reg& b) {
-  Reg result = binary(fmt::format("{}cmp {}", a.element == Element::F64 ? 'f' : 'i', predicate), a, b);
-  result.element = Element::I1;
-  return result;
+  int lanes = std::max(a.lanes, b.lanes);
+  Reg left = splat(a, lanes);
+  char kind = a.element == Element::F64 ? 'f' : 'i';
+  return assign(Element::I1, lanes,
+                fmt::format("{}cmp {} {}, {}", kind, predicate, left.typed(), splat(b, lanes).name));
 }
 
 Reg FunctionWriter::select(const Reg& condition, const Reg& a, const Reg& b) {
@@ -203,7 +230,7 @@ Reg FunctionWriter::greatest(const Reg& integers) {
 
 Reg FunctionWriter::stack_slot(Element element, int lanes, int count) {
   Reg slot = new_register(Element::Ptr, 1);
-  stack_slots_ += fmt::format("  {} = alloca [{} x {}]\n", slot.name, count, type_of(element, lanes));
+  parts_.make_slot(register_count() - 1, fmt::format("[{} x {}]", count, type_of(element, lanes)));
   return slot;
 }
 
@@ -253,16 +280,15 @@ void FunctionWriter::scatter(const Reg& value, const Reg& addresses, const Reg& 
   put(tagged("call " + external("void", name, arguments), alias));
 }
 
-Reg FunctionWriter::call(Element result, int lanes, std::string_view name, const Regs& arguments) {
-  return assign(
-      result, lanes,
-      fmt::format("call fastcc {} @{}({})", type_of(result, lanes), name, list(arguments, &Reg::typed)));
+Reg FunctionWriter::call(Element result, int lanes, std::string_view name, const Regs& arguments,
+                         Purity purity) {
+  return assign(result, lanes,
+                fmt::format("call fastcc {} @{}({}){}", type_of(result, lanes), name,
+                            list(arguments, &Reg::typed), attributes_of(purity)));
 }
 
 Reg FunctionWriter::call_host(Element result, std::string_view name, const Regs& arguments, Purity purity) {
-  std::string attributes = " nounwind nonlazybind";
-  if (purity == Purity::Pure) attributes += " willreturn memory(none)";
-  if (purity == Purity::Cold) attributes += " cold";
+  std::string attributes = attributes_of(purity) + " nonlazybind";
   return assign(result, 1,
                 "call " + external(type_of(result, 1), fmt::format("host.{}", name), arguments, attributes));
 }

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "targets/cpu/parts.hpp"
+
 namespace stanpede::targets::cpu {
 
 enum class Element : uint8_t { F64, I64, I32, I1, Ptr };
@@ -26,9 +28,6 @@ struct Reg {
 };
 
 using Regs = std::vector<Reg>;
-
-// "double %x, i32 0"
-std::string typed_list(const Regs& regs);
 
 Reg real(double number);
 Reg int32(int64_t number);
@@ -65,12 +64,13 @@ class ModuleWriter {
 // Where an operation takes a vector, a scalar stands for the same value in every lane.
 class FunctionWriter {
  public:
-  // `heading` is all that precedes the body's brace.
-  FunctionWriter(ModuleWriter& module, std::string heading);
+  // `heading` is what stands between "define" and the name.
+  FunctionWriter(ModuleWriter& module, std::string heading, std::string name, const Regs& parameters);
   // Adds the function to its module.
   void finish();
 
   ModuleWriter& module() const { return module_; }
+  int register_count() const { return parts_.register_count(); }
 
   Reg unary(std::string_view opcode, const Reg& a);
   Reg binary(std::string_view opcode, const Reg& a, const Reg& b);
@@ -103,10 +103,13 @@ class FunctionWriter {
   void scatter(const Reg& value, const Reg& addresses, const Reg& mask, AliasClass alias);
 
   // Calls a function of this module.
-  Reg call(Element result, int lanes, std::string_view name, const Regs& arguments);
+  Reg call(Element result, int lanes, std::string_view name, const Regs& arguments, Purity purity);
   // Declares and calls one of the host's.
   Reg call_host(Element result, std::string_view name, const Regs& arguments, Purity purity);
   void leave(const Reg& result);
+
+  // Puts what `body` writes in a function of its own. Gives the i32 with which it ends or leaves.
+  Reg outline(const std::function<Reg()>& body);
 
   using Branch = std::function<Regs()>;
   Regs choose(const Reg& condition, const Branch& then, const Branch& otherwise);
@@ -135,6 +138,7 @@ class FunctionWriter {
   // Declares the function, and gives the instruction that calls it.
   std::string external(const std::string& result, const std::string& name, const Regs& arguments,
                        std::string_view attributes = {});
+  std::string take_body();
   Label new_label();
   void begin(Label label);
   void jump(Label to);
@@ -143,12 +147,11 @@ class FunctionWriter {
   void merge(Label at, const Regs& merged, const Arrival& one, const Arrival& other);
 
   ModuleWriter& module_;
-  std::string heading_;
+  Parts parts_;
+  int part_ = 0;
   std::vector<std::string> blocks_;
   std::vector<Label> order_;
-  std::string stack_slots_;
   Label current_;
-  int register_count_ = 0;
 };
 
 }  // namespace stanpede::targets::cpu

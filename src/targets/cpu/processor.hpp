@@ -11,6 +11,7 @@ struct Processor {
   std::string features;
   int lanes = 1;  // of f64 in a vector; 1 where our vector math would be slow
   bool has_masked_stores = false;
+  int longest_block = 1000;  // in statements; a longer one is cut into parts
 };
 
 Processor this_processor();

@@ -433,13 +433,11 @@ Reg write_call(FunctionWriter& writer, const VectorFunction& function, const Reg
   if (writer.module().claim(name)) {
     Regs parameters{{Element::F64, lanes, "%x"}, {Element::F64, lanes, "%y"}};
     parameters.resize(operands.size());
-    FunctionWriter callee(writer.module(),
-                          fmt::format("define internal fastcc {} @{}({}) nounwind willreturn memory(none)",
-                                      parameters.front().type(), name, typed_list(parameters)));
+    FunctionWriter callee(writer.module(), "internal fastcc " + parameters.front().type(), name, parameters);
     callee.leave(write_inline(callee, function, parameters));
     callee.finish();
   }
-  return writer.call(Element::F64, lanes, name, operands);
+  return writer.call(Element::F64, lanes, name, operands, Purity::Pure);
 }
 
 bool is_instruction(Op op) {
