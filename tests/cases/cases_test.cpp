@@ -25,7 +25,9 @@ std::vector<fs::path> case_folders() {
   return folders;
 }
 
-std::string text_of(const fs::path& path) { return (std::ostringstream() << std::ifstream(path).rdbuf()).str(); }
+std::string text_of(const fs::path& path) {
+  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+}
 
 // What is not finite is written as a string.
 double number(Json json) { return json.is_string() ? std::stod(std::string(json)) : double(json); }
@@ -38,7 +40,8 @@ std::vector<double> numbers(Json list) {
 
 ::testing::AssertionResult near(double got, double wanted, double allowed) {
   const bool is_close = std::isfinite(wanted) && std::fabs(got - wanted) <= allowed;
-  if (is_close || got == wanted || (std::isnan(got) && std::isnan(wanted))) return ::testing::AssertionSuccess();
+  if (is_close || got == wanted || (std::isnan(got) && std::isnan(wanted)))
+    return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << got << " should be " << wanted;
 }
 
@@ -47,11 +50,13 @@ void expect_gradient(const std::vector<double>& got, const std::vector<double>& 
   double floor = 1;
   for (const double slope : wanted) floor = std::max(floor, 1e-3 * std::fabs(slope));
   for (size_t k = 0; k < got.size(); ++k) {
-    EXPECT_TRUE(near(got[k], wanted[k], tolerance * std::max(floor, std::fabs(wanted[k])))) << "gradient " << k;
+    EXPECT_TRUE(near(got[k], wanted[k], tolerance * std::max(floor, std::fabs(wanted[k]))))
+        << "gradient " << k;
   }
 }
 
-void expect_outputs(const Subject& subject, const std::vector<double>& point, Json reference, double tolerance) {
+void expect_outputs(const Subject& subject, const std::vector<double>& point, Json reference,
+                    double tolerance) {
   const std::vector<std::string>& columns = subject.columns();
   ASSERT_EQ(columns.size(), uint64_t(reference["column_count"]));
   const std::vector<double> row = subject.outputs(point);
@@ -60,7 +65,8 @@ void expect_outputs(const Subject& subject, const std::vector<double>& point, Js
     column = std::find(column, columns.end(), name);
     ASSERT_NE(column, columns.end()) << name << " is missing or out of order";
     const double wanted = number(value);
-    EXPECT_TRUE(near(row[column - columns.begin()], wanted, tolerance * std::max(1e-3, std::fabs(wanted)))) << name;
+    EXPECT_TRUE(near(row[column - columns.begin()], wanted, tolerance * std::max(1e-3, std::fabs(wanted))))
+        << name;
   }
 }
 
@@ -70,7 +76,7 @@ TEST_P(Case, AgreesWithCmdStan) {
   const auto& [folder, target] = GetParam();
   simdjson::dom::parser parser;
   const Json reference = parser.load((folder / "reference.json").string());
-  const double tolerance = reference["tolerance"];
+  const double tolerance = reference["tolerance"].error() ? 1e-8 : double(reference["tolerance"]);
   const Subject subject(text_of(folder / "model.stan"), text_of(folder / "data.json"), target);
 
   std::vector<std::vector<double>> points;
@@ -90,17 +96,19 @@ TEST_P(Case, AgreesWithCmdStan) {
   expect_outputs(subject, points[0], reference, tolerance);
 }
 
-// The reference interpreter copies an array for each update, which is too slow for the long loops among the cases.
+// The reference interpreter copies an array for each update, which is too slow for the long loops among the
+// cases.
 std::vector<Target> targets() {
   std::vector<Target> all = available_targets();
   std::erase(all, Target::Reference);
   return all;
 }
 
-INSTANTIATE_TEST_SUITE_P(, Case, ::testing::Combine(::testing::ValuesIn(case_folders()), ::testing::ValuesIn(targets())),
-                         [](const auto& info) {
-                           return std::get<0>(info.param).filename().string() + "_" + name_of(std::get<1>(info.param));
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    , Case, ::testing::Combine(::testing::ValuesIn(case_folders()), ::testing::ValuesIn(targets())),
+    [](const auto& info) {
+      return std::get<0>(info.param).filename().string() + "_" + name_of(std::get<1>(info.param));
+    });
 
 }  // namespace
 }  // namespace stanpede::testing
