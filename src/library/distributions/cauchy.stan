@@ -3,7 +3,7 @@ real cauchy_lpdf(real y, real mu, real sigma) {
   check_location_scale(mu, sigma);
   real lp = 0;
   if (keeps__()) lp -= log(pi());
-  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(sigma)) lp -= log_of_scale(sigma);
   if (keeps__(y, mu, sigma)) lp -= log1p(square((y - mu) * inv(sigma)));
   return lp;
 }

@@ -3,7 +3,7 @@ real double_exponential_lpdf(real y, real mu, real sigma) {
   check_location_scale(mu, sigma);
   real lp = 0;
   if (keeps__()) lp -= log2();
-  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(sigma)) lp -= log_of_scale(sigma);
   if (keeps__(y, mu, sigma)) lp -= abs(y - mu) * inv(sigma);
   return lp;
 }

@@ -2,7 +2,7 @@ real gumbel_lpdf(real y, real mu, real beta) {
   check_normal(y, mu, beta);
   real z = (y - mu) * inv(beta);
   real lp = 0;
-  if (keeps__(beta)) lp -= log(beta);
+  if (keeps__(beta)) lp -= log_of_scale(beta);
   if (keeps__(y, mu, beta)) lp -= z + exp(-z);
   return lp;
 }

@@ -2,7 +2,7 @@ real logistic_lpdf(real y, real mu, real sigma) {
   check_finite("Random variable", y);
   check_location_scale(mu, sigma);
   real lp = 0;
-  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(sigma)) lp -= log_of_scale(sigma);
   if (keeps__(y, mu, sigma)) lp += log_logistic_slope((y - mu) * inv(sigma));
   return lp;
 }

@@ -8,7 +8,7 @@ real lognormal_lpdf(real y, real mu, real sigma) {
   if (!keeps__(y, mu, sigma)) return 0;
   real log_y = log(y > 0 ? y : 1);
   real lp = -log_sqrt_two_pi();  // Stan keeps this constant.
-  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(sigma)) lp -= log_of_scale(sigma);
   if (keeps__(y)) lp -= log_y;
   return restricted(y > 0, lp - 0.5 * square((log_y - mu) * inv(sigma)));
 }

@@ -8,7 +8,7 @@ real normal_lpdf(real y, real mu, real sigma) {
   check_normal(y, mu, sigma);
   real lp = 0;
   if (keeps__()) lp -= log_sqrt_two_pi();
-  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(sigma)) lp -= log_of_scale(sigma);
   if (keeps__(y, mu, sigma)) lp -= 0.5 * square((y - mu) * inv(sigma));
   return lp;
 }

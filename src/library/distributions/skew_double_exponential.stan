@@ -10,7 +10,7 @@ real skew_double_exponential_lpdf(real y, real mu, real sigma, real tau) {
   check_skew_double_exponential(mu, sigma, tau);
   real lp = 0;
   if (keeps__()) lp += log2();
-  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(sigma)) lp -= log_of_scale(sigma);
   if (keeps__(tau)) lp += log(tau) + log1p(-tau);
   if (keeps__(y, mu, sigma, tau)) lp -= 2 * (y < mu ? 1 - tau : tau) * abs(y - mu) * inv(sigma);
   return lp;

@@ -9,7 +9,7 @@ real student_t_lpdf(real y, real nu, real mu, real sigma) {
   real lp = 0;
   if (keeps__()) lp -= 0.5 * log(pi());
   if (keeps__(nu)) lp += log_rising_ratio(0.5 * nu, 0.5) - 0.5 * log2();
-  if (keeps__(sigma)) lp -= log(sigma);
+  if (keeps__(sigma)) lp -= log_of_scale(sigma);
   if (keeps__(y, nu, mu, sigma)) lp -= 0.5 * (nu + 1) * log1p(square((y - mu) * inv(sigma)) * inv(nu));
   return lp;
 }

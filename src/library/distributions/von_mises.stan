@@ -32,7 +32,7 @@ real von_mises_log_half_turn(real k, real from, real to, real kappa) {
 real von_mises_log_tail(int survival, real y, real mu, real kappa) {
   check_bounded("Random variable", y, -pi(), pi());
   check_finite("Location parameter", mu);
-  check_positive("Scale parameter", kappa);
+  check_positive_finite("Scale parameter", kappa);
   if (y == -pi()) return log_tail_below_support(survival);
   if (y == pi()) return log_tail_above_support(survival);
   real from = (survival ? y : -pi()) - mu;

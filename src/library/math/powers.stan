@@ -1,7 +1,7 @@
 // Powers, roots and logarithms. As in Stan, a root or power of zero has the derivative zero rather than infinity.
 
 real square(real x) { return x * x; }
-real inv(real x) { return 1 / x; }
+real inv(real x) { return partials__(1 / x, x, -square(1 / x)); }
 real inv_square(real x) { return 1 / (x * x); }
 real cbrt(real x) { return cbrt__(x); }
 

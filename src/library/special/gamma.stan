@@ -65,7 +65,7 @@ real log_rising_ratio(real x, real n) {
                - (log__(gamma_shift_factor(x + n)) - log__(gamma_shift_factor(x)));
   real by_x = (growth - n * (1 / x)) + 0.5 * span * last.1 * first.1
               - (digamma_series(last.1) - digamma_series(first.1)) - (last.2 - first.2);
-  return partials__(value, x, by_x, n, digamma_of_positive(x + n) - log__(x));
+  return partials__(n == 0 ? 0.0 : value, x, n == 0 ? 0.0 : by_x, n, digamma_of_positive(x + n) - log__(x));
 }
 
 real digamma(real x) {

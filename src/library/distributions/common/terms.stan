@@ -1,5 +1,8 @@
 // Terms that several densities share.
 
+// Its derivative shares the division that standardises the outcome.
+real log_of_scale(real sigma) { return partials__(log(sigma), sigma, inv(sigma)); }
+
 // a * log(1 - x), which is 0 if a = 0 and x = 1.
 real lmultiply1m(real a, real x) {
   real log_rest = log1p(-x);
