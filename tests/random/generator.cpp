@@ -21,7 +21,7 @@ namespace {
 using Text = std::optional<std::string>;
 
 constexpr std::string_view kDims = "NJKL";
-constexpr int64_t kMostWork = 12'000;  // iterations of the innermost loop, to keep the interpreter quick
+constexpr int64_t kMostWork = 6'000;  // iterations of the innermost loop, to keep the interpreter quick
 
 // The standard's distributions differ between libraries, and its engines do not.
 class Dice {

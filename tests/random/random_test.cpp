@@ -29,6 +29,7 @@ std::string explain(const Case& failing, Target target) {
     target = simpler;
     break;
   }
+  fmt::print(stderr, "shrinking seed {}: {}: {}\n", failing.seed, outcome.fault, outcome.detail);
   const Case small = shrink(failing, [&](const Case& candidate) {
     const Outcome again = run_trial(candidate, target);
     if (again.verdict != Verdict::Failed || again.fault != outcome.fault) return false;

@@ -1,6 +1,8 @@
 #include "random/shrink.hpp"
 
+#include <algorithm>
 #include <cctype>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -66,33 +68,80 @@ Programs without_brackets(const std::string& text, size_t open) {
   return parts;
 }
 
-}  // namespace
+// Without all those variables of a block that nothing uses.
+std::string without_unused(std::string text, const std::string& block) {
+  const size_t header = text.find("\n" + block + " {\n");
+  if (header == std::string::npos) return text;
+  for (size_t start = text.find('\n', header + 1) + 1; text[start] == ' ';) {
+    const size_t end = text.find('\n', start) + 1;
+    if (std::string shorter = replaced(text, start, end, ""); type_checks(shorter)) {
+      text = std::move(shorter);
+    } else {
+      start = end;
+    }
+  }
+  return text;
+}
 
-Case shrink(Case failing, const std::function<bool(const Case&)>& still_fails) {
-  const auto adopt = [&](Case smaller) {
-    if (!type_checks(smaller.program) || !still_fails(smaller)) return false;
-    failing = std::move(smaller);
+class Shrinker {
+ public:
+  Shrinker(Case failing, const std::function<bool(const Case&)>& still_fails)
+      : best_(std::move(failing)), still_fails_(still_fails) {}
+
+  // The largest cuts come first, since a trial on a GPU takes seconds.
+  Case run() {
+    for (size_t length = 0; length != best_.program.size();) {
+      length = best_.program.size();
+      shrink_sizes();
+      drop_unused_inputs();
+      cut_everywhere(without_line);
+      drop_unused_inputs();
+      cut_everywhere(without_brackets);
+    }
+    return best_;
+  }
+
+ private:
+  bool adopt(Case smaller) {
+    const bool is_new = tried_.emplace(smaller.sizes, smaller.program).second;
+    if (!is_new || !type_checks(smaller.program) || !still_fails_(smaller)) return false;
+    best_ = std::move(smaller);
     return true;
-  };
-  for (size_t length = 0; length != failing.program.size();) {
-    length = failing.program.size();
-    for (size_t dim = 0; dim < failing.sizes.size(); ++dim) {
+  }
+
+  bool adopt(const std::string& program) {
+    return program.size() < best_.program.size() && adopt({best_.seed, best_.sizes, program});
+  }
+
+  void shrink_sizes() {
+    for (size_t dim = 0; dim < best_.sizes.size(); ++dim) {
       for (const int size : {2, 3, 5, 9, 17, 65, 257}) {
-        Case smaller = failing;
+        Case smaller = best_;
         if (size >= std::exchange(smaller.sizes[dim], size) || adopt(smaller)) break;
       }
     }
-    // Backwards, so that a variable's uses go before its declaration is tried.
-    for (const auto cut : {without_line, without_brackets}) {
-      for (size_t at = failing.program.size(); at-- > 0;) {
-        if (at >= failing.program.size()) continue;
-        for (const std::string& program : cut(failing.program, at)) {
-          if (program.size() < failing.program.size() && adopt({failing.seed, failing.sizes, program})) break;
-        }
-      }
+  }
+
+  void drop_unused_inputs() {
+    for (const char* block : {"parameters", "data"}) adopt(without_unused(best_.program, block));
+  }
+
+  void cut_everywhere(Programs (*cut)(const std::string&, size_t)) {
+    for (size_t at = 0; at < best_.program.size();) {
+      const Programs candidates = cut(best_.program, at);
+      if (std::ranges::none_of(candidates, [&](const std::string& program) { return adopt(program); })) ++at;
     }
   }
-  return failing;
+
+  Case best_;
+  const std::function<bool(const Case&)>& still_fails_;
+  std::set<std::pair<Sizes, std::string>> tried_;
+};
+
+}  // namespace
+
+Case shrink(Case failing, const std::function<bool(const Case&)>& still_fails) {
+  return Shrinker(std::move(failing), still_fails).run();
 }
 
 }  // namespace stanpede::random_programs

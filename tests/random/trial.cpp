@@ -69,6 +69,10 @@ class Trial {
       if (!expected.rejection.empty()) return {Verdict::Failed, "rejection", expected.rejection};
       if (!std::isfinite(expected.log_density)) return {Verdict::IllConditioned};
     }
+    const double plain = reference.plain_log_density(points_[0]);
+    if (const auto detail = difference({plain}, {expected_[0].log_density}, kTolerance)) {
+      return {Verdict::Failed, "log density", *detail};
+    }
     Outcome outcome = check_slope(reference);
     if (outcome.verdict != Verdict::Agreed || target == Target::Reference) return outcome;
     enter_(name_of(target));
@@ -86,7 +90,7 @@ class Trial {
   Outcome check_slope(const Subject& reference) {
     const Vector direction = random_vector(reference.dimension(), engine_);
     const auto density = [&](double step) {
-      return reference.evaluate(moved(points_[0], direction, step)).log_density;
+      return reference.plain_log_density(moved(points_[0], direction, step));
     };
     double slope = 0, scale = 1;
     for (size_t k = 0; k < direction.size(); ++k) {

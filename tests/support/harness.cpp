@@ -158,16 +158,20 @@ std::vector<double> Subject::outputs(const std::vector<double>& point, int64_t d
   return row;
 }
 
-std::vector<double> Subject::finite_differences(const std::vector<double>& point, double step) const {
+double Subject::plain_log_density(const std::vector<double>& point) const {
   if (!state_->density) state_->density = state_->lowered().density({});
+  std::string rejection;
+  const std::vector<double> results = state_->interpret(*state_->density, point, rejection);
+  return rejection.empty() ? results[0] : NAN;
+}
+
+std::vector<double> Subject::finite_differences(const std::vector<double>& point, double step) const {
   std::vector<double> slopes;
   for (size_t k = 0; k < point.size(); ++k) {
     const auto shifted = [&](double by) {
       std::vector<double> moved = point;
       moved[k] += by;
-      std::string rejection;
-      const std::vector<double> results = state_->interpret(*state_->density, moved, rejection);
-      return rejection.empty() ? results[0] : NAN;
+      return plain_log_density(moved);
     };
     slopes.push_back((shifted(step) - shifted(-step)) / (2 * step));
   }

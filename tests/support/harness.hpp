@@ -45,7 +45,9 @@ class Subject {
   // A value for each column; NaN if the point is rejected.
   std::vector<double> outputs(const std::vector<double>& point, int64_t draw = 0) const;
 
-  // Central differences of the reference's log density, which no pass and no derivative has touched.
+  // The log density as lowered, which no pass and no derivative has touched; NaN if the point is rejected.
+  double plain_log_density(const std::vector<double>& point) const;
+  // Central differences of that.
   std::vector<double> finite_differences(const std::vector<double>& point, double step = 1e-5) const;
 
   // The optimised gradient, in value form and not yet scheduled.
