@@ -127,7 +127,11 @@ std::vector<Evaluation> Subject::evaluate_all(const std::vector<std::vector<doub
     for (int k = 0; k < count; ++k) {
       const std::vector<double> results =
           state_->interpret(state_->interpreted_gradient(), points[k], all[k].rejection);
-      if (all[k].rejection.empty()) all[k] = {results[0], {results.begin() + 1, results.end()}};
+      if (all[k].rejection.empty()) {
+        all[k] = {results[0], {results.begin() + 1, results.end()}};
+      } else if (state_->target == Target::Optimised) {  // whose checks have no messages
+        state_->interpret(state_->lowered().density({}), points[k], all[k].rejection);
+      }
     }
     return all;
   }

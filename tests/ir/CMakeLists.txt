@@ -1,0 +1,1 @@
+stanpede_test(ir stanpede_ir)

@@ -1,0 +1,1 @@
+stanpede_test(passes stanpede_harness)

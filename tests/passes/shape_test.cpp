@@ -1,0 +1,178 @@
+// What the passes make of common kinds of model. These catch a slowdown without a stopwatch.
+#include <gtest/gtest.h>
+
+#include "passes/analysis.hpp"
+#include "support/harness.hpp"
+
+namespace stanpede::testing {
+namespace {
+
+using ir::Op;
+using ir::Stmt;
+
+const std::string kRegression = R"(
+  data { int N; }
+  transformed data {
+    int K = 6;
+    int G = 7;
+    matrix[N, K] X;
+    array[N] int y;
+    array[N] int count;
+    array[N] int group;
+    for (n in 1:N) {
+      for (k in 1:K) X[n, k] = 0.1 * ((n * k) % 13);
+      y[n] = n % 2;
+      count[n] = n % 9;
+      group[n] = 1 + n % G;
+    }
+  }
+  parameters { vector[K] beta; real alpha; vector[G] effect; real<lower=0> phi; }
+)";
+
+class Shape {
+ public:
+  explicit Shape(const std::string& blocks, int rows = 1000)
+      : rows_(rows),
+        program_(Subject(kRegression + blocks, "{\"N\": " + std::to_string(rows) + "}", Target::Optimised)
+                     .optimised_gradient()) {}
+
+  int size() const { return passes::statement_count(body()); }
+
+  int count(const std::function<bool(const Stmt&)>& matches) const {
+    int found = 0;
+    ir::walk(body(), [&](const Stmt& stmt) { found += matches(stmt) ? 1 : 0; });
+    return found;
+  }
+
+  int count(Op op) const {
+    return count([&](const Stmt& stmt) { return stmt.op == op; });
+  }
+  int passes_over_rows() const {
+    return count([&](const Stmt& stmt) { return is_over_rows(stmt); });
+  }
+
+  int per_row(Op op) const {
+    return count(
+        [&](const Stmt& stmt) { return stmt.op == op && passes::frequency(stmt.parent, &body()) >= rows_; });
+  }
+
+  // Arrays as long as the data that the gradient makes.
+  int long_temporaries() const {
+    return count([&](const Stmt& stmt) {
+      return stmt.op != Op::Data && !stmt.results.empty() && passes::likely_size(stmt.result()) >= rows_;
+    });
+  }
+
+ private:
+  const ir::Block& body() const { return *program_.entry().body; }
+  bool is_over_rows(const Stmt& stmt) const { return stmt.is_loop() && stmt.operands[0]->is(rows_); }
+
+  int rows_;
+  ir::Program program_;
+};
+
+const char* const kLogistic[] = {
+    "model { y ~ bernoulli_logit_glm(X, alpha, beta); }",
+    "model { y ~ bernoulli_logit(alpha + X * beta); }",
+    "model { for (n in 1:N) y[n] ~ bernoulli_logit(alpha + X[n] * beta); }",
+    R"(transformed parameters { vector[N] eta; for (n in 1:N) { eta[n] = alpha; for (k in 1:K) eta[n] += X[n, k] * beta[k]; } }
+       model { real lp = 0; for (n in 1:N) lp += bernoulli_logit_lpmf(y[n] | eta[n]); target += lp; })",
+};
+
+TEST(Shape, EachSpellingOfTheLogisticModelReadsXOnce) {
+  for (const char* model : kLogistic) {
+    SCOPED_TRACE(model);
+    const Shape shape(model);
+    EXPECT_EQ(shape.passes_over_rows(), 1);
+    EXPECT_EQ(shape.long_temporaries(), 0);
+    EXPECT_EQ(shape.per_row(Op::Exp), 1);
+    EXPECT_EQ(shape.count(Op::Loop), 0);
+  }
+}
+
+TEST(Shape, TheIrDoesNotGrowWithTheData) {
+  for (const char* model : {kLogistic[0], kLogistic[2]}) {
+    EXPECT_EQ(Shape(model, 100).size(), Shape(model, 1000000).size()) << model;
+  }
+}
+
+TEST(Shape, VaryingEffectsFuseWithTheLikelihood) {
+  const Shape shape(R"(model {
+    vector[N] mu = rep_vector(alpha, N);
+    for (n in 1:N) mu[n] += effect[group[n]];
+    target += poisson_log_glm_lpmf(count | X, mu, beta);
+  })");
+  EXPECT_EQ(shape.passes_over_rows(), 1);
+  EXPECT_EQ(shape.long_temporaries(), 0);
+  EXPECT_EQ(shape.count(Op::Lgamma), 0) << "log(count!) depends on the data alone";
+}
+
+TEST(Shape, BranchesAndScratchArraysStayInOnePass) {
+  const Shape shape(R"(model {
+    vector[5] terms;
+    for (n in 1:N) {
+      if (count[n] == 0) {
+        target += bernoulli_logit_lpmf(1 | alpha);
+      } else {
+        for (k in 1:5) terms[k] = beta[k] * X[n, k];
+        target += log_sum_exp(terms);
+      }
+    }
+  })");
+  EXPECT_EQ(shape.passes_over_rows(), 1);
+  EXPECT_EQ(
+      shape.count([](const Stmt& stmt) { return stmt.op == Op::Loop && stmt.parent->owner == nullptr; }), 0);
+}
+
+TEST(Shape, RunningOffsetsDoNotKeepALoopSequential) {
+  const Shape shape(R"(model {
+    int first = 1;
+    for (g in 1:G) {
+      segment(y, first, count[g]) ~ bernoulli_logit(effect[g]);
+      first += count[g];
+    }
+  })");
+  EXPECT_EQ(shape.count(Op::Loop), 0);
+  EXPECT_EQ(
+      shape.count([](const Stmt& stmt) { return stmt.site && stmt.site->kind == ir::Site::Kind::Guard; }), 0);
+}
+
+TEST(Shape, ARecurrenceWithinEachRowTapesOnlyScalars) {
+  const Shape shape(R"(model {
+    for (n in 1:N) {
+      vector[2] q = rep_vector(0, 2);
+      for (k in 1:K) q[1 + count[k] % 2] += phi * (X[n, k] - q[1]);
+      target += -dot_self(q);
+    }
+  })");
+  EXPECT_EQ(shape.passes_over_rows(), 1);
+  EXPECT_EQ(shape.count(Op::Loop), 2);
+  EXPECT_EQ(
+      shape.count([](const Stmt& stmt) { return stmt.op == Op::NewTape && stmt.result()->type.rank > 0; }),
+      0);
+}
+
+TEST(Shape, ALongRecurrenceNeverSavesItsArray) {
+  const Shape shape(R"(model {
+    matrix[N, K] state;
+    state[1] = beta';
+    for (n in 2:N) state[n] = tanh(state[n - 1] * alpha + X[n]);
+    target += sum(state);
+  })");
+  EXPECT_EQ(
+      shape.count([](const Stmt& stmt) { return stmt.op == Op::NewTape && stmt.result()->type.rank == 2; }),
+      0);
+}
+
+TEST(Shape, InvariantArraysLeaveTheLoop) {
+  EXPECT_EQ(Shape("model { for (n in 1:N) target += X[n] * softmax(beta); }").per_row(Op::Exp), 0);
+}
+
+TEST(Shape, AFunctionOfFewValuesIsLookedUp) {
+  const Shape shape("model { for (n in 1:N) target += X[n, 1] * lgamma(count[n] + phi); }");
+  EXPECT_EQ(shape.per_row(Op::Lgamma), 0);
+  EXPECT_EQ(shape.per_row(Op::Log), 0);
+}
+
+}  // namespace
+}  // namespace stanpede::testing
