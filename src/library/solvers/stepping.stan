@@ -39,7 +39,9 @@ array[] vector step_through(any attempt, any retrace, any method, int order, vec
                             array[] real ts, any tolerance, real max_steps, any... args) {
   int n = size(y0);
   // A budget that is enough for Stan must be enough for these methods, whose steps may be shorter.
-  real budget = 5 * max_steps;
+  real budget = max_steps + fmin(4 * max_steps, 1e4);
+  // The gradient keeps every step in memory, so the whole solve has a limit too.
+  real steps_left = fmax(budget, 1e6) + size(ts);
   // A state at rest shows no error, though its derivatives may move. So no step is longer than this.
   real longest = detach__(ts[size(ts)] - t0) * fmax(pow(tolerance.1, 0.2), 8 / budget);
   array[size(ts)] vector[n] states = rep_array(zeros_vector(n), size(ts));
@@ -49,6 +51,7 @@ array[] vector step_through(any attempt, any retrace, any method, int order, vec
   real proposal = 0.2 * longest;
   for (i in 1:size(ts)) {
     int steps = 0;
+    real most_steps = fmin(budget, steps_left);
     int going = 1;
     while (going) {
       int is_last = t + 1.01 * proposal >= ts[i];
@@ -66,9 +69,10 @@ array[] vector step_through(any attempt, any retrace, any method, int order, vec
       proposal = fmin(arrived ? fmax(next, proposal) : next, longest);
       int is_stuck = !(proposal > 4 * machine_precision() * fabs__(t) + 1e-100);
       check__(arrived || !is_stuck, "the step size shrank to nothing at time ", t, ": the solution may not exist beyond it");
-      check__(arrived || steps < budget, "time ", ts[i], " takes more steps than max_num_steps (", max_steps, ") allows");
-      going = !arrived && !is_stuck && steps < budget;
+      check__(arrived || steps < most_steps, "time ", ts[i], " takes more steps than max_num_steps (", max_steps, ") allows");
+      going = !arrived && !is_stuck && steps < most_steps;
     }
+    steps_left -= steps;
     states[i] = y;
   }
   return states;
