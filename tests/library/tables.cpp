@@ -1,7 +1,10 @@
 #include "library/tables.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -84,6 +87,34 @@ std::map<int, std::string> entries_of(const std::string& path) {
   return entries;
 }
 
+std::vector<std::string> split(const std::string& text) {
+  std::vector<std::string> words;
+  std::istringstream stream(text);
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
+bool agree(const std::vector<std::string>& wanted, const std::vector<double>& got, double tolerance) {
+  if (wanted.size() != got.size()) return false;
+  double largest = 0;
+  for (const std::string& word : wanted) {
+    const double size = std::abs(std::strtod(word.c_str(), nullptr));
+    if (std::isfinite(size)) largest = std::max(largest, size);
+  }
+  const double least = 1e-3 * (largest > 0 ? largest : 1);
+  return std::ranges::equal(wanted, got, [&](const std::string& word, double x) {
+    const double figure = std::strtod(word.c_str(), nullptr);
+    if (word == "?" || x == figure || (std::isnan(x) && std::isnan(figure))) return true;
+    return std::isfinite(figure) && std::abs(x - figure) <= tolerance * std::max(std::abs(figure), least);
+  });
+}
+
+std::string shown(const std::vector<double>& figures) {
+  std::string text;
+  for (const double x : figures) text += fmt::format(" {:.12g}", x);
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::string> table_names() {
@@ -134,6 +165,17 @@ Call call_of(const Row& row) {
   });
   std::ranges::replace(call.code, kHiddenPoint, '.');
   return call;
+}
+
+size_t value_count(const Row& row) { return split(row.outcome.substr(0, row.outcome.find(';'))).size(); }
+
+std::string mismatch(const Row& row, const std::vector<double>& values, const std::vector<double>& gradient) {
+  const size_t semicolon = row.outcome.find(';');
+  const bool is_right = row.outcome != "rejects" && row.outcome != "fails" &&
+                        agree(split(row.outcome.substr(0, semicolon)), values, row.tolerance) &&
+                        (semicolon == std::string::npos ||
+                         agree(split(row.outcome.substr(semicolon + 1)), gradient, row.tolerance));
+  return is_right ? "" : shown(values) + " ;" + shown(gradient);
 }
 
 std::vector<std::string> words_of(const std::string& text) {

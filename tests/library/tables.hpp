@@ -29,6 +29,11 @@ struct Call {
 
 Call call_of(const Row& row);
 
+size_t value_count(const Row& row);
+
+// Empty if these are the row's figures. Otherwise they are given back as text.
+std::string mismatch(const Row& row, const std::vector<double>& values, const std::vector<double>& gradient);
+
 // The one family that type-checks and has no implementation.
 inline bool is_refused(const std::string& name) { return name.find("laplace") != std::string::npos; }
 

@@ -8,7 +8,6 @@
 #include <map>
 #include <numeric>
 #include <set>
-#include <sstream>
 
 #include "support/errors.hpp"
 #include "support/harness.hpp"
@@ -20,33 +19,7 @@ namespace {
 using testing::Subject;
 using testing::Target;
 
-std::vector<std::string> split(const std::string& text) {
-  std::vector<std::string> words;
-  std::istringstream stream(text);
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
-}
-
-bool agree(const std::vector<std::string>& wanted, const std::vector<double>& got, double tolerance) {
-  if (wanted.size() != got.size()) return false;
-  double largest = 0;
-  for (const std::string& word : wanted) {
-    const double size = std::abs(std::strtod(word.c_str(), nullptr));
-    if (std::isfinite(size)) largest = std::max(largest, size);
-  }
-  const double least = 1e-3 * (largest > 0 ? largest : 1);
-  return std::ranges::equal(wanted, got, [&](const std::string& word, double x) {
-    const double figure = std::strtod(word.c_str(), nullptr);
-    if (word == "?" || x == figure || (std::isnan(x) && std::isnan(figure))) return true;
-    return std::isfinite(figure) && std::abs(x - figure) <= tolerance * std::max(std::abs(figure), least);
-  });
-}
-
-std::string shown(const std::vector<double>& figures) {
-  std::string text;
-  for (const double x : figures) text += fmt::format(" {:.12g}", x);
-  return text;
-}
+bool has_jacobian(const Row& row) { return row.expression.find("_jacobian(") != std::string::npos; }
 
 // Checks the rows of one table. Those that differ only in their parameters share a program.
 class Checker {
@@ -69,6 +42,19 @@ class Checker {
     }
   }
 
+  void check_in_loops(size_t stride) {
+    std::map<std::string, std::vector<Row>> by_code;
+    for (const Row& row : table_.rows) {
+      const bool has_slopes = row.outcome.find(';') != std::string::npos;
+      if (has_slopes && value_count(row) == 1 && !has_jacobian(row))
+        by_code[call_of(row).code].push_back(row);
+    }
+    size_t count = 0;
+    for (const auto& [code, rows] : by_code) {
+      if (rows.size() > 1 && count++ % stride == 0) check_in_one_loop(rows);
+    }
+  }
+
  private:
   static constexpr int kDraws = 2000;
 
@@ -83,19 +69,16 @@ class Checker {
 
   // Empty if all is well.
   std::string fault_in_figures(const Row& row) {
-    const size_t semicolon = std::min(row.outcome.find(';'), row.outcome.size());
-    const std::vector<std::string> values = split(row.outcome.substr(0, semicolon));
     const Call call = call_of(row);
-    const bool has_jacobian = call.code.find("_jacobian(") != std::string::npos;
 
     std::vector<double> point{0};
-    for (size_t i = 1; i <= values.size(); ++i) point.push_back(1.0 / static_cast<double>(i));
+    for (size_t i = 1; i <= value_count(row); ++i) point.push_back(1.0 / static_cast<double>(i));
     const auto weights = std::ssize(point);
     point.insert(point.end(), call.point.begin(), call.point.end());
     const std::string blocks =
         fmt::format("parameters {{ vector[{}] w; vector[{}] p; }}\n", weights, call.point.size()) +
-        (has_jacobian ? "transformed parameters {" : "model {") + "\nreal total = weighed(flat(" + call.code +
-        "), w);\n" + (has_jacobian ? "} model { " : "") + "target += total; }";
+        (has_jacobian(row) ? "transformed parameters {" : "model {") + "\nreal total = weighed(flat(" +
+        call.code + "), w);\n" + (has_jacobian(row) ? "} model { " : "") + "target += total; }";
 
     testing::Evaluation result;
     try {
@@ -109,14 +92,33 @@ class Checker {
     const auto count = static_cast<ptrdiff_t>(result.gradient[0]);
     if (count >= weights) return fmt::format("{} values", count);
     std::vector<double> got(first, first + count);
-    if (has_jacobian)
+    if (has_jacobian(row))
       got.push_back(result.log_density - std::inner_product(got.begin(), got.end(), &point[1], 0.0));
-    const std::vector<double> gradient(result.gradient.begin() + weights, result.gradient.end());
-    const bool is_right = row.outcome != "rejects" && row.outcome != "fails" &&
-                          agree(values, got, row.tolerance) &&
-                          (semicolon == row.outcome.size() ||
-                           agree(split(row.outcome.substr(semicolon + 1)), gradient, row.tolerance));
-    return is_right ? "" : shown(got) + " ;" + shown(gradient);
+    return mismatch(row, got, {result.gradient.begin() + weights, result.gradient.end()});
+  }
+
+  // Rows of one value that differ only in their parameters, as the iterations of one loop. Neighbouring lanes
+  // and threads then take different branches.
+  void check_in_one_loop(const std::vector<Row>& rows) {
+    constexpr size_t kIterations = 131;
+    const Call first = call_of(rows[0]);
+    const auto width = std::ssize(first.point);
+    std::vector<double> point(kIterations, 1.0);
+    for (size_t i = 0; i < kIterations; ++i)
+      std::ranges::copy(call_of(rows[i % rows.size()]).point, std::back_inserter(point));
+    const testing::Evaluation result =
+        subject(fmt::format("parameters {{ vector[{0}] w; array[{0}] vector[{1}] points; }}\n"
+                            "model {{ for (i in 1:{0}) {{ vector[{1}] p = points[i]; target += w[i] * "
+                            "flat({2})[1]; }} }}",
+                            kIterations, width, first.code))
+            .evaluate(point);
+    ASSERT_EQ(result.rejection, "") << rows[0].place;
+    auto slopes = result.gradient.begin() + kIterations;
+    for (size_t i = 0; i < kIterations; ++i, slopes += width) {
+      const Row& row = rows[i % rows.size()];
+      ASSERT_EQ(mismatch(row, {result.gradient[i]}, {slopes, slopes + width}), "")
+          << row.place << " in iteration " << i;
+    }
   }
 
   // Pairs of a draw x and the value there of `measure`.
@@ -179,7 +181,9 @@ class Tables : public ::testing::TestWithParam<std::string> {
  protected:
   static void check_sample(Target target, size_t stride) {
     if (!std::ranges::count(testing::available_targets(), target)) GTEST_SKIP() << "no such device";
-    Checker(GetParam(), target).check_every(is_exhaustive() ? 1 : stride);
+    Checker checker(GetParam(), target);
+    checker.check_every(is_exhaustive() ? 1 : stride);
+    if (target >= Target::Cpu) checker.check_in_loops(is_exhaustive() ? 1 : stride / 3);
   }
 };
 
