@@ -17,6 +17,8 @@ constexpr int kDeepestCall = 200;
 // How often a library function is expanded within itself, for the same types, before that counts as
 // recursion.
 constexpr int kLibraryRepeats = 2;
+// Expansion can take exponential room, so past this many IR values the user's functions are called instead.
+constexpr int kMostValues = 50'000;
 
 // All that the expansion of a call depends on, apart from numbers.
 std::string signature(std::span<const Value> args, const Mode& mode) {
@@ -85,16 +87,16 @@ Value Expander::invoke(const Function& function, bool is_library, std::string_vi
     args[k] = promote(emitter_, std::move(args[k]), function.parameters[k].type);
   }
   const Mode mode{active_->mode.drops_constants && !syntax::is_density(name), any_parameter(args)};
-  Value result = is_recursive(function, is_library, mode, args)
-                     ? call_recursive(function, is_library, mode, args)
-                     : expand(function, is_library, mode, args);
+  Value result = needs_call(function, is_library, mode, args) ? emit_call(function, is_library, mode, args)
+                                                              : expand(function, is_library, mode, args);
   result.is_parameter = mode.has_parameters && !holds_only_ints(result.type);
   return result;
 }
 
 // The library's recursion usually ends as it is expanded, and must where the result is `any`.
-bool Expander::is_recursive(const Function& function, bool is_library, Mode mode,
-                            std::span<const Value> args) const {
+bool Expander::needs_call(const Function& function, bool is_library, Mode mode,
+                          std::span<const Value> args) const {
+  if (!is_library && emitter_.function().value_count() > kMostValues) return true;
   int depth = 0;
   int repeats_left = is_library ? kLibraryRepeats : 0;
   for (const Activation* outer = active_; outer; outer = outer->caller) {
@@ -124,14 +126,13 @@ Value Expander::expand(const Function& function, bool is_library, Mode mode, std
   return result ? *result : nothing_of(emitter_, function.result);
 }
 
-Value Expander::call_recursive(const Function& function, bool is_library, Mode mode,
-                               std::span<const Value> args) {
-  ir::Function*& callee = unit_.recursive[{&function, signature(args, mode)}];
+Value Expander::emit_call(const Function& function, bool is_library, Mode mode, std::span<const Value> args) {
+  ir::Function*& callee = unit_.callees[{&function, signature(args, mode)}];
   if (!callee) {
     Expander definition(unit_, function.name, blocks_.mode);
     callee = &definition.emitter_.function();
     const Emitter::Blame here(definition.emitter_, emitter_.origin());
-    definition.define_recursive(function, is_library, mode, args);
+    definition.define_callee(function, is_library, mode, args);
   }
 
   ir::Values operands;
@@ -149,8 +150,8 @@ Value Expander::call_recursive(const Function& function, bool is_library, Mode m
   return stored_value(emitter_, function.result, results);
 }
 
-void Expander::define_recursive(const Function& function, bool is_library, Mode mode,
-                                std::span<const Value> args) {
+void Expander::define_callee(const Function& function, bool is_library, Mode mode,
+                             std::span<const Value> args) {
   std::vector<Value> parameters(args.begin(), args.end());
   for (Value& parameter : parameters) {
     for (Leaf& leaf : parameter.leaves) {

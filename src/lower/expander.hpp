@@ -32,7 +32,7 @@ struct Unit {
   const Constants& constants;
   bool jacobian = false;
   ir::Program program;
-  std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> recursive;
+  std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> callees;
 };
 
 // The Stan types that a block or function is expanded under.
@@ -109,13 +109,12 @@ class Expander {
   Value call(std::string_view name, const syntax::Function* definition, std::vector<Value> args);
   Value invoke(const syntax::Function& function, bool is_library, std::string_view name,
                std::vector<Value> args);
-  bool is_recursive(const syntax::Function& function, bool is_library, Mode mode,
-                    std::span<const Value> args) const;
+  bool needs_call(const syntax::Function& function, bool is_library, Mode mode,
+                  std::span<const Value> args) const;
   Value expand(const syntax::Function& function, bool is_library, Mode mode, std::span<const Value> args);
-  Value call_recursive(const syntax::Function& function, bool is_library, Mode mode,
-                       std::span<const Value> args);
-  void define_recursive(const syntax::Function& function, bool is_library, Mode mode,
-                        std::span<const Value> args);
+  Value emit_call(const syntax::Function& function, bool is_library, Mode mode, std::span<const Value> args);
+  void define_callee(const syntax::Function& function, bool is_library, Mode mode,
+                     std::span<const Value> args);
 
   // intrinsics.cpp
   Value intrinsic(const syntax::Expr& call);

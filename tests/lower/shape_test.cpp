@@ -14,7 +14,8 @@ using ir::Op;
 
 class Density {
  public:
-  explicit Density(const std::string& stan, const std::string& json = "{}") : program_(lowered(stan, json).density({})) {
+  explicit Density(const std::string& stan, const std::string& json = "{}")
+      : program_(lowered(stan, json).density({})) {
     ir::verify(program_, "lower");
     passes::remove_dead_code(program_);
     ir::walk(*program_.entry().body, [&](const ir::Stmt& stmt) { stmts_.push_back(&stmt); });
@@ -99,6 +100,17 @@ TEST(Shape, OnlyRecursionIsCalled) {
     parameters { real x; }
     model { target += f(x) + f(2 * x); })");
   EXPECT_EQ(density.functions(), 2);
+}
+
+TEST(Shape, ExpansionIsBounded) {
+  std::string functions = "real f0(real x) { return sin(x); }";
+  for (int k = 1; k <= 17; ++k) {
+    const std::string inner = "f" + std::to_string(k - 1);
+    functions += "real f" + std::to_string(k) + "(real x) { return " + inner + "(" + inner + "(x)); }";
+  }
+  const Density density("functions {" + functions + "} parameters { real x; } model { target += f17(x); }");
+  EXPECT_GT(density.functions(), 1);
+  EXPECT_LT(density.size(), 1 << 17);
 }
 
 TEST(Shape, IndexesThatTheDataKeepsInRangeNeedNoGuard) {
