@@ -67,9 +67,16 @@ void Pipeline::do_data_only_work(Derivatives derivatives) {
 
 void Pipeline::raise(Derivatives derivatives) {
   for (int round = 0; round < kMostRounds; ++round) {
-    if (!accept("raise", raise_loops(program_)) && !accept("raise", raise_remaining_loops(program_))) break;
+    if (!accept("raise", raise_loops(program_)) && !raise_by_data() &&
+        !accept("raise", raise_remaining_loops(program_)))
+      break;
     accept("simplify", simplify(program_, derivatives));
   }
+}
+
+bool Pipeline::raise_by_data() {
+  const std::optional<ir::Program> guess = evaluate_ ? raise_scattering_loops(program_) : std::nullopt;
+  return guess && accept("raise-by-data", stage(*guess, evaluate_));
 }
 
 // A round fuses one level of each nest.

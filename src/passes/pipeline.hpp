@@ -38,6 +38,7 @@ class Pipeline {
   void restructure(Derivatives derivatives);
   void do_data_only_work(Derivatives derivatives);
   void raise(Derivatives derivatives);
+  bool raise_by_data();
   void fuse(Derivatives derivatives);
 
   std::string name_;

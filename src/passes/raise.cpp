@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "passes/accesses.hpp"
 #include "passes/linearity.hpp"
 #include "passes/rewriter.hpp"
+#include "passes/stage_analysis.hpp"
 
 namespace stanpede::passes {
 
@@ -16,7 +18,11 @@ namespace {
 // A body must cost this much for a second loop to pay.
 constexpr double kWorthSplitting = 16;
 
-enum class Remedy : uint8_t { None, Sum, Scatter, Rows, WriteLater };
+// Fewer writes than this are not worth a table.
+constexpr double kManyWrites = 32;
+
+enum class Round : uint8_t { Plain, Scattering, Last };
+enum class Remedy : uint8_t { None, Sum, Scatter, Rows, WriteOnce, WriteLater };
 
 struct Plan {
   Carry carry;
@@ -24,6 +30,7 @@ struct Plan {
   Accesses accesses;
   OwnRow row{};
   Value* acc = nullptr;
+  Value* counts = nullptr;  // of the writes to each element
 };
 
 // Whether the array lives on from one iteration of an outer loop to the next, so that a copy of it would be
@@ -42,6 +49,13 @@ bool is_carried(const Value* array) {
   }
 }
 
+bool is_worth_splitting(const Stmt& loop, const Accesses& accesses) {
+  const auto writes = static_cast<double>(accesses.writes.size());
+  return std::ranges::all_of(accesses.writes,
+                             [&](const Stmt* write) { return write->parent == &loop.body(); }) &&
+         cost_of(loop) >= likely_count(loop.operands[0]) * kWorthSplitting * writes;
+}
+
 Values without(Values values, int k) {
   values.erase(values.begin() + k);
   return values;
@@ -49,10 +63,16 @@ Values without(Values values, int k) {
 
 class Raiser : public Rewriter {
  public:
-  explicit Raiser(bool last_resort) : last_resort_(last_resort) {}
+  explicit Raiser(Round round) : round_(round) {}
 
  private:
-  void analyse(const Function& function) override { uses_ = Uses(function); }
+  void analyse(const Function& function) override {
+    uses_ = Uses(function);
+    // Only the entry function is staged.
+    const bool is_entry = std::exchange(next_is_entry_, false);
+    stages_.reset();
+    if (round_ == Round::Scattering && is_entry) stages_.emplace(function);
+  }
 
   void rewrite(const Stmt& stmt) override {
     if (stmt.op == Op::Loop) return loop(stmt);
@@ -74,19 +94,32 @@ class Raiser : public Rewriter {
     const bool carried = is_carried(carry.start);
     const bool may_copy =
         !carried || (loop.operands[0]->is_constant() && likely_size(carry.start) <= cost_of(loop));
-    const auto in_body = [&](const Stmt* write) { return write->parent == &loop.body(); };
+    const bool is_last = round_ == Round::Last;
     if (auto row = own_row(loop, plan.accesses); row && may_copy) {
       plan.remedy = Remedy::Rows;
       plan.row = std::move(*row);
-    } else if ((last_resort_ || !carried) && only_adds(plan.accesses, uses_)) {
+    } else if ((is_last || !carried) && only_adds(plan.accesses, uses_)) {
       plan.remedy = Remedy::Scatter;
-    } else if (last_resort_ && plan.accesses.reads.empty() &&
-               std::ranges::all_of(plan.accesses.writes, in_body) &&
-               cost_of(loop) >= likely_count(loop.operands[0]) * kWorthSplitting *
-                                    static_cast<double>(plan.accesses.writes.size())) {
-      plan.remedy = Remedy::WriteLater;
+    } else if (plan.accesses.reads.empty()) {
+      if (writes_where_fixed(loop, plan.accesses)) plan.remedy = Remedy::WriteOnce;
+      if (is_last && is_worth_splitting(loop, plan.accesses)) plan.remedy = Remedy::WriteLater;
     }
     return plan;
+  }
+
+  bool writes_where_fixed(const Stmt& loop, const Accesses& accesses) const {
+    if (!stages_ || loop.parent->owner != nullptr) return false;
+    const auto is_constant = [](const Value* size) { return size != nullptr && size->is_constant(); };
+    if (!std::ranges::all_of(accesses.versions[0]->shape, is_constant)) return false;
+    double writes = 0;
+    for (const Stmt* write : accesses.writes) {
+      if (!stages_->runs_as_fixed(*write)) return false;
+      for (const Value* index : slice(write->operands, 1, 1)) {
+        if (!stages_->is_fixed(index)) return false;
+      }
+      writes += frequency(write->parent, loop.parent);
+    }
+    return writes >= kManyWrites;
   }
 
   void loop(const Stmt& stmt) {
@@ -95,14 +128,16 @@ class Raiser : public Rewriter {
     const bool is_map =
         std::ranges::count(plans, Remedy::None, &Plan::remedy) == 0 && !effects_of(stmt).ordered;
     for (Plan& plan : plans) {
-      if (!is_map && plan.remedy != Remedy::Sum && !(last_resort_ && plan.remedy == Remedy::Scatter))
+      if (!is_map && plan.remedy != Remedy::Sum && !(round_ == Round::Last && plan.remedy == Remedy::Scatter))
         plan.remedy = Remedy::None;
       if (plan.remedy != Remedy::None) prepare(plan);
     }
     changed |= is_map;
     is_map ? build_map(stmt, plans) : build_loop(stmt, plans);
     for (const Plan& plan : plans) {
-      if (plan.acc != nullptr) bind(plan.carry.result, builder().freeze(plan.acc));
+      if (plan.acc == nullptr) continue;
+      bind(plan.carry.result,
+           plan.remedy == Remedy::WriteOnce ? merge_writes(plan) : builder().freeze(plan.acc));
     }
   }
 
@@ -110,6 +145,13 @@ class Raiser : public Rewriter {
     changed = true;
     if (plan.remedy == Remedy::Sum || plan.remedy == Remedy::Scatter)
       plan.acc = builder().new_acc(get(plan.carry.start));
+    if (plan.remedy == Remedy::WriteOnce) {
+      Builder& b = builder();
+      const Values dims = b.dims(get(plan.carry.start));
+      // Adding to a negative zero keeps every real as it is.
+      plan.acc = b.new_acc(b.fill(b.function().constant(plan.carry.start->type.scalar, -0.0), dims));
+      plan.counts = b.new_acc(b.fill(b.integer(0), dims));
+    }
     claimed_.insert(plan.accesses.versions.begin(), plan.accesses.versions.end());
     for (const auto& accesses : {plan.accesses.reads, plan.accesses.writes}) {
       for (const Stmt* access : accesses) access_plans_[access] = &plan;
@@ -180,7 +222,8 @@ class Raiser : public Rewriter {
       return bind(stmt.result(),
                   reads ? b.index(array, rest) : b.update(array, rest, get(stmt.operands.back())));
     }
-    if (plan.remedy == Remedy::Scatter && !reads) b.add_to(plan.acc, at, get(stmt.operands.back()));
+    if (plan.acc != nullptr && !reads) b.add_to(plan.acc, at, get(stmt.operands.back()));
+    if (plan.counts != nullptr) b.add_to(plan.counts, at, b.integer(1));
     bind(stmt.result(), reads ? b.zero(array->type.scalar) : array);
   }
 
@@ -227,6 +270,18 @@ class Raiser : public Rewriter {
     });
   }
 
+  Value* merge_writes(const Plan& plan) {
+    Builder& b = builder();
+    Value* written = b.freeze(plan.acc);
+    Value* counts = b.freeze(plan.counts);
+    const auto site = std::make_shared<Site>(Site{Site::Kind::Fatal, {}, {"an element is written twice"}});
+    return b.tabulate(b.dims(written), [&](const Values& at) {
+      Value* count = b.index(counts, at);
+      b.check(b.le(count, b.integer(1)), site);
+      return b.select(b.eq(count, b.integer(0)), b.index(get(plan.carry.start), at), b.index(written, at));
+    });
+  }
+
   // `stack` runs over the indexes and the value of each write.
   Value* write_all(const Plan& plan, Value* n, Values::const_iterator& stack) {
     Builder& b = builder();
@@ -240,7 +295,9 @@ class Raiser : public Rewriter {
     })[0];
   }
 
-  bool last_resort_;
+  Round round_;
+  bool next_is_entry_ = true;
+  std::optional<Stages> stages_;
   Uses uses_;
   std::unordered_set<const Value*> claimed_;  // arrays that an outer loop rewrites in this round
   std::unordered_map<const Stmt*, const Plan*> access_plans_;
@@ -248,8 +305,14 @@ class Raiser : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> raise_loops(const Program& program) { return Raiser(false).try_run(program); }
+std::optional<Program> raise_loops(const Program& program) { return Raiser(Round::Plain).try_run(program); }
 
-std::optional<Program> raise_remaining_loops(const Program& program) { return Raiser(true).try_run(program); }
+std::optional<Program> raise_scattering_loops(const Program& program) {
+  return Raiser(Round::Scattering).try_run(program);
+}
+
+std::optional<Program> raise_remaining_loops(const Program& program) {
+  return Raiser(Round::Last).try_run(program);
+}
 
 }  // namespace stanpede::passes

@@ -39,6 +39,7 @@ class Simplifier : public Rewriter {
  private:
   void analyse(const Function& function) override {
     builder().speculates = !pending_;
+    uses_ = Uses(function);
     varied_ = pending_ ? varied_values(function) : ValueSet(function);
   }
 
@@ -54,8 +55,16 @@ class Simplifier : public Rewriter {
       case Op::AddTo:
         if (!repeats(stmt)) copy(stmt);
         return;
+      case Op::Update: return is_overwritten(stmt) ? bind(stmt.result(), get(stmt.operands[0])) : copy(stmt);
       default: return copy(stmt);
     }
+  }
+
+  bool is_overwritten(const Stmt& write) const {
+    const std::vector<Use>& uses = uses_[write.result()];
+    const Stmt* next = uses.size() == 1 ? uses[0].stmt : nullptr;
+    return next != nullptr && next->op == Op::Update &&
+           slice(next->operands, 1, 1) == slice(write.operands, 1, 1);
   }
 
   void stated(const Stmt& stmt) {
@@ -116,6 +125,7 @@ class Simplifier : public Rewriter {
   }
 
   bool pending_;
+  Uses uses_;
   ValueSet varied_;
 };
 

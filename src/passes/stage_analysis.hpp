@@ -17,7 +17,8 @@ class Stages {
   bool is_fixed(const ir::Value* value) const { return !varies_[value]; }
   // For a statement without blocks.
   bool is_fixed(const ir::Stmt& stmt) const;
-  // Whether the data settles how often the statement's blocks run.
+  // Whether the data settles how often the statement runs, and how often its blocks do.
+  bool runs_as_fixed(const ir::Stmt& stmt) const { return !uncertain_.contains(&stmt); }
   bool has_fixed_control(const ir::Stmt& stmt) const { return !uncertain_blocks_.contains(&stmt); }
 
   // The fixed values that the rest of the program should look up, not compute.

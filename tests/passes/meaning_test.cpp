@@ -42,6 +42,17 @@ TEST_P(Meaning, OverwrittenElementsLoseTheirDerivative) {
   })");
 }
 
+TEST_P(Meaning, OnlyTheLastWriteOfAnElementCounts) {
+  for (const char* index : {"1 + (7 * n) % 50", "1 + (5 * n) % 50"}) {  // all differ; some repeat
+    expect_finite_differences(std::string(R"(model {
+      vector[50] v = rep_vector(x[1], 50);
+      for (n in 1:40) v[)") + index +
+                              R"(] = sin(n * x[1 + n % 6]);
+      target += dot_self(v) / 9;
+    })");
+  }
+}
+
 TEST_P(Meaning, ALoopWhoseLengthDependsOnAParameter) {
   expect_finite_differences(R"(model {
     real s = x[1];

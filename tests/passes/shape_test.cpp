@@ -137,6 +137,19 @@ TEST(Shape, RunningOffsetsDoNotKeepALoopSequential) {
       shape.count([](const Stmt& stmt) { return stmt.site && stmt.site->kind == ir::Site::Kind::Guard; }), 0);
 }
 
+TEST(Shape, AnArrayFilledInRaggedPiecesNeedsNoLoop) {
+  const Shape shape(R"(model {
+    vector[N] mu = rep_vector(alpha, N);
+    int first = 1;
+    for (g in 1:G) {
+      mu[first:first + 9 * count[g] - 1] = effect[g] + X[first:first + 9 * count[g] - 1] * beta;
+      first += 9 * count[g];
+    }
+    y ~ bernoulli_logit(mu);
+  })");
+  EXPECT_EQ(shape.count(Op::Loop), 0);
+}
+
 TEST(Shape, ARecurrenceWithinEachRowTapesOnlyScalars) {
   const Shape shape(R"(model {
     for (n in 1:N) {
