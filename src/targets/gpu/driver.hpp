@@ -46,7 +46,7 @@ struct Matrix {
 };
 
 // Dense algebra, on matrices A, B and C. Of a symmetric or triangular one, only the lower triangle is
-// touched.
+// read; a Gram may write anything above it, and a Factor zeros.
 struct AlgebraCall {
   enum class Kind : uint8_t {
     Factor,   // A becomes its Cholesky factor, and B an int that is 0 if there is one

@@ -4,26 +4,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 
 #include "support/cache.hpp"
 #include "support/errors.hpp"
+#include "targets/opencl/algebra.hpp"
 #include "targets/opencl/api.hpp"
 
 namespace stanpede::targets::opencl {
 namespace {
-
-template <typename Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int(CL_API_CALL*)(Handle)>;
-
-// Calls one of the functions that give a handle, and take a last argument for their error.
-template <typename Handle, typename Create, typename... Args>
-Owned<Handle> create(const char* action, cl_int(CL_API_CALL* release)(Handle), Create function,
-                     Args... args) {
-  cl_int error = CL_SUCCESS;
-  Owned<Handle> owned(function(args..., &error), release);
-  check(error, action);
-  return owned;
-}
 
 template <typename T>
 T property(cl_device_id device, cl_device_info which) {
@@ -117,14 +106,23 @@ struct Program : gpu::Module {
   Owned<cl_program> handle;
 };
 
+cl_program handle_of(const gpu::Module* module) { return static_cast<const Program*>(module)->handle.get(); }
+
 class QueuedTrip : public gpu::Trip {
  public:
-  QueuedTrip(Owned<cl_command_queue> queue, const gpu::Itinerary& itinerary)
+  QueuedTrip(Owned<cl_command_queue> queue, const gpu::Itinerary& itinerary, const gpu::Module* algebra)
       : queue_(std::move(queue)), itinerary_(itinerary) {
-    cl_program program = static_cast<const Program*>(itinerary.module)->handle.get();
+    if (algebra != nullptr) {
+      algebra_.emplace(queue_.get(), handle_of(algebra),
+                       AlgebraQueue::Storage{handle_of(itinerary.data), handle_of(itinerary.work),
+                                             itinerary.words_of_work, static_cast<size_t>(itinerary.chains)});
+    }
     for (const gpu::Launch& launch : itinerary.launches) {
-      kernels_.push_back(create("find a kernel", api().clReleaseKernel, api().clCreateKernel, program,
-                                launch.kernel.c_str()));
+      if (!launch.calls.empty()) {
+        kernels_.emplace_back(nullptr, api().clReleaseKernel);
+        continue;
+      }
+      kernels_.push_back(create_kernel(handle_of(itinerary.module), launch.kernel.c_str()));
       cl_kernel kernel = kernels_.back().get();
       cl_uint position = 0;
       for (gpu::Memory* memory :
@@ -143,6 +141,8 @@ class QueuedTrip : public gpu::Trip {
           "send the points");
     for (size_t k = 0; k < kernels_.size(); ++k) {
       const gpu::Launch& launch = itinerary_.launches[k];
+      for (const gpu::AlgebraCall& call : launch.calls) algebra_->enqueue(call);
+      if (!kernels_[k]) continue;
       const std::array<size_t, 2> local = {size_t(launch.threads[0]), size_t(launch.threads[1])};
       const std::array<size_t, 2> global = {launch.groups[0] * local[0], launch.groups[1] * local[1]};
       check(api().clEnqueueNDRangeKernel(queue_.get(), kernels_[k].get(), 2, nullptr, global.data(),
@@ -158,7 +158,8 @@ class QueuedTrip : public gpu::Trip {
  private:
   Owned<cl_command_queue> queue_;
   gpu::Itinerary itinerary_;
-  std::vector<Owned<cl_kernel>> kernels_;
+  std::vector<Owned<cl_kernel>> kernels_;  // null for a launch of calls
+  std::optional<AlgebraQueue> algebra_;
 };
 
 class OpenClDriver : public gpu::Driver {
@@ -183,6 +184,13 @@ class OpenClDriver : public gpu::Driver {
             .tile = std::min(widest, 4)};
   }
 
+  bool load_algebra() override {
+    std::call_once(algebra_sought_, [&] {
+      if (has_clblast()) algebra_ = compile(kAlgebraSource);
+    });
+    return algebra_ != nullptr;
+  }
+
   std::unique_ptr<gpu::Module> compile(const std::string& source) override {
     // PoCL keeps its own cache, and to hand over a binary it would compile each kernel a second time.
     if (!info_.is_gpu) return std::make_unique<Program>(from_source(source));
@@ -204,7 +212,7 @@ class OpenClDriver : public gpu::Driver {
     check(api().clFinish(queue_.get()), "copy the data");
   }
   std::unique_ptr<gpu::Trip> prepare(const gpu::Itinerary& itinerary) override {
-    return std::make_unique<QueuedTrip>(create_queue(context_.get(), device_), itinerary);
+    return std::make_unique<QueuedTrip>(create_queue(context_.get(), device_), itinerary, algebra_.get());
   }
 
  private:
@@ -247,6 +255,8 @@ class OpenClDriver : public gpu::Driver {
   DeviceInfo info_;
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
+  std::once_flag algebra_sought_;
+  std::unique_ptr<gpu::Module> algebra_;
 };
 
 std::shared_ptr<gpu::Driver> open(const Found& found) {
