@@ -16,93 +16,119 @@ using ir::Op;
 using ir::Stmt;
 
 constexpr size_t kMostElementsKeptTwice = 1 << 20;
+constexpr int kTile = 16;  // a multiple of every number of lanes
+constexpr int kShortestTiledAxis = 4 * kTile;
 
-template <typename T>
-void move_to_back(std::vector<T>& items, int position) {
-  std::rotate(items.begin() + position, items.begin() + position + 1, items.end());
-}
+// Index i of `axis` comes last or, if tiled, becomes i / kTile, first, and i % kTile, last. Then a Map on
+// lanes that reads whole rows reads one aligned stream, rather than one for each column.
+struct Layout {
+  int axis = 0;
+  bool tiled = false;
+  auto operator<=>(const Layout&) const = default;
+};
 
-// Swaps the last two axes of (any, rows, columns), a few rows at a time for the cache's sake.
+// From (outer, length, inner) to (tiles, outer, inner, tile). The last tile is filled up with the last index.
 template <typename T>
-std::vector<T> transposed(const std::vector<T>& from, size_t rows, size_t columns) {
-  constexpr size_t kRowsAtATime = 64;
-  std::vector<T> to(from.size());
-  for (size_t start = 0; start < from.size(); start += rows * columns) {
-    for (size_t top = 0; top < rows; top += kRowsAtATime) {
-      for (size_t column = 0; column < columns; ++column) {
-        for (size_t row = top; row < std::min(top + kRowsAtATime, rows); ++row) {
-          to[start + column * rows + row] = from[start + row * columns + column];
-        }
-      }
+std::vector<T> turned(const std::vector<T>& from, size_t length, size_t inner, size_t tile) {
+  if (from.empty()) return {};
+  size_t others = from.size() / length;
+  size_t padded = (length + tile - 1) / tile * tile;
+  std::vector<T> to(padded * others);
+  // A few rows at a time, for the cache's sake.
+  for (size_t top = 0; top < padded; top += kTile) {
+    for (size_t other = 0; other < others; ++other) {
+      const T* source = &from[other / inner * length * inner + other % inner];
+      T* target = &to[(top / tile * others + other) * tile + top % tile];
+      for (size_t i = top; i < std::min(top + kTile, padded); ++i)
+        *target++ = source[std::min(i, length - 1) * inner];
     }
   }
   return to;
 }
 
-ir::TensorPtr with_axis_last(const ir::Tensor& tensor, int axis) {
-  size_t rows = tensor.dims[axis];
-  size_t columns = 1;
-  for (size_t k = axis + 1; k < tensor.dims.size(); ++k) columns *= tensor.dims[k];
-  auto turned = std::make_shared<ir::Tensor>(ir::Tensor{tensor.scalar, tensor.dims,
-                                                        transposed(tensor.reals, rows, columns),
-                                                        transposed(tensor.ints, rows, columns)});
-  move_to_back(turned->dims, axis);
-  return turned;
+ir::TensorPtr in_layout(const ir::Tensor& tensor, Layout layout) {
+  int length = tensor.dims[layout.axis];
+  int tile = layout.tiled ? kTile : length;
+  size_t inner = 1;
+  for (size_t k = layout.axis + 1; k < tensor.dims.size(); ++k) inner *= tensor.dims[k];
+  std::vector<int> dims = tensor.dims;
+  dims.erase(dims.begin() + layout.axis);
+  dims.push_back(tile);
+  if (layout.tiled) dims.insert(dims.begin(), (length + tile - 1) / tile);
+  return std::make_shared<ir::Tensor>(ir::Tensor{tensor.scalar, dims,
+                                                 turned(tensor.reals, length, inner, tile),
+                                                 turned(tensor.ints, length, inner, tile)});
 }
 
 // Null unless the statement reads a tensor that has more than one layout.
 const ir::Tensor* tensor_read_by(const Stmt& stmt) {
   if (stmt.op != Op::Index || !stmt.operands[0]->is(Op::Data)) return nullptr;
   const ir::Tensor* tensor = stmt.operands[0]->def->data.get();
-  return tensor->dims.size() > 1 ? tensor : nullptr;
+  return tensor->dims.size() > 1 && tensor->size() > 0 ? tensor : nullptr;
+}
+
+bool suits_tiles(const Stmt& read, int axis, const Stmt& map) {
+  const ir::Tensor& tensor = *tensor_read_by(read);
+  bool fits = tensor.dims[axis] >= kShortestTiledAxis && tensor.size() < INT32_MAX / 2;
+  if (!fits || map.spread != ir::Spread::Lanes || read.operands[1 + axis] != map.body().args[0]) return false;
+  return std::all_of(read.operands.begin() + 1, read.operands.end(),
+                     [&](const ir::Value* index) { return index->is_constant() || defined_in(map, index); });
 }
 
 class Turner : public Rewriter {
  public:
   explicit Turner(const ir::Program& program) {
-    for (const auto& function : program.functions) collect(*function->body, nullptr);
+    for (const auto& function : program.functions) collect(*function->body, nullptr, nullptr);
   }
 
  private:
-  void collect(const ir::Block& block, const Variation* variation) {
+  void collect(const ir::Block& block, const Stmt* map, const Variation* variation) {
     for (const Stmt* stmt : block.stmts) {
-      std::optional<Variation> inner;
-      if (stmt->op == Op::Map && stmt->spread != ir::Spread::Serial) inner.emplace(*stmt);
-      for (const ir::Block* nested : stmt->blocks) collect(*nested, inner ? &*inner : variation);
-
-      const ir::Tensor* tensor = tensor_read_by(*stmt);
-      if (tensor == nullptr) continue;
-      std::optional<int> axis = variation != nullptr ? variation->running_axis(*stmt) : std::nullopt;
-      std::vector<double>& reads = reads_[tensor];
-      reads.resize(tensor->dims.size());
-      if (!axis) continue;
-      asked_[stmt] = *axis;
-      reads[*axis] += frequency(&block, nullptr);
+      if (stmt->op == Op::Map && stmt->spread != ir::Spread::Serial) {
+        Variation inner(*stmt);
+        collect(stmt->body(), stmt, &inner);
+        continue;
+      }
+      for (const ir::Block* nested : stmt->blocks) collect(*nested, map, variation);
+      if (map == nullptr || tensor_read_by(*stmt) == nullptr) continue;
+      if (std::optional<int> axis = variation->running_axis(*stmt)) {
+        Layout layout = asked_[stmt] = {*axis, suits_tiles(*stmt, *axis, *map)};
+        reads_[tensor_read_by(*stmt)][layout] += frequency(&block, nullptr);
+      }
     }
   }
 
-  int last_axis_for(const Stmt& read, const ir::Tensor& tensor) const {
+  // A read that would like tiles does nearly as well without.
+  Layout layout_for(const Stmt& read, const ir::Tensor& tensor) {
     if (tensor.size() <= kMostElementsKeptTwice && asked_.contains(&read)) return asked_.at(&read);
-    const std::vector<double>& reads = reads_.at(&tensor);
-    return static_cast<int>(reads.rend() - std::max_element(reads.rbegin(), reads.rend())) - 1;
+    const std::map<Layout, double>& reads = reads_[&tensor];
+    if (reads.empty()) return unchanged(tensor);
+    Layout best = std::ranges::max_element(reads, {}, [](const auto& entry) { return entry.second; })->first;
+    return reads.contains({best.axis, false}) ? Layout{best.axis, false} : best;
   }
+
+  static Layout unchanged(const ir::Tensor& tensor) { return {static_cast<int>(tensor.dims.size()) - 1}; }
 
   void rewrite(const Stmt& stmt) override {
     const ir::Tensor* tensor = tensor_read_by(stmt);
     if (tensor == nullptr) return copy(stmt);
-    int axis = last_axis_for(stmt, *tensor);
-    if (axis == tensor->dims.size() - 1) return copy(stmt);
+    Layout layout = layout_for(stmt, *tensor);
+    if (layout == unchanged(*tensor)) return copy(stmt);
 
-    ir::TensorPtr& turned = turned_[{tensor, axis}];
-    if (!turned) turned = with_axis_last(*tensor, axis);
+    ir::Builder& b = builder();
+    ir::TensorPtr& twin = twins_[{tensor, layout}];
+    if (!twin) twin = in_layout(*tensor, layout);
     ir::Values indexes = get(slice(stmt.operands, 1));
-    move_to_back(indexes, axis);
-    bind(stmt.result(), builder().index(builder().data(turned), indexes));
+    ir::Value* i = indexes[layout.axis];
+    indexes.erase(indexes.begin() + layout.axis);
+    if (layout.tiled) indexes.insert(indexes.begin(), b.div(i, b.integer(kTile)));
+    indexes.push_back(layout.tiled ? b.apply(Op::Rem, {i, b.integer(kTile)}) : i);
+    bind(stmt.result(), b.index(b.data(twin), indexes));
   }
 
-  std::unordered_map<const Stmt*, int> asked_;
-  std::unordered_map<const ir::Tensor*, std::vector<double>> reads_;  // along each axis
-  std::map<std::pair<const ir::Tensor*, int>, ir::TensorPtr> turned_;
+  std::unordered_map<const Stmt*, Layout> asked_;
+  std::unordered_map<const ir::Tensor*, std::map<Layout, double>> reads_;
+  std::map<std::pair<const ir::Tensor*, Layout>, ir::TensorPtr> twins_;
 };
 
 }  // namespace

@@ -13,6 +13,18 @@ std::span<ir::Value* const> indexes_of(const ir::Stmt& access) {
 
 }  // namespace
 
+ir::Values flattened(ir::Values indexes, const ir::Values& dims, ir::Value* zero) {
+  for (size_t k = 1; k < indexes.size(); ++k) {
+    const ir::Value* quotient = indexes[k - 1];
+    if (quotient->is(Op::Div) && indexes[k]->is(Op::Rem) &&
+        indexes[k]->def->operands == quotient->def->operands && quotient->def->operands[1] == dims[k]) {
+      indexes[k] = quotient->def->operands[0];
+      indexes[k - 1] = zero;
+    }
+  }
+  return indexes;
+}
+
 Variation::Variation(const ir::Stmt& map) {
   kinds_[map.body().args[0]] = Kind::Consecutive;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) { visit(stmt); });
@@ -46,7 +58,9 @@ bool Variation::has_uniform_indexes(const ir::Stmt& access) const {
 
 std::optional<int> Variation::running_axis(const ir::Stmt& access) const {
   std::optional<int> axis;
-  std::span indexes = indexes_of(access);
+  ir::Value zero;
+  const ir::Value* array = access.operands[0];
+  ir::Values indexes = flattened({indexes_of(access).begin(), indexes_of(access).end()}, array->shape, &zero);
   for (int k = 0; k < indexes.size(); ++k) {
     if (is_uniform(indexes[k])) continue;
     if (axis || !is_consecutive(indexes[k])) return {};

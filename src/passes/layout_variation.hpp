@@ -8,6 +8,10 @@
 
 namespace stanpede::passes {
 
+// Where two neighbouring indexes are x / d and x % d, and d is the second's dim, they become 0 and x. They
+// reach the same place in memory, and plainly do so in step with x.
+ir::Values flattened(ir::Values indexes, const ir::Values& dims, ir::Value* zero);
+
 class Variation {
  public:
   explicit Variation(const ir::Stmt& map);

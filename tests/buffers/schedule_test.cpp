@@ -61,7 +61,7 @@ class Schedule : public ::testing::Test {
 TEST_F(Schedule, SpreadsTheRowsOfATallMatrixAndTurnsIt) {
   sum_rows(500, 6);
   EXPECT_EQ(spreads(), (std::vector{Spread::Lanes, Spread::Serial}));
-  EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{6, 500}}));
+  EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{32, 6, 16}}));
 }
 
 TEST_F(Schedule, SpreadsTheColumnsOfAWideMatrix) {

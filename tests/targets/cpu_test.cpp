@@ -1,7 +1,9 @@
 #include <limits>
+#include <numeric>
 
 #include "buffers/random_ir.hpp"
 #include "passes/buffers.hpp"
+#include "passes/layout.hpp"
 #include "support/errors.hpp"
 #include "targets/cpu/cpu_device.hpp"
 
@@ -92,6 +94,52 @@ TEST_F(Cpu, AFailingLaneShowsItsOwnValues) {
   EXPECT_EQ(compiled.runtime().failure->message, "x[18] is -2.5");
   compiled.run(std::vector<double>(21, 1));
   EXPECT_FALSE(compiled.runtime().failure);
+}
+
+// Groups that are few, that come in runs, and that do neither are each summed in their own way.
+TEST_F(Cpu, SumsTiledRowsByGroup) {
+  constexpr int kRows = 1003;
+  ir::Tensor table{ir::Scalar::I32, {kRows, 3}};
+  ir::Tensor runs{ir::Scalar::I32, {kRows}};
+  for (int row = 0; row < kRows; ++row) {
+    table.ints.insert(table.ints.end(), {row % 7, row * row % 50, row / 30});
+    runs.ints.push_back(row / 25);
+  }
+  Value* rows = b.data(std::make_shared<ir::Tensor>(table));
+  Value* x = vector(kRows);
+  Value* acc = b.new_acc(b.fill(b.real(0), {b.integer(50)}));
+  b.map(
+      b.integer(kRows),
+      [&](Value* i) {
+        Value* weight = b.index(x, {i});
+        b.add_to(acc, {b.index(b.data(std::make_shared<ir::Tensor>(runs)), {i})}, weight);
+        b.add_to(acc, {b.apply(Op::Rem, {b.index(rows, {i, b.integer(1)}), b.integer(4)})}, weight);
+        b.for_each({b.integer(3)},
+                   [&](const Values& at) { b.add_to(acc, {b.index(rows, {i, at[0]})}, weight); });
+        return Values{};
+      },
+      ir::Spread::Lanes);
+  b.finish({b.freeze(acc)});
+  std::vector<double> input(kRows);
+  std::iota(input.begin(), input.end(), 1);
+  EXPECT_EQ(Compiled(passes::choose_layouts(program)).run(input), interpreted(program, input));
+}
+
+TEST_F(Cpu, AnIterationReadsBackItsOwnSums) {
+  Value* x = vector(100);
+  b.finish(b.map(
+      b.integer(4),
+      [&](Value* i) {
+        Value* acc = b.new_acc(b.fill(b.apply(Op::ToReal, {i}), {b.integer(2)}));
+        b.for_each(b.dims(x), [&](const Values& at) {
+          b.add_to(acc, {b.apply(Op::Rem, {at[0], b.integer(2)})}, b.index(x, at));
+        });
+        Value* row = b.freeze(acc);
+        return Values{row, b.index(row, {b.integer(1)})};
+      },
+      ir::Spread::Lanes));
+  std::vector<double> input(100, 0.5);
+  EXPECT_EQ(Compiled(program).run(input), interpreted(program, input));
 }
 
 TEST_F(Cpu, PrintsDrawsAndExports) {

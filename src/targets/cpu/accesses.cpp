@@ -10,9 +10,30 @@ namespace {
 
 // Choosing among this many registers beats a gather or a scatter.
 constexpr int kFewElements = 8;
+constexpr int kFewBins = 12;
 constexpr int kMostBins = 2048;
+constexpr size_t kPrefetchedBytes = 4096;
 
 Reg zero(Element element) { return element == Element::F64 ? real(0) : int32(0); }
+
+// Whether the offset comes from integer data in which neighbours are often equal, such as sorted groups.
+bool comes_in_runs(const ir::Value* offset) {
+  if (offset->is(ir::Op::Add) || offset->is(ir::Op::Mul))
+    return std::ranges::any_of(offset->def->operands, comes_in_runs);
+  if (!offset->is(ir::Op::Load) || !offset->def->operands[0]->is(ir::Op::Data)) return false;
+  const std::vector<int32_t>& ints = offset->def->operands[0]->def->data->ints;
+  size_t repeats = 0;
+  for (size_t k = 1; k < ints.size(); ++k) repeats += ints[k] == ints[k - 1] ? 1 : 0;
+  return 2 * repeats > ints.size();
+}
+
+bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
+  bool found = false;
+  ir::walk(map.body(), [&](const ir::Stmt& stmt) {
+    found = found || (stmt.op == ir::Op::Store && stmt.operands[0] == buffer);
+  });
+  return found;
+}
 
 }  // namespace
 
@@ -39,23 +60,32 @@ std::optional<int> Accesses::few_elements(const Target& target) const {
   return std::max(*length->as_int(), 1);
 }
 
+Reg Accesses::read_run(const Target& target) {
+  Reg address = element(target.buffer, target.element, scope_.first(target.offset));
+  size_t bytes = scope_.width * (target.element == Element::F64 ? sizeof(double) : sizeof(int32_t));
+  // The processor's own prefetching stops while a long body computes.
+  for (size_t line = 0; target.buffer.streams && line < bytes; line += kCacheLine) {
+    writer_.prefetch(writer_.byte_address(address, kPrefetchedBytes + line));
+  }
+  return writer_.load(target.element, scope_.width, address, target.buffer.alias);
+}
+
 Reg Accesses::read(const Target& target) {
   const auto& [buffer, type, offset] = target;
-  auto load_at = [&](const Reg& at, int lanes) {
-    return writer_.load(target.element, lanes, element(target.buffer, target.element, at),
+  auto load_at = [&](const Reg& at) {
+    return writer_.load(target.element, target.buffer.copies, element(target.buffer, target.element, at),
                         target.buffer.alias);
   };
-  if (scope_.lanes.is_uniform(offset)) return load_at(scope_.first(offset), buffer.copies);
-  if (buffer.copies == 1 && scope_.lanes.step(offset) == 1)
-    return load_at(scope_.first(offset), scope_.width);
+  if (scope_.lanes.is_uniform(offset)) return load_at(scope_.first(offset));
+  if (buffer.copies == 1 && scope_.lanes.step(offset) == 1) return read_run(target);
   std::optional<int> few = few_elements(target);
   if (!few) return writer_.gather(type, addresses(target), buffer.alias);
 
   Reg offsets = scope_.all(offset);
-  Reg chosen = load_at(int32(0), buffer.copies);
+  Reg chosen = load_at(int32(0));
   for (int k = 1; k < *few; ++k) {
     Reg is_here = writer_.compare("eq", offsets, int32(k));
-    chosen = writer_.select(is_here, load_at(int32(k), buffer.copies), chosen);
+    chosen = writer_.select(is_here, load_at(int32(k)), chosen);
   }
   return chosen;
 }
@@ -121,9 +151,9 @@ void Accesses::add_to(const ir::Stmt& stmt) {
   if (scope_.map == nullptr || target.buffer.readers || step == 1) {
     return write(target, write_sum(writer_, read(target), value));
   }
+  if (step != 0) return add_lane_by_lane(target.buffer, scope_.all(target.offset), value);
   Reg added = writer_.select(scope_.mask, writer_.splat(value, scope_.width), zero(value.element));
-  if (step == 0) return add_scalar(target.buffer, scope_.first(target.offset), writer_.sum(added));
-  add_lane_by_lane(target, added);
+  add_scalar(target.buffer, scope_.first(target.offset), writer_.sum(added));
 }
 
 void Accesses::add_scalar(const Buffer& buffer, const Reg& offset, const Reg& value) {
@@ -133,8 +163,8 @@ void Accesses::add_scalar(const Buffer& buffer, const Reg& offset, const Reg& va
 }
 
 // Lanes may collide. An idle one adds nothing to a running one's element.
-void Accesses::add_lane_by_lane(const Target& target, const Reg& value) {
-  Reg offsets = scope_.all(target.offset);
+void Accesses::add_lane_by_lane(const Buffer& buffer, Reg offsets, const Reg& value) {
+  Reg added = writer_.select(scope_.mask, value, zero(value.element));
   if (!scope_.mask.is_true()) {
     bool first_runs = scope_.mask.name == scope_.in_range.name;
     Reg running = writer_.lane(offsets, first_runs ? int32(0) : writer_.first_lane(scope_.mask));
@@ -142,7 +172,7 @@ void Accesses::add_lane_by_lane(const Target& target, const Reg& value) {
   }
   for (int lane = 0; lane < scope_.width; ++lane) {
     Reg offset = writer_.lane(offsets, int32(lane));
-    add_scalar(target.buffer, offset, writer_.lane(value, int32(lane)));
+    add_scalar(buffer, offset, writer_.lane(added, int32(lane)));
   }
 }
 
@@ -172,14 +202,20 @@ void Accesses::plan_sums(const ir::Stmt& add_to, double repeats) {
     return value->is_constant() || value->block->depth < scope_.map->body().depth;
   };
   const ir::Value* offset = add_to.operands[1];
-  if (!is_outside(add_to.operands[0]) || !scope_.lanes.is_uniform(offset)) return;
+  if (!is_outside(add_to.operands[0]) || scope_.lanes.step(offset).value_or(0) != 0) return;
 
   Sums sums{add_to.operands[0]};
   if (is_outside(offset)) {
     sums.start = offset;
   } else {
     int64_t count = offset->range.high - offset->range.low + 1;
-    if (count < 1 || count > kMostBins || repeats < 2.0 * static_cast<double>(count)) return;
+    bool varies = scope_.lanes.varies(offset);
+    double additions = varies ? repeats * scope_.width / 2 : repeats;
+    if (count < 1 || count > kMostBins || additions < 2.0 * static_cast<double>(count)) return;
+    // An addition to the element that the last lane added to must wait for it.
+    if (varies && count > kFewBins && !comes_in_runs(offset)) return;
+    // An iteration may start an acc in its own part of the Map's result, and read it back.
+    if (varies && stores_to(*scope_.map, sums.buffer)) return;
     sums.low = static_cast<int>(offset->range.low);
     sums.count = static_cast<int>(count);
   }
@@ -192,13 +228,21 @@ void Accesses::plan_sums(const ir::Stmt& add_to, double repeats) {
 }
 
 void Accesses::add_to_sums(const Sums& sums, const ir::Stmt& stmt) {
-  Reg bin = sums.start != nullptr
-                ? int32(0)
-                : writer_.binary("sub nsw", scope_.first(stmt.operands[1]), int32(sums.low));
+  Reg bin =
+      sums.start != nullptr ? int32(0) : writer_.binary("sub", scope_.all(stmt.operands[1]), int32(sums.low));
   Reg value = scope_.all(stmt.operands[2]);
-  Reg address = element(sums.bins, value.element, bin);
-  Reg old = writer_.load(value.element, scope_.width, address, sums.bins.alias);
-  writer_.store(writer_.select(scope_.mask, write_sum(writer_, old, value), old), address, sums.bins.alias);
+  auto add_where = [&](const Reg& mask, const Reg& at) {
+    Reg address = element(sums.bins, value.element, at);
+    Reg old = writer_.load(value.element, scope_.width, address, sums.bins.alias);
+    writer_.store(writer_.select(mask, write_sum(writer_, old, value), old), address, sums.bins.alias);
+  };
+  if (!bin.is_vector()) return add_where(scope_.mask, bin);
+  if (sums.count > kFewBins) {
+    Reg own = writer_.binary("add", writer_.binary("mul", bin, int32(scope_.width)), ramp(scope_.width));
+    return add_lane_by_lane({sums.bins.base, sums.bins.alias}, own, value);
+  }
+  for (int k = 0; k < sums.count; ++k)
+    add_where(writer_.both(scope_.mask, writer_.compare("eq", bin, int32(k))), int32(k));
 }
 
 void Accesses::close_sums() {

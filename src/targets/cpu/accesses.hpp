@@ -18,7 +18,7 @@ class Accesses {
   void store(const ir::Stmt& stmt);
   void add_to(const ir::Stmt& stmt);
 
-  // Around a Map on lanes. Where all its lanes add to one element, each sums by itself until the Map has
+  // Around a Map on lanes. Where its lanes often add to one element, each sums by itself until the Map has
   // ended.
   void open_sums(const ir::Stmt& map);
   void close_sums();
@@ -42,6 +42,7 @@ class Accesses {
 
   Target target_of(const ir::Stmt& stmt) const;
   Reg read(const Target& target);
+  Reg read_run(const Target& target);
   void write(const Target& target, const Reg& value);
   Reg mask_for(const Target& target) const;
   void write_run(const Reg& value, const Reg& address, const Reg& mask, AliasClass alias);
@@ -49,7 +50,7 @@ class Accesses {
   Reg addresses(const Target& target);
   std::optional<int> few_elements(const Target& target) const;
   void add_scalar(const Buffer& buffer, const Reg& offset, const Reg& value);
-  void add_lane_by_lane(const Target& target, const Reg& value);
+  void add_lane_by_lane(const Buffer& buffer, Reg offsets, const Reg& value);
 
   void find_sums(const ir::Block& block, double repeats);
   void plan_sums(const ir::Stmt& add_to, double repeats);

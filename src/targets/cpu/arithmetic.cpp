@@ -36,7 +36,12 @@ Reg write_ring(FunctionWriter& writer, const ir::Stmt& stmt, const Reg& a, const
 // The processor traps on 0, and on -1 if the quotient wraps.
 Reg write_division(FunctionWriter& writer, const ir::Stmt& stmt, const Reg& a, const Reg& b) {
   const char* opcode = stmt.op == Op::Div ? "sdiv" : "srem";
-  if (stmt.operands[1]->as_int() > 0) return writer.binary(opcode, a, b);
+  if (stmt.operands[1]->as_int() > 0) {
+    return writer.binary(stmt.operands[0]->range.low < 0 ? opcode
+                         : stmt.op == Op::Div            ? "udiv"
+                                                         : "urem",
+                         a, b);
+  }
   Reg traps = writer.compare("ule", writer.binary("add", b, int32(1)), int32(1));
   Reg result = writer.binary(opcode, a, writer.select(traps, int32(1), b));
   return stmt.op == Op::Div ? writer.select(traps, writer.binary("mul", a, b), result) : result;

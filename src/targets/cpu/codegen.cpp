@@ -26,6 +26,7 @@ constexpr double kAlwaysUnrolled = 12;
 constexpr double kUnrolledIfHot = 160;
 constexpr double kHotRepeats = 50;
 constexpr int kMostUnrolledTrips = 8;
+constexpr size_t kMostCachedElements = 1 << 17;
 // Testing a mask costs about as much as this many statements.
 constexpr size_t kShortBranch = 6;
 
@@ -203,7 +204,9 @@ class FunctionCoder {
 
   void write_data(const Stmt& stmt) {
     Reg base = writer_.byte_address(constants(), job_.code.constants.offset_of(stmt.data));
-    storage_.bind(stmt.result(), {base, job_.read_only});
+    storage_.bind(
+        stmt.result(),
+        {.base = base, .alias = job_.read_only, .streams = stmt.data->size() > kMostCachedElements});
   }
 
   void write_on_lanes(const Stmt& map) {

@@ -12,7 +12,7 @@ namespace stanpede::targets::cpu {
 
 inline constexpr const char* kEntryName = "run";
 
-// The text depends on the data's shapes and on the ranges of its integers, and on nothing else of it.
+// The text depends on the data's shapes and integers, but not on its reals.
 struct Code {
   std::string assembly;  // defines kEntryName, an Entry
   std::vector<Request> requests;

@@ -99,6 +99,7 @@ bool Lanes::is_plain_copy(const ir::Stmt& map) {
 
 void Lanes::analyse(const ir::Stmt& map) {
   private_buffers_.clear();
+  index_ = map.body().args[0];
   set(map.body().args[0], 1);
   do {
     changed_ = false;
@@ -148,6 +149,11 @@ std::optional<int> Lanes::step_of_result(const ir::Stmt& stmt) const {
   const ir::Values& operands = stmt.operands;
   if (std::all_of(operands.begin(), operands.end(), [&](ir::Value* v) { return is_uniform(v); })) return 0;
   if (std::any_of(operands.begin(), operands.end(), [&](ir::Value* v) { return varies(v); })) return {};
+
+  // The lanes start at a multiple of their number, so they lie within one tile.
+  bool finds_tile = (stmt.op == Op::Div || stmt.op == Op::Rem) && operands[0] == index_ &&
+                    operands[1]->as_int() > 0 && *operands[1]->as_int() % kMostLanes == 0;
+  if (finds_tile) return stmt.op == Op::Div ? 0 : 1;
 
   int64_t first = *step(operands.front());
   int64_t last = *step(operands.back());

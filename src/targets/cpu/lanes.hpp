@@ -40,6 +40,7 @@ class Lanes {
   std::vector<std::optional<int>> steps_;
   std::unordered_map<const ir::Stmt*, int> widths_;
   std::unordered_map<const ir::Value*, int> private_buffers_;  // with the divergence at their Allocs
+  const ir::Value* index_ = nullptr;                           // of the Map being analysed
   bool changed_ = false;
 };
 

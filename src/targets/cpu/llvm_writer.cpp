@@ -197,6 +197,11 @@ Reg FunctionWriter::lane(const Reg& vector, const Reg& index) {
   return assign(vector.element, 1, "extractelement " + list({vector, index}, &Reg::typed));
 }
 
+void FunctionWriter::prefetch(const Reg& address) {
+  // For reading, into all levels of the data cache.
+  put("call " + external("void", "llvm.prefetch.p0", {address, int32(0), int32(3), int32(1)}));
+}
+
 Reg FunctionWriter::bits(const Reg& mask) {
   Reg packed = assign(Element::I32, 1, fmt::format("bitcast {} to i{}", mask.typed(), mask.lanes));
   if (mask.lanes == 32) return packed;

@@ -84,6 +84,7 @@ class FunctionWriter {
 
   Reg splat(const Reg& a, int lanes);
   Reg lane(const Reg& vector, const Reg& index);
+
   // An i32 with a bit for each lane.
   Reg bits(const Reg& mask);
   Reg any(const Reg& mask);
@@ -98,6 +99,7 @@ class FunctionWriter {
   Reg byte_address(const Reg& base, size_t offset);
   Reg load(Element element, int lanes, const Reg& address, AliasClass alias = {});
   void store(const Reg& value, const Reg& address, AliasClass alias = {});
+  void prefetch(const Reg& address);
   void masked_store(const Reg& value, const Reg& address, const Reg& mask, AliasClass alias);
   Reg gather(Element element, const Reg& addresses, AliasClass alias);
   void scatter(const Reg& value, const Reg& addresses, const Reg& mask, AliasClass alias);
