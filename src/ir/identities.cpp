@@ -154,6 +154,10 @@ class Identities {
     if (auto truth = builder_.truth(condition)) return *truth ? a : b;
     if (a == b) return a;
     if (condition->is(Op::Not)) return builder_.select(operand(condition, 0), b, a);
+    if (a->type == kInt && (condition->is(Op::Lt) || condition->is(Op::Le))) {
+      if (condition->def->operands == Values{a, b}) return builder_.apply(Op::Min, {a, b});
+      if (condition->def->operands == Values{b, a}) return builder_.apply(Op::Max, {a, b});
+    }
     if (a->type == kBool) {
       if (b->is(0)) return builder_.both(condition, a);
       if (a->is(1)) return builder_.either(condition, b);

@@ -2,6 +2,7 @@
 
 #include "ir/printer.hpp"
 #include "ir/verifier.hpp"
+#include "passes/count_whiles.hpp"
 #include "passes/derive.hpp"
 #include "passes/forward_sums.hpp"
 #include "passes/hoist.hpp"
@@ -49,6 +50,7 @@ void Pipeline::optimise_with_gradient() {
 
 void Pipeline::restructure(Derivatives derivatives) {
   accept("simplify", simplify(program_, derivatives));
+  if (accept("count-whiles", count_whiles(program_))) accept("simplify", simplify(program_, derivatives));
   accept("unroll", unroll_short_loops(program_));
   // Or staging would store a copy of each slice and transpose of the data.
   accept("inline", inline_maps(program_));

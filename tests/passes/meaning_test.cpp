@@ -62,6 +62,22 @@ TEST_P(Meaning, ALoopWhoseLengthDependsOnAParameter) {
   })");
 }
 
+TEST_P(Meaning, CountersEndWhereTheyWould) {
+  const Evaluation result = subject(R"(model {
+    for (n in 1:6) {
+      int k = 2;
+      while (k < g[n]) k += 1;
+      int j = 1;
+      real s = 0;
+      while (j <= g[n] && s < 1) { s += x[n]; j += 1; }
+      target += 100 * k + j + s;
+    }
+  })")
+                                .evaluate({1, 0, 0.25, 0.25, -1, 0});
+  EXPECT_EQ(result.log_density, 1700 + 19 - 0.5);
+  EXPECT_EQ(result.gradient, (std::vector<double>{1, 1, 2, 4, 3, 2}));
+}
+
 TEST_P(Meaning, Recursion) {
   expect_finite_differences("model { target += fold(x, 6); }", R"(
     real fold(vector v, int n) { return n == 0 ? 1.0 : sin(v[n] * fold(v .* v / 2, n - 1)); })");

@@ -165,6 +165,24 @@ TEST(Shape, ARecurrenceWithinEachRowTapesOnlyScalars) {
       0);
 }
 
+TEST(Shape, CountingWhilesBecomeLoops) {
+  const Shape shape(R"(model {
+    for (n in 1:N) {
+      real s = alpha;
+      int k = 1;
+      while (k <= min(count[n], K)) { s = sin(s * beta[k]); k += 1; }
+      for (j in 1:K) { if (s > 2) break; s *= beta[j]; }
+      target += s;
+    }
+  })");
+  EXPECT_EQ(shape.count(Op::While), 0);
+}
+
+TEST(Shape, WhatFollowsCheaplyFromATapeIsNotTaped) {
+  const Shape shape("model { real s = alpha; for (n in 1:N) s += phi * (X[n, 1] - s) * s; target += s; }");
+  EXPECT_EQ(shape.count(Op::NewTape), 1);
+}
+
 TEST(Shape, ALongRecurrenceNeverSavesItsArray) {
   const Shape shape(R"(model {
     matrix[N, K] state;

@@ -8,6 +8,7 @@
 // - Other ifs, and all loops, are *recorded*: an if gives its scalars as extra results, and a loop pushes
 // them on
 //   tapes. Everything is saved; dead-code removal then keeps what the adjoint reads.
+//   If some of that follows cheaply from the rest, a second attempt recomputes it instead.
 // - A recursive function gets a companion that sweeps its body afresh.
 #pragma once
 
@@ -23,7 +24,13 @@ namespace stanpede::passes {
 // Values called `old`, and statements and blocks, belong to the source program. A null cotangent is zero.
 class Differentiator : private Rewriter {
  public:
+  using Stmts = std::unordered_set<const ir::Stmt*>;
+
+  // The adjoint computes the results of `recomputed` again, and does not save them.
+  explicit Differentiator(Stmts recomputed = {}) : recomputed_(std::move(recomputed)) {}
   ir::Program differentiate(const ir::Program& program);
+  // Given its result, the statements that another attempt should recompute.
+  Stmts needless_saves(const ir::Program& gradient) const;
 
  private:
   // sweep.cpp
@@ -32,8 +39,7 @@ class Differentiator : private Rewriter {
   void build_pull_back(const ir::Function& source);
   void rewrite(const ir::Stmt& stmt) override;
   ir::Values sweep(const ir::Block& block, const ir::Values& seeds);
-  void reverse(const ir::Block& block, const ir::Values& seeds,
-               const std::unordered_set<const ir::Stmt*>& done = {});
+  void reverse(const ir::Block& block, const ir::Values& seeds, const Stmts& done = {});
   bool is_active(const ir::Stmt& stmt) const;
   bool is_terminal(const ir::Stmt& stmt) const;
 
@@ -93,6 +99,10 @@ class Differentiator : private Rewriter {
     ir::Range range;
   };
   std::map<std::pair<const void*, int>, Tape> tapes_;
+
+  std::unordered_map<const ir::Value*, const ir::Value*> loaded_;  // from a pop's result to the old value
+  Stmts replayed_;
+  Stmts recomputed_;
 
   struct Companions {
     ir::Function* plain;

@@ -10,7 +10,8 @@ using namespace ir;
 
 namespace {
 
-constexpr int kElements = -1;  // the part of a value that is not one of its dims
+constexpr size_t kMostRecomputed = 12;  // statements, to spare one tape
+constexpr int kElements = -1;           // the part of a value that is not one of its dims
 
 Values carried_args(const Block& block) {
   Values args;
@@ -44,6 +45,7 @@ bool Differentiator::is_recorded(const Stmt& stmt) const {
 
 // Whether computing it again is as cheap as saving it.
 bool Differentiator::is_replayed(const Stmt& stmt) const {
+  if (recomputed_.contains(&stmt)) return true;
   switch (stmt.op) {
     case Op::Neg:
     case Op::Data:
@@ -136,6 +138,7 @@ void Differentiator::restore(const Block& block) {
   }
   for (const Stmt* stmt : block.stmts) {
     if (is_replayed(*stmt)) {
+      replayed_.insert(stmt);
       rewrite(*stmt);
       continue;
     }
@@ -168,6 +171,39 @@ void Differentiator::load(const Value* old) {
   for (int k = 0; k < old->type.rank; ++k)
     dims.push_back(old->shape[k] != nullptr ? get(old->shape[k]) : pop(old, k));
   bind(old, pop(old, kElements, dims));
+  loaded_[get(old)] = old;
+}
+
+Differentiator::Stmts Differentiator::needless_saves(const Program& gradient) const {
+  std::unordered_set<const Value*> saved;
+  walk(*gradient.entry().body, [&](const Stmt& stmt) {
+    if (stmt.op == Op::Pop && loaded_.contains(stmt.result())) saved.insert(loaded_.at(stmt.result()));
+  });
+  const auto is_cheap = [&](const Stmt* stmt) {
+    return stmt != nullptr && is_scalar_op(stmt->op) && cost_of(*stmt) <= 1;
+  };
+  Stmts needless;
+  std::vector<const Stmt*> steps;
+  // Whether the value follows, in a few steps, from what the adjoint has anyway.
+  const std::function<bool(const Value*, const Block*)> follows = [&](const Value* value, const Block* body) {
+    if (value->block != body || saved.contains(value) ||
+        (body->owner->op != Op::While && value == body->args[0]))
+      return true;
+    if (steps.size() >= kMostRecomputed || (!is_cheap(value->def) && !replayed_.contains(value->def)))
+      return false;
+    steps.push_back(value->def);
+    return std::ranges::all_of(value->def->operands,
+                               [&](const Value* operand) { return follows(operand, body); });
+  };
+  for (const Value* value : saved) {
+    if (!is_cheap(value->def) || !value->block->owner->is_loop()) continue;
+    steps = {value->def};
+    if (std::ranges::all_of(value->def->operands,
+                            [&](const Value* operand) { return follows(operand, value->block); })) {
+      needless.insert(steps.begin(), steps.end());
+    }
+  }
+  return needless;
 }
 
 // Each value has a tape of its own, so that each can be found dead by itself.

@@ -27,7 +27,12 @@ Values active_sinks(const Stmt& stmt, const ValueSet& active) {
 
 }  // namespace
 
-Program derive(const Program& program) { return Differentiator().differentiate(program); }
+Program derive(const Program& program) {
+  Differentiator first;
+  Program gradient = first.differentiate(program);
+  Differentiator::Stmts needless = first.needless_saves(gradient);
+  return needless.empty() ? std::move(gradient) : Differentiator(std::move(needless)).differentiate(program);
+}
 
 Program Differentiator::differentiate(const Program& program) {
   Program result;
@@ -113,7 +118,7 @@ void Differentiator::rewrite(const Stmt& stmt) {
 }
 
 Values Differentiator::sweep(const Block& block, const Values& seeds) {
-  std::unordered_set<const Stmt*> done;
+  Stmts done;
   for (const Stmt* stmt : block.stmts) {
     if (stmt->line != 0) builder().line = stmt->line;
     if (is_terminal(*stmt)) {
@@ -133,8 +138,7 @@ Values Differentiator::sweep(const Block& block, const Values& seeds) {
   return yields;
 }
 
-void Differentiator::reverse(const Block& block, const Values& seeds,
-                             const std::unordered_set<const Stmt*>& done) {
+void Differentiator::reverse(const Block& block, const Values& seeds, const Stmts& done) {
   for (size_t k = 0; k < seeds.size(); ++k) add(block.yields[k], seeds[k]);
   const Stmt* const outer = context_.recording;
   for (size_t k = block.stmts.size(); k-- > 0;) {
