@@ -4,8 +4,8 @@ void check_symmetric(any name, matrix x) {
   check_square(name, x);
   for (i in 1:rows(x)) {
     for (j in 1:cols(x)) {
-      check__(j <= i || is_within_tolerance(x[i, j], x[j, i]), name, " is not symmetric: element [", i, ", ", j, "] is ",
-              x[i, j], ", but element [", j, ", ", i, "] is ", x[j, i]);
+      check__(j <= i || is_within_tolerance(x[i, j], x[j, i]), name, " is not symmetric: element [", i, ", ", j,
+              "] is ", x[i, j], ", but element [", j, ", ", i, "] is ", x[j, i]);
     }
   }
 }

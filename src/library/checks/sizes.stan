@@ -4,11 +4,6 @@ void check_size_match(any name, int n, any other_name, int other_n) {
   guard__(n == other_n, name, " (", n, ") and ", other_name, " (", other_n, ") must match in size");
 }
 
-void check_matching_dims(any name, any x, any other_name, any y) {
-  check_size_match(name, dim__(x, 1), other_name, dim__(y, 1));
-  if (rank__(x) > 1) check_size_match(name, dim__(x, 2), other_name, dim__(y, 2));
-}
-
 // As in Stan, this one only rejects.
 void check_nonnegative_size(any name, int n) { check__(n >= 0, name, " is ", n, ", but must be nonnegative"); }
 
@@ -29,6 +24,6 @@ void check_index(any name, int i, int n) {
 
 // The `count` elements from `first` on must lie within 1:n.
 void check_span(any name, int first, int count, int n) {
-  guard__(first >= 1 && count >= 0 && count <= n - first + 1, "cannot take ", count, " ", name, " from position ", first,
-          " of ", n);
+  guard__(first >= 1 && count >= 0 && count <= n - first + 1, "cannot take ", count, " ", name, " from position ",
+          first, " of ", n);
 }

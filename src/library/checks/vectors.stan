@@ -48,7 +48,8 @@ void check_ordered(any name, any x) {
 
 void check_positive_ordered(any name, vector x) {
   if (size(x) > 0) {
-    check__(!(x[1] < 0), name, " is not a valid positive_ordered vector: element 1 is ", x[1], ", but must be positive");
+    check__(!(x[1] < 0), name, " is not a valid positive_ordered vector: element 1 is ", x[1],
+            ", but must be positive");
   }
   check_ordered(name, x);
 }

@@ -7,7 +7,8 @@ any span_of(any x, int first, int n) {
 
 // Unlike the other slices, in Stan this one only rejects.
 any segment(any x, int first, int n) {
-  check__(first >= 1 && n <= size(x) - first + 1, "cannot take ", n, " elements from position ", first, " of ", size(x));
+  check__(first >= 1 && n <= size(x) - first + 1, "cannot take ", n, " elements from position ", first,
+          " of ", size(x));
   return span_of(x, first, n);
 }
 

@@ -40,7 +40,9 @@ real beta_binomial_log_tail(int survival, int n, int N, real alpha, real beta) {
   return log_complement_if(survival != above, log_p);
 }
 
-real beta_binomial_cdf(int n, int N, real alpha, real beta) { return exp(beta_binomial_log_tail(0, n, N, alpha, beta)); }
+real beta_binomial_cdf(int n, int N, real alpha, real beta) {
+  return exp(beta_binomial_log_tail(0, n, N, alpha, beta));
+}
 
 real beta_binomial_lcdf(int n, int N, real alpha, real beta) { return beta_binomial_log_tail(0, n, N, alpha, beta); }
 

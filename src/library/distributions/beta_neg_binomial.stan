@@ -27,7 +27,7 @@ real beta_neg_binomial_log_head_ratio(int n, real r, real alpha, real beta) {
 }
 
 // P(N >= n) / P(N = n) is S(n, 1), where S(k, d) = 3F2(1, k + r, k + beta; k + d, k + c; 1) and c = r + alpha + beta.
-// Its own series converges only like a power. Two recurrences hold, and each step takes the one that shrinks the rest more:
+// Its own series converges only like a power. Of two recurrences, each step takes the one that shrinks the rest more:
 //   S(k, d) = 1 + (k + r) (k + beta) / ((k + d) (k + c)) S(k + 1, d)
 //   S(k, d) = (k + c - 1) / s + (r - d) (beta - d) / (s (k + d)) S(k, d + 1),  with s = alpha + d - 1
 real beta_neg_binomial_tail_ratio(real n, real r, real alpha, real beta) {

@@ -55,7 +55,8 @@ real wiener_lpdf(real y, real a, real t0, real w, real v, real sv, real precisio
 
 real wiener_lpdf(real y, real a, real t0, real w, real v, real sv, real sw, real st0) {
   check_wiener(y, a, t0, w, v, sv, sw, st0);
-  return keeps__(y, a, t0, w, v, sv, sw, st0) ? wiener_over_starts(wiener_log_delayed, w, sw, y - t0, a, v, sv, st0) : 0;
+  if (!keeps__(y, a, t0, w, v, sv, sw, st0)) return 0;
+  return wiener_over_starts(wiener_log_delayed, w, sw, y - t0, a, v, sv, st0);
 }
 
 real wiener_lpdf(real y, real a, real t0, real w, real v, real sv, real sw, real st0, real precision) {
@@ -67,7 +68,8 @@ real wiener_log_tail(int survival, real y, real a, real t0, real w, real v, real
   return wiener_over_starts(wiener_log_delayed_tail, w, sw, survival, y - t0, a, v, sv, st0);
 }
 
-real wiener_log_tail(int survival, real y, real a, real t0, real w, real v, real sv, real sw, real st0, real precision) {
+real wiener_log_tail(int survival, real y, real a, real t0, real w, real v, real sv, real sw, real st0,
+                     real precision) {
   return wiener_log_tail(survival, y, a, t0, w, v, sv, sw, st0);
 }
 

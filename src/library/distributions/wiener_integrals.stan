@@ -33,7 +33,9 @@ real wiener_log_delayed(real w, real t, real a, real v, real sv, real st0) {
 // A decision between t - st0 and t counts for each tail by the chance that the delay puts it there.
 real wiener_log_delayed_tail(real w, int survival, real t, real a, real v, real sv, real st0) {
   real log_p = negative_infinity();
-  if (survival || t > st0) log_p = wiener_log_integral(survival ? t : 0, survival ? positive_infinity() : t - st0, 1, 0, w, a, v, sv);
+  if (survival || t > st0) {
+    log_p = wiener_log_integral(survival ? t : 0, survival ? positive_infinity() : t - st0, 1, 0, w, a, v, sv);
+  }
   if (st0 <= 1e-12 * t) return log_p;
   real level = survival ? 1 - t / st0 : t / st0;
   return log_sum_exp(log_p, wiener_log_integral(t - st0, t, level, (survival ? 1 : -1) / st0, w, a, v, sv));

@@ -71,8 +71,9 @@ real hypergeometric_series(array[] real a, array[] real b, real z) {
   int levels = is_on_rim ? 7 : 1;
   real reach = fmax(largest(abs(a)), largest(abs(b)));
   int shortest = is_on_rim ? 2 * to_int__(fmin(32 + 2 * square(reach), 1e5)) : 10000000;
-  array[7] real sums = {level <= levels ? hypergeometric_partial_sum(a, b, z, shortest * to_int__(exp2(level - 1) + 0.5))
-                                        : 0.0 for level in 1:7};
+  array[7] real sums = {level > levels ? 0.0
+                        : hypergeometric_partial_sum(a, b, z, shortest * to_int__(exp2(level - 1) + 0.5))
+                        for level in 1:7};
   // Richardson's extrapolation removes one power a round. The derivative by z starts one power sooner.
   for (round in 1:(levels - 1)) {
     real gain = exp2(decay + round - (decay > 1.01 ? 2 : 1));

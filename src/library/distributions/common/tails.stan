@@ -1,5 +1,5 @@
-// Parts of distribution functions. By convention `foo_log_tail(survival, y, ...)` is the log of P(Y > y) if `survival` is
-// true, and of P(Y <= y) otherwise.
+// Parts of distribution functions. By convention `foo_log_tail(survival, y, ...)` is the log of P(Y > y) if
+// `survival` is true, and of P(Y <= y) otherwise.
 
 // An infinite outcome, such as an open truncation bound, stays put whatever the parameters do.
 real standardized(real y, real mu, real sigma) { return is_inf(y) ? detach__(y) : (y - mu) / sigma; }
