@@ -157,7 +157,7 @@ class Writer {
 
   Text marker(const std::string& word, Frame& frame) {
     if (word == "same") return frame.place;
-    if (word == "v" || word == "w")
+    if (word == "u" || word == "v" || word == "w")
       return frame.names.try_emplace(word, word + std::to_string(++names_)).first->second;
     if (act(word, frame)) return "";
     if (word.size() == 1) return bind(word, frame);

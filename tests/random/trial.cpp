@@ -66,14 +66,11 @@ class Trial {
     }
     expected_ = reference.evaluate_all(points_);
     for (const testing::Evaluation& expected : expected_) {
+      if (expected.rejection.find("by chance") != std::string::npos) continue;
       if (!expected.rejection.empty()) return {Verdict::Failed, "rejection", expected.rejection};
       if (!std::isfinite(expected.log_density)) return {Verdict::IllConditioned};
     }
-    const double plain = reference.plain_log_density(points_[0]);
-    if (const auto detail = difference({plain}, {expected_[0].log_density}, kTolerance)) {
-      return {Verdict::Failed, "log density", *detail};
-    }
-    Outcome outcome = check_slope(reference);
+    Outcome outcome = expected_[0].rejection.empty() ? check_slope(reference) : Outcome{};
     if (outcome.verdict != Verdict::Agreed || target == Target::Reference) return outcome;
     enter_(name_of(target));
     if (target > Target::Cpu && std::ranges::count(testing::available_targets(), target) == 0) {
@@ -88,6 +85,10 @@ class Trial {
  private:
   // Along one random direction, in which a fault in any partial derivative shows.
   Outcome check_slope(const Subject& reference) {
+    const double plain = reference.plain_log_density(points_[0]);
+    if (const auto detail = difference({plain}, {expected_[0].log_density}, kTolerance)) {
+      return {Verdict::Failed, "log density", *detail};
+    }
     const Vector direction = random_vector(reference.dimension(), engine_);
     const auto density = [&](double step) {
       return reference.plain_log_density(moved(points_[0], direction, step));
@@ -117,7 +118,11 @@ class Trial {
   Outcome compare(const Subject& reference, const Subject& subject) const {
     const std::vector<testing::Evaluation> actual = subject.evaluate_all(points_);
     for (size_t k = 0; k < actual.size(); ++k) {
-      if (!actual[k].rejection.empty()) return {Verdict::Failed, "rejection", actual[k].rejection};
+      if (actual[k].rejection.empty() != expected_[k].rejection.empty()) {
+        return {Verdict::Failed, "rejection",
+                actual[k].rejection.empty() ? "there is none" : actual[k].rejection};
+      }
+      if (!actual[k].rejection.empty()) continue;
       if (const auto detail = difference({expected_[k].log_density}, {actual[k].log_density}, kTolerance)) {
         return {Verdict::Failed, "log density", *detail};
       }
@@ -133,6 +138,7 @@ class Trial {
   // Whether errors the size of rounding are enough to move the reference by a tenth of the tolerance.
   bool is_ill_conditioned(const Subject& reference) {
     for (size_t k = 0; k < points_.size(); ++k) {
+      if (!expected_[k].rejection.empty()) continue;
       const Vector nearby = moved(points_[k], random_vector(reference.dimension(), engine_), 1e-15);
       const testing::Evaluation there = reference.evaluate(nearby);
       if (difference({expected_[k].log_density}, {there.log_density}, kTolerance / 10) ||
