@@ -74,14 +74,32 @@ Values pull_back_cholesky(Builder& builder, const Values&, const Values& results
   return builder.routine(kCholeskyAdjoint, {results[0], cotangents[0]});
 }
 
+// By halves, since OpenBLAS's own inverse spends most of its time outside the matrix product.
+void invert_triangle(Dense l) {
+  if (l.rows <= kLeaf) {
+    char triangle = 'U', diagonal = 'N';
+    int zero_pivot = 0;
+    dtrtri_(&triangle, &diagonal, &l.rows, l.elements, &l.stride, &zero_pivot);
+    if (zero_pivot > 0) l(zero_pivot - 1, zero_pivot - 1) = std::numeric_limits<double>::infinity();
+    return;
+  }
+  int m = (l.rows / 2 + 7) / 8 * 8, n = l.rows - m;
+  Dense l11 = l.block(0, 0, m, m), l21 = l.block(m, 0, n, m), l22 = l.block(m, m, n, n);
+  invert_triangle(l11);
+  invert_triangle(l22);
+  cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, n, m, 1, l11.elements,
+              l.stride, l21.elements, l.stride);
+  cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, n, m, -1, l22.elements,
+              l.stride, l21.elements, l.stride);
+}
+
 void run_cholesky_inverse(Operands operands, Operands results) {
   Dense inverse = copy_to(results[0], operands[0]);
-  char triangle = 'U', diagonal = 'N';
-  int zero_pivot = 0, bad_argument = 0;
-  dtrtri_(&triangle, &diagonal, &inverse.rows, inverse.elements, &inverse.stride, &zero_pivot);
+  invert_triangle(inverse);
+  char triangle = 'U';
+  int bad_argument = 0;
   dlauum_(&triangle, &inverse.rows, inverse.elements, &inverse.stride, &bad_argument);
   mirror_lower_triangle(inverse);
-  if (zero_pivot > 0) std::fill_n(inverse.elements, inverse.size(), std::numeric_limits<double>::quiet_NaN());
 }
 
 // With V the inverse of L L', and S its cotangent, L has the cotangent -V (S + S') V L, and V L is L' \ I.
