@@ -80,9 +80,6 @@ real log_inc_beta(real a, real b, real x, real y) {
   return tail;
 }
 
-real log_inc_beta(real a, real b, real x) { return log_inc_beta(a, b, x, 1 - x); }
-real log1m_inc_beta(real a, real b, real x) { return log_inc_beta(b, a, 1 - x, x); }
-
 real inc_beta(real a, real b, real x) {
   check_nonnegative("a", a);
   check_nonnegative("b", b);
@@ -90,7 +87,7 @@ real inc_beta(real a, real b, real x) {
   check_probability("x", x);
   if (a == 0 || b == 0) return a == 0;
   else if (x == 0) return a == 1 ? b * x : 0.0;
-  else return exp(log_inc_beta(a, b, x));
+  else return exp(log_inc_beta(a, b, x, 1 - x));
 }
 
 // One step of Newton's method towards the log odds t at which log(I) is log_p.

@@ -35,9 +35,5 @@ real std_gamma_log_tail(int survival, real x, real alpha) {
 real std_beta_log_tail(int survival, real x, real rest, real alpha, real beta) {
   if (x == 0) return log_tail_below_support(survival);
   if (rest == 0) return log_tail_above_support(survival);
-  int mirrored = x > rest;
-  real a = mirrored ? beta : alpha;
-  real b = mirrored ? alpha : beta;
-  real at = mirrored ? rest : x;
-  return survival == mirrored ? log_inc_beta(a, b, at) : log1m_inc_beta(a, b, at);
+  return log_inc_beta(survival ? beta : alpha, survival ? alpha : beta, survival ? rest : x, survival ? x : rest);
 }
