@@ -1,6 +1,7 @@
 // The one interface behind which the CPU, CUDA and OpenCL stand.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -12,7 +13,8 @@
 
 namespace stanpede::targets {
 
-// Memory for running one program on a fixed number of slots, one for each chain. One thread uses it at a time.
+// Memory for running one program on a fixed number of slots, one for each chain. One thread uses it at a
+// time.
 class Batch {
  public:
   virtual ~Batch() = default;
@@ -41,8 +43,18 @@ struct DeviceInfo {
   std::string id;  // "cpu", "cuda:0" or "opencl:0:0"
   std::string name;
   bool usable = true;
-  std::string reason;  // why not
+  std::string reason;   // why not
   bool is_gpu = false;  // false for a CPU behind OpenCL too
+
+  // The rest is empty or 0 where it is not known, and for "cpu".
+  std::string driver;               // with its version
+  std::string pci_address;          // of an NVIDIA card
+  uint64_t memory = 0;              // in bytes
+  uint64_t largest_allocation = 0;  // in bytes
+  int units = 0;                    // multiprocessors or compute units
+  double float64_rate = 0;          // at peak, in operations a second; a multiply-add is two
+  double bandwidth = 0;             // of its memory at peak, in bytes a second; OpenCL does not tell
+  bool has_watchdog = false;        // a display ends any kernel that runs for seconds
 };
 
 class Device {
@@ -55,9 +67,11 @@ class Device {
 
 // Opens every driver. A missing one is listed as not usable, with the reason.
 std::vector<DeviceInfo> list_devices();
+// The same for one of "cpu", "cuda" and "opencl".
+std::vector<DeviceInfo> list_devices(std::string_view family);
 
-// Takes "cpu", "cuda[:N]" or "opencl[:PLATFORM:DEVICE]", and opens only that driver. Throws UsageError for another
-// form, and DeviceError if the device cannot be used.
+// Takes "cpu", "cuda[:N]" or "opencl[:PLATFORM:DEVICE]", and opens only that driver. Throws UsageError for
+// another form, and DeviceError if the device cannot be used.
 std::shared_ptr<Device> open_device(std::string_view id);
 
 }  // namespace stanpede::targets
