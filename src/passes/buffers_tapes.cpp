@@ -7,8 +7,9 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-// A longer bound may be far from the truth, so the tape is left to grow.
+// Past these, a tape is left to grow. A bound that rests on a range may be far from the truth.
 constexpr double kLongestBound = 1 << 28;
+constexpr double kLongestLooseBound = 1 << 22;
 
 // The counts whose product bounds the elements that one Push adds. A null one is unknown.
 Values factors_of(const ir::Stmt& push, const ir::Block* home) {
@@ -27,6 +28,7 @@ Value* bound_of(ir::Builder& builder, const Value& tape, std::span<const ir::Stm
                 const Tape::Translate& translate) {
   Value* bound = builder.integer(0);
   double most = 0;
+  double limit = kLongestBound;
   for (const ir::Stmt* user : users) {
     if (user->op == Op::Pop) continue;
     if (user->op != Op::Push) return nullptr;
@@ -35,14 +37,17 @@ Value* bound_of(ir::Builder& builder, const Value& tape, std::span<const ir::Stm
     for (const Value* factor : factors_of(*user, tape.block)) {
       if (factor == nullptr) return nullptr;
       Value* known = translate(factor);
-      if (known == nullptr) known = builder.integer(static_cast<int>(factor->range.high));
+      if (known == nullptr) {
+        known = builder.integer(static_cast<int>(factor->range.high));
+        limit = kLongestLooseBound;
+      }
       product = builder.mul(product, builder.apply(Op::Max, {known, builder.integer(0)}));
       largest *= static_cast<double>(std::max<int64_t>(known->range.high, 0));
     }
     bound = builder.add(bound, product);
     most += largest;
   }
-  return most <= kLongestBound ? bound : nullptr;
+  return most <= limit ? bound : nullptr;
 }
 
 }  // namespace

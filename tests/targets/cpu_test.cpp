@@ -51,8 +51,7 @@ class Cpu : public ::testing::Test {
 
 TEST(RandomCpu, AgreesWithTheInterpreter) {
   targets::cpu::Processor narrow = targets::cpu::this_processor();
-  narrow.lanes = std::min(narrow.lanes, 4);
-  narrow.has_masked_stores = false;
+  if (narrow.lanes == 8) narrow = {narrow.triple, "haswell", "", 4};
   narrow.longest_block = 20;
   const char* asked = std::getenv("STANPEDE_TEST_PROGRAMS");
   for (int seed = 0; seed < (asked != nullptr ? std::atoi(asked) : 30); ++seed) {
@@ -96,14 +95,17 @@ TEST_F(Cpu, AFailingLaneShowsItsOwnValues) {
   EXPECT_FALSE(compiled.runtime().failure);
 }
 
-// Groups that are few, that come in runs, and that do neither are each summed in their own way.
+// Groups that are few, that come in runs or in turn, and that do none of this are each summed in their own
+// way.
 TEST_F(Cpu, SumsTiledRowsByGroup) {
   constexpr int kRows = 1003;
   ir::Tensor table{ir::Scalar::I32, {kRows, 3}};
   ir::Tensor runs{ir::Scalar::I32, {kRows}};
+  ir::Tensor turns = runs;
   for (int row = 0; row < kRows; ++row) {
     table.ints.insert(table.ints.end(), {row % 7, row * row % 50, row / 30});
-    runs.ints.push_back(row / 25);
+    runs.ints.push_back(row / 45);
+    turns.ints.push_back(row % 49);
   }
   Value* rows = b.data(std::make_shared<ir::Tensor>(table));
   Value* x = vector(kRows);
@@ -112,7 +114,10 @@ TEST_F(Cpu, SumsTiledRowsByGroup) {
       b.integer(kRows),
       [&](Value* i) {
         Value* weight = b.index(x, {i});
-        b.add_to(acc, {b.index(b.data(std::make_shared<ir::Tensor>(runs)), {i})}, weight);
+        for (const ir::Tensor& groups : {runs, turns}) {
+          Value* group = b.index(b.data(std::make_shared<ir::Tensor>(groups)), {i});
+          b.add_to(acc, {group}, b.mul(weight, b.index(x, {group})));
+        }
         b.add_to(acc, {b.apply(Op::Rem, {b.index(rows, {i, b.integer(1)}), b.integer(4)})}, weight);
         b.for_each({b.integer(3)},
                    [&](const Values& at) { b.add_to(acc, {b.index(rows, {i, at[0]})}, weight); });
@@ -192,6 +197,20 @@ TEST_F(Cpu, TheCodeDoesNotDependOnRealData) {
     return code;
   };
   EXPECT_EQ(code_for(3), code_for(5));
+}
+
+TEST_F(Cpu, SoftplusKeepsItsPrecision) {
+  std::vector<double> xs{kInfinity, 800};
+  for (int k = 0; k < 5000; ++k) xs.push_back(k * 1e-6 * k);
+  Value* x = vector(static_cast<int>(xs.size()));
+  b.finish(b.map(
+      b.dim(x, 0),
+      [&](Value* i) {
+        return Values{b.apply(Op::Log1p, {b.apply(Op::Exp, {b.neg(b.apply(Op::Abs, {b.index(x, {i})}))})})};
+      },
+      ir::Spread::Lanes));
+  std::vector<double> found = Compiled(program).run(xs);
+  for (size_t k = 0; k < xs.size(); ++k) ASSERT_DOUBLE_EQ(found[k], log1pl(expl(-xs[k]))) << "at " << xs[k];
 }
 
 struct MathCase {

@@ -33,6 +33,15 @@ Reg write_ring(FunctionWriter& writer, const ir::Stmt& stmt, const Reg& a, const
   return writer.binary(exact ? name + " nsw" : name, a, b);
 }
 
+// True of exp(-|x|), on which every logistic function rests.
+bool is_fraction(const ir::Value* value) {
+  for (Op op : {Op::Exp, Op::Neg, Op::Abs}) {
+    if (!value->is(op)) return false;
+    value = value->def->operands[0];
+  }
+  return true;
+}
+
 // The processor traps on 0, and on -1 if the quotient wraps.
 Reg write_division(FunctionWriter& writer, const ir::Stmt& stmt, const Reg& a, const Reg& b) {
   const char* opcode = stmt.op == Op::Div ? "sdiv" : "srem";
@@ -60,6 +69,8 @@ Reg write_arithmetic(Scope& scope, const ir::Stmt& stmt) {
   for (const ir::Value* operand : stmt.operands) {
     operands.push_back(varies ? scope.all(operand) : scope.first(operand));
   }
+  if (varies && stmt.op == Op::Log1p && is_fraction(stmt.operands[0]))
+    return write_log1p_of_fraction(writer, operands[0]);
   if (ir::is_math_op(stmt.op)) {
     return write_math(writer, stmt.op, operands, scope.mask, scope.repeats >= kOftenEnoughToInline);
   }

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "ir/trips.hpp"
-#include "targets/cpu/accesses.hpp"
 #include "targets/cpu/arithmetic.hpp"
+#include "targets/cpu/sums.hpp"
 
 namespace stanpede::targets::cpu {
 namespace {
@@ -93,7 +93,8 @@ class FunctionCoder {
         lanes_(function, job.effort == Effort::Full ? job.processor.lanes : 1),
         scope_(writer_, lanes_, function.value_count()),
         storage_(scope_, function, is_entry_ ? &job.code.arena : nullptr),
-        accesses_(scope_, storage_, job.processor) {}
+        accesses_(scope_, storage_, job.processor),
+        sums_(scope_, storage_, accesses_) {}
 
   void write() {
     const Block& body = *function_.body;
@@ -195,9 +196,10 @@ class FunctionCoder {
       case Op::Push: return storage_.push(operands[0], scope_.first(operands[1]));
       case Op::Pop: return scope_.bind(stmt.result(), storage_.pop(operands[0]));
       case Op::Alloc: return storage_.allocate(stmt);
-      case Op::Load: return scope_.bind(stmt.result(), accesses_.load(stmt));
-      case Op::Store: return accesses_.store(stmt);
-      case Op::AddTo: return accesses_.add_to(stmt);
+      case Op::Load: return write_load(stmt);
+      case Op::Store:
+        return accesses_.write(accesses_.target_of(stmt), scope_.to_memory(scope_.all(operands[2])));
+      case Op::AddTo: return sums_.add_to(stmt);
       default: return scope_.bind(stmt.result(), write_arithmetic(scope_, stmt));
     }
   }
@@ -207,6 +209,14 @@ class FunctionCoder {
     storage_.bind(
         stmt.result(),
         {.base = base, .alias = job_.read_only, .streams = stmt.data->size() > kMostCachedElements});
+  }
+
+  void write_load(const Stmt& stmt) {
+    int lanes = lanes_.varies(stmt.result()) ? scope_.width : 1;
+    Regs stored = accesses_.guessing_step(accesses_.target_of(stmt), [&](const Target& target) {
+      return Regs{writer_.splat(accesses_.read(target), lanes)};
+    });
+    scope_.bind(stmt.result(), scope_.from_memory(stored.front(), stmt.result()->type.scalar));
   }
 
   void write_on_lanes(const Stmt& map) {
@@ -223,14 +233,14 @@ class FunctionCoder {
       write_iteration(map.body());
       return Regs{};
     };
-    accesses_.open_sums(map);
+    sums_.open();
     if (count->is_constant() && count->number <= width) {
       iterate(int32(0), {});
     } else {
       writer_.count(n, width, {}, iterate);
     }
     scope_.mask = scope_.in_range = truth(true);
-    accesses_.close_sums();
+    sums_.close();
     scope_.repeats = repeats;
     scope_.map = nullptr;
     scope_.width = 1;
@@ -282,9 +292,7 @@ class FunctionCoder {
   void write_while(const Stmt& loop) {
     bool diverges = lanes_.diverges(loop);
     auto going = [&](const Reg& running, const Value* go) {
-      return diverges ? writer_.splat(writer_.both(running, writer_.splat(scope_.all(go), scope_.width)),
-                                      scope_.width)
-                      : scope_.all(go);
+      return diverges ? writer_.both(running, writer_.splat(scope_.all(go), scope_.width)) : scope_.all(go);
     };
     double repeats = std::exchange(scope_.repeats, scope_.repeats * likely_trips(loop));
     Regs starts = like_results(loop, loop.operands);
@@ -403,6 +411,7 @@ class FunctionCoder {
   Scope scope_;
   Storage storage_;
   Accesses accesses_;
+  Sums sums_;
   Reg words_;
 };
 

@@ -55,6 +55,7 @@ Reg real(double number) {
 }
 Reg int32(int64_t number) { return {Element::I32, 1, std::to_string(static_cast<int32_t>(number))}; }
 Reg int64(int64_t number) { return {Element::I64, 1, std::to_string(number)}; }
+Reg zero(Element element) { return element == Element::F64 ? real(0) : Reg{element, 1, "0"}; }
 Reg truth(bool holds) { return {Element::I1, 1, holds ? "true" : "false"}; }
 Reg pointer(std::string name) { return {Element::Ptr, 1, std::move(name)}; }
 

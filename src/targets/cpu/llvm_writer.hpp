@@ -32,6 +32,7 @@ using Regs = std::vector<Reg>;
 Reg real(double number);
 Reg int32(int64_t number);
 Reg int64(int64_t number);
+Reg zero(Element element);
 Reg truth(bool holds);
 Reg pointer(std::string name);
 // The i32 vector 0, step, 2 step...

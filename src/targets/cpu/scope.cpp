@@ -17,13 +17,16 @@ Reg Scope::first(const ir::Value* value) const {
 }
 
 Reg Scope::all(const ir::Value* value) {
-  if (lanes.varies(value)) return writer.splat(first(value), width);
-  if (lanes.is_uniform(value)) return first(value);
+  if (lanes.step(value).value_or(0) == 0) return first(value);
   return writer.binary("add", first(value), ramp(width, *lanes.step(value)));
 }
 
 Reg Scope::all_as(const ir::Value* like, const ir::Value* value) {
   return writer.splat(all(value), lanes.varies(like) ? width : 1);
+}
+
+void Scope::bind(const ir::Value* value, const Reg& reg) {
+  registers_[value->id] = writer.splat(reg, lanes.varies(value) ? width : 1);
 }
 
 Reg Scope::to_memory(const Reg& value) {

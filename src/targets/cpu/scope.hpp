@@ -22,12 +22,15 @@ class Scope {
   Reg all(const ir::Value* value);
   // In the form that `like` has.
   Reg all_as(const ir::Value* like, const ir::Value* value);
-  void bind(const ir::Value* value, Reg reg) { registers_[value->id] = std::move(reg); }
+  void bind(const ir::Value* value, const Reg& reg);
 
   // A truth is an i32 in memory.
   static Element stored_element(ir::Scalar scalar);
   Reg to_memory(const Reg& value);
   Reg from_memory(const Reg& stored, ir::Scalar scalar);
+
+  // Then the first lane does too.
+  bool all_in_range_run() const { return mask.name == in_range.name; }
 
   FunctionWriter& writer;
   const Lanes& lanes;

@@ -65,7 +65,7 @@ Storage::Home Storage::home_of(const ir::Value* buffer) const {
 Buffer Storage::take(Home home, ir::Scalar scalar, int64_t most, const Reg& length, int copies) {
   most = std::max<int64_t>(most, 1);
   size_t step = element_size(scalar) * copies;
-  Buffer buffer{.copies = copies};
+  Buffer buffer{.copies = copies, .padded = home != Home::Stack};
   if (home == Home::Stack) {
     buffer.base = writer_.stack_slot(Scope::stored_element(scalar), copies, static_cast<int>(most));
     buffer.alias = writer_.module().new_alias_class();

@@ -18,6 +18,7 @@ struct Buffer {
   // For one that is made within a Map on lanes, the lanes that may ever read it.
   std::optional<Reg> readers;
   std::optional<Arena::Slot> slot;
+  bool padded = true;
   bool streams = false;  // it is data, and too large for the nearer caches
 };
 

@@ -208,6 +208,16 @@ V log1p(const V& x) {
   return unless_tiny(x, with_log_limits(sum, log_of_reduced(k, f)));
 }
 
+// For 0 <= x <= 1. With s = x / (2 + x), this is 2 atanh(s) = x - s (x - s^2 P(s^2)).
+V log1p_of_fraction(const V& x) {
+  static constexpr double kTerms[] = {
+      0.6666666666666666,  0.40000000000014585, 0.2857142856710876,  0.22222222717427864, 0.18181789436132859,
+      0.15385570064958623, 0.13314144209654935, 0.12001072809590713, 0.08800738486144674, 0.1616404561194353};
+  V s = x / (x + 2);
+  V z = s * s;
+  return fma(s, fma(z, polynomial(z, kTerms), -x), x);
+}
+
 // A number held to twice the usual precision.
 struct Pair {
   V high;
@@ -446,6 +456,10 @@ bool is_instruction(Op op) {
 }
 
 }  // namespace
+
+Reg write_log1p_of_fraction(FunctionWriter& writer, const Reg& x) {
+  return log1p_of_fraction({&writer, x}).reg;
+}
 
 Reg write_math(FunctionWriter& writer, Op op, Regs operands, const Reg& mask, bool inlined) {
   if (is_instruction(op)) return writer.intrinsic(ir::name_of(op), operands);

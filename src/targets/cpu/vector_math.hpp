@@ -10,4 +10,7 @@ namespace stanpede::targets::cpu {
 // once for the whole module.
 Reg write_math(FunctionWriter& writer, ir::Op op, Regs operands, const Reg& mask, bool inlined);
 
+// For 0 <= x <= 1, or NaN.
+Reg write_log1p_of_fraction(FunctionWriter& writer, const Reg& x);
+
 }  // namespace stanpede::targets::cpu
