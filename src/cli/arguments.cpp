@@ -56,7 +56,12 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
 void add_model_arguments(CLI::App& command, ModelArguments& model) {
   add_path(command, "MODEL", model.program, "", "The Stan program")->required();
   add_path(command, "--data", model.data, "FILE", "Its data, in JSON or R's dump format");
-  command.add_option("--device", model.device, "auto, cpu, cuda[:N] or opencl[:PLATFORM:DEVICE]")
+  command.add_option("--split", model.split, "What each of several devices or MPI ranks takes")
+      ->check(CLI::IsMember({"chains", "rows"}))
+      ->capture_default_str();
+  command
+      .add_option("--device", model.device,
+                  "auto, cpu, cuda[:N] or opencl[:PLATFORM:DEVICE], or several with commas")
       ->type_name("ID")
       ->capture_default_str();
   add_count(command, "--threads", model.threads, 1, kMostThreads, "CPU threads in all");

@@ -15,6 +15,7 @@ struct ModelArguments {
   std::string program;
   std::string data;
   std::string device = "auto";
+  std::string split = "chains";
   int threads = available_cores();
   std::string dump;
 };

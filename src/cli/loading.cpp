@@ -8,6 +8,7 @@
 
 #include "cli/messages.hpp"
 #include "io/data_file.hpp"
+#include "model/team.hpp"
 #include "support/files.hpp"
 #include "support/terminal.hpp"
 #include "syntax/load.hpp"
@@ -18,6 +19,7 @@ namespace {
 std::shared_ptr<const syntax::Program> load_program(const std::string& path) {
   std::vector<std::string> notes;
   std::shared_ptr<const syntax::Program> program = syntax::load_program(path, notes);
+  if (model::is_follower()) notes.clear();
   for (const std::string& text : notes) note(text);
   return program;
 }
@@ -40,8 +42,12 @@ std::string dump_file_name(int number, std::string_view title) {
 void check(const std::string& program) { load_program(program); }
 
 model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
-  model::ModelOptions options{
-      .device = arguments.device, .chains = chains, .threads = arguments.threads, .output = write_error};
+  model::ModelOptions options{.device = arguments.device,
+                              .split = arguments.split == "rows" ? model::Split::Rows : model::Split::Chains,
+                              .over_ranks = true,
+                              .chains = chains,
+                              .threads = arguments.threads,
+                              .output = write_error};
   if (!arguments.dump.empty()) {
     options.dump = [folder = arguments.dump, count = std::make_shared<std::atomic<int>>()](
                        std::string_view title, std::string_view text) {
@@ -61,7 +67,8 @@ model::ModelOptions model_options_for_chains(const ModelArguments& arguments, in
 std::unique_ptr<model::Model> load_model(const ModelArguments& arguments,
                                          const model::ModelOptions& options) {
   std::shared_ptr<const syntax::Program> program = load_program(arguments.program);
-  const io::DataFile data = arguments.data.empty() ? io::DataFile() : io::DataFile::load(arguments.data);
+  io::DataFile data = arguments.data.empty() ? io::DataFile() : io::DataFile::load(arguments.data);
+  if (model::is_follower()) model::serve_leader(std::move(program), std::move(data), options);
   return std::make_unique<model::Model>(std::move(program), data, options);
 }
 

@@ -3,7 +3,9 @@
 
 #include "cli/arguments.hpp"
 #include "cli/messages.hpp"
+#include "model/team.hpp"
 #include "support/errors.hpp"
+#include "support/ranks.hpp"
 #include "support/terminal.hpp"
 #include "support/threads.hpp"
 
@@ -20,13 +22,14 @@ enum ExitStatus {
 };
 
 int fail(ExitStatus status, const std::string& message) {
-  write_error(labelled(Severity::Error, message, error_takes_color()));
+  const std::string rank = model::is_follower() ? "on rank " + std::to_string(ranks::own()) + ", " : "";
+  write_error(labelled(Severity::Error, rank + message, error_takes_color()));
   return status;
 }
 
 int run(int count, const char* const* words) try {
   // The compiler recurses as deep as a program nests, so it gets a thread with a large stack.
-  run_on_threads(1, [&](int) { run_command_line(count, words); });
+  run_on_threads(1, [&](int) { model::run_in_team([&] { run_command_line(count, words); }); });
   return stop_signal() == 0 ? kDone : kSignalBase + stop_signal();
 } catch (const InputError& error) {
   return fail(kInputFault, error.what());

@@ -6,9 +6,11 @@
 
 #include "model/compiled_density.hpp"
 #include "model/compiler.hpp"
-#include "model/device_choice.hpp"
+#include "model/placement.hpp"
 #include "model/readers.hpp"
+#include "model/team.hpp"
 #include "support/errors.hpp"
+#include "support/ranks.hpp"
 
 namespace stanpede::model {
 namespace {
@@ -57,7 +59,7 @@ struct Model::State {
   State(std::shared_ptr<const syntax::Program> program, const io::DataFile& data, const ModelOptions& given)
       : options(given),
         compiler(given),
-        device(given.device == "auto" ? nullptr : targets::open_device(given.device)),
+        devices(open_named_devices(given)),
         lowering(std::move(program), data_reader(data), compiler.evaluator()) {}
 
   const targets::Executable& explainer() {
@@ -83,7 +85,8 @@ struct Model::State {
 
   ModelOptions options;
   Compiler compiler;
-  std::shared_ptr<targets::Device> device;
+  Devices devices;
+  targets::DeviceInfo device;
   lower::Lowering lowering;
   std::unique_ptr<inference::Density> density;
 
@@ -96,14 +99,18 @@ Model::Model(std::shared_ptr<const syntax::Program> program, const io::DataFile&
              const ModelOptions& options)
     : state_(std::make_unique<State>(std::move(program), data, options)) {
   State& state = *state_;
-  passes::Pipeline pipeline = state.compiler.pipeline("density", state.lowering.density({}));
-  pipeline.optimise_with_gradient();
-  if (!state.device) state.device = choose_gpu(pipeline.program(), options.chains);
-  if (!state.device) state.device = state.compiler.host();
+  const int dimension = state.lowering.dimension();
+  passes::Pipeline density = state.compiler.pipeline("density", state.lowering.density({}));
+  const Part part{options.split, 0, options.over_ranks ? ranks::count() : 1};
+  if (part.count > 1) summon_followers(options.seed);
+  Placement placed = place(state.compiler, std::move(density), dimension, state.devices, options, part);
+  if (part.count > 1) placed.gradient = lead(std::move(placed.gradient), part, dimension, placed.info.id);
+  state.devices = std::move(placed.devices);
+  state.device = std::move(placed.info);
   state.density = make_density({
-      .dimension = state.lowering.dimension(),
-      .on_host = state.device->info().id == state.compiler.host()->info().id,
-      .gradient = state.compiler.compile(std::move(pipeline), *state.device),
+      .dimension = dimension,
+      .on_host = state.device.id == state.compiler.host()->info().id,
+      .gradient = std::move(placed.gradient),
       .explainer = [&state]() -> const targets::Executable& { return state.explainer(); },
       .output = options.output,
   });
@@ -111,7 +118,7 @@ Model::Model(std::shared_ptr<const syntax::Program> program, const io::DataFile&
 
 Model::~Model() = default;
 
-const targets::DeviceInfo& Model::device() const { return state_->device->info(); }
+const targets::DeviceInfo& Model::device() const { return state_->device; }
 
 const inference::Density& Model::density() const { return *state_->density; }
 
@@ -133,6 +140,23 @@ std::function<void(std::span<double>)> Model::initial_values(const io::DataFile&
     if (const auto& failure = batch->runtime(0).failure) throw InputError(describe(*failure));
     std::ranges::copy(batch->output(0).first(point.size()), point.begin());
   };
+}
+
+void serve_leader(std::shared_ptr<const syntax::Program> program, io::DataFile data, ModelOptions options) {
+  options.seed = leader_seed();
+  options.output = nullptr;
+  options.dump = nullptr;
+  Compiler compiler(options);
+  std::optional<lower::Lowering> lowering(std::in_place, std::move(program), data_reader(data),
+                                          compiler.evaluator());
+  const int dimension = lowering->dimension();
+  passes::Pipeline density = compiler.pipeline("density", lowering->density({}));
+  lowering.reset();
+  data = {};
+  const Part part{options.split, ranks::own(), ranks::count()};
+  const Placement placed =
+      place(compiler, std::move(density), dimension, open_named_devices(options), options, part);
+  follow(*placed.gradient, part, dimension, placed.info.id);
 }
 
 }  // namespace stanpede::model

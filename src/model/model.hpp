@@ -23,11 +23,16 @@ struct DeviceInfo;
 
 namespace stanpede::model {
 
+// What each of several devices or ranks takes.
+enum class Split : uint8_t { Chains, Rows };
+
 struct ModelOptions {
-  std::string device = "auto";
-  int chains = 4;     // how many will run, for the choice of device
-  int threads = 1;    // that one batch may use on the CPU
-  uint64_t seed = 0;  // for random numbers in transformed data
+  std::string device = "auto";  // or ids, with commas between them
+  Split split = Split::Chains;
+  bool over_ranks = false;                       // whether, under `mpirun`, the other ranks take part
+  int chains = 4;                                // how many will run, for the choice of device
+  int threads = 1;                               // that one batch may use on the CPU
+  uint64_t seed = 0;                             // for random numbers in transformed data
   std::function<void(std::string_view)> output;  // takes what the program prints, from any thread
   // If set, takes the IR after each pass, and the emitted code.
   std::function<void(std::string_view title, std::string_view text)> dump;
@@ -37,8 +42,8 @@ struct ModelOptions {
 class OutputWriter {
  public:
   virtual ~OutputWriter() = default;
-  // Fills a value for each column. The random numbers depend on (seed, chain, draw) alone. If the program rejects
-  // the point, gives the message and fills in NaN. Throws InputError if the program ends the fit.
+  // Fills a value for each column. The random numbers depend on (seed, chain, draw) alone. If the program
+  // rejects the point, gives the message and fills in NaN. Throws InputError if the program ends the fit.
   virtual std::string write(std::span<const double> point, uint64_t seed, int chain, int64_t draw,
                             std::span<double> row) = 0;
 };
@@ -46,7 +51,8 @@ class OutputWriter {
 class Model {
  public:
   // `program` must be type-checked. The model does not keep `data`.
-  Model(std::shared_ptr<const syntax::Program> program, const io::DataFile& data, const ModelOptions& options);
+  Model(std::shared_ptr<const syntax::Program> program, const io::DataFile& data,
+        const ModelOptions& options);
   ~Model();
 
   const targets::DeviceInfo& device() const;
@@ -61,5 +67,10 @@ class Model {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// What a rank other than 0 does in place of making the model: see team.hpp. It frees the data that is not its
+// own.
+[[noreturn]] void serve_leader(std::shared_ptr<const syntax::Program> program, io::DataFile data,
+                               ModelOptions options);
 
 }  // namespace stanpede::model

@@ -13,6 +13,7 @@
 #include "passes/raise.hpp"
 #include "passes/schedule_cpu.hpp"
 #include "passes/schedule_gpu.hpp"
+#include "passes/share_rows.hpp"
 #include "passes/stack_sums.hpp"
 #include "passes/stage.hpp"
 #include "passes/unroll.hpp"
@@ -23,7 +24,7 @@ constexpr int kMostRounds = 10;
 
 Pipeline::Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate, Dump dump)
     : name_(std::move(name)), evaluate_(std::move(evaluate)), dump_(std::move(dump)) {
-  accept("lower", std::move(program));
+  accept("start", std::move(program));
 }
 
 void Pipeline::optimise() {
@@ -31,7 +32,7 @@ void Pipeline::optimise() {
   fuse(Derivatives::Settled);
 }
 
-void Pipeline::optimise_with_gradient() {
+void Pipeline::optimise_density() {
   accept("drop-messages", drop_messages(program_));
   restructure(Derivatives::Pending);
   // Before fusion, which needs to know the maps whose cotangent is known.
@@ -40,6 +41,14 @@ void Pipeline::optimise_with_gradient() {
   // Fusion and hoisting have brought more data-only work to light, and more sums to the top.
   do_data_only_work(Derivatives::Pending);
   accept("forward-sums", forward_sums(program_));
+}
+
+Pipeline Pipeline::share_of_rows(int index, int count) const {
+  if (count == 1) return {name_, simplify(program_, Derivatives::Pending), evaluate_, dump_};
+  return {name_ + "-share" + std::to_string(index), share_rows(program_, index, count), evaluate_, dump_};
+}
+
+void Pipeline::differentiate() {
   accept("derive", derive(program_));
   accept("simplify", simplify(program_, Derivatives::Settled));
   accept("unpack", unpack_short_vectors(program_));

@@ -23,7 +23,11 @@ class Pipeline {
 
   // Value form to value form; the same for every target.
   void optimise();
-  void optimise_with_gradient();
+  // For a density: first this, and then, on it or on each share of it, `differentiate`.
+  void optimise_density();
+  // The shares' log densities and gradients add up to the whole's. See share_rows.hpp.
+  Pipeline share_of_rows(int index, int count) const;
+  void differentiate();
 
   // Each of these gives buffer form, and ends the pipeline.
   ir::Program for_cpu(Results results);

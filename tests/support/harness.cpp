@@ -61,7 +61,8 @@ struct Subject::State {
       ir::verify(*gradient, "derive");
     } else {
       passes::Pipeline steps = pipeline(lowered().density({}));
-      steps.optimise_with_gradient();
+      steps.optimise_density();
+      steps.differentiate();
       gradient = steps.for_cpu(passes::Results::Packed);
     }
     return *gradient;
@@ -184,7 +185,8 @@ std::vector<double> Subject::finite_differences(const std::vector<double>& point
 
 ir::Program Subject::optimised_gradient() const {
   passes::Pipeline steps = state_->pipeline(state_->lowered().density({}));
-  steps.optimise_with_gradient();
+  steps.optimise_density();
+  steps.differentiate();
   return passes::simplify(steps.program(), passes::Derivatives::Settled);
 }
 

@@ -1,0 +1,28 @@
+// Puts a density's gradient on the devices that the options name, or that suit it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/compiler.hpp"
+#include "model/split.hpp"
+
+namespace stanpede::model {
+
+using Devices = std::vector<std::shared_ptr<targets::Device>>;
+
+// None for "auto". One of several ranks takes one device: its turn of a list, or of the cards of an
+// unnumbered kind.
+Devices open_named_devices(const ModelOptions& options);
+
+struct Placement {
+  Devices devices;
+  targets::DeviceInfo info;  // of several, the ids and names are joined by commas
+  std::unique_ptr<targets::Executable> gradient;
+};
+
+// `density` has not been through any pass. `part` is this process's, among the ranks.
+Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Devices named,
+                const ModelOptions& options, const Part& part);
+
+}  // namespace stanpede::model

@@ -1,0 +1,129 @@
+#include "model/team.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <mutex>
+
+#include "support/errors.hpp"
+#include "support/ranks.hpp"
+#include "support/terminal.hpp"
+
+namespace stanpede::model {
+namespace {
+
+struct Order {
+  enum class Kind : uint64_t { Build, Evaluate, Leave };
+  Kind kind = Kind::Leave;
+  uint64_t argument = 0;  // the seed, or the number of points
+};
+
+struct Dismissed {};
+
+// The leader gives the order, and a follower gets it.
+Order share(Order order = {}) {
+  auto words = std::bit_cast<std::array<double, 2>>(order);
+  ranks::broadcast_from_first(words);
+  return std::bit_cast<Order>(words);
+}
+
+uint64_t& seed_from_leader() {
+  static uint64_t seed = 0;
+  return seed;
+}
+
+// On the leader, every rank's text, joined by commas.
+std::string gather(const std::string& text) {
+  constexpr size_t kLongest = 64;
+  std::vector<double> letters(kLongest * ranks::count());
+  const std::string entry = (ranks::own() == 0 ? "" : ",") + text;
+  std::copy_n(entry.begin(), std::min(entry.size(), kLongest), &letters[kLongest * ranks::own()]);
+  ranks::sum_into_first(letters);
+  std::erase(letters, 0);
+  return {letters.begin(), letters.end()};
+}
+
+// Every rank runs one of these in step.
+class TeamBatch : public GatheredBatch {
+ public:
+  TeamBatch(const targets::Executable& own, const Part& part, int dimension, int slots)
+      : GatheredBatch(dimension, slots), part_(part), own_(own.open(std::max(part.slots_of(slots), 1))) {}
+
+  void run(int count) override {
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
+    if (part_.index == 0) share({Order::Kind::Evaluate, static_cast<uint64_t>(count)});
+    ranks::broadcast_from_first(points(count));
+    run_part(*own_, part_, count);
+    std::ranges::fill(results(count), 0);
+    add_results(*own_, part_, count);
+    ranks::sum_into_first(results(count));
+    settle(count);
+  }
+
+ private:
+  Part part_;
+  std::unique_ptr<targets::Batch> own_;
+};
+
+class Team final : public targets::Executable {
+ public:
+  Team(std::unique_ptr<Executable> own, const Part& part, int dimension)
+      : own_(std::move(own)), part_(part), dimension_(dimension) {}
+
+  std::unique_ptr<targets::Batch> open(int slots) const override {
+    return std::make_unique<TeamBatch>(*own_, part_, dimension_, slots);
+  }
+
+ private:
+  std::unique_ptr<Executable> own_;
+  Part part_;
+  int dimension_;
+};
+
+}  // namespace
+
+// A rank that fails leaves without a word to the others, and `mpirun` then ends them.
+void run_in_team(const std::function<void()>& command) {
+  if (ranks::count() == 1) return command();
+  ranks::start();
+  if (!is_follower()) {
+    command();
+    if (stop_signal() != 0) return;
+    share({Order::Kind::Leave});
+  } else if (const Order order = share(); order.kind == Order::Kind::Build) {
+    seed_from_leader() = order.argument;
+    try {
+      command();
+    } catch (const Dismissed&) {  // the way in which `follow` ends
+    }
+  }
+  ranks::finish();
+}
+
+bool is_follower() { return ranks::own() != 0; }
+
+void summon_followers(uint64_t seed) { share({Order::Kind::Build, seed}); }
+
+uint64_t leader_seed() { return seed_from_leader(); }
+
+std::unique_ptr<targets::Executable> lead(std::unique_ptr<targets::Executable> own, const Part& part,
+                                          int dimension, std::string& device_ids) {
+  device_ids = gather(device_ids);
+  return std::make_unique<Team>(std::move(own), part, dimension);
+}
+
+void follow(const targets::Executable& own, const Part& part, int dimension, const std::string& device_id) {
+  gather(device_id);
+  std::optional<TeamBatch> batch;
+  int slots = 0;
+  for (Order order = share(); order.kind != Order::Kind::Leave; order = share()) {
+    ensure(order.kind == Order::Kind::Evaluate, "a team builds one model");
+    const int count = static_cast<int>(order.argument);
+    if (count > slots) batch.emplace(own, part, dimension, slots = count);
+    batch->run(count);
+  }
+  throw Dismissed{};
+}
+
+}  // namespace stanpede::model
