@@ -46,6 +46,8 @@ any quadrature_grid(real a, real b, real tolerance, any... integrand) {
     for (k in 0:(level == 0 ? 2 * half_count : half_count - 1)) {
       real t = h * (level == 0 ? k : 2 * k + 1) - quadrature_reach();
       real term = h * quadrature_term(t, a, b, integrand...);
+      check__(is_finite(term) || fabs__(t) > (is_finite(b - a) ? 3.0 : 1.5), "the integrand is not finite at ",
+              quadrature_node(t, a, b).1);
       if (term != 0 && is_finite(term)) {
         total += term;
         magnitude += fabs__(term);
