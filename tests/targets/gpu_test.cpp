@@ -235,6 +235,65 @@ TEST_F(Gpu, ASequenceOfMapsStaysInOneKernel) {
   expect_agreement();
 }
 
+TEST_F(Gpu, RecurrencesPrefetchTheirTapesAndReachEveryUnit) {
+  Value* rates = vector(1500);
+  Value* rewards = reals({1500, 150});
+  b.finish(b.map(b.integer(1500), [&](Value* subject) {
+    Value* tape = b.emit(Op::NewTape, {}, {{Scalar::F64, ir::Kind::Tape}})->result();
+    const Values last = b.loop(b.integer(150), {b.real(0)}, [&](Value* t, const Values& level) {
+      b.emit(Op::Push, {tape, level[0]});
+      return Values{b.apply(
+          Op::Sin, {b.add(b.mul(level[0], b.index(rates, {subject})), b.index(rewards, {subject, t}))})};
+    });
+    return b.loop(b.integer(150), last, [&](Value*, const Values& sum) {
+      return Values{b.add(b.mul(sum[0], b.real(0.9)), b.emit(Op::Pop, {tape}, {ir::kReal})->result())};
+    });
+  }));
+  const auto translation = translated(program);
+  EXPECT_NE(translation.source.find("PREFETCH(&"), translation.source.rfind("PREFETCH(&"));
+  EXPECT_TRUE(std::ranges::any_of(translation.routes[0].kernels,
+                                  [](const auto& kernel) { return kernel.groups > 66; }));
+  expect_agreement();
+}
+
+TEST_F(Gpu, TanhIsAccurateEverywhere) {
+  std::vector<double> xs = {0, -0.0, 1e-310, 1e300, -INFINITY, NAN};
+  for (double x = 1e-9; x < 30; x *= 1.007) xs.push_back(xs.size() % 2 == 0 ? x : -x);
+  Value* x = vector(xs.size());
+  b.finish({b.tabulate(b.dims(x), [&](const Values& i) { return b.apply(Op::Tanh, {b.index(x, i)}); })});
+  on_each_gpu([&](OnGpu& gpu) {
+    const std::vector<double> found = gpu.run({xs})[0];
+    for (size_t k = 0; k < xs.size(); ++k) {
+      const double expected = std::tanh(static_cast<long double>(xs[k]));
+      if (std::isnan(expected)) {
+        ASSERT_TRUE(std::isnan(found[k]));
+      } else {
+        ASSERT_NEAR(found[k], expected, 3 * 0x1p-53 * std::abs(expected)) << xs[k];
+      }
+    }
+  });
+}
+
+TEST_F(Gpu, ARejectionIsNotReportedAsTheGuardThatItUpsets) {
+  Value* x = vector(1);
+  Value* data = reals({100});
+  const ir::SitePtr guard = site(ir::Site::Kind::Guard);
+  const ir::SitePtr reject = site(ir::Site::Kind::Reject);
+  b.finish(b.map(b.integer(100), [&](Value* i) {
+    return b.loop(b.integer(50), {b.index(data, {i})}, [&](Value*, const Values& level) {
+      b.check(b.lt(level[0], b.real(2)), guard);
+      Value* next = b.add(level[0], at(x, 0));
+      b.check(b.lt(next, b.real(2)), reject);
+      return Values{next};
+    });
+  }));
+  on_each_gpu([&](OnGpu& gpu) {
+    gpu.run({{1}, {-1}});
+    EXPECT_EQ(gpu.failed_site(0), reject);
+    EXPECT_EQ(gpu.failed_site(1), nullptr);
+  });
+}
+
 TEST_F(Gpu, AFailedCheckStopsOnlyItsChainAndNamesTheFirstSite) {
   Value* x = vector(3);
   Value* data = reals({5000});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/trips.hpp"
+
 namespace stanpede::targets::gpu {
 namespace {
 
@@ -17,6 +19,19 @@ bool is_buffer(const ir::Value* value) { return value->type.kind == ir::Kind::Bu
 
 bool overlap(const ValueSet& a, const ValueSet& b) {
   return std::ranges::any_of(a, [&](ir::Value* value) { return b.contains(value); });
+}
+
+double sequence_length(const ir::Block& block) {
+  double length = 0;
+  for (const ir::Stmt* stmt : block.stmts) length += sequence_length(*stmt);
+  return length;
+}
+
+double sequence_length(const ir::Stmt& stmt) {
+  double body = 0;
+  for (const ir::Block* block : stmt.blocks) body += is_spread(stmt) ? 0 : sequence_length(*block);
+  if (!stmt.is_loop() || is_spread(stmt)) return 1 + body;
+  return body * (is_open_ended(stmt) ? ir::kUnknownTrips : bound_of(stmt.operands[0]));
 }
 
 Buffers::Buffers(const ir::Program& program) {
@@ -94,7 +109,8 @@ Footprint Buffers::footprint(ir::Stmt& stmt) const {
       own.insert(block->args.begin(), block->args.end());
     }
     print.spreads |= is_spread(inner);
-    print.may_fail |= inner.op == Op::Check || inner.op == Op::While;
+    print.is_open_ended |= is_open_ended(inner);
+    print.may_fail |= inner.op == Op::Check || is_open_ended(inner);
     if (inner.op == Op::Alloc && !fits_a_thread(inner.result())) print.scratch += capacity(inner.result());
     int outputs = inner.outputs;
     for (auto last = inner.operands.rbegin(); inner.op == Op::Routine && last != inner.operands.rend();

@@ -23,6 +23,16 @@ inline int64_t bound_of(const ir::Value* count) {
   return std::max<int64_t>(0, count->is_constant() ? *count->as_int() : count->range.high);
 }
 
+// Whether a statement is a loop with no useful bound on its iterations.
+inline bool is_open_ended(const ir::Stmt& stmt) {
+  if (stmt.op == ir::Op::While) return true;
+  return stmt.is_loop() && !stmt.operands[0]->is_constant() && bound_of(stmt.operands[0]) >= 1 << 24;
+}
+
+// Roughly how many statements one thread runs for this one, leaving out those in spread maps.
+double sequence_length(const ir::Stmt& stmt);
+double sequence_length(const ir::Block& block);
+
 inline bool is_spread(const ir::Stmt& stmt) {
   return stmt.op == ir::Op::Map && stmt.spread != ir::Spread::Serial;
 }
@@ -37,6 +47,7 @@ struct Footprint {
   int64_t scratch = 0;   // the words that it allocates, beyond what a thread keeps to itself
   bool spreads = false;  // it is, or holds, a spread map
   bool may_fail = false;
+  bool is_open_ended = false;  // it holds a loop that may end only because an earlier check held
 };
 
 // Buffers that a loop carries or a branch yields may be one another. They form a family.

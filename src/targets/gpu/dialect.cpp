@@ -17,6 +17,11 @@ constexpr const char* kCuda = R"(typedef long long wide;
 #define TILE ((int)blockIdx.y)
 #define ATOMIC_MIN atomicMin
 #define FROM_BITS __longlong_as_double
+#define TO_BITS __double_as_longlong
+#define ROUGH_INVERSE(x) __fdividef(1, x)
+#ifndef PREFETCH
+#define PREFETCH(address) asm volatile("prefetch.L2 [%0];" : : "l"(address))
+#endif
 #define BARRIER __syncthreads()
 HELPER int anyone(int vote, int* ballot) { return __syncthreads_or(vote); }
 )";
@@ -34,7 +39,10 @@ typedef long wide;
 #define LANE ((int)get_local_id(1))
 #define GROUP ((int)get_group_id(0))
 #define TILE ((int)get_group_id(1))
+#define TO_BITS as_long
+#define ROUGH_INVERSE native_recip
 #define ATOMIC_MIN atomic_min
+#define PREFETCH(address) prefetch(address, 1)
 #define FROM_BITS(bits) as_double((wide)(bits))
 )";
 
@@ -63,6 +71,7 @@ constexpr const char* kCommon =
   const GLOBAL double* RESTRICT settled, const GLOBAL double* RESTRICT inbox,  \
   GLOBAL double* RESTRICT outbox, int chains
 #define NO_FAILURE 0x7fffffff
+#define FAIL(site) failure = failure == NO_FAILURE ? site : failure
 #define WRAP(a, op, b) ((int)((unsigned)(a) op (unsigned)(b)))
 #define HANDLE(offset, stride) ((wide)(offset) << 24 | (stride))
 #define AT(type, handle, i) (*((handle) & 0xffffff                                    \
@@ -90,11 +99,30 @@ HELPER double sum_rows(LOCAL double* pool, LOCAL double* halfway, int rows, int 
 }
 )";
 
+// The vendors' tanh branches on its argument's size, so a warp runs both sides, one call after another. This
+// is e / (e + 2) for e = expm1(2 |x|), within 3 ulps.
+constexpr const char* kTanh = R"(HELPER double flat_tanh(double x) {
+  const double twice = fabs(x) > 20 ? 40 : 2 * fabs(x);
+  const double shifted = fma(twice, 1.4426950408889634, 0x1.8p52), k = shifted - 0x1.8p52;
+  const double r = fma(k, -2.3190468138462996e-17, fma(k, -0.6931471805599453, twice));
+  double series = 1 / 6227020800.0;
+  series = fma(fma(fma(series, r, 1 / 479001600.0), r, 1 / 39916800.0), r, 1 / 3628800.0);
+  series = fma(fma(fma(fma(series, r, 1 / 362880.0), r, 1 / 40320.0), r, 1 / 5040.0), r, 1 / 720.0);
+  series = fma(fma(fma(fma(series, r, 1 / 120.0), r, 1 / 24.0), r, 1 / 6.0), r, 0.5);
+  const double scale = FROM_BITS(((TO_BITS(shifted) & 63) + 1023) << 52);
+  const double e = fma(scale, fma(series * r, r, r), scale - 1), below = e + 2;
+  double inverse = ROUGH_INVERSE((float)below);
+  inverse = fma(fma(-below, inverse, 1.0), inverse, inverse);
+  const double ratio = e * inverse;
+  return copysign(fma(fma(-below, ratio, e), inverse, ratio), x);
+}
+)";
+
 }  // namespace
 
 std::string prelude(const Machine& machine) {
-  if (machine.dialect == Dialect::Cuda) return std::string(kCuda) + kCommon;
-  return std::string(kOpenCl) + (machine.width == 1 ? kOpenClAlone : kOpenClGroups) + kCommon;
+  if (machine.dialect == Dialect::Cuda) return std::string(kCuda) + kCommon + kTanh;
+  return std::string(kOpenCl) + (machine.width == 1 ? kOpenClAlone : kOpenClGroups) + kCommon + kTanh;
 }
 
 }  // namespace stanpede::targets::gpu

@@ -14,6 +14,8 @@ namespace stanpede::targets::gpu {
 
 enum class Dialect : uint8_t { Cuda, OpenCl };
 
+inline constexpr int kWarp = 32;  // a smaller group would leave a unit idle
+
 // The figures that shape kernels, and so the order of every sum.
 struct Machine {
   Dialect dialect = Dialect::Cuda;

@@ -38,17 +38,18 @@ void GroupWriter::write_grid(ir::Stmt& map, Phase::Kind kind, int groups) {
   leaders_ = {"GROUP", groups};
   code.open("if (GROUP < {})", groups);
   ir::Values open;
-  for (ir::Value* partials : buffers_.footprint(map).binned) {
+  const Footprint print = buffers_.footprint(map);
+  for (ir::Value* partials : print.binned) {
     thread_.bins[open.emplace_back(partials)] = fmt::format("bins{}", bin_arrays_++);
     code.line("{} {}[{}] = {{0}};", element_type(partials), thread_.bins[partials],
               buffers_.capacity(partials) / groups);
   }
   if (kind == Phase::Kind::Rows) {
-    thread_.escapable(threads_, true, [&] { write_nest_for_threads(map, threads_); });
+    thread_.escapable({threads_, true, !print.is_open_ended}, [&] { write_nest_for_threads(map, threads_); });
   } else {
     // An earlier map of this kernel may have left some lanes behind.
-    code.line("if (anyone(failure != NO_FAILURE, ballot)) failure = min(failure, NO_FAILURE - 1);");
-    thread_.escapable(leaders_, true, [&] {
+    code.line("if (anyone(failure != NO_FAILURE, ballot)) FAIL(NO_FAILURE - 1);");
+    thread_.escapable({leaders_}, [&] {
       write_nest(map, leaders_, [&](const Stmts& body) {
         write_block(body);
         settle();
@@ -79,7 +80,7 @@ void GroupWriter::write_statement(ir::Stmt& stmt, const Footprint& print) {
     if (!share(stmt.result())) thread_.declare_alloc(stmt.result());
   } else if (is_spread(stmt)) {
     admit(traffic, false);
-    thread_.escapable(threads_, some_may_have_failed_,
+    thread_.escapable({threads_, some_may_have_failed_, !print.is_open_ended},
                       [&] { write_nest_for_threads(stmt, {"LANE", lanes_}); });
     some_may_have_failed_ |= print.may_fail;
   } else if (print.spreads) {
@@ -90,19 +91,19 @@ void GroupWriter::write_statement(ir::Stmt& stmt, const Footprint& print) {
     });
   } else if (!print.stores.empty() || !print.adds.empty() || print.scratch > 0) {
     admit(traffic, true);
-    write_for_leader(stmt, print.may_fail);
+    write_for_leader(stmt, print);
   } else {
     // A loop may end only because an earlier check held.
-    if (some_may_have_failed_ && !stmt.blocks.empty()) barrier();
+    if (some_may_have_failed_ && print.is_open_ended) barrier();
     admit(traffic, false);
     thread_.statement(stmt);
   }
 }
 
-void GroupWriter::write_for_leader(const ir::Stmt& stmt, bool may_fail) {
+void GroupWriter::write_for_leader(const ir::Stmt& stmt, const Footprint& print) {
   Code& code = thread_.code;
   code.open("if (LANE == 0)");
-  thread_.escapable(leaders_, some_may_have_failed_, [&] {
+  thread_.escapable({leaders_, some_may_have_failed_, !print.is_open_ended}, [&] {
     thread_.statement(stmt);
     for (const ir::Value* result : stmt.results) {
       shared_.line("SHARED {} relayed_{};", variable_type(result), name_of(result));
@@ -110,7 +111,7 @@ void GroupWriter::write_for_leader(const ir::Stmt& stmt, bool may_fail) {
     }
   });
   code.close();
-  some_may_have_failed_ |= may_fail;
+  some_may_have_failed_ |= print.may_fail;
   if (stmt.results.empty()) return;
   barrier();
   for (ir::Value* result : stmt.results) {
@@ -125,13 +126,21 @@ void GroupWriter::write_nest(ir::Stmt& map, const Crew& sharers,
   const Stmts nest = perfect_nest(map);
   int64_t within = iterations_of({nest.begin() + 1, nest.end()});
   const std::string flat = "at_" + name_of(map.body().args[0]);
-  code.open("for (unsigned {0} = {1}; {0} < {2} * {3}; {0} += {4})", flat, sharers.member,
-            name_of(map.operands[0]), within, sharers.size);
+  const std::string count =
+      nest.size() == 1 ? name_of(map.operands[0]) : fmt::format("{} * {}", name_of(map.operands[0]), within);
+  // Out of a loop the compiler would lift whatever it could, into registers that are better spent on bins.
+  if (iterations_of(nest) <= sharers.size) {
+    code.line("const unsigned {} = {};", flat, sharers.member);
+    code.open("if ({} < {})", flat, count);
+  } else {
+    code.open("for (unsigned {0} = {1}; {0} < {2}; {0} += {3})", flat, sharers.member, count, sharers.size);
+  }
   Stmts body;
   for (const ir::Stmt* level : nest) {
     const std::string wrap = level == &map ? "" : " % " + name_of(level->operands[0]);
     if (level != &map) within /= bound_of(level->operands[0]);
-    code.line("const int {} = {} / {}{};", name_of(level->body().args[0]), flat, within, wrap);
+    code.line("const int {} = {}{}{};", name_of(level->body().args[0]), flat,
+              within == 1 ? "" : fmt::format(" / {}", within), wrap);
     const Stmts& stmts = level->body().stmts;
     body.insert(body.end(), stmts.begin(), stmts.end() - (level == nest.back() ? 0 : 1));
   }

@@ -32,7 +32,7 @@ class GroupWriter {
 
   void write_block(const Stmts& stmts);
   void write_statement(ir::Stmt& stmt, const Footprint& print);
-  void write_for_leader(const ir::Stmt& stmt, bool may_fail);
+  void write_for_leader(const ir::Stmt& stmt, const Footprint& print);
   // `sharers` divide the iterations.
   void write_nest(ir::Stmt& map, const Crew& sharers, const std::function<void(const Stmts&)>& write_body);
   void write_nest_for_threads(ir::Stmt& map, const Crew& sharers);

@@ -1,6 +1,7 @@
 #include "targets/gpu/phases.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -9,6 +10,8 @@ using ir::Op;
 using ir::Spread;
 
 constexpr int64_t kScratchWords = 8 << 20;  // for one map and one chain
+
+constexpr double kLongIteration = 2000;
 
 int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
@@ -37,6 +40,7 @@ struct Step {
   ir::Stmt* stmt;
   Effects effects;
   int groups = 0;
+  int rows = 1;
   Phase::Kind kind = Phase::Kind::Chain;
 };
 
@@ -111,7 +115,8 @@ class Cutter {
     const Stmts nest = perfect_nest(map);
     const bool by_groups = std::ranges::any_of(
         nest.back()->body().stmts, [&](ir::Stmt* stmt) { return buffers_.footprint(*stmt).spreads; });
-    const int groups = groups_for(iterations_of(nest), by_groups ? 1 : machine_.width / result_.tile, print);
+    const int rows = by_groups ? 1 : rows_for(nest);
+    const int groups = groups_for(iterations_of(nest), rows, print);
     ValueMap<ir::Value*> partials;
     for (ir::Value* acc : print.binned) {
       partials[acc] = editor_.buffer(acc->type.scalar, buffers_.capacity(acc) * groups);
@@ -121,8 +126,19 @@ class Cutter {
       stmt.operands[0] = partials[stmt.operands[0]];
       stmt.combine = ir::Combine::Bins;
     });
-    place({.stmt = &map, .groups = groups, .kind = by_groups ? Phase::Kind::Groups : Phase::Kind::Rows});
+    place({.stmt = &map,
+           .groups = groups,
+           .rows = rows,
+           .kind = by_groups ? Phase::Kind::Groups : Phase::Kind::Rows});
     if (!partials.empty()) place({sum_of(partials, groups)});
+  }
+
+  // A few long iterations go in small groups, so that they reach every unit.
+  int rows_for(const Stmts& nest) const {
+    const int most = machine_.width / result_.tile;
+    if (sequence_length(nest.back()->body()) < kLongIteration) return most;
+    const int64_t even = std::bit_ceil(uint64_t(divide_up(iterations_of(nest), machine_.units)));
+    return std::min<int64_t>(std::max<int64_t>(even, kWarp / result_.tile), most);
   }
 
   int groups_for(int64_t iterations, int64_t side_by_side, const Footprint& print) const {
@@ -201,7 +217,9 @@ class Cutter {
       const size_t before = phases.size();
       for (const Step& step : steps) {
         const bool may_join = phases.size() > (step.kind == Phase::Kind::Algebra ? 0 : before);
-        if (!may_join || phases.back().kind != step.kind) phases.push_back({step.kind});
+        if (!may_join || phases.back().kind != step.kind || phases.back().rows != step.rows) {
+          phases.push_back({.kind = step.kind, .rows = step.rows});
+        }
         phases.back().stmts.push_back(step.stmt);
         if (step.groups > 0) phases.back().groups.push_back(step.groups);
       }

@@ -17,6 +17,7 @@ struct Phase {
   Stmts stmts;
   // How many groups share each Grid map. Its Bins go to a buffer of partial sums, as [bin][group].
   std::vector<int> groups;
+  int rows = 1;  // the iterations that each of them runs side by side
 };
 
 struct Phases {

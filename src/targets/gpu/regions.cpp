@@ -38,20 +38,6 @@ void spread_copies(ir::Block& block, const Buffers& buffers, bool may_use_grid) 
   }
 }
 
-double sequence_length(const ir::Stmt& stmt) {
-  constexpr int64_t kLoosestCount = 1 << 24;
-  constexpr double kGuessedCount = 16;
-  if (is_spread(stmt)) return 1;
-  double body = 0;
-  for (const ir::Block* block : stmt.blocks) {
-    for (const ir::Stmt* inner : block->stmts) body += sequence_length(*inner);
-  }
-  if (!stmt.is_loop()) return 1 + body;
-  const ir::Value* count = stmt.operands[0];
-  const bool is_known = stmt.op != Op::While && (count->is_constant() || bound_of(count) < kLoosestCount);
-  return body * (is_known ? bound_of(count) : kGuessedCount);
-}
-
 bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
   switch (stmt.op) {
     case Op::Call:

@@ -45,6 +45,7 @@ std::string expression(const ir::Stmt& stmt) {
     case Op::Select: return fmt::format("{} ? {} : {}", a, b, name_of(operands[2]));
     case Op::ToReal: return "(double)" + a;
     case Op::ToInt: return call("truncated");
+    case Op::Tanh: return call("flat_tanh");
     default: return call(ir::name_of(stmt.op));
   }
 }
@@ -80,8 +81,10 @@ int64_t instructions_in(const ir::Stmt& stmt) {
 void ThreadWriter::statement(const ir::Stmt& stmt) {
   if (ir::is_scalar_op(stmt.op) || ir::is_math_op(stmt.op)) return define(stmt.result(), expression(stmt));
   if (!stmt.blocks.empty()) {
-    return control(
-        stmt, [&](const ir::Block& inner) { block(inner); }, unrolls(stmt, instructions_in_blocks(stmt)));
+    const bool unroll = unrolls(stmt, instructions_in_blocks(stmt));
+    if (const auto plan = look_ahead(stmt, resources_.buffers); plan && !unroll)
+      return write_recurrence(stmt, *plan);
+    return control(stmt, [&](const ir::Block& inner) { block(inner); }, unroll);
   }
   const ir::Values& operands = stmt.operands;
   switch (stmt.op) {
@@ -92,12 +95,20 @@ void ThreadWriter::statement(const ir::Stmt& stmt) {
       return code.line("{} = {};", element(operands[0], name_of(operands[1])), name_of(operands[2]));
     case Op::AddTo: return write_add(stmt);
     case Op::Print: return;  // it starts a message, and the host makes those
-    case Op::Check:
-      code.line("if (!{}) {{ failure = min(failure, {}); goto {}; }}", name_of(operands[0]),
-                resources_.sites.size(), escape());
-      return resources_.sites.push_back(stmt.site);
+    case Op::Check: return write_check(stmt);
     default: throw InternalError(fmt::format("{} has no GPU form", ir::name_of(stmt.op)));
   }
+}
+
+// A thread keeps its first failure. After a rejection it may as well go on, which leaves the code free of
+// branches, unless a loop might then never end.
+void ThreadWriter::write_check(const ir::Stmt& stmt) {
+  const std::string holds = name_of(stmt.operands[0]);
+  const std::string fail = fmt::format("FAIL({});", resources_.sites.size());
+  resources_.sites.push_back(stmt.site);
+  if (stmt.site->kind == ir::Site::Kind::Reject && scope_.outlives_rejection)
+    return code.line("if (!{}) {}", holds, fail);
+  code.line("if (!{}) {{ {} goto {}; }}", holds, fail, escape());
 }
 
 void ThreadWriter::block(const ir::Block& block) {
@@ -137,6 +148,7 @@ void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, bo
   const std::string go = fmt::format("go{}", labels_++);
   assign(stmt.results, stmt.operands);
   if (unroll) code.line("#pragma unroll");
+
   if (stmt.op == Op::While) {
     code.open("for (int {0} = {1}; {0};)", go, first);
   } else {
@@ -148,6 +160,19 @@ void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, bo
   assign(stmt.results, body.yields);
   if (stmt.op == Op::While) code.line("{} = {};", go, name_of(body.yields[0]));
   code.close();
+}
+
+void ThreadWriter::write_recurrence(const ir::Stmt& loop, const Lookahead& plan) {
+  control(loop, [&](const ir::Block& body) {
+    for (const ir::Stmt* stmt : plan.body) statement(*stmt);
+    code.open("if ({} + {} < {})", name_of(body.args[0]), kIterationsAhead, name_of(loop.operands[0]));
+    for (const auto& [load, step] : plan.steps) {
+      const std::string offset =
+          fmt::format("(wide){} + {}", name_of(load->operands[1]), kIterationsAhead * step);
+      if (far_.contains(load->operands[0])) code.line("PREFETCH(&{});", element(load->operands[0], offset));
+    }
+    code.close();
+  });
 }
 
 void ThreadWriter::write_alloc(ir::Value* buffer) {
@@ -166,20 +191,18 @@ void ThreadWriter::write_add(const ir::Stmt& stmt) {
   code.line("{0} = WRAP({0}, +, {1});", place, name_of(stmt.operands[2]));
 }
 
-void ThreadWriter::escapable(const Crew& crew, bool may_have_failed, const std::function<void()>& write) {
-  const Crew outer_crew = std::exchange(crew_, crew);
-  const std::string outer_escape = std::exchange(escape_, "");
-  code.open("{}", may_have_failed ? "if (failure == NO_FAILURE)" : "");
+void ThreadWriter::escapable(Scope scope, const std::function<void()>& write) {
+  const Scope outer = std::exchange(scope_, std::move(scope));
+  code.open("{}", scope_.some_may_have_failed ? "if (failure == NO_FAILURE)" : "");
   write();
   code.close();
-  if (!escape_.empty()) code.line("{}:;", escape_);
-  escape_ = outer_escape;
-  crew_ = outer_crew;
+  if (!scope_.label.empty()) code.line("{}:;", scope_.label);
+  scope_ = outer;
 }
 
 const std::string& ThreadWriter::escape() {
-  if (escape_.empty()) escape_ = fmt::format("done{}", labels_++);
-  return escape_;
+  if (scope_.label.empty()) scope_.label = fmt::format("done{}", labels_++);
+  return scope_.label;
 }
 
 std::string ThreadWriter::element(ir::Value* buffer, const std::string& index) const {
@@ -195,6 +218,7 @@ void ThreadWriter::declare_pointer(ir::Value* buffer, const std::string& address
   const std::string type = fmt::format("{}GLOBAL {}*", is_written ? "" : "const ", element_type(buffer));
   code.line("{0} {1} = ({0})({2});", type, name_of(buffer), address);
   strides_[buffer] = stride;
+  far_.insert(buffer);
 }
 
 void ThreadWriter::declare_data(ir::Value* buffer) {

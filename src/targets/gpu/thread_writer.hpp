@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "targets/gpu/code.hpp"
+#include "targets/gpu/lookahead.hpp"
 #include "targets/gpu/storage.hpp"
 
 namespace stanpede::targets::gpu {
@@ -23,6 +24,14 @@ struct Crew {
   int64_t size = 1;
 };
 
+// Code that a failed Check leaves for its end.
+struct Scope {
+  Crew crew;
+  bool some_may_have_failed = true;  // they skip it
+  bool outlives_rejection = false;   // a thread may finish it after a rejection
+  std::string label;                 // of its end; empty until that is needed
+};
+
 class ThreadWriter {
  public:
   using BlockWriter = std::function<void(const ir::Block&)>;
@@ -35,9 +44,8 @@ class ThreadWriter {
   void statement(const ir::Stmt& stmt);
   // A statement with blocks, whose contents are up to the caller.
   void control(const ir::Stmt& stmt, const BlockWriter& write, bool unroll = false);
-  // Writes code that the crew runs, bar those who have failed. A failed Check leaves it for its end.
-  void escapable(const Crew& crew, bool may_have_failed, const std::function<void()>& write);
-  // The label of that end.
+  void escapable(Scope scope, const std::function<void()>& write);
+  // The label of the current scope's end.
   const std::string& escape();
 
   std::string element(ir::Value* buffer, const std::string& index) const;
@@ -47,7 +55,7 @@ class ThreadWriter {
   void declare_array(ir::Value* buffer);  // for one that is already a C array
   void declare_in_arena(ir::Value* buffer, const Crew& crew, bool is_written);
   void declare_in_mailbox(ir::Value* buffer, const std::string& address, bool is_written);
-  void declare_alloc(ir::Value* buffer) { declare_in_arena(buffer, crew_, true); }
+  void declare_alloc(ir::Value* buffer) { declare_in_arena(buffer, scope_.crew, true); }
 
  private:
   void block(const ir::Block& block);
@@ -55,14 +63,17 @@ class ThreadWriter {
   void assign(const ir::Values& variables, const ir::Values& values);
   void write_if(const ir::Stmt& stmt, const BlockWriter& write);
   void write_loop(const ir::Stmt& stmt, const BlockWriter& write, bool unroll);
+  void write_check(const ir::Stmt& stmt);
+  void write_recurrence(const ir::Stmt& loop, const Lookahead& plan);
   void write_alloc(ir::Value* buffer);
   void write_add(const ir::Stmt& stmt);
   void declare_pointer(ir::Value* buffer, const std::string& address, int64_t stride, bool is_written);
 
   Resources& resources_;
   ValueMap<int64_t> strides_;  // a buffer that has none is a handle
-  Crew crew_;
-  std::string escape_;  // empty until it is needed
+  ValueSet far_;               // the buffers that lie in the card's main memory
+
+  Scope scope_;
   int labels_ = 0;
 };
 

@@ -11,8 +11,6 @@ namespace {
 
 using ir::Op;
 
-constexpr int kWarp = 32;
-
 // What a phase takes from outside, and what it changes.
 struct Needs {
   ValueSet uses;
@@ -85,10 +83,17 @@ class RouteWriter {
     Kernel kernel{fmt::format("route{}_phase{}", result_.routes.size(), k), 1, lanes_for(phase, machine_), 1};
     if (!phase.groups.empty()) kernel.groups = std::ranges::max(phase.groups);
     if (phase.kind == Phase::Kind::Rows) {
-      kernel.lanes = machine_.width / plan_.tile;
+      kernel.lanes = phase.rows;
       kernel.mates = plan_.tile;
     }
     return kernel;
+  }
+
+  // More groups hide more of each other's waits, and leave each fewer registers for its bins.
+  int groups_per_unit(const Phase& phase) const {
+    if (phase.kind == Phase::Kind::Chain) return 1;
+    const auto has_bins = [&](ir::Stmt* map) { return !resources_.buffers.footprint(*map).binned.empty(); };
+    return std::ranges::any_of(phase.stmts, has_bins) ? 2 : 4;
   }
 
   AlgebraCall located(const ir::Stmt& stmt) {
@@ -111,7 +116,7 @@ class RouteWriter {
     write_start(k, thread.code);
     for (ir::Value* value : needs_[k].uses) declare(value, k, thread, group);
     if (phase.kind == Phase::Kind::Chain) {
-      thread.escapable({}, true, [&] {
+      thread.escapable({}, [&] {
         group.write_chain(phase.stmts);
         write_spills(k, thread.code);
       });
@@ -119,10 +124,9 @@ class RouteWriter {
     for (size_t m = 0; m < phase.groups.size(); ++m)
       group.write_grid(*phase.stmts[m], phase.kind, phase.groups[m]);
     write_end(k, thread.code);
-    // A second group on each unit hides the first one's waits, at the price of registers.
+
     return fmt::format("\nKERNEL({}, {}) {}(PARAMETERS) {{\n{}{}}}\n", kernel.lanes * kernel.mates,
-                       phase.kind == Phase::Kind::Chain ? 1 : 2, kernel.name, group.shared_declarations(),
-                       thread.code.text());
+                       groups_per_unit(phase), kernel.name, group.shared_declarations(), thread.code.text());
   }
 
   // A thread does no work once `failure` is set. What another group of this kernel sets must not count, or
