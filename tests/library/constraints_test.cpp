@@ -36,6 +36,8 @@ constexpr Case kCases[] = {
     {"cov_matrix[2]", "[[2, 1], [1, 2]]", nullptr},
     {"cov_matrix[2]", "[[2, 1], [0, 2]]", "not symmetric"},
     {"cov_matrix[2]", "[[1, 2], [2, 1]]", "not positive definite"},
+    {"cov_matrix[20]", "add_diag(rep_matrix(1, 20, 20), 0.1)", nullptr},
+    {"cov_matrix[20]", "add_diag(rep_matrix(1, 20, 20), -0.1)", "not positive definite"},
     {"corr_matrix[2]", "[[1, 0.5], [0.5, 1]]", nullptr},
     {"corr_matrix[2]", "[[1, 0.5], [0.5, 2]]", "element [2, 2] is 2"},
     {"corr_matrix[2]", "[[1, 1], [1, 1]]", "not positive definite"},

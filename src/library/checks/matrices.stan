@@ -22,13 +22,8 @@ void check_pos_definite(any name, matrix x) {
   check_symmetric(name, x);
   int n = rows(x);
   check__(n > 0, name, " has no rows, but must be positive definite");
-  matrix[n, n] rest = detach__(x);
-  for (k in 1:n) {
-    check__(rest[k, k] > (n == 1 ? constraint_tolerance() : 0), name, " is not positive definite");
-    for (i in (k + 1):n) {
-      for (j in (k + 1):i) rest[i, j] -= rest[i, k] * rest[j, k] / rest[k, k];
-    }
-  }
+  any L = unchecked_cholesky(detach__(x));
+  for (k in 1:n) check__(L[k, k] > (n == 1 ? sqrt(constraint_tolerance()) : 0), name, " is not positive definite");
 }
 
 void check_cov_matrix(any name, matrix x) { check_pos_definite(name, x); }
