@@ -34,7 +34,7 @@ std::string figure(double value, double spread) {
   return fixed(value, std::max(decimals, 0));
 }
 
-Row table_row(const Quantity& quantity) {
+Row table_row(const Quantity& quantity, bool nested) {
   const inference::Summary& s = quantity.summary;
   const double spread = s.q95 > s.q5 ? std::fmin(s.sd, s.q95 - s.q5) : s.sd;  // heavy tails swell the sd
   return {io::display_name(quantity.column),
@@ -46,7 +46,7 @@ Row table_row(const Quantity& quantity) {
           figure(s.q95, spread),
           fixed(s.ess_bulk, 0),
           fixed(s.ess_tail, 0),
-          fixed(s.r_hat, 3)};
+          fixed(nested ? s.nested_r_hat : s.r_hat, 3)};
 }
 
 // As many of each variable's first elements as fit, and at least one.
@@ -67,10 +67,10 @@ std::vector<const Quantity*> choose_rows(const std::vector<Quantity>& quantities
   return chosen;
 }
 
-std::string table(const std::vector<const Quantity*>& quantities) {
-  std::vector<Row> rows = {
-      {"name", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"}};
-  for (const Quantity* quantity : quantities) rows.push_back(table_row(*quantity));
+std::string table(const std::vector<const Quantity*>& quantities, bool nested) {
+  std::vector<Row> rows = {{"name", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail",
+                            nested ? "nested_r_hat" : "r_hat"}};
+  for (const Quantity* quantity : quantities) rows.push_back(table_row(*quantity, nested));
   std::array<size_t, std::tuple_size_v<Row>> widths{};
   for (const Row& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -89,7 +89,7 @@ std::string table(const std::vector<const Quantity*>& quantities) {
 void print_fit_report(const FitSummary& fit, size_t most_rows,
                       const std::vector<std::string>& more_warnings) {
   const std::vector<const Quantity*> shown = choose_rows(fit.quantities, most_rows);
-  std::string text = table(shown);
+  std::string text = table(shown, fit.nested);
   if (const int64_t hidden = std::ssize(fit.quantities) - std::ssize(shown); hidden > 0) {
     text += fmt::format("... and {}, which 'stanpede summary' shows.\n", count_of(hidden, "more row"));
   }

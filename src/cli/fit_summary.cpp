@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 
 #include "inference/mixing.hpp"
 #include "io/csv_reader.hpp"
@@ -36,6 +37,18 @@ void require_same_columns(const io::CsvReader& first, const io::CsvReader& other
 
 bool is_summarized(const std::string& column) { return column == "lp__" || !column.ends_with("__"); }
 
+// Numbered from 0. Empty unless every chain has a group, and there are several, with two chains each on
+// average.
+std::vector<int> start_groups(const std::vector<io::CsvReader>& readers) {
+  std::map<int, int> numbers;
+  std::vector<int> groups;
+  for (const io::CsvReader& reader : readers) {
+    if (!reader.start_group()) return {};
+    groups.push_back(numbers.emplace(*reader.start_group(), numbers.size()).first->second);
+  }
+  return numbers.size() > 1 && groups.size() >= 2 * numbers.size() ? groups : std::vector<int>();
+}
+
 class FitReader {
  public:
   FitReader(const std::vector<std::string>& files, int threads) : threads_(threads) {
@@ -50,7 +63,9 @@ class FitReader {
   }
 
   FitSummary summarize() && {
-    const inference::Summarizer summarizer(fit_.chains, fit_.draws);
+    const std::vector<int> groups = start_groups(readers_);
+    fit_.nested = !groups.empty();
+    const inference::Summarizer summarizer(fit_.chains, fit_.draws, groups);
     const std::vector<std::string>& names = readers_.front().columns();
     const size_t width = std::max<size_t>(1, kBlockValues / column_length());
     for (size_t first = 0; first < names.size(); first += width) {

@@ -20,6 +20,7 @@ struct FitSummary {
   int chains = 0;
   int draws = 0;  // of the shortest chain: no more are read of the others
   int longest_draws = 0;
+  bool nested = false;               // whether the chains come in groups with one start
   std::vector<Quantity> quantities;  // lp__ and the model's columns
 
   // From the sampler's columns, where the files have them.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "cli/messages.hpp"
 #include "io/csv_reader.hpp"
@@ -23,7 +24,8 @@ std::string share_of_draws(int64_t count, const FitSummary& fit) {
 
 // The quantities whose `badness` is above a limit. NaN never is.
 struct Offenders {
-  Offenders(const FitSummary& fit, double limit, double (*badness)(const inference::Summary&)) {
+  Offenders(const FitSummary& fit, double limit,
+            const std::function<double(const inference::Summary&)>& badness) {
     for (const Quantity& quantity : fit.quantities) {
       const double value = badness(quantity.summary);
       if (!(value > limit)) continue;
@@ -53,15 +55,17 @@ std::string divergences(const FitSummary& fit) {
 }
 
 std::string r_hat(const FitSummary& fit) {
-  const Offenders high(fit, kHighestRHat, [](const inference::Summary& s) { return s.r_hat; });
+  const Offenders high(fit, kHighestRHat,
+                       [&](const inference::Summary& s) { return fit.nested ? s.nested_r_hat : s.r_hat; });
   if (high.count == 0) return {};
   return fmt::format(
-      "R-hat is above {} for {}, and reaches {:.3f}.\n"
-      "The chains, or their halves, disagree, so the estimates cannot be trusted yet.\n"
+      "{}R-hat is above {} for {}, and reaches {:.3f}.\n"
+      "{} disagree, so the estimates cannot be trusted yet.\n"
       "Try more --warmup and --draws. If that fails, look for several modes, or parameters that the data "
       "cannot tell "
       "apart.",
-      kHighestRHat, high.names(), high.worst);
+      fit.nested ? "nested " : "", kHighestRHat, high.names(), high.worst,
+      fit.nested ? "Chains with different starts" : "The chains, or their halves,");
 }
 
 std::string effective_draws(const FitSummary& fit) {

@@ -35,18 +35,19 @@ Recorder::Recorder(const model::Model& model, std::string folder, const io::Samp
   }
 }
 
-void Recorder::record(int chain, int draw, const inference::Chain& state) {
-  io::CsvWriter& writer = writers_[chain];
-  if (draw == 0 && settings_.adapts) writer.write_adaptation(state.step_size(), state.metric().inverse);
-  if (draw % settings_.thin != 0) return;
+void Recorder::record(const inference::Draw& draw) {
+  io::CsvWriter& writer = writers_[draw.chain];
+  if (draw.index == 0 && settings_.adapts)
+    writer.write_adaptation(draw.transition.step_size, draw.metric->inverse);
+  if (draw.index % settings_.thin != 0) return;
 
   Workspace workspace = take_workspace();
   std::vector<double>& row = workspace.row;
-  set_sampler_values(state.transition(), settings_.adapts, row);
+  set_sampler_values(draw.transition, settings_.adapts, row);
   const size_t outputs = model_.columns().size();
   row.resize(row.size() + outputs);
-  std::string rejection =
-      workspace.outputs->write(state.draw(), settings_.seed, chain + 1, draw, std::span(row).last(outputs));
+  std::string rejection = workspace.outputs->write(draw.point, settings_.seed, draw.chain + 1, draw.index,
+                                                   std::span(row).last(outputs));
   writer.write_row(row);
 
   const std::lock_guard lock(mutex_);

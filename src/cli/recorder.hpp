@@ -27,8 +27,8 @@ class Recorder {
   // Makes the files.
   Recorder(const model::Model& model, std::string folder, const io::SampleSettings& settings, int chains);
 
-  // Chains and draws count from 0. Calls for different chains may overlap.
-  void record(int chain, int draw, const inference::Chain& state);
+  // Calls for different chains may overlap.
+  void record(const inference::Draw& draw);
 
   // Readers need chains of one length. So after a run that stopped early, those without draws are removed,
   // and the rest are cut to the shortest, with a whole copy beside them.

@@ -33,6 +33,7 @@ io::SampleSettings csv_settings(const SampleArguments& arguments, const model::M
           .warmup = chain.warmup,
           .draws = chain.draws,
           .thin = arguments.thin,
+          .start_groups = starts.groups(),
           .adapts = model.density().dimension() > 0,
           .max_depth = chain.max_depth,
           .delta = chain.target_acceptance,

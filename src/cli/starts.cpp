@@ -13,6 +13,9 @@
 namespace stanpede::cli {
 namespace {
 
+constexpr int kManyChains = 32;
+constexpr int kStartGroups = 8;
+
 // Parameters are the first columns, so the first one that moves with a coordinate is the coordinate's own.
 std::string name_coordinate(const model::Model& model, std::span<const double> point, int coordinate) {
   const std::unique_ptr<model::OutputWriter> outputs = model.open_outputs();
@@ -60,7 +63,14 @@ std::vector<inference::Position> Starts::find(const model::Model& model) const {
   values.name_coordinate = [&](std::span<const double> point, int coordinate) {
     return name_coordinate(model, point, coordinate);
   };
-  return inference::find_initial_positions(model.density(), values, arguments_.chain.seed, arguments_.chains);
+  std::vector<inference::Position> starts = inference::find_initial_positions(
+      model.density(), values, arguments_.chain.seed, groups() == 0 ? arguments_.chains : groups());
+  while (std::ssize(starts) < arguments_.chains) starts.push_back(starts[starts.size() - groups()]);
+  return starts;
+}
+
+int Starts::groups() const {
+  return arguments_.chains >= kManyChains && files_.size() <= 1 ? kStartGroups : 0;
 }
 
 std::string Starts::describe() const {

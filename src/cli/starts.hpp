@@ -18,6 +18,9 @@ class Starts {
 
   std::vector<inference::Position> find(const model::Model& model) const;
 
+  // Many chains share a few starts, for the sake of nested R-hat. How many, or 0 if each has its own.
+  int groups() const;
+
   // For the CSV's header.
   std::string describe() const;
 

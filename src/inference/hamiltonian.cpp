@@ -1,53 +1,41 @@
 #include "inference/hamiltonian.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace stanpede::inference {
 
-void add_scaled(Vector& sum, double factor, const Vector& term) {
-  for (size_t i = 0; i < sum.size(); ++i) sum[i] += factor * term[i];
-}
-
-void Metric::draw_momentum(RandomStream& random, Motion& motion) const {
-  for (size_t i = 0; i < inverse.size(); ++i) motion.momentum[i] = random.normal() / std::sqrt(inverse[i]);
-}
-
-void Metric::update_velocity(Motion& motion) const {
-  for (size_t i = 0; i < inverse.size(); ++i) motion.velocity[i] = inverse[i] * motion.momentum[i];
-}
-
 double Particle::launch(const Position& start, const Metric& metric, RandomStream& random) {
   position = start;
-  metric.draw_momentum(random, motion);
-  metric.update_velocity(motion);
-  return energy();
+  double squares = 0;
+  for (size_t i = 0; i < momentum.size(); ++i) {
+    const double normal = random.normal();
+    momentum[i] = normal / std::sqrt(metric.inverse[i]);
+    squares += normal * normal;
+  }
+  return squares / 2 - position.log_density;
 }
 
 void Particle::begin_leapfrog(double step, const Metric& metric) {
-  kick(step / 2, metric);
-  add_scaled(position.point, step, motion.velocity);
+  const size_t size = momentum.size();
+#pragma omp simd
+  for (size_t i = 0; i < size; ++i) {
+    momentum[i] += step / 2 * position.gradient[i];
+    position.point[i] += step * metric.inverse[i] * momentum[i];
+  }
 }
 
 double Particle::end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation) {
   if (!std::isfinite(evaluation.log_density)) return HUGE_VAL;
   position.log_density = evaluation.log_density;
-  std::copy(evaluation.gradient.begin(), evaluation.gradient.end(), position.gradient.begin());
-  kick(step / 2, metric);
-  const double total = energy();
-  return std::isnan(total) ? HUGE_VAL : total;
-}
-
-void Particle::kick(double time, const Metric& metric) {
-  add_scaled(motion.momentum, time, position.gradient);
-  metric.update_velocity(motion);
-}
-
-double Particle::energy() const {
-  const Vector& momentum = motion.momentum;
-  return std::transform_reduce(momentum.begin(), momentum.end(), motion.velocity.begin(), 0.0) / 2 -
-         position.log_density;
+  const size_t size = momentum.size();
+  double squares = 0;
+#pragma omp simd reduction(+ : squares)
+  for (size_t i = 0; i < size; ++i) {
+    position.gradient[i] = evaluation.gradient[i];
+    momentum[i] += step / 2 * position.gradient[i];
+    squares += metric.inverse[i] * momentum[i] * momentum[i];
+  }
+  return std::isnan(squares) ? HUGE_VAL : squares / 2 - position.log_density;
 }
 
 }  // namespace stanpede::inference

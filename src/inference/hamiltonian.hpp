@@ -11,9 +11,6 @@ namespace stanpede::inference {
 
 using Vector = std::vector<double>;
 
-// sum += factor * term
-void add_scaled(Vector& sum, double factor, const Vector& term);
-
 // The density's answer at a point. Where the log density is not finite, the gradient means nothing.
 struct Evaluation {
   double log_density;
@@ -27,23 +24,15 @@ struct Position {
   double log_density = 0;
 };
 
-struct Motion {
-  explicit Motion(size_t dimension) : momentum(dimension), velocity(dimension) {}
-  Vector momentum;
-  Vector velocity;  // the inverse metric times the momentum
-};
-
-// A diagonal mass matrix. The dynamics know it by its two functions alone.
+// A diagonal mass matrix.
 struct Metric {
   explicit Metric(size_t dimension) : inverse(dimension, 1.0) {}
-  void draw_momentum(RandomStream& random, Motion& motion) const;
-  void update_velocity(Motion& motion) const;
-
   Vector inverse;
 };
 
+// With many parameters memory sets the pace, so each half of a step is one pass.
 struct Particle {
-  explicit Particle(size_t dimension) : position(dimension), motion(dimension) {}
+  explicit Particle(size_t dimension) : position(dimension), momentum(dimension) {}
 
   // Starts from `start` with a fresh momentum, and gives the energy.
   double launch(const Position& start, const Metric& metric, RandomStream& random);
@@ -55,11 +44,7 @@ struct Particle {
   double end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation);
 
   Position position;
-  Motion motion;
-
- private:
-  void kick(double time, const Metric& metric);
-  double energy() const;
+  Vector momentum;
 };
 
 }  // namespace stanpede::inference

@@ -4,11 +4,24 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <unsupported/Eigen/FFT>
 #include <vector>
 
 namespace stanpede::inference {
 namespace {
+
+double mean(std::span<const double> values) {
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
+
+// Of one value it is 0.
+double variance(std::span<const double> values) {
+  const double center = mean(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - center) * (value - center);
+  return squares / static_cast<double>(std::max<size_t>(values.size() - 1, 1));
+}
 
 // The chains' variances, and their autocorrelation when taken together.
 class Spread {
@@ -21,9 +34,9 @@ class Spread {
       centered_.col(chain) -= means[chain];
     }
     const double between = chains > 1 ? (means - means.mean()).square().sum() / (chains - 1) : 0;
-    const double variance = autocovariance(0);
-    within_ = variance * static_cast<double>(length()) / static_cast<double>(length() - 1);
-    pooled_ = variance + between;
+    const double spread = autocovariance(0);
+    within_ = spread * static_cast<double>(length()) / static_cast<double>(length() - 1);
+    pooled_ = spread + between;
   }
 
   Eigen::Index length() const { return centered_.rows(); }
@@ -95,6 +108,24 @@ double scale_reduction(std::span<const double> draws, int chains) {
   if (std::ssize(draws) / chains < 2) return NAN;
   const Spread spread(draws, chains);
   return std::sqrt(spread.pooled() / spread.within());
+}
+
+double nested_scale_reduction(std::span<const double> draws, std::span<const int> groups) {
+  const Eigen::Index length = std::ssize(draws) / std::ssize(groups);
+  std::vector<double> group_means(*std::max_element(groups.begin(), groups.end()) + 1);
+  double within = 0;
+  for (int group = 0; group < std::ssize(group_means); ++group) {
+    std::vector<double> means;
+    std::vector<double> variances;
+    for (size_t chain = 0; chain < groups.size(); ++chain) {
+      if (groups[chain] != group) continue;
+      means.push_back(mean(draws.subspan(chain * length, length)));
+      variances.push_back(variance(draws.subspan(chain * length, length)));
+    }
+    group_means[group] = mean(means);
+    within += (variance(means) + mean(variances)) / static_cast<double>(group_means.size());
+  }
+  return group_means.size() < 2 ? NAN : std::sqrt(1 + variance(group_means) / within);
 }
 
 double energy_fraction(std::span<const double> energies) {

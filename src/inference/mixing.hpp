@@ -12,6 +12,10 @@ double effective_sample_size(std::span<const double> draws, int chains);
 // R-hat, of the chains as they are given.
 double scale_reduction(std::span<const double> draws, int chains);
 
+// Nested R-hat (Margossian and others), for chains too short to judge one by one. The chains of a group share
+// their start, so groups that still differ have not forgotten it. `groups` numbers each chain's from 0.
+double nested_scale_reduction(std::span<const double> draws, std::span<const int> groups);
+
 // E-BFMI, of one chain: how far the energy moves in a transition, against how far it ranges.
 double energy_fraction(std::span<const double> energies);
 

@@ -1,9 +1,11 @@
 #include "inference/sampler.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "support/stopwatch.hpp"
+#include "support/team.hpp"
 #include "support/threads.hpp"
 
 namespace stanpede::inference {
@@ -12,11 +14,83 @@ namespace {
 // Threads take turns at the chains, so that these advance together and no thread idles at the end.
 constexpr double kTurnSeconds = 0.05;
 
-void count_rejection(const Chain& chain, ChainReport& report) {
-  if (!chain.in_warmup() && report.rejections++ == 0) report.first_rejected_point = chain.point();
-}
+// A further thread pays for itself once it has this many coordinates to move in a tick.
+constexpr int64_t kLeastShare = 2000;
 
 }  // namespace
+
+// Takes some chains through one gradient each at a time.
+class Sampler::Ticker {
+ public:
+  Ticker(const Sampler& sampler, int slots, int team_size, DrawQueue& draws)
+      : warmup_(sampler.settings_.warmup),
+        moves_(sampler.density_.dimension() > 0),
+        batch_(sampler.density_.open(slots)),
+        team_(team_size),
+        draws_(draws) {}
+
+  void hold(const std::vector<Run*>& runs) {
+    slots_.clear();
+    for (Run* run : runs) {
+      slots_.push_back({.run = run, .point = batch_->point(static_cast<int>(slots_.size()))});
+      post_point(slots_.back());
+    }
+    goes_on_ = true;
+  }
+
+  // False if the turn must end, because a chain has left warm-up or finished.
+  bool tick() {
+    if (moves_) evaluate();
+    team_.run([this](int member) {
+      for (size_t slot = member; slot < slots_.size(); slot += team_.size()) advance(slots_[slot]);
+    });
+    return goes_on_;
+  }
+
+ private:
+  struct Slot {
+    Run* run;
+    std::span<double> point;
+    Evaluation evaluation = {};
+  };
+
+  static void post_point(const Slot& slot) {
+    const Vector& point = slot.run->chain.point();
+    std::copy(point.begin(), point.end(), slot.point.begin());
+  }
+
+  void evaluate() {
+    const int count = static_cast<int>(slots_.size());
+    batch_->evaluate(count);
+    for (int slot = 0; slot < count; ++slot) {
+      auto& [run, point, evaluation] = slots_[slot];
+      point = batch_->point(slot);
+      evaluation = {batch_->log_density(slot), batch_->gradient(slot)};
+      const bool counts =
+          evaluation.log_density == -HUGE_VAL && batch_->rejected(slot) && !run->chain.in_warmup();
+      if (counts && run->report.rejections++ == 0) run->report.first_rejected_point = run->chain.point();
+    }
+  }
+
+  void advance(const Slot& slot) {
+    Chain& chain = slot.run->chain;
+    if (chain.advance(slot.evaluation)) {
+      const int draws = chain.iterations() - warmup_;
+      if (draws > 0)
+        draws_.push({slot.run->index, draws - 1, chain.draw(), chain.transition(), &chain.metric()});
+      if (draws == 0 || chain.finished()) goes_on_ = false;
+    }
+    post_point(slot);
+  }
+
+  int warmup_;
+  bool moves_;
+  std::unique_ptr<DensityBatch> batch_;
+  Team team_;
+  DrawQueue& draws_;
+  std::vector<Slot> slots_;
+  std::atomic<bool> goes_on_ = true;
+};
 
 Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts)
     : density_(density), settings_(settings) {
@@ -30,10 +104,19 @@ Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vec
 
 void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
   const int chains = static_cast<int>(runs_.size());
-  if (density_.prefers_one_batch()) return work(chains, callbacks);
+  if (density_.prefers_one_batch()) {
+    // While the device waits, a team moves the chains. While it works, the other threads take the draws.
+    const int64_t worthwhile = int64_t{chains} * density_.dimension() / kLeastShare;
+    const int team_size =
+        static_cast<int>(std::clamp<int64_t>(worthwhile, 1, std::min((threads + 1) / 2, chains)));
+    DrawQueue draws(std::min(threads - team_size, chains), callbacks.take_draw);
+    work(chains, team_size, draws, callbacks);
+    return draws.finish();
+  }
+  DrawQueue at_once(0, callbacks.take_draw);
   run_on_threads(std::min(threads, chains), [&](int) {
     try {
-      work(1, callbacks);
+      work(1, 1, at_once, callbacks);
     } catch (...) {
       const std::lock_guard lock(mutex_);
       stopped_ = true;
@@ -44,14 +127,15 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
 
 // A turn is a count of ticks, scaled by the last turn's pace, because a clock would cost as much as a small
 // gradient.
-void Sampler::work(int slots, const SamplerCallbacks& callbacks) {
-  const std::unique_ptr<DensityBatch> batch = density_.open(slots);
+void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks) {
+  Ticker ticker(*this, slots, team_size, draws);
   std::vector<Run*> held;
   double allowed = 1;
   while (exchange(held, slots, callbacks)) {
     const Stopwatch turn;
+    ticker.hold(held);
     double ticks = 1;
-    while (tick(*batch, held, callbacks) && ticks < allowed) ++ticks;
+    while (ticker.tick() && ticks < allowed) ++ticks;
     const double seconds = turn.seconds();
     allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / seconds));
     for (Run* run : held) {
@@ -77,33 +161,6 @@ bool Sampler::exchange(std::vector<Run*>& held, int slots, const SamplerCallback
     held.push_back(waiting_.front());
   }
   return !held.empty();
-}
-
-// One gradient for each chain. False if that ends the turn, as when a chain leaves warm-up or finishes.
-bool Sampler::tick(DensityBatch& batch, const std::vector<Run*>& held,
-                   const SamplerCallbacks& callbacks) const {
-  const int count = static_cast<int>(held.size());
-  const bool moves = !held.front()->chain.draw().empty();
-  if (moves) {
-    for (int slot = 0; slot < count; ++slot) {
-      const Vector& point = held[slot]->chain.point();
-      std::copy(point.begin(), point.end(), batch.point(slot).begin());
-    }
-    batch.evaluate(count);
-  }
-  bool goes_on = true;
-  for (int slot = 0; slot < count; ++slot) {
-    Chain& chain = held[slot]->chain;
-    const Evaluation evaluation =
-        moves ? Evaluation{batch.log_density(slot), batch.gradient(slot)} : Evaluation{};
-    if (evaluation.log_density == -HUGE_VAL && batch.rejected(slot))
-      count_rejection(chain, held[slot]->report);
-    if (!chain.advance(evaluation)) continue;
-    const int draws = chain.iterations() - settings_.warmup;
-    if (draws > 0) callbacks.take_draw(held[slot]->index, draws - 1, chain);
-    goes_on = goes_on && draws != 0 && !chain.finished();
-  }
-  return goes_on;
 }
 
 }  // namespace stanpede::inference

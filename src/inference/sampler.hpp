@@ -9,6 +9,7 @@
 
 #include "inference/chain.hpp"
 #include "inference/density.hpp"
+#include "inference/draw_queue.hpp"
 
 namespace stanpede::inference {
 
@@ -28,9 +29,8 @@ struct Progress {
 };
 
 struct SamplerCallbacks {
-  // After each iteration that follows warm-up. Chains and draws count from 0. Calls for different chains may
-  // overlap.
-  std::function<void(int chain, int draw, const Chain& state)> take_draw;
+  // A chain's draws come in order. Calls for different chains may overlap.
+  DrawTaker take_draw;
   // About twenty times a second, one call at a time. False stops the run.
   std::function<bool(const Progress&)> keep_going = [](const Progress&) { return true; };
 };
@@ -55,9 +55,10 @@ class Sampler {
     int counted_iterations = 0;
   };
 
-  void work(int slots, const SamplerCallbacks& callbacks);
+  class Ticker;
+
+  void work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks);
   bool exchange(std::vector<Run*>& held, int slots, const SamplerCallbacks& callbacks);
-  bool tick(DensityBatch& batch, const std::vector<Run*>& held, const SamplerCallbacks& callbacks) const;
 
   const Density& density_;
   const ChainSettings settings_;

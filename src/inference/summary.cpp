@@ -33,7 +33,8 @@ double quantile(size_t count, double probability, const auto& sorted_at) {
 
 }  // namespace
 
-Summarizer::Summarizer(int chains, int draws_per_chain) : chains_(chains), length_(draws_per_chain) {
+Summarizer::Summarizer(int chains, int draws_per_chain, std::vector<int> groups)
+    : chains_(chains), length_(draws_per_chain), groups_(std::move(groups)) {
   const size_t count = length_ / 2 * 2 * chains;
   if (count == 0) return;
   // Blom's scores are symmetric, and each is a good guess at the next.
@@ -69,7 +70,9 @@ Summary Summarizer::summarize(std::span<const double> draws) const {
   for (const double x : draws) squares += (x - summary.mean) * (x - summary.mean);
   summary.sd = std::sqrt(squares / (count - 1));
 
-  if (std::isfinite(summary.sd) && summary.sd > kRoundingNoise * std::abs(summary.mean) && !scores_.empty()) {
+  if (!std::isfinite(summary.sd) || summary.sd <= kRoundingNoise * std::abs(summary.mean)) return summary;
+  if (!groups_.empty()) summary.nested_r_hat = nested_scale_reduction(draws, groups_);
+  if (!scores_.empty()) {
     summary.mcse = summary.sd / std::sqrt(effective_sample_size(draws, chains_));
     diagnose(draws, summary);
   }

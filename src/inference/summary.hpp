@@ -17,13 +17,15 @@ struct Summary {
   double q95 = NAN;
   double ess_bulk = NAN;
   double ess_tail = NAN;
-  double r_hat = NAN;  // split and rank-normalized: the worse of the bulk's and the folded draws'
+  double r_hat = NAN;         // split and rank-normalized: the worse of the bulk's and the folded draws'
+  double nested_r_hat = NAN;  // only for chains in groups
 };
 
 // Threads may share one.
 class Summarizer {
  public:
-  Summarizer(int chains, int draws_per_chain);
+  // If chains shared their starts, `groups` numbers each one's start from 0.
+  Summarizer(int chains, int draws_per_chain, std::vector<int> groups = {});
 
   // The draws come chain after chain.
   Summary summarize(std::span<const double> draws) const;
@@ -41,6 +43,7 @@ class Summarizer {
 
   int chains_;
   size_t length_;
+  std::vector<int> groups_;
   std::vector<double> scores_;  // by twice the rank from 0, since ties share the mean of their ranks
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "inference/initialization.hpp"
+#include "support/errors.hpp"
 #include "support/stopwatch.hpp"
 #include "support/threads.hpp"
 
@@ -52,6 +53,12 @@ class Share {
   uint64_t ticks_ = 0;
 };
 
+std::vector<Position> find_starts(const Density& density, int chains) try {
+  return find_initial_positions(density, {.radius = kRadius}, /*seed=*/0, chains);
+} catch (const InputError&) {
+  return find_initial_positions(density, {}, /*seed=*/0, chains);  // some models reject all near the origin
+}
+
 double median_time(Share& share) {
   int repeats = 1;
   share.time(repeats);  // touches the memory
@@ -67,8 +74,7 @@ double median_time(Share& share) {
 }  // namespace
 
 double time_gradient(const Density& density, int chains, int threads) {
-  const std::vector<Position> starts =
-      find_initial_positions(density, {.radius = kRadius}, /*seed=*/0, chains);
+  const std::vector<Position> starts = find_starts(density, chains);
   const bool one_batch = density.prefers_one_batch();
   std::vector<double> seconds(one_batch ? 1 : std::min(threads, chains));
   run_on_threads(static_cast<int>(seconds.size()), [&](int thread) {

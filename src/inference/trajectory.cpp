@@ -12,15 +12,16 @@ constexpr double kDivergentEnergyError = 1000;
 double log_add_exp(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
 
 // Whether both ends of a stretch still move along its summed momentum, which comes in two parts.
-bool moves_apart(const Motion& first, const Motion& last, const Vector& older_sum, const Vector& newer_sum) {
+bool moves_apart(const Metric& metric, const Vector& first, const Vector& last, const Vector& older_sum,
+                 const Vector& newer_sum) {
   const size_t size = older_sum.size();
   double first_progress = 0;
   double last_progress = 0;
 #pragma omp simd reduction(+ : first_progress, last_progress)
   for (size_t i = 0; i < size; ++i) {
-    const double sum = older_sum[i] + newer_sum[i];
-    first_progress += sum * first.velocity[i];
-    last_progress += sum * last.velocity[i];
+    const double velocity = metric.inverse[i] * (older_sum[i] + newer_sum[i]);
+    first_progress += velocity * first[i];
+    last_progress += velocity * last[i];
   }
   return first_progress > 0 && last_progress > 0;
 }
@@ -51,7 +52,7 @@ bool Trajectory::advance(const Evaluation& evaluation, const Metric& metric, Pos
   ++transition_.leapfrogs;
   acceptance_sum_ += energy > start_energy_ ? std::exp(start_energy_ - energy) : 1;
   transition_.divergent = energy - start_energy_ > kDivergentEnergyError;
-  if (!transition_.divergent && take_state(energy, selected)) {
+  if (!transition_.divergent && take_state(energy, metric, selected)) {
     ends_[forward_].begin_leapfrog(signed_step(), metric);
     return false;
   }
@@ -68,14 +69,14 @@ void Trajectory::begin_doubling() {
 }
 
 // Whether the trajectory goes on. See Note [The tree as a binary counter].
-bool Trajectory::take_state(double energy, Position& selected) {
+bool Trajectory::take_state(double energy, const Metric& metric, Position& selected) {
   consider_proposal(energy);
   const int carries = std::countr_one(static_cast<uint32_t>(transition_.leapfrogs));
   const bool ends_doubling = carries > transition_.depth;
   for (int level = 0; level < carries; ++level) {
     // A turn within the doubling voids it; one across the whole trajectory only ends it.
     if (level == transition_.depth) accept_doubling(selected);
-    if (!join(level)) return false;
+    if (!join(level, metric)) return false;
   }
   if (transition_.depth == max_depth_) return false;
   keep_stretch(carries);
@@ -107,26 +108,25 @@ void Trajectory::accept_doubling(Position& selected) {
 
 // Adds the newest 2^level states to the stretch before them, and gives false on a U-turn. Besides the two
 // together, it tests each with the nearest state of the other, which finds the turns that fall on the seam.
-bool Trajectory::join(int level) {
+bool Trajectory::join(int level, const Metric& metric) {
   Stretch& older = stretches_[level];
-  const Motion& last = ends_[forward_].motion;
-  const Motion& first = level == 0 ? last : stretches_[level - 1].first;
-  const Vector& newer_sum = level == 0 ? last.momentum : stretches_[level - 1].momentum_sum;
+  const Vector& last = ends_[forward_].momentum;
+  const Vector& first = level == 0 ? last : stretches_[level - 1].first;
+  const Vector& newer_sum = level == 0 ? last : stretches_[level - 1].momentum_sum;
   // Between two single states, all three tests are the same.
-  const bool seam_holds =
-      level == 0 || (moves_apart(older.first, first, older.momentum_sum, first.momentum) &&
-                     moves_apart(older.last, last, older.last.momentum, newer_sum));
-  if (!seam_holds || !moves_apart(older.first, last, older.momentum_sum, newer_sum)) return false;
-  add_scaled(older.momentum_sum, 1, newer_sum);
+  const bool seam_holds = level == 0 || (moves_apart(metric, older.first, first, older.momentum_sum, first) &&
+                                         moves_apart(metric, older.last, last, older.last, newer_sum));
+  if (!seam_holds || !moves_apart(metric, older.first, last, older.momentum_sum, newer_sum)) return false;
+  for (size_t i = 0; i < newer_sum.size(); ++i) older.momentum_sum[i] += newer_sum[i];
   return true;
 }
 
 // Files the newest 2^level states, which join() has left one level down.
 void Trajectory::keep_stretch(int level) {
   Stretch& kept = stretches_[level];
-  const Motion& newest = ends_[forward_].motion;
+  const Vector& newest = ends_[forward_].momentum;
   if (level == 0) {
-    kept.momentum_sum = newest.momentum;
+    kept.momentum_sum = newest;
     kept.first = newest;
   } else {
     std::swap(kept, stretches_[level - 1]);

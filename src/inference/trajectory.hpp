@@ -46,16 +46,16 @@ class Trajectory {
   struct Stretch {
     explicit Stretch(size_t dimension) : momentum_sum(dimension), first(dimension), last(dimension) {}
     Vector momentum_sum;
-    Motion first;
-    Motion last;
+    Vector first;  // the momenta at the two ends
+    Vector last;
   };
 
   double signed_step() const { return forward_ ? transition_.step_size : -transition_.step_size; }
   void begin_doubling();
-  bool take_state(double energy, Position& selected);
+  bool take_state(double energy, const Metric& metric, Position& selected);
   void consider_proposal(double energy);
   void accept_doubling(Position& selected);
-  bool join(int level);
+  bool join(int level, const Metric& metric);
   void keep_stretch(int level);
 
   int max_depth_;

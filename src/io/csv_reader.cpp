@@ -100,6 +100,7 @@ CsvReader::CsvReader(std::string path) : path_(std::move(path)) {
   if (columns_.empty()) throw InputError(path_ + ": this is not Stan CSV: it has no line of column names");
   rows_.erase(rows_.begin(),
               rows_.begin() + static_cast<ptrdiff_t>(std::min(settings.leading_rows(), rows_.size())));
+  start_group_ = settings.count("stanpede_start_group");
   max_depth_ = settings.count("max_depth");
 }
 

@@ -19,6 +19,7 @@ class CsvReader {
   const std::vector<std::string>& columns() const { return columns_; }
   int draws() const { return static_cast<int>(rows_.size()); }
   std::optional<int> max_depth() const { return max_depth_; }
+  std::optional<int> start_group() const { return start_group_; }
 
   // Fills each span with the first draws of the next column. The spans are equally long.
   void read_columns(std::span<const std::span<double>> columns);
@@ -34,6 +35,7 @@ class CsvReader {
   std::vector<Row> rows_;
   size_t next_column_ = 0;
   std::optional<int> max_depth_;
+  std::optional<int> start_group_;
 };
 
 // "theta[1,2]" for the column "theta.1.2", and "x.2[1].real" for "x:2.1.real".

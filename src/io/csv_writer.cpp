@@ -97,10 +97,13 @@ std::string CsvWriter::comments(int draws) const {
       "# stanc_version = stanpede {}\n"
       "# stanpede_format = {}\n"
       "# stanpede_device = {}\n"
-      "# stanpede_device_name = {}\n",
+      "# stanpede_device_name = {}\n"
+      "{}",
       escape(s.model), s.start_time, padding, draws, s.warmup, s.thin, algorithm_comments(s), chain_,
       escape(s.data_file), escape(s.init), s.seed, s.version, kFormatVersion, escape(s.device),
-      escape(s.device_name, " ()@"));
+      escape(s.device_name, " ()@"),
+      s.start_groups == 0 ? ""
+                          : fmt::format("# stanpede_start_group = {}\n", (chain_ - 1) % s.start_groups + 1));
 }
 
 void CsvWriter::write_adaptation(double step_size, std::span<const double> inverse_metric) {

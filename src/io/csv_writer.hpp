@@ -23,6 +23,7 @@ struct SampleSettings {
   int warmup = 0;
   int draws = 0;
   int thin = 1;
+  int start_groups = 0;  // if not 0, chains this far apart share their start
 
   bool adapts = true;  // false for a program without parameters, which has none of the rest
   int max_depth = 0;

@@ -208,6 +208,17 @@ TEST_F(Commands, InitialValuesPickTheMode) {
   EXPECT_THAT(err, ContainsRegex("y.*-1"));
 }
 
+TEST_F(Commands, ManyShortChainsAreJudgedByNestedRHat) {
+  ASSERT_EQ(sample_coin("--seed 1 --chains 200 --warmup 100 --draws 20"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("nested_r_hat"));
+  EXPECT_THAT(out, Not(HasSubstr("R-hat")));
+  EXPECT_NEAR(mean_of("p"), 2.0 / 3, 0.02);
+  ASSERT_EQ(sample_program("parameters { real x; } model { abs(x) ~ normal(1, 0.01); }",
+                           "--chains 64 --warmup 0 --draws 1"),
+            0);
+  EXPECT_THAT(out, HasSubstr("warning: nested R-hat is above 1.01"));
+}
+
 TEST_F(Commands, AFailureToStartNamesTheLineOrTheParameter) {
   EXPECT_EQ(sample_program("parameters { real x; }\nmodel { x ~ normal(0, -1); }"), 1);
   EXPECT_THAT(err, ContainsRegex("no point to start from.*model.stan:2"));

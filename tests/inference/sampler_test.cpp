@@ -79,10 +79,13 @@ struct Fit {
   Fit(const Density& density, const ChainSettings& settings, int threads = 2)
       : draws(kChains * settings.draws), transitions(draws.size()), metrics(kChains) {
     Sampler sampler(density, settings, find_initial_positions(density, {}, settings.seed, kChains));
-    sampler.run(threads, {.take_draw = [&](int chain, int draw, const Chain& state) {
-                  draws[chain * settings.draws + draw] = state.draw();
-                  transitions[chain * settings.draws + draw] = state.transition();
-                  metrics[chain] = state.metric().inverse;
+    std::vector<int> counts(kChains);
+    sampler.run(threads, {.take_draw = [&](const Draw& draw) {
+                  const int place = draw.chain * settings.draws + draw.index;
+                  EXPECT_EQ(draw.index, counts[draw.chain]++);
+                  draws[place].assign(draw.point.begin(), draw.point.end());
+                  transitions[place] = draw.transition;
+                  metrics[draw.chain] = draw.metric->inverse;
                 }});
     first_report = sampler.report(0);
   }
@@ -177,6 +180,27 @@ TEST(Sampler, GivesTheSameDrawsHoweverTheWorkIsShared) {
   EXPECT_NE(Fit(FormulaDensity(3, formula), {.seed = 7, .warmup = 200, .draws = 100}).draws, alone.draws);
 }
 
+TEST(Sampler, GivesTheSameDrawsWhenATeamMovesALargeBatch) {
+  const Formula formula = normals(Vector(1501, 1));
+  const ChainSettings settings = {.seed = 6, .warmup = 5, .draws = 20, .max_depth = 4};
+  EXPECT_EQ(Fit(FormulaDensity(1501, formula, /*one_batch=*/true), settings, 8).draws,
+            Fit(FormulaDensity(1501, formula), settings, 1).draws);
+}
+
+TEST(Sampler, PassesOnAFaultFromAnyThread) {
+  for (const bool one_batch : {false, true}) {
+    for (const int failing_draw : {0, 49}) {
+      const FormulaDensity density(1000, normals(Vector(1000, 1)), one_batch);
+      Sampler sampler(density, {.warmup = 0, .draws = 50, .max_depth = 1},
+                      find_initial_positions(density, {}, 0, kChains));
+      const auto take = [&](const Draw& draw) {
+        if (draw.chain == 3 && draw.index == failing_draw) throw InputError("disk full");
+      };
+      EXPECT_EQ(fault_of([&] { sampler.run(4, {.take_draw = take}); }), "disk full");
+    }
+  }
+}
+
 TEST(Sampler, KeepsABatchFullWhateverTheTreesDepths) {
   const FormulaDensity density(3, normals({1, 2, 3}), /*one_batch=*/true);
   const Fit fit(density, {.seed = 8});
@@ -200,7 +224,7 @@ TEST(Sampler, StopsWhenAsked) {
   const FormulaDensity density(1, normals({1}));
   Sampler sampler(density, {.draws = 1'000'000'000}, find_initial_positions(density, {}, 0, kChains));
   Progress last;
-  sampler.run(2, {.take_draw = [](int, int, const Chain&) {},
+  sampler.run(2, {.take_draw = [](const Draw&) {},
                   .keep_going = [&](const Progress& progress) { return (last = progress).in_warmup; }});
   EXPECT_GE(last.iterations, kChains * 1000);
   EXPECT_LT(last.iterations, last.total_iterations);

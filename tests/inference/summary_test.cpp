@@ -105,6 +105,16 @@ TEST(Summary, TakesTheShortestChains) {
   }
 }
 
+// The groups' means are 3 and 8, and in each the chains' means have variance 2, and the chains variance 2
+// or 8.
+TEST(NestedRHat, ComparesTheGroupsWithAllThatVariesWithinThem) {
+  const std::vector groups = {0, 1, 0, 1};
+  EXPECT_DOUBLE_EQ(nested_scale_reduction(std::vector<double>{1, 3, 5, 9, 3, 5, 7, 11}, groups),
+                   std::sqrt(1 + 12.5 / 7));
+  EXPECT_DOUBLE_EQ(Summarizer(4, 1, groups).summarize(std::vector<double>{2, 7, 4, 9}).nested_r_hat,
+                   std::sqrt(1 + 12.5 / 2));
+}
+
 TEST(EnergyFraction, ComparesTheMovesWithTheRange) {
   EXPECT_DOUBLE_EQ(energy_fraction(std::vector<double>{1, 2, 3, 4, 5}), 0.4);
 }

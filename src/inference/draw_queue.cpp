@@ -1,0 +1,80 @@
+#include "inference/draw_queue.hpp"
+
+#include <system_error>
+
+#include "support/threads.hpp"
+
+namespace stanpede::inference {
+namespace {
+
+// Enough to ride out a slow write, and few enough to drain soon after Ctrl-C.
+constexpr size_t kMostWaiting = 16;
+
+}  // namespace
+
+DrawQueue::DrawQueue(int threads, const DrawTaker& take) : take_(take) {
+  for (int count = 0; count < threads; ++count) {
+    Lane& lane = lanes_.emplace_back();
+    try {
+      // Generated quantities may recurse, so they get a deep stack.
+      lane.thread = std::thread([this, &lane] { run_on_threads(1, [&](int) { serve(lane); }); });
+    } catch (const std::system_error&) {
+      lanes_.pop_back();  // the system has no more threads to give
+      break;
+    }
+  }
+}
+
+DrawQueue::~DrawQueue() { close(); }
+
+void DrawQueue::push(const Draw& draw) {
+  if (lanes_.empty()) return take_(draw);
+  Vector point(draw.point.begin(), draw.point.end());
+  Lane& lane = lanes_[draw.chain % lanes_.size()];
+  std::unique_lock lock(lane.mutex);
+  lane.changed.wait(lock, [&] { return lane.failure || lane.draws.size() < kMostWaiting; });
+  if (lane.failure) std::rethrow_exception(lane.failure);
+  lane.draws.emplace_back(draw, std::move(point));
+  lane.changed.notify_all();
+}
+
+void DrawQueue::finish() {
+  close();
+  for (const Lane& lane : lanes_) {
+    if (lane.failure) std::rethrow_exception(lane.failure);
+  }
+}
+
+void DrawQueue::serve(Lane& lane) const {
+  std::unique_lock lock(lane.mutex);
+  while (!lane.failure) {
+    lane.changed.wait(lock, [&] { return lane.closed || !lane.draws.empty(); });
+    if (lane.draws.empty()) return;
+    auto [draw, point] = std::move(lane.draws.front());
+    lane.draws.pop_front();
+    draw.point = point;
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+      take_(draw);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    lane.failure = failure;
+    lane.changed.notify_all();
+  }
+}
+
+void DrawQueue::close() {
+  for (Lane& lane : lanes_) {
+    const std::lock_guard lock(lane.mutex);
+    lane.closed = true;
+    lane.changed.notify_all();
+  }
+  for (Lane& lane : lanes_) {
+    if (lane.thread.joinable()) lane.thread.join();
+  }
+}
+
+}  // namespace stanpede::inference

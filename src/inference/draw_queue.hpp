@@ -1,0 +1,59 @@
+// Hands draws to threads of their own, so that a device need not wait while outputs are computed and written.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "inference/trajectory.hpp"
+
+namespace stanpede::inference {
+
+// An iteration after warm-up.
+struct Draw {
+  int chain;  // both count from 0
+  int index;
+  std::span<const double> point;
+  Transition transition;
+  const Metric* metric;  // it changes no more
+};
+
+using DrawTaker = std::function<void(const Draw&)>;
+
+// A chain's draws are taken one at a time, and in order. Threads may share a queue.
+class DrawQueue {
+ public:
+  // With no threads, push() takes the draw itself.
+  DrawQueue(int threads, const DrawTaker& take);
+
+  // Waits for the draws that are left.
+  ~DrawQueue();
+
+  // Copies the point, and waits if the threads have fallen far behind. Rethrows what an earlier draw's taker
+  // threw.
+  void push(const Draw& draw);
+
+  // Waits for the draws that are left, and rethrows likewise.
+  void finish();
+
+ private:
+  struct Lane {
+    std::mutex mutex;  // guards all but the thread
+    std::condition_variable changed;
+    std::deque<std::pair<Draw, Vector>> draws;
+    bool closed = false;
+    std::exception_ptr failure;
+    std::thread thread;
+  };
+
+  void serve(Lane& lane) const;
+  void close();
+
+  const DrawTaker& take_;
+  std::deque<Lane> lanes_;
+};
+
+}  // namespace stanpede::inference

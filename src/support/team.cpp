@@ -1,0 +1,67 @@
+#include "support/team.hpp"
+
+#include <system_error>
+#include <utility>
+
+#include "support/stopwatch.hpp"
+
+namespace stanpede {
+namespace {
+
+constexpr double kSpinSeconds = 2e-3;
+
+void await_change(const std::atomic<uint32_t>& counter, uint32_t old) {
+  for (const Stopwatch spin; counter == old && spin.seconds() < kSpinSeconds;) std::this_thread::yield();
+  counter.wait(old);
+}
+
+}  // namespace
+
+Team::Team(int size) {
+  try {
+    for (int member = 1; member < size; ++member) others_.emplace_back([this, member] { serve(member); });
+  } catch (const std::system_error&) {
+    // The system has no more threads to give, so the team is smaller.
+  }
+  failures_.resize(others_.size() + 1);
+}
+
+Team::~Team() {
+  work_ = nullptr;
+  ++bursts_;
+  bursts_.notify_all();
+}
+
+void Team::run(const std::function<void(int)>& work) {
+  if (others_.empty()) return work(0);
+  work_ = &work;
+  unfinished_ = others_.size();
+  ++bursts_;
+  bursts_.notify_all();
+  do_share(0);
+  for (uint32_t left = unfinished_; left > 0; left = unfinished_) await_change(unfinished_, left);
+  std::exception_ptr first;
+  for (std::exception_ptr& failure : failures_) {
+    if (const std::exception_ptr taken = std::exchange(failure, nullptr); !first) first = taken;
+  }
+  if (first) std::rethrow_exception(first);
+}
+
+void Team::serve(int member) {
+  for (uint32_t seen = 0;; ++seen) {
+    await_change(bursts_, seen);
+    if (work_ == nullptr) return;
+    do_share(member);
+    if (--unfinished_ == 0) unfinished_.notify_one();
+  }
+}
+
+void Team::do_share(int member) {
+  try {
+    (*work_)(member);
+  } catch (...) {
+    failures_[member] = std::current_exception();
+  }
+}
+
+}  // namespace stanpede
