@@ -1,9 +1,9 @@
 // Dot products and distances.
 
-// As in Stan, a complex x is conjugated if it is a vector, but not if it is an array.
+// As in Stan, a complex x is conjugated.
 any dot_product(any x, any y) {
   check_size_match("the first vector", size(x), "the second", size(y));
-  return sum({(array_rank__(x) == 0 ? conjugate(x[k]) : x[k]) * y[k] for k in 1:size(x)});
+  return sum({conjugate(x[k]) * y[k] for k in 1:size(x)});
 }
 
 any dot_self(any x) { return dot_product(x, x); }
