@@ -17,10 +17,10 @@ using ir::Stmt;
 constexpr double kLanes = 8;
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
 constexpr double kVectorOp = 1.5;  // times the scalar one
-constexpr double kGather = 10;
+constexpr double kGather = 14;
 constexpr double kScatter = 24;
 constexpr double kSumOfLanes = 10;
-constexpr double kStartOfLanes = 6;
+constexpr double kStartOfLanes = 20;  // vectors wait long for what scalars have just stored, and the reverse
 constexpr double kIteration = 1;
 constexpr double kRaggedWaste = 1.5;
 constexpr double kFewElements = 8;
@@ -64,7 +64,7 @@ double scalar_cost(const Stmt& stmt) {
     case Op::Freeze:
     case Op::Stated: return 0;
     case Op::NewAcc: return size_of(stmt.result()->shape);
-    case Op::AddTo: return 3;
+    case Op::AddTo: return 2;
     case Op::Abs: return 1;
     case Op::Div:
     case Op::Sqrt: return 6;

@@ -69,7 +69,7 @@ Reg write_arithmetic(Scope& scope, const ir::Stmt& stmt) {
   for (const ir::Value* operand : stmt.operands) {
     operands.push_back(varies ? scope.all(operand) : scope.first(operand));
   }
-  if (varies && stmt.op == Op::Log1p && is_fraction(stmt.operands[0]))
+  if (scope.has_fma && stmt.op == Op::Log1p && is_fraction(stmt.operands[0]))
     return write_log1p_of_fraction(writer, operands[0]);
   if (ir::is_math_op(stmt.op)) {
     return write_math(writer, stmt.op, operands, scope.mask, scope.repeats >= kOftenEnoughToInline);

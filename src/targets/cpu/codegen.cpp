@@ -23,7 +23,7 @@ using ir::Values;
 
 // In statements. Unrolling lets small buffers live in registers, but costs time in LLVM.
 constexpr double kAlwaysUnrolled = 12;
-constexpr double kUnrolledIfHot = 160;
+constexpr double kUnrolledIfHot = 600;
 constexpr double kHotRepeats = 50;
 constexpr int kMostUnrolledTrips = 8;
 constexpr size_t kMostCachedElements = 1 << 17;
@@ -91,10 +91,10 @@ class FunctionCoder {
         is_entry_(&function == &job.program.entry()),
         writer_(writer_for(job.module, job.program, function)),
         lanes_(function, job.effort == Effort::Full ? job.processor.lanes : 1),
-        scope_(writer_, lanes_, function.value_count()),
+        scope_(writer_, lanes_, function.value_count(), job.processor.lanes > 1),
         storage_(scope_, function, is_entry_ ? &job.code.arena : nullptr),
         accesses_(scope_, storage_, job.processor),
-        sums_(scope_, storage_, accesses_) {}
+        sums_(scope_, storage_, accesses_, job.processor.lanes) {}
 
   void write() {
     const Block& body = *function_.body;
@@ -282,7 +282,7 @@ class FunctionCoder {
     } else {
       double repeats = std::exchange(scope_.repeats, scope_.repeats * likely_trips(loop));
       Reg most = n.is_vector() ? writer_.greatest(writer_.select(scope_.mask, n, int32(0))) : n;
-      carries = writer_.count(most, 1, carries, step);
+      sums_.taking_turns(loop, [&] { carries = writer_.count(most, 1, carries, step); });
       scope_.repeats = repeats;
     }
     bind(loop.results, carries);

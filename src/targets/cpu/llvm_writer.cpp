@@ -59,9 +59,9 @@ Reg zero(Element element) { return element == Element::F64 ? real(0) : Reg{eleme
 Reg truth(bool holds) { return {Element::I1, 1, holds ? "true" : "false"}; }
 Reg pointer(std::string name) { return {Element::Ptr, 1, std::move(name)}; }
 
-Reg ramp(int lanes, int step) {
+Reg ramp(int lanes, int step, int first) {
   Regs steps;
-  for (int64_t lane = 0; lane < lanes; ++lane) steps.push_back(int32(lane * step));
+  for (int64_t lane = 0; lane < lanes; ++lane) steps.push_back(int32(first + lane * step));
   return {Element::I32, lanes, '<' + list(steps, &Reg::typed) + '>'};
 }
 
@@ -201,6 +201,13 @@ Reg FunctionWriter::lane(const Reg& vector, const Reg& index) {
 void FunctionWriter::prefetch(const Reg& address) {
   // For reading, into all levels of the data cache.
   put("call " + external("void", "llvm.prefetch.p0", {address, int32(0), int32(3), int32(1)}));
+}
+
+Reg FunctionWriter::some_lanes(const Reg& vector, int first, int count) {
+  if (vector.lanes <= count) return vector;
+  return assign(vector.element, count,
+                fmt::format("shufflevector {}, {} poison, {}", vector.typed(), vector.type(),
+                            ramp(count, 1, first).typed()));
 }
 
 Reg FunctionWriter::bits(const Reg& mask) {

@@ -35,8 +35,8 @@ Reg int64(int64_t number);
 Reg zero(Element element);
 Reg truth(bool holds);
 Reg pointer(std::string name);
-// The i32 vector 0, step, 2 step...
-Reg ramp(int lanes, int step = 1);
+// The i32 vector first, first + step...
+Reg ramp(int lanes, int step = 1, int first = 0);
 
 // Accesses of two different classes never overlap. The default class may overlap any.
 struct AliasClass {
@@ -86,6 +86,7 @@ class FunctionWriter {
   Reg splat(const Reg& a, int lanes);
   Reg lane(const Reg& vector, const Reg& index);
 
+  Reg some_lanes(const Reg& vector, int first, int count);
   // An i32 with a bit for each lane.
   Reg bits(const Reg& mask);
   Reg any(const Reg& mask);

@@ -13,8 +13,8 @@ Element element_of(ir::Scalar scalar);
 
 class Scope {
  public:
-  Scope(FunctionWriter& writer, const Lanes& lanes, int value_count)
-      : writer(writer), lanes(lanes), registers_(value_count) {}
+  Scope(FunctionWriter& writer, const Lanes& lanes, int value_count, bool has_fma)
+      : writer(writer), lanes(lanes), has_fma(has_fma), registers_(value_count) {}
 
   // A vector if the value varies; otherwise the scalar that its first lane holds.
   Reg first(const ir::Value* value) const;
@@ -34,6 +34,7 @@ class Scope {
 
   FunctionWriter& writer;
   const Lanes& lanes;
+  const bool has_fma;
 
   const ir::Stmt* map = nullptr;  // that is on lanes
   int width = 1;

@@ -104,9 +104,9 @@ void Storage::release_after(const ir::Stmt& stmt) {
   for (const ir::Value* buffer : found->second) give_back(of(buffer));
 }
 
-Buffer Storage::take_vectors(ir::Scalar scalar, int count) {
+Buffer Storage::take_vectors(ir::Scalar scalar, int lanes, int count) {
   Home home = count <= kLongestOnStack ? Home::Stack : arena_ != nullptr ? Home::Arena : Home::Chunk;
-  return take(home, scalar, count, int32(count), scope_.width);
+  return take(home, scalar, count, int32(count), lanes);
 }
 
 void Storage::give_back(const Buffer& buffer) {

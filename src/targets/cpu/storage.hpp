@@ -35,7 +35,7 @@ class Storage {
   void release_after(const ir::Stmt& stmt);
 
   // For the code generator's own use: `count` whole vectors.
-  Buffer take_vectors(ir::Scalar scalar, int count);
+  Buffer take_vectors(ir::Scalar scalar, int lanes, int count);
   void give_back(const Buffer& buffer);
 
   // Writes a block that is an iteration, or a whole function, and then frees the chunks that it took.

@@ -10,7 +10,10 @@ namespace {
 
 // Adding to each of this many bins under a mask beats adding lane by lane.
 constexpr int kFewBins = 12;
-constexpr int kMostBins = 2048;
+constexpr int kMostBins = 4096;
+constexpr int kTurns = 4;
+constexpr int kFewestTermsInTurn = 32;
+constexpr size_t kLongestTerm = 12;
 
 bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
   bool found = false;
@@ -26,8 +29,10 @@ void Sums::open() {
   plan(scope_.map->body(), static_cast<double>(likely_trips(*scope_.map)) / scope_.width);
   for (Bins& bins : bins_) {
     ir::Scalar scalar = bins.buffer->type.scalar;
-    bins.memory = storage_.take_vectors(scalar, bins.count);
-    Reg zeros = writer_.splat(zero(element_of(scalar)), scope_.width);
+    // The Map's two registers share a bin, which halves the loads and stores.
+    int lanes = std::min(scope_.width, register_lanes_);
+    bins.memory = storage_.take_vectors(scalar, lanes, bins.count);
+    Reg zeros = writer_.splat(zero(element_of(scalar)), lanes);
     writer_.count(bins.count, bins.count <= kFewBins, [&](const Reg& k) {
       writer_.store(zeros, accesses_.element(bins.memory, zeros.element, k), bins.memory.alias);
     });
@@ -70,6 +75,11 @@ std::optional<Sums::Bins> Sums::bins_for(const ir::Stmt& add_to, double repeats)
 
 void Sums::add_to(const ir::Stmt& stmt) {
   Reg value = scope_.all(stmt.operands[2]);
+  if (auto turns = turns_of_.find(&stmt); turns != turns_of_.end()) return add_in_turn(turns->second, value);
+  add(stmt, value);
+}
+
+void Sums::add(const ir::Stmt& stmt, const Reg& value) {
   auto found = bins_of_.find(&stmt);
   accesses_.guessing_step(accesses_.target_of(stmt), [&](const Target& target) {
     if (found == bins_of_.end() || target.step == 1) {
@@ -83,19 +93,61 @@ void Sums::add_to(const ir::Stmt& stmt) {
 
 void Sums::add(const Bins& bins, const Target& target, const Reg& value) {
   Reg bin = bins.start != nullptr ? int32(0) : writer_.binary("sub", target.at, int32(bins.low));
+  int lanes = bins.memory.copies;
   auto add_where = [&](const Reg& mask, const Reg& at) {
     Reg address = accesses_.element(bins.memory, value.element, at);
-    Reg old = writer_.load(value.element, scope_.width, address, bins.memory.alias);
-    writer_.store(writer_.select(mask, write_sum(writer_, old, value), old), address, bins.memory.alias);
+    Reg sum = writer_.load(value.element, lanes, address, bins.memory.alias);
+    for (int first = 0; first < scope_.width; first += lanes) {
+      Reg more = write_sum(writer_, sum, writer_.some_lanes(value, first, lanes));
+      sum = writer_.select(writer_.some_lanes(mask, first, lanes), more, sum);
+    }
+    writer_.store(sum, address, bins.memory.alias);
   };
   if (target.step == 0) return add_where(scope_.mask, bin);
   if (bins.count > kFewBins) {
-    Reg own = writer_.binary("add", writer_.binary("mul", bin, int32(scope_.width)), ramp(scope_.width));
+    Reg lane = writer_.binary("urem", ramp(scope_.width), int32(lanes));
+    Reg own = writer_.binary("add", writer_.binary("mul", bin, int32(lanes)), lane);
     return accesses_.add_lane_by_lane({bins.memory.base, bins.memory.alias}, own, value);
   }
   Reg all = writer_.splat(bin, scope_.width);
   for (int k = 0; k < bins.count; ++k)
     add_where(writer_.both(scope_.mask, writer_.compare("eq", all, int32(k))), int32(k));
+}
+
+const ir::Stmt* Sums::only_sum_of(const ir::Stmt& map) const {
+  const std::vector<ir::Stmt*>& stmts = map.body().stmts;
+  bool is_long = map.op == ir::Op::Map && map.operands[0]->range.low >= kFewestTermsInTurn &&
+                 !scope_.lanes.diverges(map);
+  if (!is_long || stmts.empty() || stmts.size() > kLongestTerm || stmts.back()->op != ir::Op::AddTo)
+    return nullptr;
+  const ir::Values& operands = stmts.back()->operands;
+  bool is_fixed = operands[0]->block != &map.body() && operands[1]->block != &map.body();
+  return is_fixed && !scope_.lanes.is_uniform(operands[2]) ? stmts.back() : nullptr;
+}
+
+void Sums::taking_turns(const ir::Stmt& map, const std::function<void()>& write) {
+  const ir::Stmt* sum = only_sum_of(map);
+  if (sum == nullptr) return write();
+  Reg total = writer_.splat(zero(element_of(sum->operands[2]->type.scalar)), scope_.width);
+  Reg turns = turns_of_[sum] = writer_.stack_slot(total.element, total.lanes, kTurns);
+  for (int k = 0; k < kTurns; ++k) writer_.store(total, turn(turns, total, k));
+  write();
+  turns_of_.erase(sum);
+  for (int k = 0; k < kTurns; ++k)
+    total = write_sum(writer_, total, writer_.load(total.element, total.lanes, turn(turns, total, k)));
+  add(*sum, total);
+}
+
+Reg Sums::turn(const Reg& turns, const Reg& like, int k) {
+  return writer_.address(turns, like.element, int32(k), like.lanes);
+}
+
+// The first partial sum takes the value, and goes to the back of the queue. LLVM keeps them all in registers.
+void Sums::add_in_turn(const Reg& turns, const Reg& value) {
+  auto load = [&](int k) { return writer_.load(value.element, value.lanes, turn(turns, value, k)); };
+  Reg sum = write_sum(writer_, load(0), value);
+  for (int k = 1; k < kTurns; ++k) writer_.store(load(k), turn(turns, value, k - 1));
+  writer_.store(sum, turn(turns, value, kTurns - 1));
 }
 
 void Sums::close() {
@@ -108,7 +160,7 @@ void Sums::close() {
     bool exist = range.low >= 0 && buffer.length != nullptr && range.high < buffer.length->range.low;
     writer_.count(bins.count, bins.count <= kFewBins, [&](const Reg& k) {
       Reg lanes =
-          writer_.load(type, scope_.width, accesses_.element(bins.memory, type, k), bins.memory.alias);
+          writer_.load(type, bins.memory.copies, accesses_.element(bins.memory, type, k), bins.memory.alias);
       Reg total = writer_.sum(lanes);
       auto add = [&] { accesses_.add_scalar(buffer, writer_.binary("add", start, k), total); };
       if (exist) return add();

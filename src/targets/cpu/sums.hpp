@@ -1,5 +1,4 @@
-// Where the lanes of a Map often add to the same element, each sums in bins of its own until the Map has
-// ended.
+// AddTo, with the sums that stand in for a buffer's elements until a Map has ended.
 #pragma once
 
 #include <unordered_map>
@@ -11,12 +10,20 @@ namespace stanpede::targets::cpu {
 
 class Sums {
  public:
-  Sums(Scope& scope, Storage& storage, Accesses& accesses)
-      : scope_(scope), writer_(scope.writer), storage_(storage), accesses_(accesses) {}
+  Sums(Scope& scope, Storage& storage, Accesses& accesses, int register_lanes)
+      : scope_(scope),
+        writer_(scope.writer),
+        storage_(storage),
+        accesses_(accesses),
+        register_lanes_(register_lanes) {}
 
-  // Around the scope's Map on lanes.
+  // Around the scope's Map on lanes. Where they often add to the same element, each sums in bins of its own.
   void open();
   void close();
+
+  // Writes a serial Map. If it is little more than a sum, several partial sums take turns, so that an
+  // addition need not wait for the one before.
+  void taking_turns(const ir::Stmt& map, const std::function<void()>& write);
 
   // Writes any AddTo.
   void add_to(const ir::Stmt& stmt);
@@ -33,12 +40,18 @@ class Sums {
 
   void plan(const ir::Block& block, double repeats);
   std::optional<Bins> bins_for(const ir::Stmt& add_to, double repeats) const;
+  void add(const ir::Stmt& add_to, const Reg& value);
   void add(const Bins& bins, const Target& target, const Reg& value);
+  const ir::Stmt* only_sum_of(const ir::Stmt& map) const;
+  Reg turn(const Reg& turns, const Reg& like, int k);
+  void add_in_turn(const Reg& turns, const Reg& value);
 
   Scope& scope_;
   FunctionWriter& writer_;
   Storage& storage_;
   Accesses& accesses_;
+  int register_lanes_;
+  std::unordered_map<const ir::Stmt*, Reg> turns_of_;
   std::vector<Bins> bins_;
   std::unordered_map<const ir::Stmt*, size_t> bins_of_;
 };
