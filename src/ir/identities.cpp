@@ -1,4 +1,5 @@
-// Builder::apply: the algebra of scalars. On reals, only identities that round the same are used.
+// Builder::apply: the algebra of scalars. On reals, an identity must round the same, or else be exact where
+// the original is not.
 #include <algorithm>
 #include <cmath>
 
@@ -133,6 +134,7 @@ class Identities {
       case Op::Pow:
         if (b->is(1)) return a;
         return b->is(2) ? builder_.mul(a, a) : nullptr;
+      case Op::Log: return a->is(Op::Exp) ? operand(a, 0) : nullptr;
       case Op::ToInt: return a->is(Op::ToReal) ? operand(a, 0) : nullptr;
       default: return nullptr;
     }

@@ -199,6 +199,10 @@ TEST(Shape, InvariantArraysLeaveTheLoop) {
   EXPECT_EQ(Shape("model { for (n in 1:N) target += X[n] * softmax(beta); }").per_row(Op::Exp), 0);
 }
 
+TEST(Shape, ALogLinkCostsNoLogarithm) {
+  EXPECT_EQ(Shape("model { count ~ poisson(exp(X * beta)); }").per_row(Op::Log), 0);
+}
+
 TEST(Shape, AFunctionOfFewValuesIsLookedUp) {
   const Shape shape("model { for (n in 1:N) target += X[n, 1] * lgamma(count[n] + phi); }");
   EXPECT_EQ(shape.per_row(Op::Lgamma), 0);
