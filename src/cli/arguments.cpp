@@ -152,6 +152,10 @@ void add_devices(CLI::App& app) {
   command.callback([json] { devices(*json); });
 }
 
+void add_doctor(CLI::App& app) {
+  add_command(app, "doctor", "Test each device, and say how to mend what fails", "").callback(doctor);
+}
+
 [[noreturn]] void fail_usage(CLI::App& app, const CLI::ParseError& error) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   if (!chosen.empty()) {
@@ -172,7 +176,9 @@ void run_command_line(int count, const char* const* words) {
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.group("Commands");
   app.require_subcommand(1);
-  for (const auto add : {add_sample, add_summary, add_check, add_evaluate, add_bench, add_devices}) add(app);
+  for (const auto add :
+       {add_sample, add_summary, add_check, add_evaluate, add_bench, add_devices, add_doctor})
+    add(app);
   try {
     app.parse(count, words);
   } catch (const CLI::CallForVersion& version) {

@@ -46,6 +46,7 @@ void check(const std::string& program);
 void evaluate(const EvaluateArguments& arguments);
 void bench(const BenchArguments& arguments);
 void devices(bool json);
+void doctor();
 void summary(const std::vector<std::string>& paths);
 
 }  // namespace stanpede::cli

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "cli/commands.hpp"
+#include "cli/device_report.hpp"
 #include "io/json_writer.hpp"
 #include "support/terminal.hpp"
 #include "targets/device.hpp"
@@ -20,12 +19,7 @@ std::string device_json(const targets::DeviceInfo& device) {
 void devices(bool json) {
   const std::vector<targets::DeviceInfo> found = targets::list_devices();
   if (json) return write_output(io::json_list(found, device_json, ",\n ") + "\n");
-  size_t width = 0;
-  for (const targets::DeviceInfo& device : found) width = std::max(width, device.id.size());
-  for (const targets::DeviceInfo& device : found) {
-    const std::string fault = fmt::format("{}not usable: {}", device.name.empty() ? "" : ", ", device.reason);
-    write_output(fmt::format("{:{}}  {}{}\n", device.id, width, device.name, device.usable ? "" : fault));
-  }
+  for (const targets::DeviceInfo& device : found) write_output(report_device(device));
 }
 
 }  // namespace stanpede::cli

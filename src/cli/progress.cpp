@@ -12,6 +12,7 @@ namespace stanpede::cli {
 namespace {
 
 constexpr double kRedrawSeconds = 0.1;
+constexpr double kUseSeconds = 1;
 constexpr int kBarWidth = 24;
 
 // A log gets a line for each tenth of the work, but none within seconds of the last, and one at least every
@@ -22,8 +23,9 @@ bool deserves_plain_line(double seconds, double share) {
 
 }  // namespace
 
-void ProgressDisplay::begin(std::string device) {
-  device_ = std::move(device);
+void ProgressDisplay::begin(const targets::DeviceInfo& device) {
+  device_ = device.id;
+  live_use_.emplace(device);
   stopwatch_ = {};
 }
 
@@ -33,8 +35,8 @@ void ProgressDisplay::update(const inference::Progress& progress) {
                                               static_cast<double>(progress.total_iterations)};
   if (now.seconds - shown_.seconds < kRedrawSeconds) return;
   const std::string status =
-      fmt::format("{:3}% {} on {}{}", static_cast<int>(100 * now.share),
-                  progress.in_warmup ? "warming up" : "sampling", device_, time_left(now));
+      fmt::format("{:3}% {} on {}{}{}", static_cast<int>(100 * now.share),
+                  progress.in_warmup ? "warming up" : "sampling", device_, time_left(now), use(now));
   if (const int width = error_terminal_width(); width > 0) {
     const std::string done(static_cast<size_t>(kBarWidth * now.share), '#');
     // A line that wraps could not be erased.
@@ -54,6 +56,15 @@ std::string ProgressDisplay::time_left(const Mark& now) {
   if (now.share <= older_.share) return {};
   const double seconds = (1 - now.share) * (now.seconds - older_.seconds) / (now.share - older_.share);
   return fmt::format(", about {} left", describe_duration(std::floor(seconds) + 1));
+}
+
+// Asking the card is too slow for every redraw.
+const std::string& ProgressDisplay::use(const Mark& now) {
+  if (now.seconds - use_read_.seconds < kUseSeconds) return use_;
+  use_read_ = now;
+  const std::string card = live_use_->read();
+  use_ = card.empty() ? "" : "; " + card;
+  return use_;
 }
 
 void ProgressDisplay::clear() {

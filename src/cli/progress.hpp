@@ -3,11 +3,13 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "inference/sampler.hpp"
 #include "support/stopwatch.hpp"
+#include "targets/live_use.hpp"
 
 namespace stanpede::cli {
 
@@ -17,7 +19,7 @@ class ProgressDisplay {
   ~ProgressDisplay() { clear(); }
 
   // Starts the clock.
-  void begin(std::string device);
+  void begin(const targets::DeviceInfo& device);
   void update(const inference::Progress& progress);
   void clear();
 
@@ -31,10 +33,14 @@ class ProgressDisplay {
   };
 
   std::string time_left(const Mark& now);
+  const std::string& use(const Mark& now);
   void erase_line();
 
   std::mutex mutex_;
   std::string device_;
+  std::optional<targets::LiveUse> live_use_;
+  std::string use_;
+  Mark use_read_;
   Stopwatch stopwatch_;
   Mark shown_;
   Mark older_;  // the pace is measured from here

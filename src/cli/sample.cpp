@@ -120,7 +120,7 @@ void sample(const SampleArguments& arguments) {
   write_error(fmt::format("Sampling {} on {} ({}), with seed {}.\n", count_of(arguments.chains, "chain"),
                           model->device().id, model->device().name, settings.seed));
   const Stopwatch stopwatch;
-  display.begin(model->device().id);
+  display.begin(model->device());
   const std::exception_ptr failure = run_chains(sampler, arguments.model.threads, recorder, display);
   display.clear();
   const Recording recording = recorder.finish(sampler);

@@ -15,6 +15,11 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& path) {
   return SharedLibrary(path, handle);
 }
 
+std::string SharedLibrary::last_failure() {
+  const char* reason = dlerror();
+  return reason != nullptr ? reason : "";
+}
+
 void* SharedLibrary::address_of(const char* name) const {
   void* address = dlsym(handle_, name);
   if (address == nullptr) throw DeviceError(path_ + " is too old: it has no " + name + ". Update it.");

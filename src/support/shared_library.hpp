@@ -13,6 +13,9 @@ class SharedLibrary {
   // Takes a path, or a bare name for the system to look up.
   static std::optional<SharedLibrary> open(const std::string& path);
 
+  // The system's reason why the last `open` on this thread gave nothing.
+  static std::string last_failure();
+
   const std::string& path() const { return path_; }
 
   // Throws DeviceError if the library lacks the function.

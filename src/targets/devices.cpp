@@ -5,9 +5,11 @@
 
 #include "support/errors.hpp"
 #include "targets/cpu/cpu_device.hpp"
+#include "targets/cuda/cards.hpp"
 #include "targets/cuda/cuda_driver.hpp"
 #include "targets/device.hpp"
 #include "targets/gpu/gpu_device.hpp"
+#include "targets/opencl/discovery.hpp"
 #include "targets/opencl/opencl_driver.hpp"
 
 namespace stanpede::targets {
@@ -28,20 +30,36 @@ std::optional<std::vector<int>> numbers_after(std::string_view family, std::stri
   return numbers;
 }
 
+// A line for each device.
+std::string usable_devices() {
+  std::string lines;
+  for (const DeviceInfo& device : list_devices()) {
+    if (device.usable) lines += fmt::format("\n  {}  {}", device.id, device.name);
+  }
+  return "The devices here are:" + lines;
+}
+
 }  // namespace
 
 std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> devices = {open_cpu()->info()};
-  const auto add_family = [&](const char* id, const char* name, std::vector<DeviceInfo> (*list)()) {
-    try {
-      for (DeviceInfo& device : list()) devices.push_back(std::move(device));
-    } catch (const DeviceError& missing) {
-      devices.push_back({.id = id, .name = name, .usable = false, .reason = missing.what()});
-    }
-  };
-  add_family("cuda", "CUDA", cuda::list_cards);
-  add_family("opencl", "OpenCL", opencl::list_all);
+  std::vector<DeviceInfo> devices;
+  for (const char* family : {"cpu", "cuda", "opencl"}) {
+    for (DeviceInfo& device : list_devices(family)) devices.push_back(std::move(device));
+  }
   return devices;
+}
+
+std::vector<DeviceInfo> list_devices(std::string_view family) {
+  if (family == "cpu") return {open_cpu()->info()};
+  const bool is_cuda = family == "cuda";
+  try {
+    return is_cuda ? cuda::list_cards() : opencl::list_all();
+  } catch (const DeviceError& missing) {
+    return {{.id = std::string(family),
+             .name = is_cuda ? "CUDA" : "OpenCL",
+             .usable = false,
+             .reason = missing.what()}};
+  }
 }
 
 std::shared_ptr<Device> open_device(std::string_view id) {
@@ -54,7 +72,10 @@ std::shared_ptr<Device> open_device(std::string_view id) {
     return gpu::make_device(opencl::open_at(at->front(), at->back()));
   }
   throw UsageError(
-      fmt::format("\"{}\" is not a device. Give cpu, cuda, cuda:N, opencl or opencl:PLATFORM:DEVICE.", id));
+      fmt::format("\"{}\" is not a device. Give cpu, cuda, cuda:N, opencl or opencl:PLATFORM:DEVICE, with "
+                  "plain numbers, as in "
+                  "opencl:0:0.\n{}",
+                  id, usable_devices()));
 }
 
 }  // namespace stanpede::targets

@@ -385,13 +385,13 @@ TEST_F(Gpu, OpenClCompilesTheBarriersThatAGpuIsGiven) {
 TEST_F(Gpu, NvrtcCompilesTheCudaDialect) {
   std::optional<targets::cuda::Nvrtc> nvrtc;
   try {
-    nvrtc.emplace(13);
+    nvrtc.emplace(13, 90);
   } catch (const DeviceError& missing) {
     GTEST_SKIP() << missing.what();
   }
   regression(20000, 5);
-  EXPECT_TRUE(nvrtc->compile(translated(program).source, 90).starts_with("\177ELF"));
-  EXPECT_TRUE(nvrtc->compile(translated(RandomIr::make(3)).source, 90).starts_with("\177ELF"));
+  EXPECT_TRUE(nvrtc->compile(translated(program).source).starts_with("\177ELF"));
+  EXPECT_TRUE(nvrtc->compile(translated(RandomIr::make(3)).source).starts_with("\177ELF"));
 }
 
 }  // namespace

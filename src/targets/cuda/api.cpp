@@ -2,19 +2,62 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "support/errors.hpp"
-#include "support/shared_library.hpp"
+#include "targets/installation.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
 
+enum Error {
+  kOutOfMemory = 2,
+  kStubLibrary = 34,
+  kDeviceUnavailable = 46,
+  kNoDevice = 100,
+  kLaunchTimeout = 702,
+  kSystemNotReady = 802,
+  kDriverMismatch = 803,
+  kForwardCompatibility = 804,
+};
+
 SharedLibrary find_library() {
-  for (const char* path :
-       {"libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1"}) {
-    if (auto library = SharedLibrary::open(path)) return *library;
+  const LibrarySearch search = search_for_library("libcuda.so.1", Places::Drivers);
+  if (search.library) return *search.library;
+  if (!search.fault.empty()) {
+    throw DeviceError(fmt::format("NVIDIA's driver cannot be loaded ({}). Reinstall it.", search.fault));
   }
-  throw DeviceError(
-      "NVIDIA's driver, libcuda.so.1, was not found. If this machine has an NVIDIA card, install it.");
+  const char* mend =
+      is_wsl() ? "Under WSL it comes from Windows: install NVIDIA's driver there, not in Linux, use "
+                 "WSL 2, and run `wsl --shutdown` once."
+      : has_nvidia_card()
+          ? "This machine has an NVIDIA card, so an administrator should install the driver. A "
+            "container needs to be started with `--gpus all` or `--nv`."
+          : "No NVIDIA card was found either.";
+  throw DeviceError(fmt::format("NVIDIA's driver, libcuda.so.1, was not found. {}", mend));
+}
+
+std::string mend_for(int error) {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  switch (error) {
+    case kOutOfMemory: return "Other programs may hold the card's memory; `nvidia-smi` lists them.";
+    case kStubLibrary:
+      return "The libcuda.so.1 that was found is a toolkit's stub. Take its `stubs` folder off "
+             "LD_LIBRARY_PATH.";
+    case kDeviceUnavailable:
+      return "The card takes one program at a time, or none; `nvidia-smi` shows its mode.";
+    case kNoDevice:
+      if (visible != nullptr) return fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" hides the cards.", visible);
+      return "The driver sees no card. On a cluster, ask for one, as with `--gres=gpu:1`.";
+    case kLaunchTimeout:
+      return "A display's watchdog ended a kernel. Run fewer chains, or use a card with no display.";
+    case kSystemNotReady: return "An administrator should start nvidia-fabricmanager.";
+    case kDriverMismatch:
+    case kForwardCompatibility:
+      return "The driver's library and its kernel module differ in version, as after an update. Restart the "
+             "machine.";
+    default: return "If `nvidia-smi` fails too, restart the machine or reinstall NVIDIA's driver.";
+  }
 }
 
 Api load() {
@@ -27,6 +70,7 @@ Api load() {
   library.bind(api.device_at, "cuDeviceGet");
   library.bind(api.device_name, "cuDeviceGetName");
   library.bind(api.device_attribute, "cuDeviceGetAttribute");
+  library.bind(api.device_memory, "cuDeviceTotalMem_v2");
   library.bind(api.retain_context, "cuDevicePrimaryCtxRetain");
   library.bind(api.set_context, "cuCtxSetCurrent");
   library.bind(api.load_module, "cuModuleLoadData");
@@ -67,8 +111,8 @@ void Api::check(int error, const char* action) const {
   if (error == 0) return;
   const char* text = nullptr;
   error_text(error, &text);
-  throw DeviceError(
-      fmt::format("CUDA could not {}: {} (error {})", action, text != nullptr ? text : "unknown", error));
+  throw DeviceError(fmt::format("CUDA could not {}: {} (error {}). {}", action,
+                                text != nullptr ? text : "no reason given", error, mend_for(error)));
 }
 
 }  // namespace stanpede::targets::cuda

@@ -9,9 +9,6 @@ namespace stanpede::targets::cuda {
 using Handle = void*;      // of a context, module, function, stream, event or graph
 using Address = uint64_t;  // on the device
 
-inline constexpr int kMultiprocessorCount = 16;
-inline constexpr int kCapabilityMajor = 75;
-inline constexpr int kCapabilityMinor = 76;
 inline constexpr unsigned kMapToDevice = 2;
 inline constexpr unsigned kNonBlockingStream = 1;
 inline constexpr unsigned kUntimedEvent = 2;
@@ -30,6 +27,7 @@ struct Api {
   int (*device_at)(int* device, int ordinal);
   int (*device_name)(char* name, int capacity, int device);
   int (*device_attribute)(int* value, int attribute, int device);
+  int (*device_memory)(size_t* bytes, int device);
   int (*retain_context)(Handle* context, int device);
   int (*set_context)(Handle context);
   int (*load_module)(Handle* module, const void* image);

@@ -4,8 +4,7 @@
 
 namespace stanpede::targets::cuda {
 
-// Both throw DeviceError if CUDA cannot be used at all.
-std::vector<DeviceInfo> list_cards();
+// Throws DeviceError if the card cannot be used.
 std::shared_ptr<gpu::Driver> open_card(int ordinal);
 
 }  // namespace stanpede::targets::cuda

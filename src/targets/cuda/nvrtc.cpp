@@ -2,35 +2,45 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "support/cache.hpp"
 #include "support/errors.hpp"
 #include "targets/cuda/toolkit.hpp"
+#include "targets/installation.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
 
-constexpr int kInvalidOption = 5;
+// CUDA 13 dropped compute capabilities 5 and 6 along with 7.0, and CUDA 12 dropped 3.
+int newest_major_for(int architecture, int driver_major) {
+  return std::min(driver_major, architecture < 50 ? 11 : architecture < 75 ? 12 : driver_major);
+}
 
-SharedLibrary find_library(int driver_major) {
-  for (int major = driver_major; major >= kOldestMajor; --major) {
-    const std::string name = major == 11 ? "libnvrtc.so.11.2" : fmt::format("libnvrtc.so.{}", major);
-    const std::optional<SharedLibrary> library = open_toolkit_library(name);
-    if (!library) continue;
-    // NVRTC asks for its helper by bare name, which the system finds only if it is already loaded.
-    const std::string folder = library->path().substr(0, library->path().size() - name.size());
-    if (folder.empty()) return *library;
-    for (const std::string& helper :
-         paths_matching(fmt::format("{}libnvrtc-builtins.so.{}.*", folder, major))) {
-      SharedLibrary::open(helper);
-    }
-    return *library;
+std::string file_name(int major) {
+  return major == 11 ? "libnvrtc.so.11.2" : fmt::format("libnvrtc.so.{}", major);
+}
+
+std::string how_to_install(int major) {
+  return fmt::format(
+      "Install NVRTC {0}, which needs no admin rights: `pip install --upgrade --target {1} {2}`, or `conda "
+      "install -c "
+      "conda-forge cuda-nvrtc={0}`.",
+      major, kOwnLibraryFolder,
+      major < 13 ? fmt::format("nvidia-cuda-nvrtc-cu{}", major)
+                 : fmt::format("'nvidia-cuda-nvrtc=={}.*'", major));
+}
+
+// NVRTC asks for its helper by bare name, which the system finds only if it is already loaded.
+void load_helper(const std::string& path, int major) {
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  if (folder.empty()) return;
+  for (const std::string& helper :
+       paths_matching(fmt::format("{}libnvrtc-builtins.so.{}.*", folder, major))) {
+    SharedLibrary::open(helper);
   }
-  throw DeviceError(fmt::format(
-      "CUDA's compiler, libnvrtc.so.{0}, was not found. Install it with `conda install -c conda-forge "
-      "\"cuda-nvrtc={0}\"`, or with the CUDA {0} toolkit.",
-      driver_major));
 }
 
 }  // namespace
@@ -38,6 +48,8 @@ SharedLibrary find_library(int driver_major) {
 struct Nvrtc::Api {
   explicit Api(const SharedLibrary& library) {
     library.bind(version, "nvrtcVersion");
+    library.bind(architecture_count, "nvrtcGetNumSupportedArchs");
+    library.bind(architectures, "nvrtcGetSupportedArchs");
     library.bind(create, "nvrtcCreateProgram");
     library.bind(destroy, "nvrtcDestroyProgram");
     library.bind(compile, "nvrtcCompileProgram");
@@ -47,7 +59,29 @@ struct Nvrtc::Api {
     library.bind(cubin, "nvrtcGetCUBIN");
   }
 
+  std::string name() const {
+    int major = 0;
+    int minor = 0;
+    version(&major, &minor);
+    return fmt::format("NVRTC {}.{}", major, minor);
+  }
+
+  // The newest one, or 0. A card also runs code for an earlier minor version.
+  int target_for(int architecture) const {
+    int count = 0;
+    architecture_count(&count);
+    std::vector<int> supported(count);
+    architectures(supported.data());
+    int best = 0;
+    for (const int each : supported) {
+      if (each / 10 == architecture / 10 && each <= architecture) best = std::max(best, each);
+    }
+    return best;
+  }
+
   int (*version)(int* major, int* minor);
+  int (*architecture_count)(int* count);
+  int (*architectures)(int* list);
   int (*create)(void** program, const char* source, const char* name, int header_count,
                 const char* const* headers, const char* const* header_names);
   int (*destroy)(void** program);
@@ -58,15 +92,40 @@ struct Nvrtc::Api {
   int (*cubin)(void* program, char* bytes);
 };
 
-Nvrtc::Nvrtc(int driver_major) : api_(std::make_unique<Api>(find_library(driver_major))) {}
+Nvrtc::Nvrtc(int driver_major, int architecture) {
+  const int wanted = newest_major_for(architecture, driver_major);
+  std::string cause = "CUDA's compiler, NVRTC, was not found";
+  // A newer one is sought last, only to say why it does not serve.
+  std::vector<int> majors;
+  for (int major = driver_major; major >= kOldestMajor; --major) majors.push_back(major);
+  majors.insert(majors.end(), {driver_major + 1, driver_major + 2});
+  for (const int major : majors) {
+    for (const std::string& path : possible_paths(file_name(major), Places::Toolkits)) {
+      const std::optional<SharedLibrary> library = SharedLibrary::open(path);
+      if (!library) continue;
+      api_ = std::make_unique<Api>(*library);
+      if (major > driver_major) {
+        cause = fmt::format("{} is newer than the driver, which runs CUDA {}", api_->name(), driver_major);
+      } else if (target_ = api_->target_for(architecture); target_ == 0) {
+        cause = fmt::format("{} is too {} for this card, of compute capability {}.{}", api_->name(),
+                            major > wanted ? "new" : "old", architecture / 10, architecture % 10);
+      } else {
+        load_helper(path, major);
+        return;
+      }
+    }
+  }
+  throw DeviceError(fmt::format("{}. {}{}", cause, how_to_install(wanted),
+                                is_wsl() ? "" : " Until then the card can run through `--device opencl`."));
+}
+
 Nvrtc::~Nvrtc() = default;
 
-std::string Nvrtc::compile(const std::string& source, int architecture) const {
-  int major = 0;
-  int minor = 0;
-  api_->version(&major, &minor);
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  return Cache().get(fmt::format("nvrtc {}.{} {}", major, minor, target), source, [&] {
+std::string Nvrtc::name() const { return api_->name(); }
+
+std::string Nvrtc::compile(const std::string& source) const {
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", target_);
+  return Cache().get(fmt::format("{} {}", name(), target), source, [&] {
     void* program = nullptr;
     if (api_->create(&program, source.c_str(), "kernels.cu", 0, nullptr, nullptr) != 0) {
       throw DeviceError("NVRTC could not start");
@@ -78,11 +137,6 @@ std::string Nvrtc::compile(const std::string& source, int architecture) const {
     std::string result(size, '\0');
     (status == 0 ? api_->cubin : api_->log)(program, result.data());
     api_->destroy(&program);
-    if (status == kInvalidOption) {
-      throw DeviceError(
-          fmt::format("NVRTC {}.{} cannot compile for this card (sm_{}). Install a version that can.", major,
-                      minor, architecture));
-    }
     if (status != 0) throw DeviceError(fmt::format("NVRTC refused the kernels:\n{}", result.c_str()));
     return result;
   });

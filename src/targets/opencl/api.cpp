@@ -2,26 +2,39 @@
 
 #include <fmt/core.h>
 
+#include "support/child_process.hpp"
 #include "support/errors.hpp"
-#include "support/shared_library.hpp"
+#include "targets/installation.hpp"
 
 namespace stanpede::targets::opencl {
 namespace {
 
 SharedLibrary find_loader() {
-  if (auto library = SharedLibrary::open("libOpenCL.so.1")) return *library;
-  for (const char* pattern : {"/usr/local/cuda*/lib*/libOpenCL.so.1", "/opt/rocm*/lib/libOpenCL.so.1"}) {
-    for (const std::string& path : paths_matching(pattern)) {
-      if (auto library = SharedLibrary::open(path)) return *library;
-    }
+  const LibrarySearch search = search_for_library("libOpenCL.so.1", Places::Toolkits);
+  if (search.library) return *search.library;
+  throw DeviceError(fmt::format(
+      "OpenCL's loader, libOpenCL.so.1, {}. Install it with `sudo apt install ocl-icd-libopencl1`, or "
+      "without admin "
+      "rights with `conda install -c conda-forge ocl-icd ocl-icd-system`.",
+      search.fault.empty() ? "was not found" : fmt::format("cannot be loaded ({})", search.fault)));
+}
+
+const char* meaning_of(cl_int error) {
+  switch (error) {
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+    case CL_INVALID_BUFFER_SIZE:
+      return "the device is out of memory. Run fewer chains, or close other programs.";
+    case CL_OUT_OF_HOST_MEMORY:
+      return "the machine is out of memory. Run fewer chains, or close other programs.";
+    case CL_OUT_OF_RESOURCES: return "the device ran out of memory, or a display's watchdog ended a kernel.";
+    case CL_DEVICE_NOT_AVAILABLE: return "the device is in use, or this account may not open it.";
+    default: return "the driver refused. Update it, or choose another --device.";
   }
-  throw DeviceError(
-      "OpenCL's loader, libOpenCL.so.1, was not found. Install it (ocl-icd-libopencl1 on Debian and Ubuntu) "
-      "and "
-      "your card's OpenCL driver.");
 }
 
 Api load() {
+  // PoCL runs the linker on each kernel, and aborts if it finds none.
+  ensure_program_path();
   const SharedLibrary library = find_loader();
   Api functions{};
 #define STANPEDE_BIND(name) library.bind(functions.name, #name);
@@ -39,10 +52,7 @@ const Api& api() {
 
 void check(cl_int error, const char* action) {
   if (error == CL_SUCCESS) return;
-  const bool is_full = error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_INVALID_BUFFER_SIZE ||
-                       error == CL_OUT_OF_HOST_MEMORY;
-  throw DeviceError(
-      fmt::format("OpenCL could not {}{} (error {})", action, is_full ? ": out of memory" : "", error));
+  throw DeviceError(fmt::format("OpenCL could not {} (error {}): {}", action, error, meaning_of(error)));
 }
 
 }  // namespace stanpede::targets::opencl

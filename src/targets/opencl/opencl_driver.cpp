@@ -9,57 +9,10 @@
 #include "support/cache.hpp"
 #include "support/errors.hpp"
 #include "targets/opencl/algebra.hpp"
-#include "targets/opencl/api.hpp"
+#include "targets/opencl/discovery.hpp"
 
 namespace stanpede::targets::opencl {
 namespace {
-
-template <typename T>
-T property(cl_device_id device, cl_device_info which) {
-  T value{};
-  api().clGetDeviceInfo(device, which, sizeof value, &value, nullptr);
-  return value;
-}
-
-std::string text_property(cl_device_id device, cl_device_info which) {
-  return property<std::array<char, 1024>>(device, which).data();
-}
-
-struct Found {
-  cl_device_id device;
-  DeviceInfo info;
-};
-
-Found describe(cl_device_id device, std::string id) {
-  DeviceInfo info{.id = std::move(id), .name = text_property(device, CL_DEVICE_NAME)};
-  info.is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
-  if (property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) == 0) {
-    info.reason = "it has no float64 arithmetic";
-  } else if (property<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
-    info.reason = "its driver has no compiler";
-  }
-  info.usable = info.reason.empty();
-  return {device, std::move(info)};
-}
-
-std::vector<Found> find_devices() {
-  cl_uint count = 0;
-  api().clGetPlatformIDs(0, nullptr, &count);
-  std::vector<cl_platform_id> platforms(count);
-  if (count > 0) check(api().clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
-  std::vector<Found> found;
-  for (size_t p = 0; p < platforms.size(); ++p) {
-    if (api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
-    std::vector<cl_device_id> devices(count);
-    check(api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
-          "list its devices");
-    for (size_t d = 0; d < devices.size(); ++d) {
-      found.push_back(describe(devices[d], fmt::format("opencl:{}:{}", p, d)));
-    }
-  }
-  if (found.empty()) throw DeviceError("OpenCL has no devices. Install your card's OpenCL driver.");
-  return found;
-}
 
 Owned<cl_mem> create_buffer(cl_context context, cl_mem_flags flags, size_t words) {
   return create("allocate memory", api().clReleaseMemObject, api().clCreateBuffer, context, flags, 8 * words,
@@ -194,8 +147,7 @@ class OpenClDriver : public gpu::Driver {
   std::unique_ptr<gpu::Module> compile(const std::string& source) override {
     // PoCL keeps its own cache, and to hand over a binary it would compile each kernel a second time.
     if (!info_.is_gpu) return std::make_unique<Program>(from_source(source));
-    const std::string target =
-        fmt::format("opencl {} {}", info_.name, text_property(device_, CL_DRIVER_VERSION));
+    const std::string target = fmt::format("opencl {} {}", info_.name, info_.driver);
     return std::make_unique<Program>(
         from_binary(Cache().get(target, source, [&] { return binary_of(from_source(source).get()); })));
   }
@@ -262,17 +214,11 @@ class OpenClDriver : public gpu::Driver {
 std::shared_ptr<gpu::Driver> open(const Found& found) {
   const DeviceInfo& info = found.info;
   if (!info.usable)
-    throw DeviceError(fmt::format("{} ({}) cannot be used: {}", info.id, info.name, info.reason));
+    throw DeviceError(fmt::format("{} ({}) cannot be used. {}", info.id, info.name, info.reason));
   return std::make_shared<OpenClDriver>(found);
 }
 
 }  // namespace
-
-std::vector<DeviceInfo> list_all() {
-  std::vector<DeviceInfo> infos;
-  for (Found& found : find_devices()) infos.push_back(std::move(found.info));
-  return infos;
-}
 
 std::shared_ptr<gpu::Driver> open_at(int platform, int device) {
   const std::string id = fmt::format("opencl:{}:{}", platform, device);

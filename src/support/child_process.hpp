@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace stanpede {
+
+struct ChildOutcome {
+  bool succeeded = false;
+  std::string crash;  // such as "Segmentation fault"; empty if the work returned
+};
+
+// Runs work that may crash in a copy of this process, which must have started no driver and no pool of
+// threads. The copy shares the standard streams. An exception counts as a crash.
+ChildOutcome run_in_child(const std::function<bool()>& work);
+
+// Gives PATH its usual value if it has none, for libraries that start programs.
+void ensure_program_path();
+
+}  // namespace stanpede

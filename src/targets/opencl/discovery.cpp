@@ -1,0 +1,125 @@
+#include "targets/opencl/discovery.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "targets/cuda/cards.hpp"
+#include "targets/installation.hpp"
+
+namespace stanpede::targets::opencl {
+namespace {
+
+// Of the extension cl_nv_device_attribute_query.
+enum NvidiaProperty : cl_device_info {
+  kCapabilityMajor = 0x4000,
+  kCapabilityMinor = 0x4001,
+  kHasWatchdog = 0x4005,
+  kPciBus = 0x4008,
+  kPciSlot = 0x4009,
+  kPciDomain = 0x400A,
+};
+
+// OpenCL does not tell the float64 rate. This is that of a gaming card, so that an unknown one is not
+// overrated.
+constexpr int kAssumedFloat64Lanes = 4;
+
+constexpr const char* kNvidiaDriver = "libnvidia-opencl.so.1";
+
+std::string text_property(cl_device_id device, cl_device_info which) {
+  return property<std::array<char, 1024>>(device, which).data();
+}
+
+DeviceInfo describe(cl_device_id device, std::string id) {
+  const auto number = [&](cl_device_info which) { return property<cl_uint>(device, which); };
+  DeviceInfo info{.id = std::move(id),
+                  .name = text_property(device, CL_DEVICE_NAME),
+                  .is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
+                  .driver = fmt::format("{}, version {}", text_property(device, CL_DEVICE_VERSION),
+                                        text_property(device, CL_DRIVER_VERSION)),
+                  .memory = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+                  .largest_allocation = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+                  .units = static_cast<int>(number(CL_DEVICE_MAX_COMPUTE_UNITS))};
+  int lanes = kAssumedFloat64Lanes;
+  if (const auto major = number(kCapabilityMajor); major > 0) {
+    lanes = cuda::float64_lanes(static_cast<int>(10 * major + number(kCapabilityMinor)));
+    info.pci_address = cuda::pci_address(number(kPciDomain), number(kPciBus), number(kPciSlot));
+    info.has_watchdog = number(kHasWatchdog) != 0;
+  }
+  if (property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) == 0) {
+    info.reason =
+        "It has no float64 arithmetic, which Stan needs. Most integrated GPUs lack it; use another device.";
+  } else if (number(CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
+    info.reason = "Its driver has no compiler. Install the vendor's full OpenCL driver.";
+  } else {
+    info.float64_rate = 2e6 * number(CL_DEVICE_MAX_CLOCK_FREQUENCY) * info.units * lanes;
+  }
+  info.usable = info.reason.empty();
+  return info;
+}
+
+// The loader knows a driver only by an ICD file, which holds the name of the driver's library.
+std::string why_no_devices() {
+  const char* chosen = std::getenv("OCL_ICD_VENDORS");
+  const std::string folder = chosen != nullptr ? chosen : "/etc/OpenCL/vendors";
+  const std::vector<std::string> files = paths_matching(join_path(folder, "*.icd"));
+  for (const std::string& file : files) {
+    std::string library = read_text_file(file);
+    library.erase(library.find_last_not_of(" \r\n") + 1);
+    if (SharedLibrary::open(library)) continue;
+    return fmt::format(
+        "{} names a driver that cannot be loaded ({}). Reinstall the package that it came with.", file,
+        SharedLibrary::last_failure());
+  }
+  if (is_wsl()) return "Under WSL, NVIDIA offers CUDA but no OpenCL. Use `--device cuda`.";
+  if (!files.empty()) {
+    return fmt::format(
+        "The drivers in {} find no device. The account may need to be in the groups `render` and "
+        "`video`; on a cluster, ask for a GPU.",
+        folder);
+  }
+  if (chosen != nullptr)
+    return fmt::format("OCL_ICD_VENDORS is \"{}\", which holds no ICD file. Unset it.", folder);
+  if (const LibrarySearch nvidia = search_for_library(kNvidiaDriver, Places::Drivers); nvidia.library) {
+    return fmt::format(
+        "NVIDIA's OpenCL driver is installed, but its ICD file is missing. An administrator should put "
+        "the line `{}` in {}/nvidia.icd. `--device cuda` does not need it.",
+        nvidia.library->path(), folder);
+  }
+  return fmt::format(
+      "There is no ICD file in {}. Install your card's OpenCL driver: nvidia-opencl-icd, "
+      "intel-opencl-icd or AMD's ROCm.",
+      folder);
+}
+
+}  // namespace
+
+std::vector<Found> find_devices() {
+  cl_uint count = 0;
+  api().clGetPlatformIDs(0, nullptr, &count);
+  std::vector<cl_platform_id> platforms(count);
+  if (count > 0) check(api().clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
+  std::vector<Found> found;
+  for (size_t p = 0; p < platforms.size(); ++p) {
+    if (api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
+    std::vector<cl_device_id> devices(count);
+    check(api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
+          "list its devices");
+    for (size_t d = 0; d < devices.size(); ++d) {
+      found.push_back({devices[d], describe(devices[d], fmt::format("opencl:{}:{}", p, d))});
+    }
+  }
+  if (found.empty()) throw DeviceError("OpenCL has no devices. " + why_no_devices());
+  return found;
+}
+
+std::vector<DeviceInfo> list_all() {
+  std::vector<DeviceInfo> infos;
+  for (Found& found : find_devices()) infos.push_back(std::move(found.info));
+  return infos;
+}
+
+}  // namespace stanpede::targets::opencl

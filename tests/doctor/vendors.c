@@ -1,0 +1,109 @@
+// Stands in for CUDA's driver, NVRTC, NVML and OpenCL's loader. It runs no kernel.
+//
+// The card has a GTX 1050 Ti's published figures, unless ARCHITECTURE says otherwise. The driver runs CUDA_VERSION, and
+// starts with CUDA_ERROR. As NVRTC, the file's name gives the version. FAULT names one more thing to go wrong.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+static const char kLog[] = "kernels:1: error: the stand-in refuses";
+static const uint64_t kMemory = 4ULL << 30;
+
+static int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static int has_fault(const char* name) { return getenv("FAULT") && strcmp(getenv("FAULT"), name) == 0; }
+
+#define GIVE(place, value) return *(place) = (value), 0
+
+int cuInit(unsigned flags) { return setting("CUDA_ERROR", 0); }
+int cuGetErrorString(int error, const char** text) { GIVE(text, "the driver's own words"); }
+int cuDriverGetVersion(int* version) { GIVE(version, setting("CUDA_VERSION", 13000)); }
+int cuDeviceGetCount(int* count) { GIVE(count, 1); }
+int cuDeviceGetName(char* name, int capacity, int device) { return strcpy(name, "Stand-in card"), 0; }
+int cuDeviceTotalMem_v2(size_t* bytes, int device) { GIVE(bytes, kMemory); }
+int cuMemHostAlloc(void** pointer, size_t bytes, unsigned flags) { GIVE(pointer, calloc(1, bytes)); }
+
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  const int architecture = setting("ARCHITECTURE", 61);
+  const int values[256] = {[13] = 1392000, [16] = 6,   [17] = 1,                 [33] = 1,
+                           [36] = 3504000, [37] = 128, [75] = architecture / 10, [76] = architecture % 10};
+  GIVE(value, values[attribute]);
+}
+
+static int nvrtc_major(void) {
+  Dl_info file;
+  dladdr(kLog, &file);
+  return atoi(strstr(file.dli_fname, "libnvrtc.so.") + strlen("libnvrtc.so."));
+}
+
+int nvrtcVersion(int* major, int* minor) { GIVE(major, nvrtc_major()); }
+int nvrtcGetNumSupportedArchs(int* count) { GIVE(count, 3); }
+int nvrtcCompileProgram(void* program, int count, const char** options) { return has_fault("build") ? 6 : 0; }
+int nvrtcGetProgramLogSize(void* program, size_t* size) { GIVE(size, sizeof kLog); }
+int nvrtcGetProgramLog(void* program, char* text) { return strcpy(text, kLog), 0; }
+
+int nvrtcGetSupportedArchs(int* list) {
+  static const int by_major[][3] = {{35, 61, 80}, {61, 80, 90}, {75, 80, 90}};
+  return memcpy(list, by_major[nvrtc_major() - 11], sizeof by_major[0]), 0;
+}
+
+int nvmlInit_v2(void) { return 0; }
+int nvmlDeviceGetHandleByPciBusId_v2(const char* address, void** card) { return strcmp(address, "00000000:01:00.0"); }
+int nvmlDeviceGetUtilizationRates(void* card, unsigned* percents) { return has_fault("load") ? 3 : (*percents = 97, 0); }
+
+int nvmlDeviceGetMemoryInfo(void* card, unsigned long long* bytes) {
+  bytes[0] = kMemory;
+  GIVE(bytes + 2, kMemory * 3 / 8);
+}
+
+cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
+  if (has_fault("crash")) raise(SIGSEGV);
+  if (count) *count = !has_fault("platforms");
+  return CL_SUCCESS;
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint capacity, cl_device_id* devices,
+                      cl_uint* count) {
+  if (count) *count = 1;
+  return CL_SUCCESS;
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info which, size_t size, void* value, size_t* used) {
+  switch (which) {
+    case CL_DEVICE_NAME: return strcpy(value, "Stand-in GPU"), 0;
+    case CL_DEVICE_VERSION: return strcpy(value, "OpenCL 1.2"), 0;
+    case CL_DRIVER_VERSION: return strcpy(value, "7"), 0;
+    case CL_DEVICE_TYPE: GIVE((cl_device_type*)value, CL_DEVICE_TYPE_GPU);
+    case CL_DEVICE_DOUBLE_FP_CONFIG: GIVE((cl_device_fp_config*)value, !has_fault("float64"));
+    case CL_DEVICE_COMPILER_AVAILABLE: GIVE((cl_bool*)value, !has_fault("compiler"));
+    case CL_DEVICE_GLOBAL_MEM_SIZE: GIVE((cl_ulong*)value, kMemory / 2);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: GIVE((cl_ulong*)value, kMemory / 8);
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: GIVE((size_t*)value, 256);
+    case CL_DEVICE_MAX_COMPUTE_UNITS:
+    case CL_DEVICE_MAX_CLOCK_FREQUENCY: GIVE((cl_uint*)value, 8);
+    default: return CL_INVALID_VALUE;
+  }
+}
+
+cl_context clCreateContext(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
+                           void (*notify)(const char*, const void*, size_t, void*), void* data, cl_int* error) {
+  *error = has_fault("memory") ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+  return NULL;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                      void (*notify)(cl_program, void*), void* data) {
+  return CL_BUILD_PROGRAM_FAILURE;
+}
+
+cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info which, size_t size,
+                             void* value, size_t* used) {
+  if (value) strcpy(value, kLog);
+  if (used) *used = sizeof kLog;
+  return CL_SUCCESS;
+}
