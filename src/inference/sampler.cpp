@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <utility>
 
 #include "support/stopwatch.hpp"
 #include "support/team.hpp"
@@ -139,6 +140,7 @@ void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCall
     const double seconds = turn.seconds();
     allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / seconds));
     for (Run* run : held) {
+      if (density_.dimension() > 0) run->uncounted_gradients = static_cast<int64_t>(ticks);
       (run->counted_iterations < settings_.warmup ? run->report.warmup_seconds
                                                   : run->report.sampling_seconds) += seconds;
     }
@@ -151,6 +153,7 @@ bool Sampler::exchange(std::vector<Run*>& held, int slots, const SamplerCallback
   for (Run* run : held) {
     warm_chains_ += run->counted_iterations < settings_.warmup && !run->chain.in_warmup();
     progress_.iterations += run->chain.iterations() - run->counted_iterations;
+    progress_.gradients += std::exchange(run->uncounted_gradients, 0);
     run->counted_iterations = run->chain.iterations();
     if (!run->chain.finished()) waiting_.push_back(run);
   }

@@ -25,6 +25,7 @@ struct ChainReport {
 struct Progress {
   int64_t iterations = 0;  // of all chains together, with warm-up
   int64_t total_iterations = 0;
+  int64_t gradients = 0;  // of all chains together
   bool in_warmup = true;  // while any chain is
 };
 
@@ -53,6 +54,7 @@ class Sampler {
     Chain chain;
     ChainReport report;
     int counted_iterations = 0;
+    int64_t uncounted_gradients = 0;
   };
 
   class Ticker;

@@ -223,10 +223,13 @@ TEST(Sampler, AsksNothingOfADensityWithoutParameters) {
 TEST(Sampler, StopsWhenAsked) {
   const FormulaDensity density(1, normals({1}));
   Sampler sampler(density, {.draws = 1'000'000'000}, find_initial_positions(density, {}, 0, kChains));
+  density.gradients = 0;
   Progress last;
   sampler.run(2, {.take_draw = [](const Draw&) {},
                   .keep_going = [&](const Progress& progress) { return (last = progress).in_warmup; }});
   EXPECT_GE(last.iterations, kChains * 1000);
+  EXPECT_GE(last.gradients, last.iterations);
+  EXPECT_LE(last.gradients, density.gradients);
   EXPECT_LT(last.iterations, last.total_iterations);
 }
 
