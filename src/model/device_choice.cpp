@@ -1,33 +1,69 @@
 #include "model/device_choice.hpp"
 
-#include "passes/analysis.hpp"
+#include <fmt/core.h>
+
+#include <cmath>
+#include <optional>
+
+#include "support/threads.hpp"
+#include "targets/cpu/processor.hpp"
 
 namespace stanpede::model {
 namespace {
 
-// In additions. A core needs about 200 us for this much, which is several round trips to a GPU.
-constexpr double kLeastParallelWork = 4e6;
-constexpr double kLeastWidth = 512;
-// One GPU thread is this many times slower than a core.
-constexpr double kSerialPenalty = 50;
+using targets::DeviceInfo;
+
+// An H200. What it cannot speed up, no card can.
+DeviceInfo fastest_card() {
+  return {.id = "cuda", .is_gpu = true, .units = 132, .float64_rate = 33.5e12, .bandwidth = 4.8e12};
+}
+
+std::string seconds(const Forecast& forecast) {
+  const double total = forecast.fit_seconds();
+  return fmt::format("{:.{}f} s", total, total < 10 ? 1 : 0);
+}
+
+std::string compare(const Forecast& winner, const Forecast& loser) {
+  if (std::isinf(loser.gradient_seconds)) return fmt::format("The model's matrices do not fit on {}.", loser.device);
+  return fmt::format("A typical fit should take {} on {}, and {} on {}.", seconds(winner), winner.device,
+                     seconds(loser), loser.device);
+}
 
 }  // namespace
 
+Job job_on_this_machine(const ir::Program& gradient, int chains) {
+  return {demand_of(gradient), chains, available_cores(), targets::cpu::this_processor().lanes};
+}
+
+Choice choose_device(const Job& job, const std::function<std::vector<DeviceInfo>(std::string_view)>& list) {
+  const Forecast cpu = forecast(job, {.id = "cpu"});
+  if (const Forecast ideal = forecast(job, fastest_card()); cpu.fit_seconds() <= ideal.fit_seconds()) {
+    return {"cpu", fmt::format("A typical fit should take {} on cpu. Even the fastest GPU would need {}.",
+                               seconds(cpu), seconds(ideal))};
+  }
+
+  // A card that CUDA can use is no faster through OpenCL, whose drivers are slow to list.
+  std::optional<Forecast> gpu;
+  for (const std::string_view family : {"cuda", "opencl"}) {
+    if (gpu) break;
+    for (const DeviceInfo& device : list(family)) {
+      if (!device.usable || !device.is_gpu) continue;
+      Forecast next = forecast(job, device);
+      if (!gpu || next.fit_seconds() < gpu->fit_seconds()) gpu = std::move(next);
+    }
+  }
+  if (!gpu) return {"cpu", "A GPU could be faster, but none is usable: see 'stanpede devices'."};
+  if (gpu->fit_seconds() < cpu.fit_seconds()) return {gpu->device, compare(*gpu, cpu)};
+  return {"cpu", compare(cpu, *gpu)};
+}
+
+Choice choose_device(const Job& job) {
+  return choose_device(job, [](std::string_view family) { return targets::list_devices(family); });
+}
+
 std::shared_ptr<targets::Device> choose_gpu(const ir::Program& gradient, int chains) {
-  double parallel = 0;
-  double serial = 0;
-  for (const ir::Stmt* stmt : gradient.entry().body->stmts) {
-    const double cost = passes::cost_of(*stmt);
-    const double width =
-        stmt->op == ir::Op::Map && !passes::needs_host(*stmt) ? passes::likely_count(stmt->operands[0]) : 1;
-    (width >= kLeastWidth ? parallel : serial) += cost;
-  }
-  if (parallel * chains < kLeastParallelWork || serial * kSerialPenalty > parallel) return nullptr;
-  // CUDA's devices are listed before OpenCL's.
-  for (const targets::DeviceInfo& device : targets::list_devices()) {
-    if (device.usable && device.is_gpu) return targets::open_device(device.id);
-  }
-  return nullptr;
+  const Choice choice = choose_device(job_on_this_machine(gradient, chains));
+  return choice.device == "cpu" ? nullptr : targets::open_device(choice.device);
 }
 
 }  // namespace stanpede::model

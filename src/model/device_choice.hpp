@@ -1,13 +1,29 @@
+// `--device auto`: the device on which a typical fit is expected to end first.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
-#include "targets/device.hpp"
+#include "model/forecast.hpp"
 
 namespace stanpede::model {
 
-// The device for `--device auto`: a GPU if one is usable and the gradients of all chains hold enough parallel
-// work, else null. For a small model no driver is opened.
+// The gradient is optimised, and in value form.
+Job job_on_this_machine(const ir::Program& gradient, int chains);
+
+struct Choice {
+  std::string device;
+  std::string reason;  // a sentence
+};
+
+// `list` gives the devices of "cuda" or of "opencl", which opens that driver. It is not called for a job that no GPU
+// could speed up.
+Choice choose_device(const Job& job, const std::function<std::vector<targets::DeviceInfo>(std::string_view)>& list);
+Choice choose_device(const Job& job);
+
+// The chosen device, opened; null for the CPU.
 std::shared_ptr<targets::Device> choose_gpu(const ir::Program& gradient, int chains);
 
 }  // namespace stanpede::model

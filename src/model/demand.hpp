@@ -1,0 +1,31 @@
+// What one gradient of one chain asks of whichever device runs it.
+#pragma once
+
+#include "ir/ir.hpp"
+
+namespace stanpede::model {
+
+// Work counts additions, as passes::cost_of does.
+struct Demand {
+  double parallel_work = 0;  // within maps
+  double serial_work = 0;    // outside them
+  double host_work = 0;      // that has no GPU form; it is not among the two above
+  double longest_path = 0;   // of work that must be done in order, were there a thread for every iteration
+  int phases = 0;            // wide maps, each of which takes a kernel
+  int host_visits = 0;       // how often a GPU must hand over to the host
+
+  // Dense algebra: operations, and rows that wait for one another.
+  double algebra_flops = 0;
+  double algebra_steps = 0;
+  double host_flops = 0;  // of the decompositions that only the host has
+
+  double data_bytes = 0;  // which all chains share
+  double temporary_bytes = 0;
+  double parameter_bytes = 0;
+  int statements = 0;
+};
+
+// Takes an optimised gradient in value form.
+Demand demand_of(const ir::Program& gradient);
+
+}  // namespace stanpede::model

@@ -1,0 +1,139 @@
+#include "model/forecast.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+
+namespace stanpede::model {
+namespace {
+
+constexpr double kMicro = 1e-6;
+
+// One core.
+constexpr double kScalarRate = 4e9;       // work a second
+constexpr double kLaneRate = 2.5e9;       // the same, for each lane of a vector
+constexpr double kLaneFlops = 6e9;        // in BLAS
+constexpr double kCacheBytes = 16e6;      // that stay in a cache from one gradient to the next
+constexpr double kCoreBandwidth = 12e9;   // beyond them
+constexpr double kLlvmSeconds = 1.5e-4;   // for each statement
+
+// A GPU.
+constexpr double kThreadRate = 2.5e8;  // work a second, along one thread
+constexpr double kUnitRate = 4e10;     // on a busy multiprocessor
+constexpr double kRealShare = 0.5;     // of the work; the rest is indexing
+constexpr double kPeakShare = 0.6;     // of the peak figures that kernels reach
+constexpr double kAlgebraStep = 0.4 * kMicro;
+constexpr double kBusBandwidth = 12e9;
+constexpr double kUsableMemory = 0.9;
+constexpr double kTile = 4;  // chains that share a pass over the data
+
+// Stand-ins for figures that a driver does not give: those of a modest card.
+constexpr double kUnknownFloat64Rate = 1e11;
+constexpr double kUnknownBandwidth = 2e11;
+constexpr double kUnknownUnits = 16;
+
+// Seconds that a driver takes.
+struct Overheads {
+  double open;
+  double compile;  // for each statement
+  double open_algebra;
+  double round_trip;
+  double kernel;
+};
+
+constexpr Overheads kCuda{0.8, 1e-3, 0.7, 9 * kMicro, 2.5 * kMicro};
+constexpr Overheads kOpenCl{1.0, 2e-3, 2.0, 25 * kMicro, 5 * kMicro};
+
+struct Term {
+  double seconds;
+  const char* name;
+};
+
+Term longest(std::initializer_list<Term> terms) {
+  return std::max(terms, [](const Term& a, const Term& b) { return a.seconds < b.seconds; });
+}
+
+void set_gradient(Forecast& result, std::initializer_list<Term> terms) {
+  for (const Term& term : terms) result.gradient_seconds += term.seconds;
+  result.limit = longest(terms).name;
+}
+
+double or_else(double figure, double stand_in) { return figure > 0 ? figure : stand_in; }
+
+// Each chain has a core, as far as they go.
+double turns(const Job& job) { return std::ceil(static_cast<double>(job.chains) / job.cores); }
+
+double host_only_seconds(const Job& job) {
+  return turns(job) * (job.demand.host_work / kScalarRate + job.demand.host_flops / (kLaneFlops * job.lanes));
+}
+
+Forecast on_cpu(const Job& job) {
+  const Demand& demand = job.demand;
+  const double bytes = demand.data_bytes + 2 * demand.temporary_bytes;
+  const double vector_rate = std::max(kScalarRate, kLaneRate * job.lanes);
+  Forecast result{.start_seconds = kLlvmSeconds * demand.statements};
+  set_gradient(result,
+               {longest({{turns(job) * demand.parallel_work / vector_rate, "arithmetic"},
+                         {bytes > kCacheBytes ? turns(job) * bytes / kCoreBandwidth : 0, "memory bandwidth"}}),
+                {turns(job) * demand.serial_work / kScalarRate + host_only_seconds(job), "sequential work"},
+                {turns(job) * demand.algebra_flops / (kLaneFlops * job.lanes), "dense algebra"}});
+  return result;
+}
+
+// The time for the work of all chains that runs side by side.
+Term throughput(const Job& job, const targets::DeviceInfo& card, double float64_rate) {
+  const Demand& demand = job.demand;
+  const double work = job.chains * demand.parallel_work;
+  const double reads = std::ceil(job.chains / kTile) * demand.data_bytes;
+  const double traffic = reads + 2 * job.chains * demand.temporary_bytes;
+  const double needed = demand.data_bytes + job.chains * demand.temporary_bytes;
+  const bool streams = card.memory > 0 && needed > kUsableMemory * card.memory;
+  return longest({{2 * kRealShare * work / float64_rate, "float64 arithmetic"},
+                  {work / (kUnitRate * or_else(card.units, kUnknownUnits)), "arithmetic"},
+                  {traffic / (kPeakShare * or_else(card.bandwidth, kUnknownBandwidth)), "memory bandwidth"},
+                  {streams ? reads / kBusBandwidth : 0, "copying data that does not fit in its memory"}});
+}
+
+Forecast on_gpu(const Job& job, const targets::DeviceInfo& card, const Overheads& overheads) {
+  const Demand& demand = job.demand;
+  Forecast result{.start_seconds = overheads.open + overheads.compile * demand.statements};
+  if (demand.algebra_flops > 0) result.start_seconds += overheads.open_algebra;
+  // Data can be streamed, and chains can take turns, but a factorisation needs its matrices at once.
+  if (card.memory > 0 && demand.algebra_flops > 0 && demand.temporary_bytes > kUsableMemory * card.memory) {
+    set_gradient(result, {{INFINITY, "too little memory"}});
+    return result;
+  }
+
+  const double float64_rate = kPeakShare * or_else(card.float64_rate, kUnknownFloat64Rate);
+  const double trips = demand.host_visits > 0 ? demand.host_visits * job.chains : 1;
+  const double waits = trips * overheads.round_trip + (demand.phases + 1) * overheads.kernel +
+                       2 * job.chains * demand.parameter_bytes / kBusBandwidth;
+  const double algebra = job.chains * demand.algebra_flops / float64_rate + demand.algebra_steps * kAlgebraStep;
+  set_gradient(result, {throughput(job, card, float64_rate),
+                        {waits, "round trips"},
+                        {demand.longest_path / kThreadRate, "sequential work"},
+                        {algebra, "dense algebra"},
+                        {host_only_seconds(job), "work that stays on the host"}});
+  return result;
+}
+
+// A CPU behind OpenCL: the same cores, with a driver in between and without our vector code.
+Forecast on_opencl_cpu(Job job) {
+  job.lanes = 1;
+  Forecast result = on_cpu(job);
+  result.start_seconds = kOpenCl.open + kOpenCl.compile * job.demand.statements;
+  result.gradient_seconds += kOpenCl.round_trip + (job.demand.phases + 1) * kOpenCl.kernel;
+  return result;
+}
+
+}  // namespace
+
+Forecast forecast(const Job& job, const targets::DeviceInfo& device) {
+  Forecast result = device.id == "cpu" ? on_cpu(job)
+                    : device.is_gpu    ? on_gpu(job, device, device.id.starts_with("cuda") ? kCuda : kOpenCl)
+                                       : on_opencl_cpu(job);
+  result.device = device.id;
+  return result;
+}
+
+}  // namespace stanpede::model
