@@ -145,6 +145,16 @@ void add_bench(CLI::App& app) {
   command.callback([arguments] { bench(*arguments); });
 }
 
+void add_explain(CLI::App& app) {
+  const auto arguments = std::make_shared<ExplainArguments>();
+  CLI::App& command = add_command(app, "explain", "Say what runs where, and why", "model.stan --data data.json --measure");
+  add_model_arguments(command, arguments->model);
+  add_count(command, "--chains", arguments->chains, 1, kMostChains, "Markov chains");
+  command.add_flag("--measure", arguments->measure, "Time each kernel and profile block");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.callback([arguments] { explain(*arguments); });
+}
+
 void add_devices(CLI::App& app) {
   const auto json = std::make_shared<bool>();
   CLI::App& command = add_command(app, "devices", "List the devices that a model can run on", "--json");
@@ -177,7 +187,7 @@ void run_command_line(int count, const char* const* words) {
   app.group("Commands");
   app.require_subcommand(1);
   for (const auto add :
-       {add_sample, add_summary, add_check, add_evaluate, add_bench, add_devices, add_doctor})
+       {add_sample, add_summary, add_check, add_evaluate, add_bench, add_explain, add_devices, add_doctor})
     add(app);
   try {
     app.parse(count, words);

@@ -41,10 +41,18 @@ struct BenchArguments {
   bool json = false;
 };
 
+struct ExplainArguments {
+  ModelArguments model;
+  int chains = 4;
+  bool measure = false;
+  bool json = false;
+};
+
 void sample(const SampleArguments& arguments);
 void check(const std::string& program);
 void evaluate(const EvaluateArguments& arguments);
 void bench(const BenchArguments& arguments);
+void explain(const ExplainArguments& arguments);
 void devices(bool json);
 void doctor();
 void summary(const std::vector<std::string>& paths);

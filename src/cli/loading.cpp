@@ -46,6 +46,7 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
                               .split = arguments.split == "rows" ? model::Split::Rows : model::Split::Chains,
                               .over_ranks = true,
                               .chains = chains,
+.cores = arguments.threads,
                               .threads = arguments.threads,
                               .output = write_error};
   if (!arguments.dump.empty()) {

@@ -5,7 +5,7 @@
 
 #include "ir/runtime.hpp"
 #include "passes/analysis.hpp"
-#include "targets/inspection.hpp"
+#include "targets/gpu/algebra.hpp"
 
 namespace stanpede::model {
 namespace {
@@ -55,7 +55,7 @@ double flops(const Stmt& stmt) {
   const double product = size * likely_count(stmt.operands.back()->shape.back());
   if (name == "cholesky") return product / 3;
   if (name == "product") return 2 * product;
-  return targets::has_gpu_form(*stmt.routine) ? product : kSweeps * product;
+  return targets::gpu::has_algebra_form(*stmt.routine) ? product : kSweeps * product;
 }
 
 double bytes_of(const ir::Value* value) {
@@ -63,7 +63,7 @@ double bytes_of(const ir::Value* value) {
 }
 
 void add_routine(const Stmt& stmt, Demand& demand) {
-  if (targets::has_gpu_form(*stmt.routine)) {
+  if (targets::gpu::has_algebra_form(*stmt.routine)) {
     demand.algebra_flops += flops(stmt);
     demand.algebra_steps += rows_of(stmt.results.front());
   } else {

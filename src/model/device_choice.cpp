@@ -5,7 +5,7 @@
 #include <cmath>
 #include <optional>
 
-#include "support/threads.hpp"
+
 #include "targets/cpu/processor.hpp"
 
 namespace stanpede::model {
@@ -31,8 +31,8 @@ std::string compare(const Forecast& winner, const Forecast& loser) {
 
 }  // namespace
 
-Job job_on_this_machine(const ir::Program& gradient, int chains) {
-  return {demand_of(gradient), chains, available_cores(), targets::cpu::this_processor().lanes};
+Job job_on_this_machine(const ir::Program& gradient, const ModelOptions& options) {
+  return {demand_of(gradient), options.chains, options.cores, targets::cpu::this_processor().lanes};
 }
 
 Choice choose_device(const Job& job, const std::function<std::vector<DeviceInfo>(std::string_view)>& list) {
@@ -59,11 +59,6 @@ Choice choose_device(const Job& job, const std::function<std::vector<DeviceInfo>
 
 Choice choose_device(const Job& job) {
   return choose_device(job, [](std::string_view family) { return targets::list_devices(family); });
-}
-
-std::shared_ptr<targets::Device> choose_gpu(const ir::Program& gradient, int chains) {
-  const Choice choice = choose_device(job_on_this_machine(gradient, chains));
-  return choice.device == "cpu" ? nullptr : targets::open_device(choice.device);
 }
 
 }  // namespace stanpede::model

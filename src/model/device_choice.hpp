@@ -2,16 +2,17 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+
 #include <string>
 #include <vector>
 
 #include "model/forecast.hpp"
+#include "model/model.hpp"
 
 namespace stanpede::model {
 
 // The gradient is optimised, and in value form.
-Job job_on_this_machine(const ir::Program& gradient, int chains);
+Job job_on_this_machine(const ir::Program& gradient, const ModelOptions& options);
 
 struct Choice {
   std::string device;
@@ -23,7 +24,6 @@ struct Choice {
 Choice choose_device(const Job& job, const std::function<std::vector<targets::DeviceInfo>(std::string_view)>& list);
 Choice choose_device(const Job& job);
 
-// The chosen device, opened; null for the CPU.
-std::shared_ptr<targets::Device> choose_gpu(const ir::Program& gradient, int chains);
+
 
 }  // namespace stanpede::model

@@ -6,6 +6,7 @@
 
 #include "model/compiled_density.hpp"
 #include "model/compiler.hpp"
+#include "model/explanation.hpp"
 #include "model/placement.hpp"
 #include "model/readers.hpp"
 #include "model/team.hpp"
@@ -56,11 +57,11 @@ class CompiledWriter final : public OutputWriter {
 }  // namespace
 
 struct Model::State {
-  State(std::shared_ptr<const syntax::Program> program, const io::DataFile& data, const ModelOptions& given)
-      : options(given),
+  State(std::shared_ptr<const syntax::Program> source, const io::DataFile& data, const ModelOptions& given)
+      : program(std::move(source)), options(given),
         compiler(given),
         devices(open_named_devices(given)),
-        lowering(std::move(program), data_reader(data), compiler.evaluator()) {}
+        lowering(program, data_reader(data), compiler.evaluator()) {}
 
   const targets::Executable& explainer() {
     const std::scoped_lock lock(compiling);
@@ -72,8 +73,8 @@ struct Model::State {
   const Outputs& compiled_outputs() {
     const std::scoped_lock lock(compiling);
     if (outputs.executable) return outputs;
-    auto [program, order] = lowering.outputs();
-    passes::Pipeline pipeline = compiler.pipeline("outputs", std::move(program));
+    auto [code, order] = lowering.outputs();
+ passes::Pipeline pipeline = compiler.pipeline("outputs", std::move(code));
     if (work_of(pipeline.program()) < kPlainOutputsWork) {
       outputs = {compiler.compile_plainly(std::move(pipeline)), std::move(order)};
     } else {
@@ -83,6 +84,7 @@ struct Model::State {
     return outputs;
   }
 
+  std::shared_ptr<const syntax::Program> program;
   ModelOptions options;
   Compiler compiler;
   Devices devices;
@@ -126,6 +128,12 @@ const std::vector<std::string>& Model::columns() const { return state_->lowering
 
 std::unique_ptr<OutputWriter> Model::open_outputs() const {
   return std::make_unique<CompiledWriter>(state_->compiled_outputs(), state_->options);
+}
+
+Explanation Model::explain(std::span<const std::vector<double>> points) const {
+  State& state = *state_;
+  const std::scoped_lock lock(state.compiling);
+  return model::explain(*state.program, state.compiler.pipeline("explain", state.lowering.density({})), state.devices, state.options, points);
 }
 
 std::function<void(std::span<double>)> Model::initial_values(const io::DataFile& values) const {

@@ -23,6 +23,8 @@ struct DeviceInfo;
 
 namespace stanpede::model {
 
+struct Explanation;
+
 // What each of several devices or ranks takes.
 enum class Split : uint8_t { Chains, Rows };
 
@@ -31,6 +33,7 @@ struct ModelOptions {
   Split split = Split::Chains;
   bool over_ranks = false;                       // whether, under `mpirun`, the other ranks take part
   int chains = 4;                                // how many will run, for the choice of device
+  int cores = 1;  // that all the chains may use, likewise
   int threads = 1;                               // that one batch may use on the CPU
   uint64_t seed = 0;                             // for random numbers in transformed data
   std::function<void(std::string_view)> output;  // takes what the program prints, from any thread
@@ -59,6 +62,8 @@ class Model {
   const inference::Density& density() const;
   const std::vector<std::string>& columns() const;
   std::unique_ptr<OutputWriter> open_outputs() const;
+  // With a point for each chain, the kernels are timed too.
+  Explanation explain(std::span<const std::vector<double>> points) const;
 
   // A function that overwrites those coordinates of an unconstrained point for which the file has values.
   std::function<void(std::span<double>)> initial_values(const io::DataFile& values) const;

@@ -31,10 +31,9 @@ bool is_in_team(const ModelOptions& options) { return options.over_ranks && rank
 
 std::shared_ptr<targets::Device> suitable_device(const Compiler& compiler, const ir::Program& gradient,
                                                  const ModelOptions& options) {
-  const std::shared_ptr<targets::Device> gpu = choose_gpu(gradient, options.chains);
-  if (!gpu) return compiler.host();
-  const std::string& id = gpu->info().id;
-  return is_in_team(options) ? targets::open_device(card_of_this_rank(id.substr(0, id.find(':')))) : gpu;
+  const std::string id = choose_device(job_on_this_machine(gradient, options)).device;
+  if (id == compiler.host()->info().id) return compiler.host();
+  return targets::open_device(is_in_team(options) ? card_of_this_rank(id.substr(0, id.find(':'))) : id);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/runtime.hpp"
+#include "targets/kernel_report.hpp"
 
 namespace stanpede::targets {
 
@@ -63,6 +64,8 @@ class Device {
   virtual const DeviceInfo& info() const = 0;
   // Takes buffer form, scheduled for this kind of device.
   virtual std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) = 0;
+  // The kernels that `compile` would make of it. If there are points, each kernel is timed at them.
+  virtual std::vector<KernelReport> inspect(ir::Program program, Points points) = 0;
 };
 
 // Opens every driver. A missing one is listed as not usable, with the reason.

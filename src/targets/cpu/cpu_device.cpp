@@ -6,6 +6,7 @@
 
 #include "ir/trips.hpp"
 #include "targets/cpu/codegen.hpp"
+#include "targets/inspection.hpp"
 
 namespace stanpede::targets {
 namespace cpu {
@@ -117,6 +118,13 @@ class CpuDevice final : public Device {
     std::string object = compile_object(code.assembly, processor_, effort);
     program.functions.clear();  // so that each tensor can go as soon as it is copied
     return std::make_unique<CpuExecutable>(std::move(code), object, program.input_size, program.output_size);
+  }
+
+ std::vector<KernelReport> inspect(ir::Program program, Points points) override {
+    const auto compile_marked = [&](ir::Program marked) { return compile(std::move(marked), {}); };
+    std::vector<KernelReport> reports;
+    for (HostKernel& kernel : inspect_on_host(std::move(program), points, compile_marked)) reports.push_back(std::move(kernel.report));
+    return reports;
   }
 
  private:

@@ -190,7 +190,7 @@ class Expander {
 
 using Expansion = void (Expander::*)(const std::vector<View>&);
 
-Expansion expansion_of(const ir::Stmt& routine) {
+Expansion expansion_of(const ir::Routine& routine) {
   static const std::map<std::string_view, Expansion> kExpansions = {
       {"cholesky", &Expander::cholesky},
       {"cholesky_adjoint", &Expander::cholesky_adjoint},
@@ -200,21 +200,23 @@ Expansion expansion_of(const ir::Stmt& routine) {
       {"solve_lower", &Expander::solve<false>},
       {"solve_lower_transposed", &Expander::solve<true>},
   };
-  const auto found = kExpansions.find(routine.routine->name);
+  const auto found = kExpansions.find(routine.name);
   return found != kExpansions.end() ? found->second : nullptr;
 }
 
 }  // namespace
 
+bool has_algebra_form(const ir::Routine& routine) { return expansion_of(routine) != nullptr; }
+
 bool has_algebra_form(const ir::Stmt& routine, const Buffers& buffers) {
   const std::vector<View> views = views_of(routine);
-  return expansion_of(routine) != nullptr && !views.empty() &&
+  return has_algebra_form(*routine.routine) && !views.empty() &&
          std::ranges::none_of(views, [&](const View& view) { return buffers.has_aliases(view.buffer); });
 }
 
 Stmts expand_routine(const ir::Stmt& routine, Editor& editor, AlgebraCalls& calls) {
   Expander expander(editor, calls);
-  (expander.*expansion_of(routine))(views_of(routine));
+  (expander.*expansion_of(*routine.routine))(views_of(routine));
   return expander.stmts;
 }
 

@@ -9,6 +9,7 @@
 
 namespace stanpede::targets::gpu {
 
+bool has_algebra_form(const ir::Routine& routine);
 bool has_algebra_form(const ir::Stmt& routine, const Buffers& buffers);
 
 // A call stands among the statements as a Routine, whose operands are the buffers of its matrices. The

@@ -1,6 +1,7 @@
 #include "targets/gpu/gpu_device.hpp"
 
 #include "targets/cpu/cpu_device.hpp"
+#include "targets/gpu/inspection.hpp"
 #include "targets/gpu/shared_work.hpp"
 
 namespace stanpede::targets::gpu {
@@ -47,12 +48,7 @@ class GpuDevice : public Device {
   const DeviceInfo& info() const override { return driver_->info(); }
 
   std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
-    bool has_routines = false;
-    ir::walk(*program.entry().body,
-             [&](const ir::Stmt& stmt) { has_routines |= stmt.op == ir::Op::Routine; });
-    Machine machine = driver_->machine();
-    machine.has_algebra = has_routines && driver_->load_algebra();
-    Translation translation = translate(std::move(program), machine, kLaunch);
+    Translation translation = translated(std::move(program));
     if (translation.routes.empty()) return open_cpu()->compile(std::move(*translation.host), options);
     if (options.dump) options.dump("kernels", translation.source);
     auto installation = std::make_unique<Installation>(driver_, translation);
@@ -60,7 +56,20 @@ class GpuDevice : public Device {
     return share_work(open_cpu()->compile(std::move(*translation.host), options), std::move(installation));
   }
 
+ std::vector<KernelReport> inspect(ir::Program program, Points points) override {
+    return gpu::inspect(driver_, translated(std::move(program)), points);
+  }
+
  private:
+  Translation translated(ir::Program program) {
+    bool has_routines = false;
+    ir::walk(*program.entry().body,
+             [&](const ir::Stmt& stmt) { has_routines |= stmt.op == ir::Op::Routine; });
+    Machine machine = driver_->machine();
+    machine.has_algebra = has_routines && driver_->load_algebra();
+    return translate(std::move(program), machine, kLaunch);
+  }
+
   std::shared_ptr<Driver> driver_;
 };
 

@@ -86,6 +86,7 @@ class RouteWriter {
       kernel.lanes = phase.rows;
       kernel.mates = plan_.tile;
     }
+    for (const ir::Stmt* stmt : phase.stmts) kernel.report.add(*stmt);
     return kernel;
   }
 

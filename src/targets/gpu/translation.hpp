@@ -15,6 +15,7 @@ struct Kernel {
   int lanes;                       // a group's threads for one chain
   int mates;                       // the chains that a group serves
   std::vector<AlgebraCall> calls;  // if there are any, they stand in for the kernel
+  KernelReport report;
 };
 
 // The kernels of one round trip. The sizes are words for each chain.
