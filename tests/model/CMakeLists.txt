@@ -1,0 +1,1 @@
+stanpede_test(model stanpede_harness)

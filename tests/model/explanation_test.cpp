@@ -1,0 +1,105 @@
+#include "model/explanation.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "io/data_file.hpp"
+#include "support/harness.hpp"
+#include "syntax/load.hpp"
+
+namespace stanpede::model {
+namespace {
+
+Explanation explained(const std::string& stan, const std::string& device, bool measure = false) {
+  std::vector<std::string> notes;
+  const Model model(syntax::load_program(SourceFile{"test.stan", stan}, notes), io::DataFile(), {.device = device});
+  return model.explain(std::vector(measure ? 2 : 0, std::vector(model.density().dimension(), 0.1)));
+}
+
+std::vector<std::string> devices() {
+  std::vector<std::string> ids;
+  for (const testing::Target target : testing::available_targets()) {
+    if (target >= testing::Target::Cpu) ids.emplace_back(name_of(target));
+  }
+  return ids;
+}
+
+std::string obstacles_of(const std::string& stan) {
+  std::string text;
+  for (const auto& [line, why] : explained(stan, "cpu").obstacles) text += std::to_string(line) + ": " + why + "\n";
+  return text;
+}
+
+constexpr const char* kRows = R"(transformed data { vector[30000] x = linspaced_vector(30000, 0, 1); }
+parameters { real a; }
+model {
+  profile("rows") {
+    for (n in 1:30000) target += sin(a * x[n]);
+  }
+  profile("nothing") {}
+})";
+
+TEST(Explanation, NamesEachKernelsDeviceLinesAndWidth) {
+  for (const std::string& device : devices()) {
+    const Explanation explanation = explained(kRows, device, true);
+    const auto widest = std::ranges::max(explanation.kernels, {}, &targets::KernelReport::parallel_iterations);
+    EXPECT_TRUE(widest.device.starts_with(device));
+    EXPECT_EQ(widest.parallel_iterations, 30000);
+    EXPECT_TRUE(widest.work.contains(5));
+    EXPECT_GT(widest.seconds, 0);
+    EXPECT_TRUE(explanation.obstacles.empty());
+
+    ASSERT_EQ(explanation.profiles.size(), 2);
+    EXPECT_EQ(explanation.profiles[0].seconds, 0);
+    EXPECT_EQ(explanation.profiles[1].name, "rows");
+    EXPECT_GT(explanation.profiles[1].seconds, 0);
+  }
+}
+
+TEST(Explanation, ShowsWhatTheHostKeeps) {
+  const std::string stan = R"(transformed data { vector[300000] x = linspaced_vector(300000, 0, 1); }
+    parameters { matrix[9, 9] m; }
+    model {
+      real a = eigenvalues_sym(m + m')[1];
+      target += sum(sin(a * x));
+    })";
+  EXPECT_EQ(obstacles_of(stan), "4: the routine symmetric_eigen has no GPU form, so it runs on the host\n");
+  for (const std::string& device : devices()) {
+    const std::vector<targets::KernelReport> kernels = explained(stan, device, true).kernels;
+    EXPECT_EQ(kernels.front().device, "cpu");
+    EXPECT_TRUE(std::ranges::max(kernels, {}, &targets::KernelReport::parallel_iterations).device.starts_with(device));
+  }
+}
+
+TEST(Explanation, BlamesTheVariableThatALoopCarries) {
+  EXPECT_EQ(obstacles_of(R"(parameters { vector[500] z; }
+    model {
+      vector[500] level = z;
+      vector[500] own;
+      real total = 0;
+      for (t in 2:500) {
+        own[t] = exp(z[t]);
+        level[t] = tanh(level[t - 1]) + own[t];
+        total += level[t];
+      }
+      target += total;
+    })"),
+            "6: the loop is sequential: it carries level from one iteration to the next\n");
+}
+
+TEST(Explanation, TellsOfSequentialLoopsInsideParallelOnes) {
+  EXPECT_EQ(obstacles_of(R"(parameters { vector[500] z; }
+    model {
+      for (n in 1:500) {
+        real x = exp(z[n]);
+        while (x > 1) x /= 2;
+        target += x;
+      }
+    })"),
+            "5: the loop is sequential: its length is not known when it starts, and it carries x, but 500 runs of "
+            "it go side by side\n");
+}
+
+}  // namespace
+}  // namespace stanpede::model
