@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kRedrawSeconds = 0.1;
 constexpr double kUseSeconds = 1;
-constexpr int kBarWidth = 24;
+constexpr int kBarWidth = 10;
 
 // A log gets a line for each tenth of the work, but none within seconds of the last, and one at least every
 // few minutes.
@@ -31,8 +31,9 @@ void ProgressDisplay::begin(const targets::DeviceInfo& device) {
 
 void ProgressDisplay::update(const inference::Progress& progress) {
   const std::lock_guard lock(mutex_);
-  const Mark now = {stopwatch_.seconds(), static_cast<double>(progress.iterations) /
-                                              static_cast<double>(progress.total_iterations)};
+  const Mark now = {stopwatch_.seconds(),
+                    static_cast<double>(progress.iterations) / static_cast<double>(progress.total_iterations),
+                    progress.gradients};
   if (now.seconds - shown_.seconds < kRedrawSeconds) return;
   const std::string status =
       fmt::format("{:3}% {} on {}{}{}", static_cast<int>(100 * now.share),
@@ -58,12 +59,13 @@ std::string ProgressDisplay::time_left(const Mark& now) {
   return fmt::format(", about {} left", describe_duration(std::floor(seconds) + 1));
 }
 
-// Asking the card is too slow for every redraw.
+// Renewed less often than the line, so that it can be read, and since asking the card takes time.
 const std::string& ProgressDisplay::use(const Mark& now) {
   if (now.seconds - use_read_.seconds < kUseSeconds) return use_;
-  use_read_ = now;
-  const std::string card = live_use_->read();
-  use_ = card.empty() ? "" : "; " + card;
+  const Mark before = std::exchange(use_read_, now);
+  const double pace = static_cast<double>(now.gradients - before.gradients) / (now.seconds - before.seconds);
+  use_ = fmt::format("; {:.0f} gradients/s", pace);
+  if (const std::string card = live_use_->read(); !card.empty()) use_ += "; " + card;
   return use_;
 }
 

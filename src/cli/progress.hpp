@@ -2,6 +2,7 @@
 // and then.
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,6 +31,7 @@ class ProgressDisplay {
   struct Mark {
     double seconds = 0;
     double share = 0;
+    int64_t gradients = 0;
   };
 
   std::string time_left(const Mark& now);
