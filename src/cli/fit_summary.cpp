@@ -55,10 +55,15 @@ class FitReader {
     for (const std::string& file : files) {
       const io::CsvReader& reader = readers_.emplace_back(file);
       require_same_columns(readers_.front(), reader);
-      if (reader.draws() == 0) throw InputError(fmt::format("'{}' has no draws", file));
+      if (reader.draws() == 0) {
+        ++fit_.empty_chains;
+        readers_.pop_back();
+        continue;
+      }
       fit_.draws = fit_.chains++ == 0 ? reader.draws() : std::min(fit_.draws, reader.draws());
       fit_.longest_draws = std::max(fit_.longest_draws, reader.draws());
     }
+    if (readers_.empty()) throw InputError(fmt::format("'{}' has no draws", files.front()));
     fit_.max_depth = readers_.front().max_depth();
   }
 

@@ -18,7 +18,8 @@ struct Quantity {
 
 struct FitSummary {
   int chains = 0;
-  int draws = 0;  // of the shortest chain: no more are read of the others
+  int empty_chains = 0;  // which are left out
+  int draws = 0;         // of the shortest chain: no more are read of the others
   int longest_draws = 0;
   bool nested = false;               // whether the chains come in groups with one start
   std::vector<Quantity> quantities;  // lp__ and the model's columns
@@ -30,7 +31,7 @@ struct FitSummary {
   std::vector<double> energy_fractions;  // E-BFMI, by chain
 };
 
-// A file for each chain. Throws InputError unless all have the same columns, and a draw.
+// A file for each chain. Throws InputError unless all have the same columns, and one has a draw.
 FitSummary summarize_fit(const std::vector<std::string>& files, int threads);
 
 }  // namespace stanpede::cli

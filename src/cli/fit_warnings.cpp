@@ -100,6 +100,11 @@ std::string tree_depth(const FitSummary& fit) {
       share_of_draws(fit.draws_at_max_depth, fit), *fit.max_depth);
 }
 
+std::string empty_chains(const FitSummary& fit) {
+  if (fit.empty_chains == 0) return {};
+  return fmt::format("the summary leaves out {} without draws.", count_of(fit.empty_chains, "chain"));
+}
+
 std::string uneven_chains(const FitSummary& fit) {
   if (fit.draws == fit.longest_draws) return {};
   return fmt::format("the chains have from {} to {} draws, so only the first {} of each are summarized.",
@@ -110,7 +115,8 @@ std::string uneven_chains(const FitSummary& fit) {
 
 std::vector<std::string> fit_warnings(const FitSummary& fit) {
   std::vector<std::string> warnings;
-  for (const auto look_for : {uneven_chains, divergences, r_hat, effective_draws, energy, tree_depth}) {
+  for (const auto look_for :
+       {empty_chains, uneven_chains, divergences, r_hat, effective_draws, energy, tree_depth}) {
     if (std::string warning = look_for(fit); !warning.empty()) warnings.push_back(std::move(warning));
   }
   return warnings;

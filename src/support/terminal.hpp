@@ -16,8 +16,8 @@ int error_terminal_width();
 // Whether standard error is a terminal, and NO_COLOR is not set.
 bool error_takes_color();
 
-// From now on Ctrl-C and SIGTERM only set stop_signal(), and a closed pipe does not end the process. Asked
-// again some seconds later, the process ends at once.
+// From now on Ctrl-C and SIGTERM only set stop_signal(), and a closed pipe or a limit on file size is an
+// error. Asked again some seconds later, the process ends at once.
 void defer_stop_signals();
 
 // From now on Ctrl-C and SIGTERM end the process again.

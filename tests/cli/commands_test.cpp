@@ -299,6 +299,16 @@ TEST_F(Commands, SummaryWarnsOfEachKindOfTrouble) {
   }
 }
 
+TEST_F(Commands, SummaryReadsWhatAKilledRunLeaves) {
+  folder.write("a.csv", "x,y\n");
+  folder.write("b.csv", "x,y\n1,0\n2,0\n9,0\n");
+  folder.write("c.csv", "x,y\n3,0\n4,0\n9");
+  ASSERT_EQ(run("summary ."), 0) << err;
+  EXPECT_EQ(mean_of("x"), 2.5);
+  EXPECT_THAT(out, ContainsRegex("leaves out 1 chain without draws.*from 2 to 3 draws"));
+  EXPECT_EQ(run("summary a.csv"), 1);
+}
+
 TEST_F(Commands, SummaryRefusesChainsOfDifferentFits) {
   folder.write("a.csv", "x,y\n1,2\n");
   folder.write("b.csv", "x,z\n1,2\n");
