@@ -59,7 +59,6 @@ class Inverter : public Rewriter {
   struct Store {
     const Executions* executions;
     Value* acc = nullptr;  // none where the map can yield the term
-    Value* terms = nullptr;
   };
 
   void rewrite(const Stmt& stmt) override {
@@ -72,12 +71,12 @@ class Inverter : public Rewriter {
 
   void invert(const Stmt& map, const std::vector<std::vector<Landing>>& scatters) {
     Builder& b = builder();
-    std::vector<const Stmt*> yielded;
+    Values yielded;
     for (const auto& landings : scatters) {
       for (const auto& [add, executions] : landings) {
         Store& store = stores_[add] = {&executions};
         if (add->parent == &map.body()) {
-          yielded.push_back(add);
+          if (std::ranges::count(yielded, add->operands.back()) == 0) yielded.push_back(add->operands.back());
         } else {
           Value* zero = b.zero(add->operands[0]->type.scalar);
           store.acc = b.new_acc(b.fill(zero, {b.integer(executions.elements.size())}));
@@ -85,13 +84,12 @@ class Inverter : public Rewriter {
       }
     }
     const auto body = [&](Value* i) {
-      Values yields = rewrite_block(map.body(), {i});
-      for (const Stmt* add : yielded) yields.push_back(get(add->operands.back()));
-      return yields;
+      const Values yields = rewrite_block(map.body(), {i});
+      return concat(yields, get(yielded));
     };
     const Values results = b.map(get(map.operands[0]), body, map.spread);
     bind(map.results, slice(results, 0, yielded.size()));
-    for (size_t k = 0; k < yielded.size(); ++k) stores_[yielded[k]].terms = results[map.results.size() + k];
+    for (size_t k = 0; k < yielded.size(); ++k) stacked_[yielded[k]] = results[map.results.size() + k];
     b.line = map.line;
     for (const auto& landings : scatters) gather(landings, map.spread);
   }
@@ -114,8 +112,9 @@ class Inverter : public Rewriter {
     std::vector<Runs> sources;
     for (const auto& [add, executions] : landings) {
       const Store& store = stores_[add];
-      Runs runs = sorted_by_element(store.acc != nullptr ? b.freeze(store.acc) : store.terms,
-                                    executions.elements, size);
+      Runs runs =
+          sorted_by_element(store.acc != nullptr ? b.freeze(store.acc) : stacked_[add->operands.back()],
+                            executions.elements, size);
       while (runs.longest() > kLongestSum) runs = sum_chunks(runs, spread);
       sources.push_back(std::move(runs));
     }
@@ -185,6 +184,7 @@ class Inverter : public Rewriter {
 
   const Inversions& inversions_;
   std::unordered_map<const Stmt*, Store> stores_;
+  std::unordered_map<const Value*, Value*> stacked_;  // the latest map's array of each term that it yields
   std::vector<TensorPtr> tables_;
 };
 

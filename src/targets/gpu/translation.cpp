@@ -11,6 +11,8 @@ namespace {
 
 using ir::Op;
 
+constexpr int kFewBins = 10;
+
 // What a phase takes from outside, and what it changes.
 struct Needs {
   ValueSet uses;
@@ -78,13 +80,23 @@ class RouteWriter {
     return std::ranges::any_of(needs_, [&](const Needs& needs) { return needs.makes.contains(value); });
   }
 
+  // With no data to share among chains, a warp had better cross the bus in one long piece.
+  bool is_errand(size_t k) const {
+    const ValueSet& uses = needs_[k].uses;
+    const auto is_mailbox = [&](ir::Value* value) {
+      return plan_.inbox.contains(value) || plan_.outbox.contains(value);
+    };
+    return std::ranges::any_of(uses, is_mailbox) &&
+           std::ranges::none_of(uses, [](ir::Value* value) { return value->is(Op::Data); });
+  }
+
   Kernel shape_of(size_t k) const {
     const Phase& phase = plan_.phases[k];
     Kernel kernel{fmt::format("route{}_phase{}", result_.routes.size(), k), 1, lanes_for(phase, machine_), 1};
     if (!phase.groups.empty()) kernel.groups = std::ranges::max(phase.groups);
     if (phase.kind == Phase::Kind::Rows) {
       kernel.lanes = phase.rows;
-      kernel.mates = plan_.tile;
+      kernel.mates = is_errand(k) ? 1 : plan_.tile;
     }
     for (const ir::Stmt* stmt : phase.stmts) kernel.report.add(*stmt);
     return kernel;
@@ -93,8 +105,13 @@ class RouteWriter {
   // More groups hide more of each other's waits, and leave each fewer registers for its bins.
   int groups_per_unit(const Phase& phase) const {
     if (phase.kind == Phase::Kind::Chain) return 1;
-    const auto has_bins = [&](ir::Stmt* map) { return !resources_.buffers.footprint(*map).binned.empty(); };
-    return std::ranges::any_of(phase.stmts, has_bins) ? 2 : 4;
+    for (size_t m = 0; m < phase.stmts.size(); ++m) {
+      int64_t sums = 0;
+      for (ir::Value* partials : resources_.buffers.footprint(*phase.stmts[m]).binned)
+        sums += resources_.buffers.capacity(partials);
+      if (sums > kFewBins * phase.groups[m]) return 2;
+    }
+    return 4;
   }
 
   AlgebraCall located(const ir::Stmt& stmt) {
