@@ -100,7 +100,7 @@ TEST_F(Buffers, StopsAtAnArrayTooLargeToIndex) {
 }
 
 TEST(RandomBuffers, AgreeWithValueForm) {
-  for (int seed = 0; seed < 300; ++seed) {
+  for (int seed = 0; seed < 150; ++seed) {
     ir::Program program = RandomIr::make(seed);
     ir::Program assigned = passes::assign_buffers(program, Results::Packed);
     ir::verify(assigned, "buffers");

@@ -58,7 +58,7 @@ class RandomIr {
     return all;
   }
 
-  Value* fixed_size() { return b_.integer(std::array{1, 2, 5, 8, 19}[below(5)]); }
+  Value* fixed_size() { return b_.integer(std::array{1, 2, 5, 8, 19, 33}[below(6)]); }
   Value* size() { return below(3) == 0 ? b_.add(index(b_.integer(11)), b_.integer(1)) : fixed_size(); }
 
   // One of the same shape, or else the array itself.
@@ -114,9 +114,14 @@ class RandomIr {
           {index(width)}, real());
       return below(3) == 0 ? Values{row, real(), row} : Values{real()};
     };
-    keep(b_.map(
-        size(), [&](Value* i) { return block(i, {}, yield); },
-        below(4) == 0 ? ir::Spread::Serial : ir::Spread::Lanes));
+    // A long map takes two vectors at a time.
+    bool is_long = depth_ == 0 && below(4) == 0;
+    depth_ += is_long ? 1 : 0;
+    Values results = b_.map(
+        is_long ? b_.integer(515) : size(), [&](Value* i) { return block(i, {}, yield); },
+        below(4) == 0 ? ir::Spread::Serial : ir::Spread::Lanes);
+    depth_ -= is_long ? 1 : 0;
+    keep(is_long ? Values{b_.apply(Op::Atan, {digest(results[0])})} : results);
   }
 
   void loop() {
@@ -187,6 +192,8 @@ class RandomIr {
       case 0: return keep({b_.apply(std::array{Op::Sin, Op::Tanh, Op::Atan}[below(3)], {real()})});
       case 1: return keep({b_.add(b_.mul(real(), b_.real(0.7)), real())});
       case 2:
+        return keep(
+            {b_.apply(Op::Atan, {below(2) == 0 ? digest(subject) : b_.index(subject, indexes(subject))})});
       case 3: return keep({b_.index(subject, indexes(subject))});
       case 4:
       case 5: return keep({b_.update(subject, indexes(subject), real())});
