@@ -19,7 +19,9 @@ constexpr double kLeastLanes = 4;     // iterations, for a map to count as paral
 constexpr double kLeastPhase = 2048;  // of work, for a map to be worth a kernel
 constexpr double kBarrier = 30;
 
-bool is_parallel(const Stmt& stmt) { return stmt.op == Op::Map && likely_count(stmt.operands[0]) >= kLeastLanes; }
+bool is_parallel(const Stmt& stmt) {
+  return stmt.op == Op::Map && likely_count(stmt.operands[0]) >= kLeastLanes;
+}
 
 // The sum of `measure` over the statements within, each as often as it runs.
 template <typename Measure>
@@ -39,7 +41,24 @@ double longest_path(const Stmt& stmt) {
   if (stmt.op == Op::Fill || stmt.op == Op::Routine) return kBarrier;
   if (stmt.blocks.empty()) return cost_of(stmt);
   const double in_order = sum_within(stmt, longest_path);
-  return is_parallel(stmt) ? std::min(in_order, kBarrier + in_order / likely_count(stmt.operands[0])) : in_order;
+  return is_parallel(stmt) ? std::min(in_order, kBarrier + in_order / likely_count(stmt.operands[0]))
+                           : in_order;
+}
+
+double functions(const Stmt& stmt) {
+  return stmt.op > Op::Sqrt && ir::is_math_op(stmt.op) ? 1 : sum_within(stmt, functions);
+}
+
+// Whether the index comes from a table that the same iteration reads.
+bool is_looked_up(const ir::Value* index, const ir::Block* block) {
+  if (index->block != block || !index->def || index->type != ir::kInt) return false;
+  return index->is(Op::Index) || (index->is(Op::Add) && is_looked_up(index->def->operands.front(), block));
+}
+
+double lookups(const Stmt& stmt) {
+  if (stmt.op != Op::Index && stmt.op != Op::AddTo) return sum_within(stmt, lookups);
+  return std::ranges::any_of(stmt.operands,
+                             [&](const ir::Value* index) { return is_looked_up(index, stmt.parent); });
 }
 
 double rows_of(const ir::Value* matrix) { return likely_count(matrix->shape.front()); }
@@ -85,6 +104,10 @@ void add_statement(const Stmt& stmt, Demand& demand) {
   demand.parallel_work += parallel;
   demand.serial_work += work - parallel;
   demand.longest_path += longest_path(stmt);
+  if (parallel > 0) {
+    demand.functions += functions(stmt);
+    demand.lookups += lookups(stmt);
+  }
   demand.phases += is_parallel(stmt) && work >= kLeastPhase;
 }
 
@@ -96,12 +119,14 @@ Demand demand_of(const ir::Program& gradient) {
   for (const ir::Value* parameter : body.args) demand.parameter_bytes += bytes_of(parameter);
   for (const Stmt* stmt : body.stmts) {
     add_statement(*stmt, demand);
-    if (stmt->op != Op::Data && stmt->op != Op::Map && stmt->op != Op::Routine && stmt->op != Op::Fill) continue;
+    if (stmt->op != Op::Data && stmt->op != Op::Map && stmt->op != Op::Routine && stmt->op != Op::Fill)
+      continue;
     for (const ir::Value* array : stmt->results) {
       (stmt->op == Op::Data ? demand.data_bytes : demand.temporary_bytes) += bytes_of(array);
     }
   }
-  for (const auto& function : gradient.functions) demand.statements += passes::statement_count(*function->body);
+  for (const auto& function : gradient.functions)
+    demand.statements += passes::statement_count(*function->body);
   return demand;
 }
 

@@ -11,6 +11,8 @@ struct Demand {
   double serial_work = 0;    // outside them
   double host_work = 0;      // that has no GPU form; it is not among the two above
   double longest_path = 0;   // of work that must be done in order, were there a thread for every iteration
+  double functions = 0;      // calls of exp, log and the like, within maps
+  double lookups = 0;        // gathers and scatters, within maps
   int phases = 0;            // wide maps, each of which takes a kernel
   int host_visits = 0;       // how often a GPU must hand over to the host
 

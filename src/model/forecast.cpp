@@ -10,12 +10,14 @@ namespace {
 constexpr double kMicro = 1e-6;
 
 // One core.
-constexpr double kScalarRate = 4e9;       // work a second
-constexpr double kLaneRate = 2.5e9;       // the same, for each lane of a vector
-constexpr double kLaneFlops = 6e9;        // in BLAS
-constexpr double kCacheBytes = 16e6;      // that stay in a cache from one gradient to the next
-constexpr double kCoreBandwidth = 12e9;   // beyond them
-constexpr double kLlvmSeconds = 1.5e-4;   // for each statement
+constexpr double kScalarRate = 4e9;      // work a second
+constexpr double kLaneRate = 5e9;        // the same, for each lane of a vector
+constexpr double kFunctionWork = 25;     // that a vector function takes beyond its share of the work
+constexpr double kLookupRate = 2e9;      // gathers and scatters go lane by lane
+constexpr double kLaneFlops = 4e9;       // in BLAS
+constexpr double kCacheBytes = 16e6;     // that stay in a cache from one gradient to the next
+constexpr double kCoreBandwidth = 12e9;  // beyond them
+constexpr double kLlvmSeconds = 1.5e-4;  // for each statement
 
 // A GPU.
 constexpr double kThreadRate = 2.5e8;  // work a second, along one thread
@@ -70,13 +72,15 @@ double host_only_seconds(const Job& job) {
 Forecast on_cpu(const Job& job) {
   const Demand& demand = job.demand;
   const double bytes = demand.data_bytes + 2 * demand.temporary_bytes;
-  const double vector_rate = std::max(kScalarRate, kLaneRate * job.lanes);
+  const double arithmetic =
+      (demand.parallel_work + kFunctionWork * demand.functions) / (kLaneRate * job.lanes) +
+      demand.lookups / kLookupRate;
   Forecast result{.start_seconds = kLlvmSeconds * demand.statements};
-  set_gradient(result,
-               {longest({{turns(job) * demand.parallel_work / vector_rate, "arithmetic"},
-                         {bytes > kCacheBytes ? turns(job) * bytes / kCoreBandwidth : 0, "memory bandwidth"}}),
-                {turns(job) * demand.serial_work / kScalarRate + host_only_seconds(job), "sequential work"},
-                {turns(job) * demand.algebra_flops / (kLaneFlops * job.lanes), "dense algebra"}});
+  set_gradient(
+      result, {longest({{turns(job) * arithmetic, "arithmetic"},
+                        {bytes > kCacheBytes ? turns(job) * bytes / kCoreBandwidth : 0, "memory bandwidth"}}),
+               {turns(job) * demand.serial_work / kScalarRate + host_only_seconds(job), "sequential work"},
+               {turns(job) * demand.algebra_flops / (kLaneFlops * job.lanes), "dense algebra"}});
   return result;
 }
 
@@ -108,7 +112,8 @@ Forecast on_gpu(const Job& job, const targets::DeviceInfo& card, const Overheads
   const double trips = demand.host_visits > 0 ? demand.host_visits * job.chains : 1;
   const double waits = trips * overheads.round_trip + (demand.phases + 1) * overheads.kernel +
                        2 * job.chains * demand.parameter_bytes / kBusBandwidth;
-  const double algebra = job.chains * demand.algebra_flops / float64_rate + demand.algebra_steps * kAlgebraStep;
+  const double algebra =
+      job.chains * demand.algebra_flops / float64_rate + demand.algebra_steps * kAlgebraStep;
   set_gradient(result, {throughput(job, card, float64_rate),
                         {waits, "round trips"},
                         {demand.longest_path / kThreadRate, "sequential work"},

@@ -140,6 +140,19 @@ TEST_F(Commands, EvaluatePrintsEachPointOrItsError) {
   EXPECT_THAT(err, HasSubstr("at 0.5\n"));
 }
 
+TEST_F(Commands, ExplainGivesTheDeviceItsReasonAndTheKernels) {
+  ASSERT_EQ(run("explain coin.stan --data coin.json --json"), 0) << err;
+  EXPECT_THAT(out, ContainsRegex(
+                       R"("device": "cpu",\s+"reason": "A typical fit should take .* Even the fastest GPU)"));
+  EXPECT_THAT(out,
+              ContainsRegex(
+                  R"("kernels": .."device": "cpu", "lines": .[0-9, ]*5., "parallel_iterations": [0-9]+\})"));
+  ASSERT_EQ(run("explain coin.stan --data coin.json --device cpu --measure"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("It was named by --device."));
+  EXPECT_THAT(out, ContainsRegex("side by side +measured +lines"));
+  EXPECT_THAT(out, HasSubstr("Measured: one gradient of 4 chains takes"));
+}
+
 TEST_F(Commands, BenchTimesAGradientAndDumpsNumberedFiles) {
   ASSERT_EQ(run("bench coin.stan --data coin.json --device cpu --chains 3 --json --dump ir"), 0) << err;
   const io::DataFile json = io::DataFile::from_text(out);
