@@ -19,6 +19,8 @@ constexpr int64_t kLargestStep = 1 << 20;
 // of the processor idle.
 constexpr int kLongMap = 512;
 constexpr int kShortBody = 200;
+// So does a shorter one that spends its time in long, short-bodied loops, as a wide regression does.
+constexpr int kLongInnerLoop = 64;
 
 bool runs_on_lanes(const ir::Stmt& stmt) {
   switch (stmt.op) {
@@ -41,14 +43,18 @@ bool runs_on_lanes(const ir::Stmt& stmt) {
 int choose_width(const ir::Stmt& map, int width) {
   int size = 0;
   bool possible = true;
+  bool is_wide = false;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) {
     ++size;
+    is_wide = is_wide || likely_trips(stmt) >= kLongInnerLoop;
     possible = possible && runs_on_lanes(stmt);
   });
   int64_t most_trips = map.operands[0]->range.high;
   if (!possible || width == 1 || most_trips < 2) return 1;
   if (most_trips < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_trips)));
-  return likely_trips(map) >= kLongMap && size <= kShortBody ? std::min(2 * width, kMostLanes) : width;
+  bool doubles =
+      is_wide ? likely_trips(map) >= 4 * width : likely_trips(map) >= kLongMap && size <= kShortBody;
+  return doubles ? std::min(2 * width, kMostLanes) : width;
 }
 
 }  // namespace
