@@ -78,6 +78,10 @@ TEST_P(Meaning, CountersEndWhereTheyWould) {
   EXPECT_EQ(result.gradient, (std::vector<double>{1, 1, 2, 4, 3, 2}));
 }
 
+TEST_P(Meaning, ABranchWhoseSidesDifferInShape) {
+  expect_finite_differences("model { target += sin((x[2] > 0 ? x[1:2] : x)[2]); }");
+}
+
 TEST_P(Meaning, Recursion) {
   expect_finite_differences("model { target += fold(x, 6); }", R"(
     real fold(vector v, int n) { return n == 0 ? 1.0 : sin(v[n] * fold(v .* v / 2, n - 1)); })");

@@ -91,7 +91,7 @@ void Differentiator::reverse_if(const Stmt& stmt, bool terminal) {
   bind(stmt.results, slice(results, 0, static_cast<int>(threaded.size())));
   for (size_t k = 0; k < threaded.size(); ++k) {
     Value* gain = results[first + k];
-    if (gain->is(Op::If) && gain->type.is_array()) gain->shape = builder().dims(get(threaded[k]));
+
     if (!gain->is_constant()) may_vanish_.insert(gain);
     cotangents_[threaded[k]->id] = before[k];
     add(threaded[k], gain);

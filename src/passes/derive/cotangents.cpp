@@ -1,4 +1,5 @@
 // Summing the cotangent of each value.
+#include <algorithm>
 #include <utility>
 
 #include "passes/derive/differentiator.hpp"
@@ -12,7 +13,7 @@ void Differentiator::add(const Value* old, Value* cotangent) {
   Builder& b = builder();
   Cotangent& sum = cotangents_[old->id];
   if (sum.acc == nullptr && sum.value == nullptr) {
-    sum.value = cotangent;
+    sum.value = with_known_shape(old, cotangent);
   } else if (sum.acc == nullptr && old->type.is_scalar()) {
     const bool may_vanish = may_vanish_.contains(sum.value) && may_vanish_.contains(cotangent);
     sum.value = b.add(sum.value, cotangent);
@@ -21,6 +22,15 @@ void Differentiator::add(const Value* old, Value* cotangent) {
     Value* acc = open(old);
     b.for_each(b.dims(cotangent), [&](const Values& at) { b.add_to(acc, at, b.index(cotangent, at)); });
   }
+}
+
+// A branch or a call may have lost sizes that the value itself has.
+Value* Differentiator::with_known_shape(const Value* old, Value* cotangent) {
+  const auto is_constant = [](const Value* size) { return size != nullptr && size->is_constant(); };
+  if (!std::ranges::all_of(old->shape, is_constant) || std::ranges::all_of(cotangent->shape, is_constant))
+    return cotangent;
+  return builder().tabulate(get(old->shape),
+                            [&](const Values& at) { return builder().index(cotangent, at); });
 }
 
 Value* Differentiator::open(const Value* old) {

@@ -71,6 +71,7 @@ class Differentiator : private Rewriter {
 
   // cotangents.cpp
   void add(const ir::Value* old, ir::Value* cotangent);
+  ir::Value* with_known_shape(const ir::Value* old, ir::Value* cotangent);
   ir::Value* open(const ir::Value* old);
   ir::Value* take(const ir::Value* old);
   ir::Values take(const ir::Values& old);

@@ -80,10 +80,7 @@ void Differentiator::reverse_call(const Stmt& stmt) {
     types.push_back(operand->type);
   }
   const Values gains = builder().call(*companions_.at(stmt.callee).pull_back, args, types);
-  for (size_t k = 0; k < reals.size(); ++k) {
-    if (reals[k]->type.is_array()) gains[k]->shape = builder().dims(get(reals[k]));
-    add(reals[k], gains[k]);
-  }
+  for (size_t k = 0; k < reals.size(); ++k) add(reals[k], gains[k]);
 }
 
 void Differentiator::reverse_routine(const Stmt& stmt) {
