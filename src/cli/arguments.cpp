@@ -39,6 +39,18 @@ CLI::Option* add_count(CLI::App& command, const std::string& flag, Integer& coun
       ->default_str(std::to_string(count));
 }
 
+uint64_t bytes_in(const std::string& size) {
+  const size_t digits = std::min(size.find_first_not_of("0123456789."), size.size());
+  const std::string unit = CLI::detail::to_lower(size.substr(digits));
+  const int shift = unit == "kb" ? 10 : unit == "mb" ? 20 : unit == "gb" ? 30 : 0;
+  const double bytes = std::ldexp(io::parse_number(size.substr(0, digits)).value_or(0), shift);
+  if (shift == 0 || bytes < 8 || bytes > 0x1p56) {
+    throw UsageError("--device-memory takes a size in KB, MB or GB, such as 64MB, not " +
+                     io::quote_briefly(size));
+  }
+  return static_cast<uint64_t>(bytes);
+}
+
 CLI::Option* add_path(CLI::App& command, const std::string& flag, std::string& path, const std::string& kind,
                       const std::string& help) {
   const auto read = [&path, flag](const std::string& text) {
@@ -64,6 +76,11 @@ void add_model_arguments(CLI::App& command, ModelArguments& model) {
                   "auto, cpu, cuda[:N] or opencl[:PLATFORM:DEVICE], or several with commas")
       ->type_name("ID")
       ->capture_default_str();
+  command
+      .add_option_function<std::string>(
+          "--device-memory", [&model](const std::string& text) { model.device_memory = bytes_in(text); },
+          "The most memory to take on each GPU, such as 64MB or 2GB")
+      ->type_name("SIZE");
   add_count(command, "--threads", model.threads, 1, kMostThreads, "CPU threads in all");
   add_path(command, "--dump", model.dump, "DIR", "Write the IR after each pass, and the emitted code");
 }

@@ -16,6 +16,7 @@ struct ModelArguments {
   std::string data;
   std::string device = "auto";
   std::string split = "chains";
+  uint64_t device_memory = 0;
   int threads = available_cores();
   std::string dump;
 };

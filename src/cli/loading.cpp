@@ -44,6 +44,7 @@ void check(const std::string& program) { load_program(program); }
 model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
   model::ModelOptions options{.device = arguments.device,
                               .split = arguments.split == "rows" ? model::Split::Rows : model::Split::Chains,
+                              .device_memory = arguments.device_memory,
                               .over_ranks = true,
                               .chains = chains,
 .cores = arguments.threads,

@@ -24,11 +24,16 @@ passes::Pipeline Compiler::pipeline(std::string name, ir::Program program) {
   return {std::move(name), std::move(program), evaluator(), options_.dump};
 }
 
-std::unique_ptr<targets::Executable> Compiler::compile(passes::Pipeline pipeline,
-                                                       targets::Device& device) const {
-  const bool is_host = device.info().id == host_->info().id;
-  return device.compile(is_host ? pipeline.for_cpu(passes::Results::Packed) : pipeline.for_gpu(),
-                        {.dump = options_.dump});
+std::unique_ptr<targets::Executable> Compiler::compile(
+    passes::Pipeline pipeline, targets::Device& device,
+    const std::function<passes::Pipeline(int index, int count)>& share) const {
+  targets::CompileOptions options{.dump = options_.dump};
+  if (device.info().id == host_->info().id)
+    return device.compile(pipeline.for_cpu(passes::Results::Packed), options);
+  options.memory = options_.device_memory;
+  options.operations = work_of(pipeline.program());
+  if (share) options.share = [&](int index, int count) { return share(index, count).for_gpu(); };
+  return device.compile(pipeline.for_gpu(), options);
 }
 
 std::unique_ptr<targets::Executable> Compiler::compile_plainly(passes::Pipeline pipeline) const {

@@ -22,7 +22,10 @@ class Compiler {
   passes::Pipeline pipeline(std::string name, ir::Program program);
 
   const std::shared_ptr<targets::Device>& host() const { return host_; }
-  std::unique_ptr<targets::Executable> compile(passes::Pipeline pipeline, targets::Device& device) const;
+  // `share`, if set, cuts the program for a device that cannot hold its data.
+  std::unique_ptr<targets::Executable> compile(
+      passes::Pipeline pipeline, targets::Device& device,
+      const std::function<passes::Pipeline(int index, int count)>& share = {}) const;
   // For the host, and quickly rather than well.
   std::unique_ptr<targets::Executable> compile_plainly(passes::Pipeline pipeline) const;
 

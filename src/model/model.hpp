@@ -31,6 +31,7 @@ enum class Split : uint8_t { Chains, Rows };
 struct ModelOptions {
   std::string device = "auto";  // or ids, with commas between them
   Split split = Split::Chains;
+  uint64_t device_memory = 0;                    // the most bytes to take on each device; 0 for no limit
   bool over_ranks = false;                       // whether, under `mpirun`, the other ranks take part
   int chains = 4;                                // how many will run, for the choice of device
   int cores = 1;  // that all the chains may use, likewise

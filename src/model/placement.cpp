@@ -59,11 +59,16 @@ Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Dev
   const int shares = options.split == Split::Rows ? count * part.count : 1;
   std::vector<std::unique_ptr<targets::Executable>> parts;
   for (int k = 0; k < count; ++k) {
-    passes::Pipeline pipeline = density.share_of_rows(shares == 1 ? 0 : part.index + k, shares);
-    pipeline.differentiate();
+    const auto slice_of_share = [&](int slice, int slices) {
+      passes::Pipeline gradient =
+          density.share_of_rows(((shares == 1 ? 0 : part.index + k) * slices) + slice, shares * slices);
+      gradient.differentiate();
+      return gradient;
+    };
+    passes::Pipeline pipeline = slice_of_share(0, 1);
     std::shared_ptr<targets::Device>& device = placement.devices[k];
     if (!device) device = suitable_device(compiler, pipeline.program(), options);
-    parts.push_back(compiler.compile(std::move(pipeline), *device));
+    parts.push_back(compiler.compile(std::move(pipeline), *device, slice_of_share));
     if (k == 0) {
       placement.info = device->info();
     } else {

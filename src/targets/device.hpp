@@ -38,6 +38,13 @@ class Executable {
 struct CompileOptions {
   bool runs_once = false;  // compile quickly, rather than well
   std::function<void(std::string_view title, std::string_view text)> dump;  // takes the emitted code, if set
+
+  // For devices with memory of their own.
+  uint64_t memory = 0;    // the most bytes to take there; 0 for what the device can spare
+  double operations = 0;  // of one run for one chain, roughly
+  // If set, gives share `index` of `count` of the program, with only its part of the data. Their results add
+  // up.
+  std::function<ir::Program(int index, int count)> share;
 };
 
 struct DeviceInfo {

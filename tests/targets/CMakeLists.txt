@@ -1,1 +1,1 @@
-stanpede_test(targets stanpede_targets stanpede_passes)
+stanpede_test(targets stanpede_model)

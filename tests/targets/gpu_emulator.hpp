@@ -85,7 +85,10 @@ class Emulator : public Driver {
   struct Replay : Trip {
     explicit Replay(Itinerary route) : itinerary(std::move(route)) {}
 
-    void run() override {
+    void start() override {}
+    void finish() override {
+      if (itinerary.feed != nullptr)
+        std::ranges::copy(itinerary.feed->host(), itinerary.data->host().begin());
       static std::mutex one_at_a_time;
       const std::lock_guard lock(one_at_a_time);
       const SharedLibrary& library = static_cast<const Compiled*>(itinerary.module)->library;

@@ -82,6 +82,7 @@ Api load() {
   library.bind(api.free_host, "cuMemFreeHost");
   library.bind(api.device_address, "cuMemHostGetDevicePointer_v2");
   library.bind(api.copy_to_device, "cuMemcpyHtoD_v2");
+  library.bind(api.start_copy, "cuMemcpyHtoDAsync_v2");
   library.bind(api.create_stream, "cuStreamCreate");
   library.bind(api.destroy_stream, "cuStreamDestroy_v2");
   library.bind(api.wait, "cuStreamSynchronize");

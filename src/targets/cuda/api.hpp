@@ -39,6 +39,7 @@ struct Api {
   int (*free_host)(void* pointer);
   int (*device_address)(Address* address, void* pointer, unsigned flags);
   int (*copy_to_device)(Address to, const void* from, size_t bytes);
+  int (*start_copy)(Address to, const void* from, size_t bytes, Handle stream);
   int (*create_stream)(Handle* stream, unsigned flags);
   int (*destroy_stream)(Handle stream);
   int (*wait)(Handle stream);

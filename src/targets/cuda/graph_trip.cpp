@@ -66,6 +66,12 @@ class GraphTrip : public gpu::Trip {
         lanes_.emplace_back(cuda_, itinerary, algebra);
     }
     cuda_.check(cuda_->begin_capture(stream_.handle, kRelaxedCapture), "record a graph");
+    if (itinerary.feed != nullptr) {
+      const std::span<double> feed = itinerary.feed->host();
+      cuda_.check(
+          cuda_->start_copy(address_of(itinerary.data), feed.data(), feed.size_bytes(), stream_.handle),
+          "copy the data");
+    }
     for (const gpu::Launch& launch : itinerary.launches) {
       launch.calls.empty() ? record_kernel(itinerary, launch) : record_calls(itinerary, launch.calls);
     }
@@ -76,10 +82,8 @@ class GraphTrip : public gpu::Trip {
     cuda_.check(error, "build a graph");
   }
 
-  void run() override {
-    cuda_.check(cuda_->launch_replay(replay_, stream_.handle), "launch the kernels");
-    cuda_.check(cuda_->wait(stream_.handle), "run the kernels");
-  }
+  void start() override { cuda_.check(cuda_->launch_replay(replay_, stream_.handle), "launch the kernels"); }
+  void finish() override { cuda_.check(cuda_->wait(stream_.handle), "run the kernels"); }
 
  private:
   void record_kernel(const gpu::Itinerary& itinerary, const gpu::Launch& launch) {

@@ -28,7 +28,7 @@ struct Machine {
 class Memory {
  public:
   virtual ~Memory() = default;
-  // The host's view of a mailbox; empty for other memory.
+  // The host's view of a mailbox or a feed; empty for other memory.
   virtual std::span<double> host() { return {}; }
 };
 
@@ -82,14 +82,16 @@ struct Itinerary {
   int chains;
   size_t words_in;
   size_t words_out;
-  size_t words_of_work;  // for each chain
+  size_t words_of_work;    // for each chain
+  Memory* feed = nullptr;  // if set, it is first copied to `data`
 };
 
 // An itinerary, made ready to be run many times.
 class Trip {
  public:
   virtual ~Trip() = default;
-  virtual void run() = 0;  // and wait
+  virtual void start() = 0;
+  virtual void finish() = 0;  // waits
 };
 
 // Threads may share a driver. It outlives all that it makes.
@@ -103,6 +105,8 @@ class Driver {
   virtual std::unique_ptr<Module> compile(const std::string& source) = 0;
   virtual std::unique_ptr<Memory> allocate(size_t words) = 0;
   virtual std::unique_ptr<Memory> allocate_mailbox(size_t words) = 0;
+  // In the host's memory, pinned so that a trip can copy it while another works.
+  virtual std::unique_ptr<Memory> allocate_feed(size_t words) { return allocate_mailbox(words); }
   virtual void write(Memory& memory, size_t offset, const void* bytes, size_t byte_count) = 0;
   virtual std::unique_ptr<Trip> prepare(const Itinerary& itinerary) = 0;
 };

@@ -2,7 +2,9 @@
 
 #include "targets/cpu/cpu_device.hpp"
 #include "targets/gpu/inspection.hpp"
+#include "targets/gpu/rounds.hpp"
 #include "targets/gpu/shared_work.hpp"
+#include "targets/gpu/streaming.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -51,12 +53,20 @@ class GpuDevice : public Device {
     Translation translation = translated(std::move(program));
     if (translation.routes.empty()) return open_cpu()->compile(std::move(*translation.host), options);
     if (options.dump) options.dump("kernels", translation.source);
-    auto installation = std::make_unique<Installation>(driver_, translation);
-    if (!translation.host) return std::make_unique<GpuExecutable>(std::move(installation));
-    return share_work(open_cpu()->compile(std::move(*translation.host), options), std::move(installation));
+    const Budget budget(info(), options);
+    Footing footing;
+    footing.cover(translation);
+    // A batch has memory of its own only while that leaves room for others.
+    if (const int chains = budget.chains_at_once(footing); chains > 0)
+      return in_rounds(resident(std::move(translation), options), chains,
+                       chains / (2 * footing.tile) * footing.tile);
+    if (!options.share) budget.refuse(footing, 1, "it cannot be cut into slices");
+    translation = {};
+    return stream_in_slices(driver_, budget, footing,
+                            [&](int index, int count) { return translated(options.share(index, count)); });
   }
 
- std::vector<KernelReport> inspect(ir::Program program, Points points) override {
+  std::vector<KernelReport> inspect(ir::Program program, Points points) override {
     return gpu::inspect(driver_, translated(std::move(program)), points);
   }
 
@@ -68,6 +78,12 @@ class GpuDevice : public Device {
     Machine machine = driver_->machine();
     machine.has_algebra = has_routines && driver_->load_algebra();
     return translate(std::move(program), machine, kLaunch);
+  }
+
+  std::unique_ptr<Executable> resident(Translation translation, const CompileOptions& options) {
+    auto installation = std::make_unique<Installation>(driver_, translation);
+    if (!translation.host) return std::make_unique<GpuExecutable>(std::move(installation));
+    return share_work(open_cpu()->compile(std::move(*translation.host), options), std::move(installation));
   }
 
   std::shared_ptr<Driver> driver_;

@@ -44,10 +44,8 @@ std::span<const double> Workspace::outbox(int route, int slot) {
 }
 
 ir::SitePtr Workspace::failure(int route, int slot) {
-  const std::span<const double> results = outbox(route, slot);
-  int32_t site = 0;
-  std::memcpy(&site, results.data() + results.size(), sizeof site);
-  return site == kNoFailure ? nullptr : installation_.sites.at(site);
+  const int64_t words = installation_.routes[route].words_out;
+  return failure_in(outbox_->host().subspan(slot * words, words), installation_.sites);
 }
 
 void Workspace::run(int route, int count) {
@@ -55,25 +53,36 @@ void Workspace::run(int route, int count) {
   auto& [prepared_count, trip] = trips_[route];
   if (prepared_count != count) trip = prepare(installation_.routes[route], count);
   prepared_count = count;
-  trip->run();
+  trip->start();
+  trip->finish();
 }
 
 std::unique_ptr<Trip> Workspace::prepare(const Route& route, int count) {
-  Itinerary itinerary{.module = installation_.module.get(),
-                      .data = installation_.data.get(),
-                      .work = work_.get(),
-                      .inbox = inbox_.get(),
-                      .outbox = outbox_.get(),
-                      .chains = count,
-                      .words_in = std::max<size_t>(1, route.words_in * count),
-                      .words_out = size_t(route.words_out * count),
-                      .words_of_work = size_t(route.words_of_work)};
+  return installation_.driver->prepare(along(route, {.module = installation_.module.get(),
+                                                     .data = installation_.data.get(),
+                                                     .work = work_.get(),
+                                                     .inbox = inbox_.get(),
+                                                     .outbox = outbox_.get(),
+                                                     .chains = count}));
+}
+
+Itinerary along(const Route& route, Itinerary itinerary) {
+  const int count = itinerary.chains;
+  itinerary.words_in = std::max<size_t>(1, route.words_in * count);
+  itinerary.words_out = route.words_out * count;
+  itinerary.words_of_work = route.words_of_work;
   for (const Kernel& kernel : route.kernels) {
     const int mates = std::min<int>(kernel.mates, std::bit_ceil(unsigned(count)));
     itinerary.launches.push_back(
         {kernel.name, {kernel.groups, (count + mates - 1) / mates}, {mates, kernel.lanes}, kernel.calls});
   }
-  return installation_.driver->prepare(itinerary);
+  return itinerary;
+}
+
+ir::SitePtr failure_in(std::span<const double> outbox, const std::vector<ir::SitePtr>& sites) {
+  int32_t site = 0;
+  std::memcpy(&site, &outbox.back(), sizeof site);
+  return site == kNoFailure ? nullptr : sites.at(site);
 }
 
 }  // namespace stanpede::targets::gpu

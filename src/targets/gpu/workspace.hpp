@@ -37,4 +37,10 @@ class Workspace {
   std::map<int, std::pair<int, std::unique_ptr<Trip>>> trips_;
 };
 
+// Fills in the launches and the sizes, for an itinerary that has its memory and its number of chains.
+Itinerary along(const Route& route, Itinerary itinerary);
+
+// From one chain's part of an outbox. Null if every check held.
+ir::SitePtr failure_in(std::span<const double> outbox, const std::vector<ir::SitePtr>& sites);
+
 }  // namespace stanpede::targets::gpu

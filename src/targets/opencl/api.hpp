@@ -22,6 +22,7 @@ namespace stanpede::targets::opencl {
   F(clEnqueueUnmapMemObject)         \
   F(clEnqueueWriteBuffer)            \
   F(clFinish)                        \
+  F(clFlush)                         \
   F(clGetDeviceIDs)                  \
   F(clGetDeviceInfo)                 \
   F(clGetPlatformIDs)                \

@@ -31,27 +31,35 @@ struct Buffer : gpu::Memory {
 
 cl_mem handle_of(gpu::Memory* memory) { return static_cast<Buffer*>(memory)->handle.get(); }
 
-// Kernels may not use mapped memory here, so a trip copies from and to a pinned twin.
-class Mailbox : public Buffer {
+class Pinned : public gpu::Memory {
  public:
-  Mailbox(cl_context context, cl_command_queue queue, size_t words)
-      : Buffer(context, words), queue_(queue), twin_(create_buffer(context, CL_MEM_ALLOC_HOST_PTR, words)) {
+  Pinned(cl_context context, cl_command_queue queue, size_t words)
+      : queue_(queue), buffer_(create_buffer(context, CL_MEM_ALLOC_HOST_PTR, words)) {
     cl_int error = CL_SUCCESS;
-    void* pointer = api().clEnqueueMapBuffer(queue, twin_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+    void* pointer = api().clEnqueueMapBuffer(queue, buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                              8 * words, 0, nullptr, nullptr, &error);
     check(error, "map memory");
     host_ = {static_cast<double*>(pointer), words};
   }
-  ~Mailbox() override {
-    api().clEnqueueUnmapMemObject(queue_, twin_.get(), host_.data(), 0, nullptr, nullptr);
+  ~Pinned() override {
+    api().clEnqueueUnmapMemObject(queue_, buffer_.get(), host_.data(), 0, nullptr, nullptr);
     api().clFinish(queue_);
   }
   std::span<double> host() override { return host_; }
 
  private:
   cl_command_queue queue_;
-  Owned<cl_mem> twin_;
+  Owned<cl_mem> buffer_;
   std::span<double> host_;
+};
+
+// Kernels may not use mapped memory here, so a trip copies from and to a pinned twin.
+struct Mailbox : Buffer {
+  Mailbox(cl_context context, cl_command_queue queue, size_t words)
+      : Buffer(context, words), twin(context, queue, words) {}
+  std::span<double> host() override { return twin.host(); }
+
+  Pinned twin;
 };
 
 struct Program : gpu::Module {
@@ -87,7 +95,13 @@ class QueuedTrip : public gpu::Trip {
     }
   }
 
-  void run() override {
+  void start() override {
+    if (itinerary_.feed != nullptr) {
+      const std::span<double> feed = itinerary_.feed->host();
+      check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(itinerary_.data), CL_FALSE, 0,
+                                       feed.size_bytes(), feed.data(), 0, nullptr, nullptr),
+            "copy the data");
+    }
     check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(itinerary_.inbox), CL_FALSE, 0,
                                      8 * itinerary_.words_in, itinerary_.inbox->host().data(), 0, nullptr,
                                      nullptr),
@@ -102,11 +116,14 @@ class QueuedTrip : public gpu::Trip {
                                          local.data(), 0, nullptr, nullptr),
             "launch a kernel");
     }
-    check(api().clEnqueueReadBuffer(queue_.get(), handle_of(itinerary_.outbox), CL_TRUE, 0,
+    check(api().clEnqueueReadBuffer(queue_.get(), handle_of(itinerary_.outbox), CL_FALSE, 0,
                                     8 * itinerary_.words_out, itinerary_.outbox->host().data(), 0, nullptr,
                                     nullptr),
-          "run the kernels");
+          "fetch the results");
+    check(api().clFlush(queue_.get()), "run the kernels");
   }
+
+  void finish() override { check(api().clFinish(queue_.get()), "run the kernels"); }
 
  private:
   Owned<cl_command_queue> queue_;
@@ -156,6 +173,9 @@ class OpenClDriver : public gpu::Driver {
   }
   std::unique_ptr<gpu::Memory> allocate_mailbox(size_t words) override {
     return std::make_unique<Mailbox>(context_.get(), queue_.get(), words);
+  }
+  std::unique_ptr<gpu::Memory> allocate_feed(size_t words) override {
+    return std::make_unique<Pinned>(context_.get(), queue_.get(), words);
   }
   void write(gpu::Memory& memory, size_t offset, const void* bytes, size_t byte_count) override {
     check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(&memory), CL_FALSE, 8 * offset, byte_count,
