@@ -164,7 +164,8 @@ void add_bench(CLI::App& app) {
 
 void add_explain(CLI::App& app) {
   const auto arguments = std::make_shared<ExplainArguments>();
-  CLI::App& command = add_command(app, "explain", "Say what runs where, and why", "model.stan --data data.json --measure");
+  CLI::App& command =
+      add_command(app, "explain", "Say what runs where, and why", "model.stan --data data.json --measure");
   add_model_arguments(command, arguments->model);
   add_count(command, "--chains", arguments->chains, 1, kMostChains, "Markov chains");
   command.add_flag("--measure", arguments->measure, "Time each kernel and profile block");

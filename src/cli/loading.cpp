@@ -47,7 +47,7 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
                               .device_memory = arguments.device_memory,
                               .over_ranks = true,
                               .chains = chains,
-.cores = arguments.threads,
+                              .cores = arguments.threads,
                               .threads = arguments.threads,
                               .output = write_error};
   if (!arguments.dump.empty()) {

@@ -12,8 +12,8 @@ class DensityBatch {
  public:
   virtual ~DensityBatch() = default;
   virtual std::span<double> point(int slot) = 0;
-  // Evaluates the first `count` slots. Throws InputError if the program ends the fit: an index out of range, or
-  // fatal_error.
+  // Evaluates the first `count` slots. Throws InputError if the program ends the fit: an index out of range,
+  // or fatal_error.
   virtual void evaluate(int count) = 0;
   // If so, the log density is minus infinity and the gradient means nothing.
   virtual bool rejected(int slot) const = 0;
