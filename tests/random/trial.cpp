@@ -108,7 +108,9 @@ class Trial {
     }
     const double disagreement =
         std::min(std::abs(estimates[0] - estimates[1]), std::abs(estimates[1] - estimates[2]));
-    if (!std::isfinite(disagreement) || 10 * disagreement > std::abs(estimates[1] - slope)) {
+    // Differences that have not settled, as for the sine of a huge number, say nothing about the slope.
+    const bool settled = disagreement <= 1e-3 * (1 + std::abs(estimates[1]));
+    if (!settled || 10 * disagreement > std::abs(estimates[1] - slope)) {
       return {Verdict::IllConditioned};
     }
     return {Verdict::Failed, "finite differences",
