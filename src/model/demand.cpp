@@ -84,6 +84,7 @@ double bytes_of(const ir::Value* value) {
 void add_routine(const Stmt& stmt, Demand& demand) {
   if (targets::gpu::has_algebra_form(*stmt.routine)) {
     demand.algebra_flops += flops(stmt);
+    demand.algebra_elements += passes::likely_size(stmt.results.front());
     demand.algebra_steps += rows_of(stmt.results.front());
   } else {
     demand.host_flops += flops(stmt);

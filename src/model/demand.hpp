@@ -16,8 +16,9 @@ struct Demand {
   int phases = 0;            // wide maps, each of which takes a kernel
   int host_visits = 0;       // how often a GPU must hand over to the host
 
-  // Dense algebra: operations, and rows that wait for one another.
+  // Dense algebra: operations, elements of results, and rows that wait for one another.
   double algebra_flops = 0;
+  double algebra_elements = 0;
   double algebra_steps = 0;
   double host_flops = 0;  // of the decompositions that only the host has
 

@@ -11,13 +11,14 @@ constexpr double kMicro = 1e-6;
 
 // One core.
 constexpr double kScalarRate = 4e9;      // work a second
-constexpr double kLaneRate = 5e9;        // the same, for each lane of a vector
+constexpr double kLaneRate = 3.5e9;      // the same, for each lane of a vector
 constexpr double kFunctionWork = 25;     // that a vector function takes beyond its share of the work
-constexpr double kLookupRate = 2e9;      // gathers and scatters go lane by lane
+constexpr double kLookupRate = 1.4e9;    // gathers and scatters go lane by lane
+constexpr double kElementRate = 1.2e8;   // of the results of routines, which rules a small matrix
 constexpr double kLaneFlops = 4e9;       // in BLAS
 constexpr double kCacheBytes = 16e6;     // that stay in a cache from one gradient to the next
 constexpr double kCoreBandwidth = 12e9;  // beyond them
-constexpr double kLlvmSeconds = 1.5e-4;  // for each statement
+constexpr double kLlvmSeconds = 3e-4;    // for each statement
 
 // A GPU.
 constexpr double kThreadRate = 2.5e8;  // work a second, along one thread
@@ -43,7 +44,7 @@ struct Overheads {
   double kernel;
 };
 
-constexpr Overheads kCuda{0.8, 1e-3, 0.7, 9 * kMicro, 2.5 * kMicro};
+constexpr Overheads kCuda{0.6, 1e-3, 0.7, 9 * kMicro, 2.5 * kMicro};
 constexpr Overheads kOpenCl{1.0, 2e-3, 2.0, 25 * kMicro, 5 * kMicro};
 
 struct Term {
@@ -75,12 +76,14 @@ Forecast on_cpu(const Job& job) {
   const double arithmetic =
       (demand.parallel_work + kFunctionWork * demand.functions) / (kLaneRate * job.lanes) +
       demand.lookups / kLookupRate;
+  const double algebra =
+      demand.algebra_flops / (kLaneFlops * job.lanes) + demand.algebra_elements / kElementRate;
   Forecast result{.start_seconds = kLlvmSeconds * demand.statements};
   set_gradient(
       result, {longest({{turns(job) * arithmetic, "arithmetic"},
                         {bytes > kCacheBytes ? turns(job) * bytes / kCoreBandwidth : 0, "memory bandwidth"}}),
                {turns(job) * demand.serial_work / kScalarRate + host_only_seconds(job), "sequential work"},
-               {turns(job) * demand.algebra_flops / (kLaneFlops * job.lanes), "dense algebra"}});
+               {turns(job) * algebra, "dense algebra"}});
   return result;
 }
 

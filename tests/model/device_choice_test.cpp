@@ -11,8 +11,12 @@ namespace {
 using targets::DeviceInfo;
 
 DeviceInfo card(const char* id, int gigabytes, int units, double gigaflops, double gigabytes_a_second) {
-  return {.id = id, .is_gpu = true, .memory = static_cast<uint64_t>(gigabytes) << 30, .units = units,
-          .float64_rate = gigaflops * 1e9, .bandwidth = gigabytes_a_second * 1e9};
+  return {.id = id,
+          .is_gpu = true,
+          .memory = static_cast<uint64_t>(gigabytes) << 30,
+          .units = units,
+          .float64_rate = gigaflops * 1e9,
+          .bandwidth = gigabytes_a_second * 1e9};
 }
 
 const DeviceInfo kGtx1050Ti = card("cuda:0", 4, 6, 66.8, 112);
@@ -37,7 +41,8 @@ Job regression(int n) {
       }
     }
     parameters { vector[20] beta; }
-    model { y ~ bernoulli_logit(X * beta); })", n);
+    model { y ~ bernoulli_logit(X * beta); })",
+                n);
 }
 
 Job recurrence(int n) {
@@ -48,7 +53,8 @@ Job recurrence(int n) {
       real state = 0;
       for (n in 1:N) state = tanh(a * state + 0.1);
       target += state;
-    })", n);
+    })",
+                n);
 }
 
 Job gaussian_process(int n) {
@@ -56,7 +62,8 @@ Job gaussian_process(int n) {
     data { int N; }
     transformed data { array[N] real x = linspaced_array(N, 0, 1); }
     parameters { real<lower=0> rho; }
-    model { to_vector(x) ~ multi_normal(zeros_vector(N), add_diag(gp_exp_quad_cov(x, 1, rho), 0.1)); })", n);
+    model { to_vector(x) ~ multi_normal(zeros_vector(N), add_diag(gp_exp_quad_cov(x, 1, rho), 0.1)); })",
+                n);
 }
 
 class Machine {
@@ -94,7 +101,7 @@ TEST(DeviceChoice, CountsTheFloat64Rate) {
 }
 
 TEST(DeviceChoice, CountsChainsAndCores) {
-  Job job = regression(2000);
+  Job job = regression(1000);
   EXPECT_EQ(Machine({kH100}).choose(job).device, "cpu");
   job.chains = 64;
   EXPECT_EQ(Machine({kH100}).choose(job).device, kH100.id);
