@@ -5,7 +5,6 @@
 #include <cmath>
 #include <optional>
 
-
 #include "targets/cpu/processor.hpp"
 
 namespace stanpede::model {
@@ -24,7 +23,8 @@ std::string seconds(const Forecast& forecast) {
 }
 
 std::string compare(const Forecast& winner, const Forecast& loser) {
-  if (std::isinf(loser.gradient_seconds)) return fmt::format("The model's matrices do not fit on {}.", loser.device);
+  if (std::isinf(loser.gradient_seconds))
+    return fmt::format("The model's matrices do not fit on {}.", loser.device);
   return fmt::format("A typical fit should take {} on {}, and {} on {}.", seconds(winner), winner.device,
                      seconds(loser), loser.device);
 }
@@ -32,7 +32,8 @@ std::string compare(const Forecast& winner, const Forecast& loser) {
 }  // namespace
 
 Job job_on_this_machine(const ir::Program& gradient, const ModelOptions& options) {
-  return {demand_of(gradient), options.chains, options.cores, targets::cpu::this_processor().lanes};
+  return {demand_of(gradient), options.chains, options.cores, targets::cpu::this_processor().lanes,
+          options.device_memory};
 }
 
 Choice choose_device(const Job& job, const std::function<std::vector<DeviceInfo>(std::string_view)>& list) {

@@ -27,7 +27,6 @@ constexpr double kRealShare = 0.5;     // of the work; the rest is indexing
 constexpr double kPeakShare = 0.6;     // of the peak figures that kernels reach
 constexpr double kAlgebraStep = 0.4 * kMicro;
 constexpr double kBusBandwidth = 12e9;
-constexpr double kUsableMemory = 0.9;
 constexpr double kTile = 4;  // chains that share a pass over the data
 
 // Stand-ins for figures that a driver does not give: those of a modest card.
@@ -87,14 +86,18 @@ Forecast on_cpu(const Job& job) {
   return result;
 }
 
+bool exceeds_memory(double bytes, const Job& job, const targets::DeviceInfo& card) {
+  const double usable = targets::usable_memory(card, job.device_memory);
+  return usable > 0 && bytes > usable;
+}
+
 // The time for the work of all chains that runs side by side.
 Term throughput(const Job& job, const targets::DeviceInfo& card, double float64_rate) {
   const Demand& demand = job.demand;
   const double work = job.chains * demand.parallel_work;
   const double reads = std::ceil(job.chains / kTile) * demand.data_bytes;
   const double traffic = reads + 2 * job.chains * demand.temporary_bytes;
-  const double needed = demand.data_bytes + job.chains * demand.temporary_bytes;
-  const bool streams = card.memory > 0 && needed > kUsableMemory * card.memory;
+  const bool streams = exceeds_memory(demand.data_bytes + kTile * demand.temporary_bytes, job, card);
   return longest({{2 * kRealShare * work / float64_rate, "float64 arithmetic"},
                   {work / (kUnitRate * or_else(card.units, kUnknownUnits)), "arithmetic"},
                   {traffic / (kPeakShare * or_else(card.bandwidth, kUnknownBandwidth)), "memory bandwidth"},
@@ -106,7 +109,7 @@ Forecast on_gpu(const Job& job, const targets::DeviceInfo& card, const Overheads
   Forecast result{.start_seconds = overheads.open + overheads.compile * demand.statements};
   if (demand.algebra_flops > 0) result.start_seconds += overheads.open_algebra;
   // Data can be streamed, and chains can take turns, but a factorisation needs its matrices at once.
-  if (card.memory > 0 && demand.algebra_flops > 0 && demand.temporary_bytes > kUsableMemory * card.memory) {
+  if (demand.algebra_flops > 0 && exceeds_memory(demand.temporary_bytes, job, card)) {
     set_gradient(result, {{INFINITY, "too little memory"}});
     return result;
   }

@@ -1,5 +1,5 @@
-// The cost model: how long a fit is expected to take on a device. It reads figures and times nothing, so that one
-// machine makes the same choice every time.
+// The cost model: how long a fit is expected to take on a device. It reads figures and times nothing, so that
+// one machine makes the same choice every time.
 #pragma once
 
 #include <string>
@@ -16,7 +16,8 @@ struct Job {
   Demand demand;
   int chains = 4;
   int cores = 1;
-  int lanes = 1;  // of reals in one of the CPU's vectors
+  int lanes = 1;               // of reals in one of the CPU's vectors
+  uint64_t device_memory = 0;  // the user's limit
 };
 
 struct Forecast {

@@ -65,6 +65,13 @@ struct DeviceInfo {
   bool has_watchdog = false;        // a display ends any kernel that runs for seconds
 };
 
+// The bytes that a program may take on the device, given the user's limit. For both, 0 means no limit.
+inline double usable_memory(const DeviceInfo& device, uint64_t limit) {
+  if (limit > 0 && (device.memory == 0 || limit <= device.memory)) return static_cast<double>(limit);
+  return 0.75 *
+         static_cast<double>(device.memory);  // the rest is for the driver, its libraries and the display
+}
+
 class Device {
  public:
   virtual ~Device() = default;

@@ -11,8 +11,6 @@ namespace stanpede::targets::gpu {
 namespace {
 
 constexpr int64_t kUnlimited = int64_t{1} << 56;
-// The rest is left to the driver, its libraries and the display.
-constexpr double kUsableShare = 0.75;
 // A watchdog allows 2 s or more. A trip aims at a quarter of that, at a twentieth of the card's peak rate.
 constexpr double kPeakSecondsPerTrip = 0.5 / 20;
 
@@ -36,9 +34,9 @@ void Footing::cover(const Translation& translation) {
 
 Budget::Budget(const DeviceInfo& device, const CompileOptions& options)
     : device_(device.id),
-      is_users_limit_(options.memory > 0 && (device.memory == 0 || options.memory <= device.memory)),
-      words_(words_in(is_users_limit_ ? static_cast<double>(options.memory)
-                                      : kUsableShare * static_cast<double>(device.memory))),
+      is_users_limit_(options.memory > 0 &&
+                      usable_memory(device, options.memory) == static_cast<double>(options.memory)),
+      words_(words_in(usable_memory(device, options.memory))),
       largest_(words_in(static_cast<double>(device.largest_allocation))),
       chains_in_time_(device.has_watchdog && device.float64_rate > 0 && options.operations > 0
                           ? kPeakSecondsPerTrip * device.float64_rate / options.operations
