@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -39,6 +40,8 @@ RawMemory::RawMemory(size_t size) {
   }
   if (alignment == kHugePage) madvise(data(), size, MADV_HUGEPAGE);
 }
+
+size_t physical_memory() { return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
 
 const std::byte* stack_floor() {
   thread_local const std::byte* floor = find_stack_floor();

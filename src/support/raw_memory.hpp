@@ -28,6 +28,9 @@ class RawMemory {
   std::unique_ptr<std::byte, Free> bytes_;
 };
 
+// In bytes.
+size_t physical_memory();
+
 // The lowest address to which the calling thread's stack may grow.
 const std::byte* stack_floor();
 

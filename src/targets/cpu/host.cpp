@@ -16,6 +16,8 @@ namespace {
 // What a recursive function leaves for the host's libraries, and for its own last frame.
 constexpr size_t kStackReserve = 512 << 10;
 constexpr size_t kLeastTape = 256;
+constexpr int64_t kManyChunks = 256;
+constexpr size_t kShareOfMemory = 8;  // each chain has a Host
 
 template <int kArity>
 struct Math;
@@ -157,9 +159,21 @@ Chunk* Host::take_chunk(Context* context, int64_t bytes) noexcept {
     chunk->top = chunk->begin;
     size_t wanted = bytes / sizeof(Word) + 1;
     size_t held = chunk->end - chunk->begin;
-    if (wanted > held) chunk->reserve(std::max(wanted, held + held / 2));
+    if (wanted <= held) return;
+    chunk->reserve(std::max(wanted, held + held / 2));
+    context->host->note_growth((chunk->end - chunk->begin - held) * sizeof(Word));
   });
   return status == Status::Done ? chunk : nullptr;
+}
+
+// Recursion on large arrays would exhaust the memory long before the stack. The next call now finds no stack
+// left.
+void Host::note_growth(size_t bytes) {
+  chunk_bytes_ += bytes;
+  if (recurses_ && context_.chunks_in_use > kManyChunks &&
+      chunk_bytes_ > physical_memory() / kShareOfMemory) {
+    context_.stack_limit = static_cast<const std::byte*>(__builtin_frame_address(0)) + kStackReserve;
+  }
 }
 
 Status Host::grow_tape(Context* context, Chunk* tape) noexcept {

@@ -86,6 +86,7 @@ class Host {
 
   template <typename Work>
   Status guarded(const Work& work) noexcept;
+  void note_growth(size_t bytes);
   void carry_out(const Request& request, Word* words);
   std::span<const double> shown(const Request& request, const Word* words);
   std::span<const ir::Operand> arrays(const Request& request, const Word* words);
@@ -96,6 +97,7 @@ class Host {
   ir::Runtime* runtime_ = nullptr;
   std::exception_ptr error_;
   std::deque<OwnedChunk> chunks_;
+  size_t chunk_bytes_ = 0;
   std::vector<double> shown_;
   std::vector<int> dims_;
   std::vector<ir::Operand> arrays_;
