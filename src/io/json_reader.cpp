@@ -55,7 +55,7 @@ class Reader {
     require_brackets('{', '}', "an object of variables, such as {\"N\": 2, \"y\": [0, 1]}");
     Variables variables;
     for (auto entry : checked(document_.get_object())) {
-      json::field field = checked(std::move(entry));
+      json::field field = checked(entry);
       const std::string name(checked(field.unescaped_key()));
       Node node;
       if (variables.contains(name)) node.blame("is given twice");
@@ -82,7 +82,7 @@ class Reader {
   }
 
   template <typename T>
-  T checked(simdjson::simdjson_result<T>&& result) {
+  T checked(simdjson::simdjson_result<T> result) {
     if (!result.error()) return std::move(result).value_unsafe();
     const char* position = text_.data() + text_.size();
     if (auto location = document_.current_location(); !location.error()) position = location.value_unsafe();
@@ -122,7 +122,7 @@ class Reader {
     if (depth == std::ssize(dims)) dims.push_back(kUnknown);
     place_.push_back(0);
     for (auto element : array) {
-      read(checked(std::move(element)), node, depth + 1);
+      read(checked(element), node, depth + 1);
       ++place_.back();
     }
     const int length = place_.back();
@@ -140,7 +140,7 @@ class Reader {
     size_t count = 0;
     bool alike = true;
     for (auto entry : object) {
-      json::field field = checked(std::move(entry));
+      json::field field = checked(entry);
       Node& member = node.members[std::string(checked(field.unescaped_key()))];
       alike &= ++member.visits == node.tuples;
       ++count;
