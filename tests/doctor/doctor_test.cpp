@@ -163,6 +163,8 @@ TEST_F(Machine, WithNvidiasOpenClButNoIcdFile) {
   install("usr/lib/libnvidia-opencl.so.1");
   EXPECT_THAT(run("devices", "FAULT=platforms"),
               HasSubstr("put the line `libnvidia-opencl.so.1` in /etc/OpenCL/vendors/nvidia.icd"));
+  EXPECT_THAT(run("devices"),
+              AllOf(HasSubstr("opencl:0:0 Stand-in GPU"), HasSubstr("its ICD file is missing")));
 }
 
 TEST_F(Machine, WithAnOpenClDeviceThatLacksSomething) {

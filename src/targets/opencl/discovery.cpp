@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -61,6 +62,17 @@ DeviceInfo describe(cl_device_id device, std::string id) {
   return info;
 }
 
+// Empty unless NVIDIA's driver is there.
+std::string how_to_register_nvidia() {
+  const LibrarySearch nvidia = search_for_library(kNvidiaDriver, Places::Drivers);
+  if (!nvidia.library) return {};
+  return fmt::format(
+      "NVIDIA's OpenCL driver is installed, but lists no card, most likely because its ICD file is "
+      "missing. An administrator should put the line `{}` in /etc/OpenCL/vendors/nvidia.icd. "
+      "`--device cuda` does not need it.",
+      nvidia.library->path());
+}
+
 // The loader knows a driver only by an ICD file, which holds the name of the driver's library.
 std::string why_no_devices() {
   const char* chosen = std::getenv("OCL_ICD_VENDORS");
@@ -83,12 +95,7 @@ std::string why_no_devices() {
   }
   if (chosen != nullptr)
     return fmt::format("OCL_ICD_VENDORS is \"{}\", which holds no ICD file. Unset it.", folder);
-  if (const LibrarySearch nvidia = search_for_library(kNvidiaDriver, Places::Drivers); nvidia.library) {
-    return fmt::format(
-        "NVIDIA's OpenCL driver is installed, but its ICD file is missing. An administrator should put "
-        "the line `{}` in {}/nvidia.icd. `--device cuda` does not need it.",
-        nvidia.library->path(), folder);
-  }
+  if (std::string advice = how_to_register_nvidia(); !advice.empty()) return advice;
   return fmt::format(
       "There is no ICD file in {}. Install your card's OpenCL driver: nvidia-opencl-icd, "
       "intel-opencl-icd or AMD's ROCm.",
@@ -119,6 +126,11 @@ std::vector<Found> find_devices() {
 std::vector<DeviceInfo> list_all() {
   std::vector<DeviceInfo> infos;
   for (Found& found : find_devices()) infos.push_back(std::move(found.info));
+  if (std::ranges::all_of(infos, &std::string::empty, &DeviceInfo::pci_address)) {
+    const std::string advice = how_to_register_nvidia();
+    if (!advice.empty())
+      infos.push_back({.id = "opencl", .name = "NVIDIA", .usable = false, .reason = advice});
+  }
   return infos;
 }
 
