@@ -375,6 +375,21 @@ TEST_F(Gpu, DenseAlgebraStaysOnTheDevice) {
   });
 }
 
+// CLBlast changes its method for large matrices of whole tiles.
+TEST_F(Gpu, MultipliesLargeMatricesOfWholeTiles) {
+  constexpr int kSize = 1536;
+  Value* x = vector(kSize);
+  Value* data = reals({kSize, kSize});
+  Value* scaled = b.tabulate(b.dims(data),
+                             [&](const Values& at) { return b.mul(b.index(data, at), b.index(x, {at[1]})); });
+  Value* product = b.routine(*ir::find_routine("product"), {scaled, scaled})[0];
+  b.finish({b.tabulate({b.integer(kSize)}, [&](const Values& i) { return b.index(product, {i[0], i[0]}); })});
+  OnGpu gpu(*gpus_under_test().back(), passes::schedule_for_gpu(program));
+  const auto outputs = gpu.run({point(1), point(2)});
+  EXPECT_TRUE(are_close(outputs[0], interpreted(program, point(1))));
+  EXPECT_TRUE(are_close(outputs[1], interpreted(program, point(2))));
+}
+
 TEST_F(Gpu, OpenClCompilesTheBarriersThatAGpuIsGiven) {
   regression(20000, 5);
   const std::string source = translated(program, {.dialect = targets::gpu::Dialect::OpenCl}).source;

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
+#include "support/errors.hpp"
 #include "support/shared_library.hpp"
 
 namespace stanpede::targets::opencl {
 namespace {
 
 constexpr int kBlock = 32;  // BLOCK in the kernels
+constexpr int kSmallestLargeProduct = 64 * 64 * 64;
 constexpr int kRowMajor = 101;
 constexpr int kAsGiven = 111;
 constexpr int kTransposed = 112;
@@ -19,16 +21,26 @@ using BatchedProduct = int(int layout, int turn_a, int turn_b, size_t m, size_t 
                            size_t c_offset, size_t c_stride, size_t c_spacing, size_t count,
                            cl_command_queue* queue, cl_event* event);
 
-// Null if CLBlast is not installed.
-BatchedProduct* batched_product() {
-  static BatchedProduct* const product = [] {
-    BatchedProduct* found = nullptr;
+using Product = int(int layout, int turn_a, int turn_b, size_t m, size_t n, size_t k, double alpha, cl_mem a,
+                    size_t a_offset, size_t a_stride, cl_mem b, size_t b_offset, size_t b_stride, double beta,
+                    cl_mem c, size_t c_offset, size_t c_stride, cl_command_queue* queue, cl_event* event);
+
+struct ClBlast {
+  BatchedProduct* batched_product = nullptr;
+  Product* product = nullptr;
+};
+
+// Both are null if CLBlast is not installed.
+const ClBlast& clblast() {
+  static const ClBlast functions = [] {
+    ClBlast found;
     if (const auto library = SharedLibrary::open("libclblast.so.1")) {
-      library->bind(found, "CLBlastDgemmStridedBatched");
+      library->bind(found.batched_product, "CLBlastDgemmStridedBatched");
+      library->bind(found.product, "CLBlastDgemm");
     }
     return found;
   }();
-  return product;
+  return functions;
 }
 
 // Where the kernels find a matrix: its first element, and the steps to the next chain, row and column.
@@ -86,7 +98,7 @@ kernel void substitute(global double* a, Steps a_at, global double* b, Steps b_a
 }
 )";
 
-bool has_clblast() { return batched_product() != nullptr; }
+bool has_clblast() { return clblast().product != nullptr; }
 
 struct AlgebraQueue::View {
   cl_mem memory;
@@ -110,6 +122,7 @@ struct AlgebraQueue::View {
   View upside_down() const {
     return {memory, {at.start + (rows - 1) * at.row, at.chain, -at.row, at.column}, rows, columns};
   }
+  bool has_gaps() const { return stride() > (is_transposed ? rows : columns); }
   size_t stride() const { return is_transposed ? at.column : at.row; }
   int turn() const { return is_transposed ? kTransposed : kAsGiven; }
 };
@@ -118,7 +131,12 @@ AlgebraQueue::AlgebraQueue(cl_command_queue queue, cl_program kernels, Storage s
     : queue_(queue),
       storage_(storage),
       factor_block_(create_kernel(kernels, "factor_block")),
-      substitute_(create_kernel(kernels, "substitute")) {}
+      substitute_(create_kernel(kernels, "substitute")) {
+  if (storage.chains * storage.words_of_work > INT32_MAX) {
+    throw DeviceError(
+        "CLBlast cannot address over 16 GB of matrices. Give --device-memory 16GB, or run fewer chains.");
+  }
+}
 
 void AlgebraQueue::enqueue(const gpu::AlgebraCall& call) {
   const auto view = [&](const gpu::Matrix& matrix) {
@@ -181,10 +199,22 @@ void AlgebraQueue::substitute(const View& triangle, const View& rest, bool clear
 
 // c = scale * a b + kept * c
 void AlgebraQueue::multiply(double scale, const View& a, const View& b, double kept, const View& c) {
-  check(batched_product()(kRowMajor, a.turn(), b.turn(), c.rows, c.columns, a.columns, scale, a.memory,
-                          a.at.start, a.stride(), a.at.chain, b.memory, b.at.start, b.stride(), b.at.chain,
-                          kept, c.memory, c.at.start, c.stride(), c.at.chain, storage_.chains, &queue_,
-                          nullptr),
+  // CLBlast's batched product ignores the offset and spacing of a large matrix that it need not repack.
+  const bool is_large = int64_t{c.rows} * c.columns * a.columns >= kSmallestLargeProduct;
+  if (is_large && !(a.has_gaps() && b.has_gaps() && c.has_gaps())) {
+    for (size_t chain = 0; chain < storage_.chains; ++chain) {
+      const auto start = [&](const View& view) { return view.at.start + chain * view.at.chain; };
+      check(clblast().product(kRowMajor, a.turn(), b.turn(), c.rows, c.columns, a.columns, scale, a.memory,
+                              start(a), a.stride(), b.memory, start(b), b.stride(), kept, c.memory, start(c),
+                              c.stride(), &queue_, nullptr),
+            "multiply matrices with CLBlast");
+    }
+    return;
+  }
+  check(clblast().batched_product(kRowMajor, a.turn(), b.turn(), c.rows, c.columns, a.columns, scale,
+                                  a.memory, a.at.start, a.stride(), a.at.chain, b.memory, b.at.start,
+                                  b.stride(), b.at.chain, kept, c.memory, c.at.start, c.stride(), c.at.chain,
+                                  storage_.chains, &queue_, nullptr),
         "multiply matrices with CLBlast");
 }
 
