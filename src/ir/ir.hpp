@@ -168,20 +168,22 @@ struct Function {
 
 // An entry function, first, and the recursive functions that it calls.
 //
-// In value form the entry's parameters are f64 scalars and arrays of constant shape. In buffer form it has two,
-// the f64 buffers `in` and `out`: `in` holds those parameters one after another, and `out` takes the results
-// in the same way, unless they leave by Export.
+// In value form the entry's parameters are f64 scalars and arrays of constant shape. In buffer form it has
+// two, the f64 buffers `in` and `out`: `in` holds those parameters one after another, and `out` takes the
+// results in the same way, unless they leave by Export.
 struct Program {
   std::vector<std::unique_ptr<Function>> functions;
   int input_size = 0;  // of `in` and `out`, in buffer form
   int output_size = 0;
 
   Function& entry() const { return *functions.front(); }
-  Function& add(std::string name) { return *functions.emplace_back(std::make_unique<Function>(std::move(name))); }
+  Function& add(std::string name) {
+    return *functions.emplace_back(std::make_unique<Function>(std::move(name)));
+  }
 };
 
-// Runs a value-form program that has no parameters, and gives its results. The compiler uses one to compute with
-// the data. A failed Check throws InputError.
+// Runs a value-form program that has no parameters, and gives its results. The compiler uses one to compute
+// with the data. A failed Check throws InputError.
 using Evaluator = std::function<std::vector<TensorPtr>(Program)>;
 
 // Visits each statement, before those nested in it.

@@ -42,8 +42,8 @@ struct Operand {
 
 class Builder;
 
-// Work that the host's libraries do, such as a Cholesky factor. A routine is pure, and cannot fail: it marks a
-// failure in its results, for a Check to find.
+// Work that the host's libraries do, such as a Cholesky factor. A routine is pure, and cannot fail: it marks
+// a failure in its results, for a Check to find.
 struct Routine {
   struct Result {
     Scalar scalar;
@@ -52,10 +52,10 @@ struct Routine {
   const char* name;
   std::vector<Result> (*results)(Builder& builder, const Values& operands);
   void (*run)(std::span<const Operand> operands, std::span<const Operand> results);
-  // Builds the operands' cotangents from the results'; null stands for zero on both sides, and is enough for an
-  // operand that is not `wanted`. Routines on integers have none.
-  Values (*pull_back)(Builder& builder, const Values& operands, const Values& results, const Values& cotangents,
-                      const std::vector<bool>& wanted) = nullptr;
+  // Builds the operands' cotangents from the results'; null stands for zero on both sides, and is enough for
+  // an operand that is not `wanted`. Routines on integers have none.
+  Values (*pull_back)(Builder& builder, const Values& operands, const Values& results,
+                      const Values& cotangents, const std::vector<bool>& wanted) = nullptr;
 };
 
 }  // namespace stanpede::ir

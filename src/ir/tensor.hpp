@@ -18,7 +18,9 @@ struct Tensor {
 
   size_t size() const { return scalar == Scalar::F64 ? reals.size() : ints.size(); }
   double at(size_t offset) const { return scalar == Scalar::F64 ? reals[offset] : ints[offset]; }
-  const void* bytes() const { return scalar == Scalar::F64 ? static_cast<const void*>(reals.data()) : ints.data(); }
+  const void* bytes() const {
+    return scalar == Scalar::F64 ? static_cast<const void*>(reals.data()) : ints.data();
+  }
 };
 
 using TensorPtr = std::shared_ptr<const Tensor>;

@@ -84,15 +84,15 @@ void Lowering::State::settle_sizes(const Declarations& declarations) {
     for (const Declaration* declaration : declarations) {
       for (const Part& part : parts_of(*declaration)) {
         const Emitter::Blame here(expander.emitter(), {&declaration->where});
-        for (const syntax::Expr* size : part.sizes) values.push_back(expander.size(*exprs.emplace_back(size), part.name));
+        for (const syntax::Expr* size : part.sizes)
+          values.push_back(expander.size(*exprs.emplace_back(size), part.name));
         expander.emitter().refuse_if_huge(part.name, {values.end() - part.sizes.size(), values.end()});
       }
     }
     return values;
   });
   for (size_t k = 0; k < exprs.size(); ++k) constants.sizes[exprs[k]] = sizes[k]->ints.front();
-
-  }
+}
 
 void Lowering::State::lay_out_parameters() {
   int64_t total = 0;

@@ -23,8 +23,8 @@ struct Request {
   Location where;
 };
 
-// Gives a tensor of exactly the requested type and dims, or throws InputError. For initial values it gives null
-// if the variable is absent.
+// Gives a tensor of exactly the requested type and dims, or throws InputError. For initial values it gives
+// null if the variable is absent.
 using Reader = std::function<ir::TensorPtr(const Request&)>;
 
 struct DensityOptions {
@@ -32,7 +32,8 @@ struct DensityOptions {
   bool drop_constants = true;
 };
 
-// The programs below take the unconstrained parameters, shaped so that packed they are Stan's unconstrained vector.
+// The programs below take the unconstrained parameters, shaped so that packed they are Stan's unconstrained
+// vector.
 class Lowering {
  public:
   // Reads and validates the data, and runs the transformed data block. `program` must be type-checked.

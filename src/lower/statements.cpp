@@ -28,7 +28,8 @@ const Stmt* plain_failure(const Stmt& conditional) {
     return expr.kind == ExprKind::String || (expr.kind == ExprKind::Variable && expr.type.is_scalar());
   };
   const bool fails = body->kind == StmtKind::Reject || body->kind == StmtKind::FatalError;
-  return fails && conditional.body.size() == 1 && std::ranges::all_of(body->operands, is_at_hand) ? body : nullptr;
+  return fails && conditional.body.size() == 1 && std::ranges::all_of(body->operands, is_at_hand) ? body
+                                                                                                  : nullptr;
 }
 
 // As in Stan, an empty variable takes on the size of what it is assigned.
@@ -85,7 +86,8 @@ void Expander::run(const Stmt& stmt) {
     case StmtKind::AddTarget: return add_to_target(evaluate(stmt.operands.front()));
     case StmtKind::Tilde: return sample(stmt);
     case StmtKind::If:
-      if (const Stmt* failure = plain_failure(stmt)) return fail_if(condition(stmt.operands.front()), *failure);
+      if (const Stmt* failure = plain_failure(stmt))
+        return fail_if(condition(stmt.operands.front()), *failure);
       return branch(stmt, {});
     case StmtKind::While: return run_while(stmt);
     case StmtKind::For: return run_for(stmt);
@@ -156,7 +158,8 @@ void Expander::assign(const Expr& place, Operator op, Value value) {
 void Expander::write(size_t slot, const Place& place, Value value) {
   const Slot& variable = frame()[slot];
   if (place.is_indexed()) {
-    value = conform(emitter_, std::move(value), place.part(), "the indexed part of " + std::string(variable.name));
+    value = conform(emitter_, std::move(value), place.part(),
+                    "the indexed part of " + std::string(variable.name));
   } else if (variable.keeps_shape && !is_empty(place.part())) {
     value = conform(emitter_, std::move(value), place.part(), variable.name);
   } else {

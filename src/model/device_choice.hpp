@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-
 #include <string>
 #include <vector>
 
@@ -19,11 +18,10 @@ struct Choice {
   std::string reason;  // a sentence
 };
 
-// `list` gives the devices of "cuda" or of "opencl", which opens that driver. It is not called for a job that no GPU
-// could speed up.
-Choice choose_device(const Job& job, const std::function<std::vector<targets::DeviceInfo>(std::string_view)>& list);
+// `list` gives the devices of "cuda" or of "opencl", which opens that driver. It is not called for a job that
+// no GPU could speed up.
+Choice choose_device(const Job& job,
+                     const std::function<std::vector<targets::DeviceInfo>(std::string_view)>& list);
 Choice choose_device(const Job& job);
-
-
 
 }  // namespace stanpede::model

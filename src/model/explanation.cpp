@@ -24,7 +24,8 @@ Explanation explain(const syntax::Program& program, passes::Pipeline density, co
     ir::Program code = device.info().id == "cpu" ? share.for_cpu(passes::Results::Packed) : share.for_gpu();
     std::ranges::move(device.inspect(std::move(code), points), std::back_inserter(explanation.kernels));
   }
-  explanation.reason = options.device == "auto" ? choose_device(explanation.job).reason : "It was named by --device.";
+  explanation.reason =
+      options.device == "auto" ? choose_device(explanation.job).reason : "It was named by --device.";
   if (!points.empty()) explanation.profiles = time_profiles(program, explanation.kernels);
   return explanation;
 }

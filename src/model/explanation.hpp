@@ -26,8 +26,8 @@ struct Explanation {
   Job job;
   std::vector<targets::KernelReport> kernels;
   std::vector<Obstacle> obstacles;
-  std::set<int> divided_lines;         // if the rows are split: the sums that are; other lines are repeated
-  std::vector<ProfileTime> profiles;   // if the kernels were timed
+  std::set<int> divided_lines;        // if the rows are split: the sums that are; other lines are repeated
+  std::vector<ProfileTime> profiles;  // if the kernels were timed
 };
 
 // `density` has not been through any pass. With points, the kernels are timed at them.
@@ -38,6 +38,7 @@ Explanation explain(const syntax::Program& program, passes::Pipeline density, co
 std::vector<Obstacle> find_obstacles(const syntax::Program& program, const ir::Program& density);
 
 // Fusion mixes lines, so a kernel's time is shared among its lines by their estimated work.
-std::vector<ProfileTime> time_profiles(const syntax::Program& program, const std::vector<targets::KernelReport>& kernels);
+std::vector<ProfileTime> time_profiles(const syntax::Program& program,
+                                       const std::vector<targets::KernelReport>& kernels);
 
 }  // namespace stanpede::model

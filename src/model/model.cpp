@@ -58,7 +58,8 @@ class CompiledWriter final : public OutputWriter {
 
 struct Model::State {
   State(std::shared_ptr<const syntax::Program> source, const io::DataFile& data, const ModelOptions& given)
-      : program(std::move(source)), options(given),
+      : program(std::move(source)),
+        options(given),
         compiler(given),
         devices(open_named_devices(given)),
         lowering(program, data_reader(data), compiler.evaluator()) {}
@@ -74,7 +75,7 @@ struct Model::State {
     const std::scoped_lock lock(compiling);
     if (outputs.executable) return outputs;
     auto [code, order] = lowering.outputs();
- passes::Pipeline pipeline = compiler.pipeline("outputs", std::move(code));
+    passes::Pipeline pipeline = compiler.pipeline("outputs", std::move(code));
     if (work_of(pipeline.program()) < kPlainOutputsWork) {
       outputs = {compiler.compile_plainly(std::move(pipeline)), std::move(order)};
     } else {
@@ -133,7 +134,8 @@ std::unique_ptr<OutputWriter> Model::open_outputs() const {
 Explanation Model::explain(std::span<const std::vector<double>> points) const {
   State& state = *state_;
   const std::scoped_lock lock(state.compiling);
-  return model::explain(*state.program, state.compiler.pipeline("explain", state.lowering.density({})), state.devices, state.options, points);
+  return model::explain(*state.program, state.compiler.pipeline("explain", state.lowering.density({})),
+                        state.devices, state.options, points);
 }
 
 std::function<void(std::span<double>)> Model::initial_values(const io::DataFile& values) const {

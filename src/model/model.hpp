@@ -34,7 +34,7 @@ struct ModelOptions {
   uint64_t device_memory = 0;                    // the most bytes to take on each device; 0 for no limit
   bool over_ranks = false;                       // whether, under `mpirun`, the other ranks take part
   int chains = 4;                                // how many will run, for the choice of device
-  int cores = 1;  // that all the chains may use, likewise
+  int cores = 1;                                 // that all the chains may use, likewise
   int threads = 1;                               // that one batch may use on the CPU
   uint64_t seed = 0;                             // for random numbers in transformed data
   std::function<void(std::string_view)> output;  // takes what the program prints, from any thread

@@ -1,4 +1,5 @@
-// The IR tells which loops stayed sequential. It has no names, so the variables to blame are read off the program.
+// The IR tells which loops stayed sequential. It has no names, so the variables to blame are read off the
+// program.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,7 +20,9 @@ using syntax::StmtKind;
 // Of all the work, below which a sequential loop is not worth the reader's attention.
 constexpr double kLeastShare = 0.02;
 
-bool is_variable(const Expr& expr, std::string_view name) { return expr.kind == ExprKind::Variable && expr.name == name; }
+bool is_variable(const Expr& expr, std::string_view name) {
+  return expr.kind == ExprKind::Variable && expr.name == name;
+}
 
 // Whether the loop only adds to the variable, or else touches only the elements at its own counter.
 bool keeps_iterations_apart(const syntax::Stmt& loop, std::string_view name) {
@@ -28,8 +31,9 @@ bool keeps_iterations_apart(const syntax::Stmt& loop, std::string_view name) {
   int additions = 0;
   walk_expressions(loop, [&](const Expr& expr) {
     uses += is_variable(expr, name);
-    own_elements += expr.kind == ExprKind::Index && is_variable(expr.operands.front(), name) &&
-                    std::ranges::any_of(expr.operands, [&](const Expr& index) { return is_variable(index, loop.name); });
+    own_elements +=
+        expr.kind == ExprKind::Index && is_variable(expr.operands.front(), name) &&
+        std::ranges::any_of(expr.operands, [&](const Expr& index) { return is_variable(index, loop.name); });
   });
   walk_statements(loop, [&](const syntax::Stmt& stmt) {
     const bool adds = stmt.op == syntax::Operator::Add || stmt.op == syntax::Operator::Subtract;
@@ -62,7 +66,8 @@ std::string carried_variables(const syntax::Stmt& loop, const lower::Effects& ef
 const syntax::Stmt* loop_at(const syntax::Program& program, int line) {
   const syntax::Stmt* found = nullptr;
   walk_statements(program, [&](const syntax::Stmt& stmt) {
-    const bool is_loop = stmt.kind == StmtKind::For || stmt.kind == StmtKind::ForEach || stmt.kind == StmtKind::While;
+    const bool is_loop =
+        stmt.kind == StmtKind::For || stmt.kind == StmtKind::ForEach || stmt.kind == StmtKind::While;
     if (is_loop && stmt.where.line == line) found = &stmt;
   });
   return found;
@@ -85,7 +90,8 @@ std::string why_sequential(const syntax::Program& program, const ir::Stmt& stmt)
 
 std::string parallel_around(const ir::Stmt& stmt) {
   double width = 1;
-  for (const ir::Stmt* outer = passes::enclosing_loop(stmt.parent); outer; outer = passes::enclosing_loop(outer->parent)) {
+  for (const ir::Stmt* outer = passes::enclosing_loop(stmt.parent); outer;
+       outer = passes::enclosing_loop(outer->parent)) {
     if (outer->op == ir::Op::Map) width *= passes::likely_count(outer->operands[0]);
   }
   return width > 1 ? fmt::format(", but {:.0f} runs of it go side by side", width) : "";
@@ -94,14 +100,17 @@ std::string parallel_around(const ir::Stmt& stmt) {
 // Empty if a GPU can do it.
 std::string why_on_host(const ir::Stmt& stmt) {
   switch (stmt.op) {
-    case ir::Op::Call: return fmt::format("the call of {} is not expanded in place, so it runs on the host", stmt.callee->name);
+    case ir::Op::Call:
+      return fmt::format("the call of {} is not expanded in place, so it runs on the host",
+                         stmt.callee->name);
     case ir::Op::Print: return stmt.site->kind == ir::Site::Kind::Output ? "print runs on the host" : "";
     case ir::Op::Routine:
       if (!targets::gpu::has_algebra_form(*stmt.routine)) {
         return fmt::format("the routine {} has no GPU form, so it runs on the host", stmt.routine->name);
       }
       if (!stmt.parent->owner) return "";
-      return fmt::format("the routine {} is in a loop or branch, so the host runs or starts it", stmt.routine->name);
+      return fmt::format("the routine {} is in a loop or branch, so the host runs or starts it",
+                         stmt.routine->name);
     default: return "";
   }
 }

@@ -1,4 +1,5 @@
-// The largest programs that the front end takes. Past these it refuses, rather than run out of stack or memory.
+// The largest programs that the front end takes. Past these it refuses, rather than run out of stack or
+// memory.
 #pragma once
 
 #include <cstddef>

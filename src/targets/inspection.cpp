@@ -18,7 +18,8 @@ constexpr double kTrialSeconds = 0.3;
 constexpr size_t kLeastTrials = 5;
 
 int64_t trips_of(const Stmt& stmt) {
-  const bool is_bounded = stmt.is_loop() && stmt.op != Op::While && stmt.operands[0]->range.high < INT32_MAX / 2;
+  const bool is_bounded =
+      stmt.is_loop() && stmt.op != Op::While && stmt.operands[0]->range.high < INT32_MAX / 2;
   return is_bounded ? std::max<int64_t>(stmt.operands[0]->range.high, 0) : ir::likely_trips(stmt);
 }
 
@@ -89,8 +90,9 @@ double KernelReport::total_work() const {
   return total;
 }
 
-std::vector<HostKernel> inspect_on_host(ir::Program program, Points points,
-                                        const std::function<std::unique_ptr<Executable>(ir::Program)>& compile) {
+std::vector<HostKernel> inspect_on_host(
+    ir::Program program, Points points,
+    const std::function<std::unique_ptr<Executable>(ir::Program)>& compile) {
   std::vector<HostKernel> kernels = divide_and_mark(program.entry());
   if (points.empty()) return kernels;
 
@@ -115,7 +117,8 @@ std::vector<HostKernel> inspect_on_host(ir::Program program, Points points,
 
 std::vector<double> median_durations(const std::function<std::vector<double>()>& trial) {
   std::vector<std::vector<double>> trials;
-  for (const Stopwatch all; trials.size() < kLeastTrials || all.seconds() < kTrialSeconds;) trials.push_back(trial());
+  for (const Stopwatch all; trials.size() < kLeastTrials || all.seconds() < kTrialSeconds;)
+    trials.push_back(trial());
   std::vector<double> durations;
   double start = 0;
   for (size_t k = 0; k < trials.front().size(); ++k) {

@@ -15,12 +15,14 @@ struct HostKernel {
   bool is_routine = false;
 };
 
-// The kernels of a buffer-form program for the host. Given a point, they are timed in the code that `compile` makes.
-std::vector<HostKernel> inspect_on_host(ir::Program program, Points points,
-                                        const std::function<std::unique_ptr<Executable>(ir::Program)>& compile);
+// The kernels of a buffer-form program for the host. Given a point, they are timed in the code that `compile`
+// makes.
+std::vector<HostKernel> inspect_on_host(
+    ir::Program program, Points points,
+    const std::function<std::unique_ptr<Executable>(ir::Program)>& compile);
 
-// Repeats `trial` for a fraction of a second. It gives the time at which each kernel ended; the result is how long
-// each took, by the medians of those.
+// Repeats `trial` for a fraction of a second. It gives the time at which each kernel ended; the result is how
+// long each took, by the medians of those.
 std::vector<double> median_durations(const std::function<std::vector<double>()>& trial);
 
 }  // namespace stanpede::targets

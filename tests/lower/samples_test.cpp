@@ -1,5 +1,5 @@
-// Programs that combine many constructs. Compiled code must agree with the program as lowered, and the gradient
-// with finite differences.
+// Programs that combine many constructs. Compiled code must agree with the program as lowered, and the
+// gradient with finite differences.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -41,9 +41,9 @@ TEST_P(Sample, IsTheSameCompiled) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Sample,
-                         ::testing::Values("empty_containers", "filters", "nested_containers", "operator_corners",
-                                           "running_jacobians", "series_and_thresholds", "sizes_from_parameters",
-                                           "truncation_mixed", "unbalanced_panel"),
+                         ::testing::Values("empty_containers", "filters", "nested_containers",
+                                           "operator_corners", "running_jacobians", "series_and_thresholds",
+                                           "sizes_from_parameters", "truncation_mixed", "unbalanced_panel"),
                          [](const auto& info) { return info.param; });
 
 TEST(Operators, FollowStansPrecedenceAndPromotion) {

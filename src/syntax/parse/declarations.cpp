@@ -12,7 +12,8 @@
 namespace stanpede::syntax {
 namespace {
 
-constexpr const char* kBareTypes = "A function's types have no sizes or constraints: vector v, array[,] real x.";
+constexpr const char* kBareTypes =
+    "A function's types have no sizes or constraints: vector v, array[,] real x.";
 constexpr const char* kLocalTypes =
     "Constraints belong on the variables declared directly in a block other than the model block.";
 
@@ -98,7 +99,8 @@ Type Parser::unsized_type() {
   if (!keyword && !(library_ && at("any"))) fail_expecting_type("a type");
   const Token& word = take();
   if (at("<") || (keyword && keyword->constrained)) {
-    throw InputError(at("<") ? peek().where : word.where, "a function's types cannot be constrained", kBareTypes);
+    throw InputError(at("<") ? peek().where : word.where, "a function's types cannot be constrained",
+                     kBareTypes);
   }
   type.base = keyword ? keyword->base : Base::Any;
   if (at("[") && !type.is_array()) {
@@ -120,7 +122,8 @@ SizedType Parser::sized_type(Place place) {
     if (at("]") || at(",")) fail_expecting("a size", "Only a function's types leave out their sizes.");
     type.sizes = expressions("]");
     type.type.array_rank = static_cast<int>(type.sizes.size());
-    if (at("array")) fail_expecting("the type of the elements", "Give all sizes at once: array[M, N] real x;");
+    if (at("array"))
+      fail_expecting("the type of the elements", "Give all sizes at once: array[M, N] real x;");
   }
   if (accept("tuple")) {
     type.type.base = Base::Tuple;
@@ -145,14 +148,16 @@ void Parser::element_type(SizedType& type, Place place) {
     bounds(type);
   }
   if (keyword->most_sizes == 0) {
-    if (at("[")) fail_expecting("a name", fmt::format("An array is declared as: array[N] {} x;", keyword->word));
+    if (at("["))
+      fail_expecting("a name", fmt::format("An array is declared as: array[N] {} x;", keyword->word));
     return;
   }
   expect("[", sizes_example(*keyword));
   std::vector<Expr> sizes = expressions("]");
   const int count = static_cast<int>(sizes.size());
   if (count < keyword->least_sizes || count > keyword->most_sizes) {
-    throw InputError(where, fmt::format("wrong number of sizes for '{}'", keyword->word), sizes_example(*keyword));
+    throw InputError(where, fmt::format("wrong number of sizes for '{}'", keyword->word),
+                     sizes_example(*keyword));
   }
   if (count < rank_of(keyword->base)) type.sizes.push_back(sizes.front());
   for (Expr& size : sizes) type.sizes.push_back(std::move(size));
@@ -165,7 +170,8 @@ void Parser::element_type(SizedType& type, Place place) {
 void Parser::bounds(SizedType& type) {
   const std::string_view first = peek().text;
   if (!bound_named(type, first)) {
-    fail_expecting(type.type.base == Base::Int ? "'lower' or 'upper'" : "'lower', 'upper', 'offset' or 'multiplier'");
+    fail_expecting(type.type.base == Base::Int ? "'lower' or 'upper'"
+                                               : "'lower', 'upper', 'offset' or 'multiplier'");
   }
   for (const std::string_view word : {first, partner_of(first)}) {
     expect(word, "'lower' goes with 'upper', and 'offset' with 'multiplier'.");
@@ -183,12 +189,14 @@ void Parser::declarations(Place place, std::vector<Stmt>& out) {
   const size_t first = out.size();
   do {
     if (out.size() > first && at_type() && !at(",", 1) && !at(";", 1) && !at("=", 1)) {
-      fail_expecting("a name", "The names in one declaration share its type. End it with ';' and start another.");
+      fail_expecting("a name",
+                     "The names in one declaration share its type. End it with ';' and start another.");
     }
     const Token& name = new_name();
     copied_tokens_ += type_tokens;
     if (copied_tokens_ > kMaxTokens) throw InputError(name.where, "the declarations are too long");
-    auto declaration = std::make_unique<Declaration>(Declaration{std::string(name.text), name.where, type, {}});
+    auto declaration =
+        std::make_unique<Declaration>(Declaration{std::string(name.text), name.where, type, {}});
     if (at("[") && !type.type.is_array() && type.members.empty() && out.size() == first) {
       older_.record(take().where, "'real x[N]'");
       SizedType& array = declaration->type;

@@ -44,9 +44,10 @@ const Infix* find_infix(const Token& token) {
 
 void add_operand(Expr& parent, Expr&& operand) {
   if (operand.height >= kMaxExpressionHeight) {
-    throw InputError(parent.where,
-                     fmt::format("this expression has more than {} levels of operators", kMaxExpressionHeight),
-                     "Split it over several statements.");
+    throw InputError(
+        parent.where,
+        fmt::format("this expression has more than {} levels of operators", kMaxExpressionHeight),
+        "Split it over several statements.");
   }
   parent.height = std::max(parent.height, static_cast<std::int16_t>(operand.height + 1));
   parent.operands.push_back(std::move(operand));
@@ -213,7 +214,8 @@ Expr Parser::call(const Token& name) {
   if (accept(")")) return e;
   add_operand(e, argument());
   if (!library_ && at("|") && !is_conditional(e.name)) {
-    fail_expecting("',' or ')'", "'|' follows the first argument of a function that ends in _lpdf, _lupdf, "
+    fail_expecting("',' or ')'",
+                   "'|' follows the first argument of a function that ends in _lpdf, _lupdf, "
                    "_lpmf, _lupmf, _cdf, _lcdf or _lccdf.");
   }
   if (!library_ && at(",") && is_conditional(e.name)) {

@@ -120,10 +120,11 @@ class CpuDevice final : public Device {
     return std::make_unique<CpuExecutable>(std::move(code), object, program.input_size, program.output_size);
   }
 
- std::vector<KernelReport> inspect(ir::Program program, Points points) override {
+  std::vector<KernelReport> inspect(ir::Program program, Points points) override {
     const auto compile_marked = [&](ir::Program marked) { return compile(std::move(marked), {}); };
     std::vector<KernelReport> reports;
-    for (HostKernel& kernel : inspect_on_host(std::move(program), points, compile_marked)) reports.push_back(std::move(kernel.report));
+    for (HostKernel& kernel : inspect_on_host(std::move(program), points, compile_marked))
+      reports.push_back(std::move(kernel.report));
     return reports;
   }
 

@@ -15,14 +15,16 @@ void append_reports(const Route& route, const Driver& driver, std::vector<Kernel
 }
 
 // Times the route up to the end of each kernel, so the first kernel's time includes the round trip.
-std::vector<double> time_kernels(const std::shared_ptr<Driver>& driver, Translation translation, Points points) {
+std::vector<double> time_kernels(const std::shared_ptr<Driver>& driver, Translation translation,
+                                 Points points) {
   const Route whole = translation.routes.front();
   translation.routes.assign(whole.kernels.size(), whole);
   for (size_t k = 0; k < whole.kernels.size(); ++k) translation.routes[k].kernels.resize(k + 1);
 
   const Installation installation(driver, translation);
   Workspace workspace(installation, points.size());
-  for (size_t slot = 0; slot < points.size(); ++slot) std::ranges::copy(points[slot], workspace.inbox(0, slot).begin());
+  for (size_t slot = 0; slot < points.size(); ++slot)
+    std::ranges::copy(points[slot], workspace.inbox(0, slot).begin());
   return median_durations([&] {
     std::vector<double> ends;
     for (size_t route = 0; route < translation.routes.size(); ++route) {
@@ -41,7 +43,8 @@ void share_out(double seconds, std::span<KernelReport> reports) {
   for (KernelReport& report : reports) report.seconds = seconds * (report.total_work() + 1) / total;
 }
 
-std::vector<KernelReport> inspect_shared(const std::shared_ptr<Driver>& driver, Translation translation, Points points) {
+std::vector<KernelReport> inspect_shared(const std::shared_ptr<Driver>& driver, Translation translation,
+                                         Points points) {
   const auto compile = [&](ir::Program host) {
     std::unique_ptr<Executable> code = open_cpu()->compile(std::move(host), {});
     if (translation.routes.empty()) return code;
@@ -62,7 +65,8 @@ std::vector<KernelReport> inspect_shared(const std::shared_ptr<Driver>& driver, 
 
 }  // namespace
 
-std::vector<KernelReport> inspect(const std::shared_ptr<Driver>& driver, Translation translation, Points points) {
+std::vector<KernelReport> inspect(const std::shared_ptr<Driver>& driver, Translation translation,
+                                  Points points) {
   if (translation.host) return inspect_shared(driver, std::move(translation), points);
   std::vector<KernelReport> reports;
   append_reports(translation.routes.front(), *driver, reports);

@@ -5,6 +5,7 @@
 
 namespace stanpede::targets::gpu {
 
-std::vector<KernelReport> inspect(const std::shared_ptr<Driver>& driver, Translation translation, Points points);
+std::vector<KernelReport> inspect(const std::shared_ptr<Driver>& driver, Translation translation,
+                                  Points points);
 
 }  // namespace stanpede::targets::gpu

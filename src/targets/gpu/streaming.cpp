@@ -99,7 +99,8 @@ class StreamedBatch final : public Batch {
 };
 
 // By their sources. Slices of one length have the same kernels, unless they scatter.
-std::map<std::string, std::shared_ptr<const Module>> compile_each(Driver& driver, const std::vector<Translation>& slices) {
+std::map<std::string, std::shared_ptr<const Module>> compile_each(Driver& driver,
+                                                                  const std::vector<Translation>& slices) {
   std::map<std::string, std::shared_ptr<const Module>> modules;
   for (const Translation& slice : slices) modules[slice.source];
   const int threads = std::min<int>(available_cores(), std::ssize(modules));
@@ -122,7 +123,8 @@ class Streamed final : public Executable {
       for (const auto& [tensor, offset, bytes] : translation.data.entries()) {
         if (bytes > 0) std::memcpy(&feed->host()[offset], tensor->bytes(), bytes);
       }
-      slices_.push_back({translation.routes[0], std::move(translation.sites), modules.at(translation.source), std::move(feed)});
+      slices_.push_back({translation.routes[0], std::move(translation.sites), modules.at(translation.source),
+                         std::move(feed)});
       translation = {};
     }
   }
