@@ -12,7 +12,7 @@ namespace stanpede::cli {
 
 void bench(const BenchArguments& arguments) {
   const Stopwatch compilation;
-  const auto model = load_model(arguments.model, model_options_for_chains(arguments.model, arguments.chains));
+  const auto model = load_model(arguments.model, model_options(arguments.model, arguments.chains));
   const double compile_seconds = compilation.seconds();
   const double seconds =
       inference::time_gradient(model->density(), arguments.chains, arguments.model.threads);

@@ -100,7 +100,7 @@ std::string remarks(const model::Explanation& explanation, bool splits_rows) {
 }  // namespace
 
 void explain(const ExplainArguments& arguments) {
-  const model::ModelOptions options = model_options_for_chains(arguments.model, arguments.chains);
+  const model::ModelOptions options = model_options(arguments.model, arguments.chains);
   const auto model = load_model(arguments.model, options);
   std::vector<std::vector<double>> points;
   if (arguments.measure) {

@@ -48,7 +48,6 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
                               .over_ranks = true,
                               .chains = chains,
                               .cores = arguments.threads,
-                              .threads = arguments.threads,
                               .output = write_error};
   if (!arguments.dump.empty()) {
     options.dump = [folder = arguments.dump, count = std::make_shared<std::atomic<int>>()](
@@ -57,12 +56,6 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
       write_file(join_path(folder, dump_file_name(++*count, title)), text);
     };
   }
-  return options;
-}
-
-model::ModelOptions model_options_for_chains(const ModelArguments& arguments, int chains) {
-  model::ModelOptions options = model_options(arguments, chains);
-  options.threads = std::max(1, arguments.threads / chains);
   return options;
 }
 

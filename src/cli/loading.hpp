@@ -8,11 +8,8 @@
 
 namespace stanpede::cli {
 
-// Options for one batch that has all the threads. What the program prints goes to standard error.
+// What the program prints goes to standard error.
 model::ModelOptions model_options(const ModelArguments& arguments, int chains);
-
-// The same, for chains that each have a thread and share the spare ones.
-model::ModelOptions model_options_for_chains(const ModelArguments& arguments, int chains);
 
 std::unique_ptr<model::Model> load_model(const ModelArguments& arguments, const model::ModelOptions& options);
 

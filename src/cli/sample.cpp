@@ -105,7 +105,7 @@ void sample(const SampleArguments& arguments) {
   const std::string folder = choose_fit_folder(arguments);
   const Starts starts(arguments);
   ProgressDisplay display;
-  model::ModelOptions options = model_options_for_chains(arguments.model, arguments.chains);
+  model::ModelOptions options = model_options(arguments.model, arguments.chains);
   options.seed = arguments.chain.seed;
   options.output = std::bind_front(&ProgressDisplay::print, &display);
   const auto model = load_model(arguments.model, options);

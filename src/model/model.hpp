@@ -35,7 +35,6 @@ struct ModelOptions {
   bool over_ranks = false;                       // whether, under `mpirun`, the other ranks take part
   int chains = 4;                                // how many will run, for the choice of device
   int cores = 1;                                 // that all the chains may use, likewise
-  int threads = 1;                               // that one batch may use on the CPU
   uint64_t seed = 0;                             // for random numbers in transformed data
   std::function<void(std::string_view)> output;  // takes what the program prints, from any thread
   // If set, takes the IR after each pass, and the emitted code.
