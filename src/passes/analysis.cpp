@@ -130,6 +130,11 @@ bool consumes(const Use& use) {
   return op == Op::Update || op == Op::NewAcc || op == Op::Loop || op == Op::While;
 }
 
+bool has_constant_shape(const Value* value) {
+  return std::ranges::all_of(value->shape,
+                             [](const Value* size) { return size != nullptr && size->is_constant(); });
+}
+
 double likely_count(const Value* count) {
   constexpr int64_t kUnbounded = INT32_MAX / 2;
   if (count == nullptr || (count->range.high >= kUnbounded && !count->is_constant())) return kGuessedCount;

@@ -63,6 +63,8 @@ class Uses {
 // Whether the use hands the array's memory on, so that it may be overwritten in place.
 bool consumes(const Use& use);
 
+bool has_constant_shape(const ir::Value* value);
+
 // Estimates. A size that is only known at run time counts as its upper bound, or as a guess if it has none.
 double likely_count(const ir::Value* count);
 double likely_size(const ir::Value* array);

@@ -109,8 +109,7 @@ class Raiser : public Rewriter {
 
   bool writes_where_fixed(const Stmt& loop, const Accesses& accesses) const {
     if (!stages_ || loop.parent->owner != nullptr) return false;
-    const auto is_constant = [](const Value* size) { return size != nullptr && size->is_constant(); };
-    if (!std::ranges::all_of(accesses.versions[0]->shape, is_constant)) return false;
+    if (!has_constant_shape(accesses.versions[0])) return false;
     double writes = 0;
     for (const Stmt* write : accesses.writes) {
       if (!stages_->runs_as_fixed(*write)) return false;

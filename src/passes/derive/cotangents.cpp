@@ -1,5 +1,4 @@
 // Summing the cotangent of each value.
-#include <algorithm>
 #include <utility>
 
 #include "passes/derive/differentiator.hpp"
@@ -26,9 +25,7 @@ void Differentiator::add(const Value* old, Value* cotangent) {
 
 // A branch or a call may have lost sizes that the value itself has.
 Value* Differentiator::with_known_shape(const Value* old, Value* cotangent) {
-  const auto is_constant = [](const Value* size) { return size != nullptr && size->is_constant(); };
-  if (!std::ranges::all_of(old->shape, is_constant) || std::ranges::all_of(cotangent->shape, is_constant))
-    return cotangent;
+  if (!has_constant_shape(old) || has_constant_shape(cotangent)) return cotangent;
   return builder().tabulate(get(old->shape),
                             [&](const Values& at) { return builder().index(cotangent, at); });
 }
