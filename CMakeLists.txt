@@ -12,6 +12,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 
 include(cmake/components.cmake)
@@ -19,8 +22,10 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 # In dependency order: a folder may use only those before it.
-foreach(folder support syntax library ir lower passes targets io inference model cli)
-  add_subdirectory(src/${folder})
+foreach(folder support syntax library ir lower passes targets io inference model fitting report cmdstan cli python)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
 endforeach()
 
 find_package(GTest QUIET)
