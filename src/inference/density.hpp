@@ -5,6 +5,10 @@
 #include <span>
 #include <string>
 
+namespace stanpede {
+struct LeapfrogSlot;
+}
+
 namespace stanpede::inference {
 
 // Slots for points that are evaluated together. One thread uses it at a time.
@@ -19,6 +23,9 @@ class DensityBatch {
   virtual bool rejected(int slot) const = 0;
   virtual double log_density(int slot) const = 0;
   virtual std::span<const double> gradient(int slot) const = 0;
+  // Null unless the batch keeps trajectories. Then `evaluate` carries out each slot's order. After a leapfrog
+  // step the gradient stays on the device, and so does the point unless it is rejected.
+  virtual const LeapfrogSlot* leapfrog(int /*slot*/) { return nullptr; }
 };
 
 class Density {
@@ -28,6 +35,10 @@ class Density {
   // True on a GPU, where all chains should share one batch. On a CPU each thread opens its own.
   virtual bool prefers_one_batch() const = 0;
   virtual std::unique_ptr<DensityBatch> open(int slots) const = 0;
+  // A batch that keeps a trajectory for each slot on the device, where it can.
+  virtual std::unique_ptr<DensityBatch> open_for_trajectories(int slots, int /*max_depth*/) const {
+    return open(slots);
+  }
   // Why the program rejects a point, with the Stan line; empty if it does not. Slow, and safe on any thread.
   virtual std::string explain_rejection(std::span<const double> point) const = 0;
 };

@@ -12,6 +12,10 @@
 #include "ir/runtime.hpp"
 #include "targets/kernel_report.hpp"
 
+namespace stanpede {
+struct LeapfrogSlot;
+}
+
 namespace stanpede::targets {
 
 // Memory for running one program on a fixed number of slots, one for each chain. One thread uses it at a
@@ -26,6 +30,8 @@ class Batch {
   virtual ir::Runtime& runtime(int slot) = 0;
   // Runs the first `count` slots and waits. A slot's result depends on neither its place nor the count.
   virtual void run(int count) = 0;
+  // Null unless the batch keeps trajectories. Then a run carries out each slot's order.
+  virtual const LeapfrogSlot* leapfrog(int /*slot*/) { return nullptr; }
 };
 
 // A compiled program with its data in place. It outlives its batches, and threads may share it.
@@ -33,6 +39,10 @@ class Executable {
  public:
   virtual ~Executable() = default;
   virtual std::unique_ptr<Batch> open(int slots) const = 0;
+  // For a gradient: a batch that keeps a trajectory for each slot on the device, if there is a way and room.
+  virtual std::unique_ptr<Batch> open_for_trajectories(int slots, int /*max_depth*/) const {
+    return open(slots);
+  }
 };
 
 struct CompileOptions {
