@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -13,9 +14,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <optional>
 #include <vector>
+
+#include "support/peers.hpp"
 
 namespace stanpede {
 namespace {
@@ -25,76 +27,69 @@ constexpr std::string_view kExtension = ".compiled";
 constexpr size_t kHashLength = 32;
 // Counting small entries as this large caps their number, and so the time that trimming takes.
 constexpr uint64_t kLeastEntrySize = 128 << 10;
-
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<FILE, CloseFile>;
-
-File adopt(int descriptor, const char* mode) {
-  return File(descriptor < 0 ? nullptr : fdopen(descriptor, mode));
-}
+constexpr std::chrono::seconds kLongestCompilation{30};
 
 std::string hash(std::string_view bytes) {
   XXH128_hash_t sum = XXH3_128bits(bytes.data(), bytes.size());
   return fmt::format("{:016x}{:016x}", sum.high64, sum.low64);
 }
 
-bool is_private(const struct stat& status) {
-  return S_ISREG(status.st_mode) && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+// Whether `transfer`, which is read(2) or write(2), moved all of the bytes.
+template <typename Transfer, typename Byte>
+bool move_all(Transfer transfer, const Descriptor& file, Byte* bytes, size_t size) {
+  for (ssize_t moved = 0; size > 0; bytes += moved, size -= moved) {
+    moved = transfer(file.get(), bytes, size);
+    if (moved <= 0) return false;
+  }
+  return true;
 }
 
-std::optional<std::string> load(const std::string& path, std::string_view key, uint64_t capacity) {
-  File file = adopt(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), "rb");
+std::optional<std::string> load(const Descriptor& folder, const std::string& name, std::string_view key,
+                                uint64_t capacity) {
+  const Descriptor file = open_private_file(folder, name, O_RDONLY);
   struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0 || !is_private(status)) return std::nullopt;
-  auto size = static_cast<uint64_t>(status.st_size);
+  if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
+  const auto size = static_cast<uint64_t>(status.st_size);
   if (size < kHashLength + key.size() || size > capacity) return std::nullopt;
 
   std::string entry(size, '\0');
-  if (std::fread(entry.data(), 1, size, file.get()) != size) return std::nullopt;
-  std::string_view body = std::string_view(entry).substr(kHashLength);
+  if (!move_all(read, file, entry.data(), size)) return std::nullopt;
+  const std::string_view body = std::string_view(entry).substr(kHashLength);
   if (!entry.starts_with(hash(body)) || !body.starts_with(key)) return std::nullopt;
-  futimens(fileno(file.get()), nullptr);  // marks it as used
+  futimens(file.get(), nullptr);  // marks it as used
   return std::string(body.substr(key.size()));
 }
 
-void make_private_folders(const std::string& folder) {
-  for (size_t slash = 0; slash != std::string::npos;) {
-    slash = folder.find('/', slash + 1);
-    mkdir(folder.substr(0, slash).c_str(), S_IRWXU);
-  }
-}
-
 // Readers see all of the entry or none of it.
-bool publish(const std::string& path, std::string_view entry) {
-  std::string draft = path + ".XXXXXX";
-  File file = adopt(mkstemp(draft.data()), "wb");
-  if (!file) return false;
-  bool written = std::fwrite(entry.data(), 1, entry.size(), file.get()) == entry.size();
-  written = std::fclose(file.release()) == 0 && written;
-  if (written && std::rename(draft.c_str(), path.c_str()) == 0) return true;
-  unlink(draft.c_str());
+bool publish(const Descriptor& folder, const std::string& name, std::string_view entry) {
+  const std::string draft = fmt::format("{}.{}", name, gettid());
+  const Descriptor file = open_private_file(folder, draft, O_WRONLY | O_CREAT | O_EXCL);
+  if (file && move_all(write, file, entry.data(), entry.size()) &&
+      renameat(folder.get(), draft.c_str(), folder.get(), name.c_str()) == 0) {
+    return true;
+  }
+  unlinkat(folder.get(), draft.c_str(), 0);
   return false;
 }
 
 // Touches only entries and abandoned drafts: the folder may hold other things.
-void trim(const std::string& folder, uint64_t capacity) {
+void trim(const Descriptor& folder, uint64_t capacity) {
   struct Entry {
     time_t used;
     uint64_t size;
-    std::string path;
+    std::string name;
   };
-  DIR* listing = opendir(folder.c_str());
+  Descriptor again(openat(folder.get(), ".", O_RDONLY | O_CLOEXEC));
+  DIR* listing = again ? fdopendir(again.release()) : nullptr;
   if (listing == nullptr) return;
   std::vector<Entry> entries;
   while (const dirent* found = readdir(listing)) {
-    std::string_view name = found->d_name;
-    std::string path = fmt::format("{}/{}", folder, name);
+    std::string name = found->d_name;
     struct stat status{};
-    if (name.find(kExtension) != kHashLength || lstat(path.c_str(), &status) != 0) continue;
+    if (name.find(kExtension) != kHashLength) continue;
+    if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
     entries.push_back(
-        {status.st_mtime, std::max<uint64_t>(status.st_size, kLeastEntrySize), std::move(path)});
+        {status.st_mtime, std::max<uint64_t>(status.st_size, kLeastEntrySize), std::move(name)});
   }
   closedir(listing);
 
@@ -102,7 +97,7 @@ void trim(const std::string& folder, uint64_t capacity) {
   uint64_t total = 0;
   for (const Entry& entry : entries) {
     total += entry.size;
-    if (total > capacity) unlink(entry.path.c_str());
+    if (total > capacity) unlinkat(folder.get(), entry.name.c_str(), 0);
   }
 }
 
@@ -117,23 +112,27 @@ std::string default_cache_folder() {
   if (std::string chosen = variable("STANPEDE_CACHE"); !chosen.empty()) return chosen;
   if (std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/')) return caches + "/stanpede";
   if (std::string home = variable("HOME"); !home.empty()) return home + "/.cache/stanpede";
-  return "";
+  const passwd* account = getpwuid(geteuid());
+  return account == nullptr ? "" : account->pw_dir + std::string("/.cache/stanpede");
 }
 
 Cache::Cache(std::string folder, uint64_t capacity) : folder_(std::move(folder)), capacity_(capacity) {}
 
 std::string Cache::get(std::string_view target, std::string_view code,
                        const std::function<std::string()>& compile) const {
-  if (folder_.empty()) return compile();
-  std::string key = fmt::format("{}\n{} {}\n{}\n{}", kFormat, target.size(), code.size(), target, code);
-  std::string path = fmt::format("{}/{}{}", folder_, hash(key), kExtension);
-  if (std::optional<std::string> contents = load(path, key, capacity_)) return *std::move(contents);
+  const Descriptor folder = open_private_folder(folder_);
+  if (!folder) return compile();
+  const std::string key = fmt::format("{}\n{} {}\n{}\n{}", kFormat, target.size(), code.size(), target, code);
+  const std::string name = fmt::format("{}{}", hash(key), kExtension);
+  if (std::optional<std::string> contents = load(folder, name, key, capacity_)) return *std::move(contents);
+  if (faccessat(folder.get(), ".", W_OK, AT_EACCESS) != 0) return compile();
 
+  const JobLock first_to_ask(folder_ + name, kLongestCompilation);
+  if (std::optional<std::string> contents = load(folder, name, key, capacity_)) return *std::move(contents);
   std::string contents = compile();
-  std::string body = key + contents;
-  if (kHashLength + body.size() > capacity_) return contents;
-  make_private_folders(folder_);
-  if (publish(path, hash(body) + body)) trim(folder_, capacity_);
+  const std::string body = key + contents;
+  if (kHashLength + body.size() <= capacity_ && publish(folder, name, hash(body) + body))
+    trim(folder, capacity_);
   return contents;
 }
 

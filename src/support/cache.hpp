@@ -12,7 +12,8 @@ namespace stanpede {
 // $STANPEDE_CACHE, else "stanpede" in the user's cache folder. Empty if there is neither.
 std::string default_cache_folder();
 
-// Threads and processes may share a folder.
+// Threads and processes may share a folder: of those that ask for one entry at once, one compiles and the
+// others wait for it. In a folder that other users can write, each keeps to a private folder within.
 class Cache {
  public:
   // Past `capacity` bytes, the entries that have gone unused longest are removed. An empty folder keeps
