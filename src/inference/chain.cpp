@@ -1,62 +1,69 @@
 #include "inference/chain.hpp"
 
 namespace stanpede::inference {
+namespace {
 
-Chain::Chain(const ChainSettings& settings, int id, Position start)
+std::variant<StaticPath, Trajectory> path_for(const ChainSettings& settings, size_t dimension) {
+  if (settings.engine != Engine::Nuts) return StaticPath(dimension, settings.integration_time);
+  return Trajectory(dimension, settings.max_depth, settings.keeps_momentum);
+}
+
+}  // namespace
+
+Chain::Chain(const ChainSettings& settings, int id, Position start, const Vector& inverse_metric)
     : settings_(settings),
       id_(id),
       position_(std::move(start)),
-      metric_(draw().size()),
-      trajectory_(draw().size(), settings.max_depth),
+      tuner_(settings, position_, inverse_metric),
       search_(draw().size()),
-      adaptation_(draw().size(), settings.warmup) {
-  begin_search();
+      path_(path_for(settings, draw().size())) {
+  if (moves()) begin_iteration();
+}
+
+const Vector& Chain::point() const {
+  if (tuner_.needs_search()) return search_.point();
+  return std::visit([](const auto& path) -> const Vector& { return path.point(); }, path_);
 }
 
 bool Chain::advance(const Evaluation& evaluation) {
-  if (draw().empty()) {
+  if (!moves()) {
     ++iterations_;
     return true;
   }
-  if (searching_) {
-    if (search_.advance(evaluation, metric_, position_)) {
-      step_size_ = search_.step_size();
-      averaging_ = DualAveraging(step_size_, settings_.target_acceptance);
-      begin_transition();
+  if (tuner_.needs_search()) {
+    if (search_.advance(evaluation, metric(), position_)) {
+      tuner_.restart(search_.step_size());
+      begin_iteration();
     }
     return false;
   }
-  if (!trajectory_.advance(evaluation, metric_, position_)) return false;
-  transition_ = trajectory_.transition();
-  const bool has_new_metric = in_warmup() && adapt();
-  ++iterations_;
-  if (has_new_metric) {
-    begin_search();
-  } else {
-    begin_transition();
-  }
-  return true;
+  return std::visit(
+      [&](auto& path) {
+        if (!path.advance(evaluation, metric(), position_)) return false;
+        end_iteration(path.transition(), path.selected_momentum());
+        return true;
+      },
+      path_);
 }
 
 RandomStream Chain::stream(RandomPurpose purpose) const {
   return {settings_.seed, purpose, static_cast<uint32_t>(id_), static_cast<uint64_t>(iterations_)};
 }
 
-void Chain::begin_search() {
-  searching_ = true;
-  search_.begin(position_, metric_, step_size_, stream(kForStepSizeSearch));
+void Chain::begin_iteration() {
+  if (tuner_.needs_search())
+    return search_.begin(position_, metric(), step_size(), stream(kForStepSizeSearch));
+  RandomStream random = stream(kForTransitions);
+  const double step = tuner_.draw_step_size(random);
+  std::visit([&](auto& path) { path.begin(position_, metric(), step, random); }, path_);
 }
 
-void Chain::begin_transition() {
-  searching_ = false;
-  trajectory_.begin(position_, metric_, step_size_, stream(kForTransitions));
-}
-
-// True if the metric has changed.
-bool Chain::adapt() {
-  step_size_ = averaging_.learn(transition_.acceptance);
-  if (iterations_ + 1 == settings_.warmup) step_size_ = averaging_.settled_step_size();
-  return adaptation_.learn(iterations_, position_, metric_);
+void Chain::end_iteration(const Transition& transition, const Vector& whitened_momentum) {
+  transition_ = transition;
+  if (settings_.keeps_momentum) momentum_ = metric().unwhitened(whitened_momentum);
+  if (in_warmup()) tuner_.learn(iterations_, transition_, position_);
+  ++iterations_;
+  begin_iteration();
 }
 
 }  // namespace stanpede::inference

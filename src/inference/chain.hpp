@@ -1,63 +1,57 @@
-// One chain of adaptive NUTS, as a state machine that asks for one gradient a tick. It holds only numbers,
-// and allocates only when it is made: a copy goes on exactly as the original would.
+// One chain of adaptive HMC, as a state machine that asks for one gradient a tick. It holds only numbers: a
+// copy goes on exactly as the original would.
 #pragma once
 
-#include <cstdint>
+#include <variant>
 
-#include "inference/metric_adaptation.hpp"
-#include "inference/step_size.hpp"
+#include "inference/static_path.hpp"
 #include "inference/trajectory.hpp"
+#include "inference/tuner.hpp"
 
 namespace stanpede::inference {
 
-struct ChainSettings {
-  uint64_t seed = 0;
-  int warmup = 1000;
-  int draws = 1000;
-  double target_acceptance = 0.8;
-  int max_depth = 10;
-};
-
 class Chain {
  public:
-  // `id` picks the random streams. `start` has a finite log density and gradient.
-  Chain(const ChainSettings& settings, int id, Position start);
+  // `id` picks the random streams. `start` has a finite log density and gradient. See Tuner for the metric.
+  Chain(const ChainSettings& settings, int id, Position start, const Vector& inverse_metric = {});
+
+  // If not, it needs no gradients, and every tick ends an iteration.
+  bool moves() const { return settings_.engine != Engine::Fixed && !draw().empty(); }
 
   // Where the gradient is needed next.
-  const Vector& point() const { return searching_ ? search_.point() : trajectory_.point(); }
+  const Vector& point() const;
 
-  // Takes that gradient, and gives true if it ends an iteration. Without parameters, every tick does.
+  // Takes that gradient, and gives true if it ends an iteration.
   bool advance(const Evaluation& evaluation);
 
+  int id() const { return id_; }
   int iterations() const { return iterations_; }
   bool in_warmup() const { return iterations_ < settings_.warmup; }
   bool finished() const { return iterations_ == settings_.warmup + settings_.draws; }
 
   // Of the iteration that has just ended.
   const Vector& draw() const { return position_.point; }
+  const Vector& gradient() const { return position_.gradient; }
+  const Vector& momentum() const { return momentum_; }  // empty unless the settings keep it
   const Transition& transition() const { return transition_; }
 
-  double step_size() const { return step_size_; }
-  const Metric& metric() const { return metric_; }
+  double step_size() const { return tuner_.step_size(); }  // without jitter
+  const Metric& metric() const { return tuner_.metric(); }
 
  private:
   RandomStream stream(RandomPurpose purpose) const;
-  void begin_search();
-  void begin_transition();
-  bool adapt();
+  void begin_iteration();
+  void end_iteration(const Transition& transition, const Vector& whitened_momentum);
 
   ChainSettings settings_;
   int id_;
   int iterations_ = 0;
-  bool searching_ = false;
   Position position_;
+  Vector momentum_;
   Transition transition_;
-  double step_size_ = 1;
-  Metric metric_;
-  Trajectory trajectory_;
+  Tuner tuner_;
   StepSizeSearch search_;
-  DualAveraging averaging_;
-  MetricAdaptation adaptation_;
+  std::variant<StaticPath, Trajectory> path_;
 };
 
 }  // namespace stanpede::inference

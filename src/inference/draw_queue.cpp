@@ -29,12 +29,15 @@ DrawQueue::~DrawQueue() { close(); }
 
 void DrawQueue::push(const Draw& draw) {
   if (lanes_.empty()) return take_(draw);
-  Vector point(draw.point.begin(), draw.point.end());
+  Vector values;
+  for (const std::span<const double> part : {draw.point, draw.momentum, draw.gradient}) {
+    values.insert(values.end(), part.begin(), part.end());
+  }
   Lane& lane = lanes_[draw.chain % lanes_.size()];
   std::unique_lock lock(lane.mutex);
   lane.changed.wait(lock, [&] { return lane.failure || lane.draws.size() < kMostWaiting; });
   if (lane.failure) std::rethrow_exception(lane.failure);
-  lane.draws.emplace_back(draw, std::move(point));
+  lane.draws.emplace_back(draw, std::move(values));
   lane.changed.notify_all();
 }
 
@@ -50,9 +53,11 @@ void DrawQueue::serve(Lane& lane) const {
   while (!lane.failure) {
     lane.changed.wait(lock, [&] { return lane.closed || !lane.draws.empty(); });
     if (lane.draws.empty()) return;
-    auto [draw, point] = std::move(lane.draws.front());
+    auto [draw, values] = std::move(lane.draws.front());
     lane.draws.pop_front();
-    draw.point = point;
+    draw.point = std::span(values).first(draw.point.size());
+    draw.momentum = std::span(values).subspan(draw.point.size(), draw.momentum.size());
+    draw.gradient = std::span(values).last(draw.gradient.size());
     lock.unlock();
     std::exception_ptr failure;
     try {

@@ -8,17 +8,22 @@
 #include <mutex>
 #include <thread>
 
-#include "inference/trajectory.hpp"
+#include "inference/hamiltonian.hpp"
 
 namespace stanpede::inference {
 
-// An iteration after warm-up.
+// An iteration after warm-up, or within it if the settings save those.
 struct Draw {
-  int chain;  // both count from 0
-  int index;
+  int chain;  // from 0, whatever its id
+  int index;  // from 0 in warm-up, and again after it
+  bool in_warmup;
   std::span<const double> point;
+  std::span<const double> momentum;  // these two are empty unless the settings keep them
+  std::span<const double> gradient;  // of the log density
   Transition transition;
-  const Metric* metric;  // it changes no more
+  // What warm-up has settled on. Within it, the metric is null.
+  const Metric* metric;
+  double step_size;  // without jitter
 };
 
 using DrawTaker = std::function<void(const Draw&)>;
@@ -32,8 +37,8 @@ class DrawQueue {
   // Waits for the draws that are left.
   ~DrawQueue();
 
-  // Copies the point, and waits if the threads have fallen far behind. Rethrows what an earlier draw's taker
-  // threw.
+  // Copies the vectors, and waits if the threads have fallen far behind. Rethrows what an earlier draw's
+  // taker threw.
   void push(const Draw& draw);
 
   // Waits for the draws that are left, and rethrows likewise.

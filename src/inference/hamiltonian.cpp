@@ -2,38 +2,56 @@
 
 #include <cmath>
 
+#include "inference/vector_loops.hpp"
+
 namespace stanpede::inference {
+
+void Transition::add_acceptance(double energy_error) {
+  const double ratio = std::exp(-std::abs(energy_error));
+  acceptance += energy_error > 0 ? ratio : 1;
+  symmetric_acceptance += 2 * ratio / (1 + ratio);
+}
 
 double Particle::launch(const Position& start, const Metric& metric, RandomStream& random) {
   position = start;
-  double squares = 0;
-  for (size_t i = 0; i < momentum.size(); ++i) {
-    const double normal = random.normal();
-    momentum[i] = normal / std::sqrt(metric.inverse[i]);
-    squares += normal * normal;
+  for (double& value : momentum) value = random.normal();
+  if (!metric.is_diagonal()) {
+    force.resize(momentum.size());
+    metric.whiten(position.gradient, force);
   }
-  return squares / 2 - position.log_density;
+  return dot_product(momentum, momentum) / 2 - position.log_density;
 }
 
 void Particle::begin_leapfrog(double step, const Metric& metric) {
+  if (!metric.is_diagonal()) {
+    add_multiple(step / 2, force, momentum);
+    return metric.move(step, momentum, position.point);
+  }
   const size_t size = momentum.size();
 #pragma omp simd
   for (size_t i = 0; i < size; ++i) {
-    momentum[i] += step / 2 * position.gradient[i];
-    position.point[i] += step * metric.inverse[i] * momentum[i];
+    momentum[i] += step / 2 * metric.scale[i] * position.gradient[i];
+    position.point[i] += step * metric.scale[i] * momentum[i];
   }
 }
 
 double Particle::end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation) {
   if (!std::isfinite(evaluation.log_density)) return HUGE_VAL;
   position.log_density = evaluation.log_density;
-  const size_t size = momentum.size();
   double squares = 0;
+  if (metric.is_diagonal()) {
+    const size_t size = momentum.size();
 #pragma omp simd reduction(+ : squares)
-  for (size_t i = 0; i < size; ++i) {
-    position.gradient[i] = evaluation.gradient[i];
-    momentum[i] += step / 2 * position.gradient[i];
-    squares += metric.inverse[i] * momentum[i] * momentum[i];
+    for (size_t i = 0; i < size; ++i) {
+      position.gradient[i] = evaluation.gradient[i];
+      momentum[i] += step / 2 * metric.scale[i] * position.gradient[i];
+      squares += momentum[i] * momentum[i];
+    }
+  } else {
+    position.gradient.assign(evaluation.gradient.begin(), evaluation.gradient.end());
+    metric.whiten(position.gradient, force);
+    add_multiple(step / 2, force, momentum);
+    squares = dot_product(momentum, momentum);
   }
   return std::isnan(squares) ? HUGE_VAL : squares / 2 - position.log_density;
 }

@@ -3,13 +3,11 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
+#include "inference/metric.hpp"
 #include "support/random.hpp"
 
 namespace stanpede::inference {
-
-using Vector = std::vector<double>;
 
 // The density's answer at a point. Where the log density is not finite, the gradient means nothing.
 struct Evaluation {
@@ -24,13 +22,26 @@ struct Position {
   double log_density = 0;
 };
 
-// A diagonal mass matrix.
-struct Metric {
-  explicit Metric(size_t dimension) : inverse(dimension, 1.0) {}
-  Vector inverse;
+// What a transition tells of itself. Stan CSV records all but the last.
+struct Transition {
+  // Adds a state's share to both kinds of acceptance.
+  void add_acceptance(double energy_error);
+
+  double log_density = 0;
+  double acceptance = 0;
+  double step_size = 0;
+  int depth = 0;
+  int leapfrogs = 0;
+  bool divergent = false;
+  double energy = 0;
+  // It counts a fall in energy as an error too. In equilibrium it has the same mean, and varies less.
+  double symmetric_acceptance = 0;
 };
 
-// With many parameters memory sets the pace, so each half of a step is one pass.
+// The deepest tree whose steps an int can count.
+inline constexpr int kDeepestTree = 30;
+
+// With many parameters memory sets the pace, so with a diagonal metric each half of a step is one pass.
 struct Particle {
   explicit Particle(size_t dimension) : position(dimension), momentum(dimension) {}
 
@@ -44,7 +55,8 @@ struct Particle {
   double end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation);
 
   Position position;
-  Vector momentum;
+  Vector momentum;  // see Note [Whitened momenta]
+  Vector force;     // the whitened gradient, unless the metric is diagonal
 };
 
 }  // namespace stanpede::inference

@@ -17,14 +17,14 @@ class Search {
   Search(const Density& density, const InitialValues& values)
       : density_(density), values_(values), batch_(density.open(1)), position_(density.dimension()) {}
 
-  Position find(uint64_t seed, int chain) {
+  Position find(uint64_t seed, int chain, int index) {
     Vector point(position_.point.size());
     if (point.empty()) return position_;
     int tries = 0;
     for (; tries < kMostTries; ++tries) {
       RandomStream random(seed, kForInitialPoints, chain, tries);
       for (double& value : point) value = values_.radius * (2 * random.uniform() - 1);
-      if (!values_.overwrites.empty()) values_.overwrites[(chain - 1) % values_.overwrites.size()](point);
+      if (!values_.overwrites.empty()) values_.overwrites[index % values_.overwrites.size()](point);
       if (tries > 0 && point == position_.point) break;  // nothing is left to chance
       if (evaluate(point)) return position_;
     }
@@ -79,10 +79,11 @@ class Search {
 }  // namespace
 
 std::vector<Position> find_initial_positions(const Density& density, const InitialValues& values,
-                                             uint64_t seed, int chains) {
+                                             uint64_t seed, int chains, int first_id) {
   Search search(density, values);
   std::vector<Position> positions;
-  for (int chain = 1; chain <= chains; ++chain) positions.push_back(search.find(seed, chain));
+  for (int index = 0; index < chains; ++index)
+    positions.push_back(search.find(seed, first_id + index, index));
   return positions;
 }
 

@@ -17,8 +17,8 @@ struct InitialValues {
   std::function<std::string(std::span<const double> point, int coordinate)> name_coordinate;
 };
 
-// For chains 1 to `chains`. After 100 failures for one of them, throws InputError with the reason.
+// For chains with ids from `first_id`. After 100 failures for one of them, throws InputError with the reason.
 std::vector<Position> find_initial_positions(const Density& density, const InitialValues& values,
-                                             uint64_t seed, int chains);
+                                             uint64_t seed, int chains, int first_id = 1);
 
 }  // namespace stanpede::inference

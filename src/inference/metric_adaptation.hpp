@@ -1,35 +1,29 @@
-// Stan's adaptation of a diagonal metric: the variances of the draws, over windows that double in length.
+// Stan's adaptation of a metric: the draws' variances or covariances, over windows that double in length.
 #pragma once
 
+#include "inference/chain_settings.hpp"
 #include "inference/hamiltonian.hpp"
 
 namespace stanpede::inference {
 
-// How warm-up is divided, in iterations. In the two buffers only the step size is tuned.
-struct WarmupPlan {
-  // Stan's 75, 25 and 50 where they fit. Below 20 iterations there is no window.
-  static WarmupPlan for_length(int warmup);
-
-  int first_buffer = 0;
-  int first_window = 0;
-  int last_buffer = 0;
-};
-
 class MetricAdaptation {
  public:
-  MetricAdaptation(size_t dimension, int warmup);
+  MetricAdaptation(size_t dimension, const ChainSettings& settings);
 
   // Takes the draw of each iteration of warm-up in turn, from 0. True if it has changed the metric.
   bool learn(int iteration, const Position& draw, Metric& metric);
 
  private:
-  void open_window(int start, int64_t length);
+  void add(const Vector& point, double count);
+  Metric estimate(double count) const;
+  void open_next_window();
 
-  int windows_end_;
+  bool dense_;
+  int windows_end_ = 0;
   int window_start_ = 0;
   int window_end_ = 0;
   Vector mean_;
-  Vector squared_deviations_;
+  RowMatrix scatter_;  // sums of products of deviations: the whole matrix, or its diagonal as one row
 };
 
 }  // namespace stanpede::inference

@@ -24,8 +24,8 @@ constexpr int64_t kLeastShare = 2000;
 class Sampler::Ticker {
  public:
   Ticker(const Sampler& sampler, int slots, int team_size, DrawQueue& draws)
-      : warmup_(sampler.settings_.warmup),
-        moves_(sampler.density_.dimension() > 0),
+      : settings_(sampler.settings_),
+        moves_(sampler.runs_.front().chain.moves()),
         batch_(sampler.density_.open(slots)),
         team_(team_size),
         draws_(draws) {}
@@ -73,18 +73,31 @@ class Sampler::Ticker {
     }
   }
 
+  Draw last_draw(const Run& run) const {
+    const Chain& chain = run.chain;
+    const bool in_warmup = chain.iterations() <= settings_.warmup;
+    return {.chain = run.index,
+            .index = chain.iterations() - 1 - (in_warmup ? 0 : settings_.warmup),
+            .in_warmup = in_warmup,
+            .point = chain.draw(),
+            .momentum = chain.momentum(),
+            .gradient = std::span(chain.gradient()).first(chain.momentum().size()),
+            .transition = chain.transition(),
+            .metric = in_warmup ? nullptr : &chain.metric(),
+            .step_size = chain.step_size()};
+  }
+
   void advance(const Slot& slot) {
     Chain& chain = slot.run->chain;
     if (chain.advance(slot.evaluation)) {
-      const int draws = chain.iterations() - warmup_;
-      if (draws > 0)
-        draws_.push({slot.run->index, draws - 1, chain.draw(), chain.transition(), &chain.metric()});
+      const int draws = chain.iterations() - settings_.warmup;
+      if (draws > 0 || settings_.saves_warmup) draws_.push(last_draw(*slot.run));
       if (draws == 0 || chain.finished()) goes_on_ = false;
     }
     post_point(slot);
   }
 
-  int warmup_;
+  const ChainSettings& settings_;
   bool moves_;
   std::unique_ptr<DensityBatch> batch_;
   Team team_;
@@ -93,11 +106,15 @@ class Sampler::Ticker {
   std::atomic<bool> goes_on_ = true;
 };
 
-Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts)
+Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
+                 const std::vector<Vector>& inverse_metrics)
     : density_(density), settings_(settings) {
   runs_.reserve(starts.size());
   for (int index = 0; index < std::ssize(starts); ++index) {
-    runs_.push_back({.index = index, .chain = Chain(settings, index + 1, std::move(starts[index]))});
+    const Vector inverse =
+        inverse_metrics.empty() ? Vector() : inverse_metrics[index % inverse_metrics.size()];
+    runs_.push_back({.index = index,
+                     .chain = Chain(settings, settings.first_id + index, std::move(starts[index]), inverse)});
     if (!runs_.back().chain.finished()) waiting_.push_back(&runs_.back());
   }
   progress_.total_iterations = std::ssize(runs_) * (settings.warmup + settings.draws);
@@ -140,7 +157,7 @@ void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCall
     const double seconds = turn.seconds();
     allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / seconds));
     for (Run* run : held) {
-      if (density_.dimension() > 0) run->uncounted_gradients = static_cast<int64_t>(ticks);
+      if (run->chain.moves()) run->uncounted_gradients = static_cast<int64_t>(ticks);
       (run->counted_iterations < settings_.warmup ? run->report.warmup_seconds
                                                   : run->report.sampling_seconds) += seconds;
     }
@@ -153,6 +170,7 @@ bool Sampler::exchange(std::vector<Run*>& held, int slots, const SamplerCallback
   for (Run* run : held) {
     warm_chains_ += run->counted_iterations < settings_.warmup && !run->chain.in_warmup();
     progress_.iterations += run->chain.iterations() - run->counted_iterations;
+    run->report.gradients += run->uncounted_gradients;
     progress_.gradients += std::exchange(run->uncounted_gradients, 0);
     run->counted_iterations = run->chain.iterations();
     if (!run->chain.finished()) waiting_.push_back(run);

@@ -1,5 +1,5 @@
 // Runs chains to their end: all in one batch where the density prefers that, else one at a time on each
-// thread. A chain's draws depend on its seed, its number and its start, and never on how the work was shared
+// thread. A chain's draws depend on its seed, its id and its start, and never on how the work was shared
 // out.
 #pragma once
 
@@ -18,6 +18,7 @@ namespace stanpede::inference {
 struct ChainReport {
   double warmup_seconds = 0;
   double sampling_seconds = 0;
+  int64_t gradients = 0;   // with warm-up
   int64_t rejections = 0;  // after warm-up
   Vector first_rejected_point;
 };
@@ -38,8 +39,10 @@ struct SamplerCallbacks {
 
 class Sampler {
  public:
-  // A chain for each start, with ids from 1.
-  Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts);
+  // A chain for each start. The first inverse metrics are laid out as Metric::inverse: none, one for all
+  // chains, or one for each. Throws InputError if one is unsound.
+  Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
+          const std::vector<Vector>& inverse_metrics = {});
 
   // If the density or a callback throws, all chains stop, and so does this.
   void run(int threads, const SamplerCallbacks& callbacks);

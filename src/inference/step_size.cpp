@@ -40,8 +40,7 @@ bool StepSizeSearch::advance(const Evaluation& evaluation, const Metric& metric,
       throw InputError(
           "no step is small enough for the sampler to take\n"
           "The log density may jump at the present point: look for a condition or a rounding that depends on "
-          "a "
-          "parameter.");
+          "a parameter.");
     }
   }
   begin_trial(start, metric);
@@ -55,9 +54,10 @@ void StepSizeSearch::begin_trial(const Position& start, const Metric& metric) {
 
 double DualAveraging::learn(double acceptance) {
   const double count = ++transitions_;
-  mean_shortfall_ += (target_ - acceptance - mean_shortfall_) / (count + kT0);
-  const double log_step_size = std::log(10 * first_step_size_) - mean_shortfall_ * std::sqrt(count) / kGamma;
-  mean_log_step_size_ += (log_step_size - mean_log_step_size_) * std::pow(count, -kKappa);
+  mean_shortfall_ += (target_ - acceptance - mean_shortfall_) / (count + settings_.t0);
+  const double log_step_size =
+      std::log(10 * first_step_size_) - mean_shortfall_ * std::sqrt(count) / settings_.gamma;
+  mean_log_step_size_ += (log_step_size - mean_log_step_size_) * std::pow(count, -settings_.kappa);
   return std::exp(log_step_size);
 }
 

@@ -1,6 +1,7 @@
 // The two ways in which warm-up tunes the step size, both from Hoffman and Gelman (2014).
 #pragma once
 
+#include "inference/chain_settings.hpp"
 #include "inference/hamiltonian.hpp"
 
 namespace stanpede::inference {
@@ -35,14 +36,15 @@ class StepSizeSearch {
 // Steers the mean acceptance of transitions to a target.
 class DualAveraging {
  public:
-  static constexpr double kGamma = 0.05;
-  static constexpr double kKappa = 0.75;
-  static constexpr double kT0 = 10;
+  static constexpr double kGamma = AveragingSettings().gamma;
+  static constexpr double kKappa = AveragingSettings().kappa;
+  static constexpr double kT0 = AveragingSettings().t0;
   // Before this many transitions, the average is still that of the bold first guesses.
   static constexpr int kLeastTransitions = 10;
 
   DualAveraging() = default;
-  DualAveraging(double step_size, double target) : first_step_size_(step_size), target_(target) {}
+  DualAveraging(double step_size, double target, const AveragingSettings& settings)
+      : settings_(settings), first_step_size_(step_size), target_(target) {}
 
   // Gives the step size to try next.
   double learn(double acceptance);
@@ -51,6 +53,7 @@ class DualAveraging {
   double settled_step_size() const;
 
  private:
+  AveragingSettings settings_;
   double first_step_size_ = 1;
   double target_ = 0;
   int transitions_ = 0;

@@ -13,23 +13,9 @@
 
 namespace stanpede::inference {
 
-// What Stan CSV records of a transition.
-struct Transition {
-  double log_density = 0;
-  double acceptance = 0;
-  double step_size = 0;
-  int depth = 0;
-  int leapfrogs = 0;
-  bool divergent = false;
-  double energy = 0;
-};
-
-// The deepest tree whose steps an int can count.
-inline constexpr int kDeepestTree = 30;
-
 class Trajectory {
  public:
-  Trajectory(size_t dimension, int max_depth);
+  Trajectory(size_t dimension, int max_depth, bool keeps_momentum);
 
   void begin(const Position& start, const Metric& metric, double step_size, const RandomStream& random);
 
@@ -40,6 +26,9 @@ class Trajectory {
   bool advance(const Evaluation& evaluation, const Metric& metric, Position& selected);
 
   const Transition& transition() const { return transition_; }
+
+  // The draw's, whitened, if it is kept.
+  const Vector& selected_momentum() const { return selected_momentum_; }
 
  private:
   // Consecutive states, in the order of the present direction.
@@ -52,26 +41,28 @@ class Trajectory {
 
   double signed_step() const { return forward_ ? transition_.step_size : -transition_.step_size; }
   void begin_doubling();
-  bool take_state(double energy, const Metric& metric, Position& selected);
+  bool take_state(double energy, Position& selected);
   void consider_proposal(double energy);
   void accept_doubling(Position& selected);
-  bool join(int level, const Metric& metric);
+  bool join(int level);
   void keep_stretch(int level);
 
   int max_depth_;
+  bool keeps_momentum_;
   RandomStream random_;
   std::array<Particle, 2> ends_;  // backward, forward
   bool forward_ = true;
   std::vector<Stretch> stretches_;  // by level: 2^level states
 
-  // Weights are relative to the start's.
   double start_energy_ = 0;
-  double log_weight_ = 0;
-  double doubling_log_weight_ = 0;
+  double least_energy_ = 0;  // a state with this has weight 1, so that no weight overflows
+  double weight_ = 0;
+  double doubling_weight_ = 0;
   Position proposal_;  // drawn from the present doubling's states so far
   double proposal_energy_ = 0;
+  Vector proposal_momentum_;
+  Vector selected_momentum_;
 
-  double acceptance_sum_ = 0;
   Transition transition_;
 };
 

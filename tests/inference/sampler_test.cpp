@@ -239,7 +239,7 @@ TEST(Sampler, NamesAnImproperPosterior) {
 }
 
 TEST(MetricAdaptation, EndsItsWindowsWhereStanDoes) {
-  MetricAdaptation adaptation(1, 1000);
+  MetricAdaptation adaptation(1, {});
   Metric metric(1);
   std::vector<int> ends;
   for (int iteration = 0; iteration < 1000; ++iteration) {

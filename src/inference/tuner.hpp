@@ -1,0 +1,39 @@
+// All that warm-up learns for a chain: its metric and its step size.
+#pragma once
+
+#include <variant>
+
+#include "inference/chain_settings.hpp"
+#include "inference/metric_adaptation.hpp"
+#include "inference/step_size.hpp"
+
+namespace stanpede::inference {
+
+class Tuner {
+ public:
+  // `inverse_metric` is as Metric::inverse, or empty for the default. Throws InputError if it is unsound.
+  Tuner(const ChainSettings& settings, const Position& start, const Vector& inverse_metric);
+
+  // Whether a StepSizeSearch must come before the next transition. restart() takes its result.
+  bool needs_search() const { return needs_search_; }
+  void restart(double step_size);
+
+  // Takes each iteration of warm-up in turn, from 0. It may change the metric and the step size.
+  void learn(int iteration, const Transition& transition, const Position& draw);
+
+  const Metric& metric() const { return metric_; }
+  double step_size() const { return step_size_; }
+
+  // The step for one transition, with jitter if there is any.
+  double draw_step_size(RandomStream& random) const;
+
+ private:
+  ChainSettings settings_;
+  Metric metric_;
+  double step_size_;
+  bool needs_search_;
+  DualAveraging averaging_;
+  std::variant<std::monostate, MetricAdaptation> adaptation_;
+};
+
+}  // namespace stanpede::inference
