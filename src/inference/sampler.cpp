@@ -60,6 +60,13 @@ class Sampler::Ticker {
     std::copy(point.begin(), point.end(), slot.point.begin());
   }
 
+  static void note_rejection(Run& run) {
+    const bool in_warmup = run.chain.in_warmup();
+    Vector& first = in_warmup ? run.report.first_rejected_point_in_warmup : run.report.first_rejected_point;
+    if (first.empty()) first = run.chain.point();
+    run.report.rejections += !in_warmup;
+  }
+
   void evaluate() {
     const int count = static_cast<int>(slots_.size());
     batch_->evaluate(count);
@@ -67,9 +74,7 @@ class Sampler::Ticker {
       auto& [run, point, evaluation] = slots_[slot];
       point = batch_->point(slot);
       evaluation = {batch_->log_density(slot), batch_->gradient(slot)};
-      const bool counts =
-          evaluation.log_density == -HUGE_VAL && batch_->rejected(slot) && !run->chain.in_warmup();
-      if (counts && run->report.rejections++ == 0) run->report.first_rejected_point = run->chain.point();
+      if (evaluation.log_density == -HUGE_VAL && batch_->rejected(slot)) note_rejection(*run);
     }
   }
 
@@ -117,6 +122,7 @@ Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vec
                      .chain = Chain(settings, settings.first_id + index, std::move(starts[index]), inverse)});
     if (!runs_.back().chain.finished()) waiting_.push_back(&runs_.back());
   }
+  progress_.chain_iterations.resize(runs_.size());
   progress_.total_iterations = std::ssize(runs_) * (settings.warmup + settings.draws);
 }
 
@@ -172,7 +178,7 @@ bool Sampler::exchange(std::vector<Run*>& held, int slots, const SamplerCallback
     progress_.iterations += run->chain.iterations() - run->counted_iterations;
     run->report.gradients += run->uncounted_gradients;
     progress_.gradients += std::exchange(run->uncounted_gradients, 0);
-    run->counted_iterations = run->chain.iterations();
+    progress_.chain_iterations[run->index] = run->counted_iterations = run->chain.iterations();
     if (!run->chain.finished()) waiting_.push_back(run);
   }
   held.clear();

@@ -21,6 +21,7 @@ struct ChainReport {
   int64_t gradients = 0;   // with warm-up
   int64_t rejections = 0;  // after warm-up
   Vector first_rejected_point;
+  Vector first_rejected_point_in_warmup;
 };
 
 struct Progress {
@@ -28,6 +29,7 @@ struct Progress {
   int64_t total_iterations = 0;
   int64_t gradients = 0;  // of all chains together
   bool in_warmup = true;  // while any chain is
+  std::vector<int> chain_iterations;
 };
 
 struct SamplerCallbacks {
