@@ -9,6 +9,13 @@
 #include "targets/device.hpp"
 
 namespace stanpede::cli {
+namespace {
+
+struct BenchArguments {
+  ModelArguments model;
+  int chains = 4;
+  bool json = false;
+};
 
 void bench(const BenchArguments& arguments) {
   const Stopwatch compilation;
@@ -26,6 +33,18 @@ void bench(const BenchArguments& arguments) {
                              count_of(arguments.chains, "chain"), describe_duration(seconds), device,
                              describe_duration(compile_seconds)));
   }
+}
+
+}  // namespace
+
+Command bench_command() {
+  const auto arguments = std::make_shared<BenchArguments>();
+  return {.name = "bench",
+          .help = "Time one gradient of all chains",
+          .example = "model.stan --data data.json --device cuda",
+          .options = arguments->model.options() +
+                     Options{chains_option(arguments->chains), json_option(arguments->json)},
+          .run = [arguments] { bench(*arguments); }};
 }
 
 }  // namespace stanpede::cli

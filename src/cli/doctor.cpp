@@ -103,8 +103,6 @@ bool examine(const char* family) {
   return healthy;
 }
 
-}  // namespace
-
 void doctor() {
   write_output(fmt::format("stanpede {}\n\n", STANPEDE_VERSION));
   std::string failed;
@@ -118,6 +116,12 @@ void doctor() {
   }
   if (!failed.empty()) throw DeviceError(fmt::format("{} failed the test; see above", failed));
   write_output("Every usable device passed.\n");
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {.name = "doctor", .help = "Test each device, and say how to mend what fails", .run = doctor};
 }
 
 }  // namespace stanpede::cli

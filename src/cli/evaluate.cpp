@@ -47,7 +47,10 @@ std::vector<std::string> evaluate_points(const model::Model& model,
   return results;
 }
 
-}  // namespace
+struct EvaluateArguments {
+  ModelArguments model;
+  std::string points;
+};
 
 void evaluate(const EvaluateArguments& arguments) {
   const io::PointsFile file(arguments.points);
@@ -57,6 +60,19 @@ void evaluate(const EvaluateArguments& arguments) {
                            io::json_string(model->device().id),
                            io::json_list(model->columns(), io::json_string),
                            io::json_list(results, std::identity(), ",\n            ")));
+}
+
+}  // namespace
+
+Command evaluate_command() {
+  const auto arguments = std::make_shared<EvaluateArguments>();
+  return {.name = "evaluate",
+          .help = "Print the log density, gradient and outputs at given points",
+          .example = "model.stan --data data.json --points points.json",
+          .options = arguments->model.options() +
+                     Options{required(path_option("--points", "FILE", arguments->points,
+                                                  "A JSON list of unconstrained points"))},
+          .run = [arguments] { evaluate(*arguments); }};
 }
 
 }  // namespace stanpede::cli

@@ -97,7 +97,12 @@ std::string remarks(const model::Explanation& explanation, bool splits_rows) {
   return text.empty() ? text : "\n" + text;
 }
 
-}  // namespace
+struct ExplainArguments {
+  ModelArguments model;
+  int chains = 4;
+  bool measure = false;
+  bool json = false;
+};
 
 void explain(const ExplainArguments& arguments) {
   const model::ModelOptions options = model_options(arguments.model, arguments.chains);
@@ -123,6 +128,20 @@ void explain(const ExplainArguments& arguments) {
       inference::time_gradient(model->density(), arguments.chains, arguments.model.threads);
   write_output(fmt::format("\nMeasured: one gradient of {} takes {}.\n", count_of(arguments.chains, "chain"),
                            describe_duration(seconds)));
+}
+
+}  // namespace
+
+Command explain_command() {
+  const auto arguments = std::make_shared<ExplainArguments>();
+  return {.name = "explain",
+          .help = "Say what runs where, and why",
+          .example = "model.stan --data data.json --measure",
+          .options = arguments->model.options() + Options{chains_option(arguments->chains),
+                                                          switch_option("--measure", arguments->measure,
+                                                                        "Time each kernel and profile block"),
+                                                          json_option(arguments->json)},
+          .run = [arguments] { explain(*arguments); }};
 }
 
 }  // namespace stanpede::cli

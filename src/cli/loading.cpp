@@ -1,45 +1,51 @@
 #include "cli/loading.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cctype>
+#include <cmath>
 
 #include "cli/messages.hpp"
-#include "io/data_file.hpp"
-#include "model/team.hpp"
-#include "support/files.hpp"
+#include "fitting/loading.hpp"
+#include "io/text.hpp"
+#include "support/errors.hpp"
 #include "support/terminal.hpp"
-#include "syntax/load.hpp"
 
 namespace stanpede::cli {
 namespace {
 
-std::shared_ptr<const syntax::Program> load_program(const std::string& path) {
-  std::vector<std::string> notes;
-  std::shared_ptr<const syntax::Program> program = syntax::load_program(path, notes);
-  if (model::is_follower()) notes.clear();
-  for (const std::string& text : notes) note(text);
-  return program;
-}
+constexpr int kMostThreads = 4096;
 
-// "007-density-fuse.txt" for "density: fuse". A title with an extension keeps it.
-std::string dump_file_name(int number, std::string_view title) {
-  std::string name = fmt::format("{:03}-", number);
-  for (const char c : title) {
-    if (std::isalnum(static_cast<unsigned char>(c)) || c == '.' || c == '_') {
-      name += c;
-    } else if (name.back() != '-') {
-      name += '-';
-    }
+uint64_t bytes_in(const std::string& size) {
+  const size_t digits = std::min(size.find_first_not_of("0123456789."), size.size());
+  std::string unit = size.substr(digits);
+  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const int shift = unit == "kb" ? 10 : unit == "mb" ? 20 : unit == "gb" ? 30 : 0;
+  const double bytes = std::ldexp(io::parse_number(size.substr(0, digits)).value_or(0), shift);
+  if (shift == 0 || bytes < 8 || bytes > 0x1p56) {
+    throw UsageError("--device-memory takes a size in KB, MB or GB, such as 64MB, not " +
+                     io::quote_briefly(size));
   }
-  return title.find('.') == std::string_view::npos ? name + ".txt" : name;
+  return static_cast<uint64_t>(bytes);
 }
 
 }  // namespace
 
-void check(const std::string& program) { load_program(program); }
+Options ModelArguments::options() {
+  return {
+      program_option(program),
+      path_option("--data", "FILE", data, "Its data, in JSON or R's dump format"),
+      {"--device",
+       "ID",
+       "auto, cpu, cuda[:N] or opencl[:PLATFORM:DEVICE], or several with commas",
+       [this](const std::string& text) { device = text; },
+       device,
+       {"auto", "cpu", "cuda", "opencl"}},
+      choice_option("--split", split, {"chains", "rows"}, "What each of several devices or MPI ranks takes"),
+      {"--device-memory", "SIZE", "The most memory to take on each GPU, such as 64MB or 2GB",
+       [this](const std::string& text) { device_memory = bytes_in(text); }},
+      count_option("--threads", threads, 1, kMostThreads, "CPU threads in all"),
+      path_option("--dump", "DIR", dump, "Write the IR after each pass, and the emitted code")};
+}
 
 model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
   model::ModelOptions options{.device = arguments.device,
@@ -49,22 +55,24 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
                               .chains = chains,
                               .cores = arguments.threads,
                               .output = write_error};
-  if (!arguments.dump.empty()) {
-    options.dump = [folder = arguments.dump, count = std::make_shared<std::atomic<int>>()](
-                       std::string_view title, std::string_view text) {
-      make_folder(folder);
-      write_file(join_path(folder, dump_file_name(++*count, title)), text);
-    };
-  }
+  if (!arguments.dump.empty()) options.dump = fitting::dump_into(arguments.dump);
   return options;
 }
 
 std::unique_ptr<model::Model> load_model(const ModelArguments& arguments,
                                          const model::ModelOptions& options) {
-  std::shared_ptr<const syntax::Program> program = load_program(arguments.program);
+  std::shared_ptr<const syntax::Program> program = fitting::load_program(arguments.program, note);
   io::DataFile data = arguments.data.empty() ? io::DataFile() : io::DataFile::load(arguments.data);
-  if (model::is_follower()) model::serve_leader(std::move(program), std::move(data), options);
-  return std::make_unique<model::Model>(std::move(program), data, options);
+  return fitting::load_model(std::move(program), std::move(data), options);
+}
+
+Command check_command() {
+  const auto program = std::make_shared<std::string>();
+  return {.name = "check",
+          .help = "Parse and type-check a program",
+          .example = "model.stan",
+          .options = {program_option(*program)},
+          .run = [program] { fitting::load_program(*program, note); }};
 }
 
 }  // namespace stanpede::cli

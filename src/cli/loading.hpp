@@ -5,8 +5,22 @@
 
 #include "cli/commands.hpp"
 #include "model/model.hpp"
+#include "support/threads.hpp"
 
 namespace stanpede::cli {
+
+// Wherever a model runs.
+struct ModelArguments {
+  std::string program;
+  std::string data;
+  std::string device = "auto";
+  std::string split = "chains";
+  uint64_t device_memory = 0;
+  int threads = available_cores();
+  std::string dump;
+
+  Options options();
+};
 
 // What the program prints goes to standard error.
 model::ModelOptions model_options(const ModelArguments& arguments, int chains);

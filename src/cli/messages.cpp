@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cmath>
 
 #include "support/terminal.hpp"
 
@@ -21,19 +20,5 @@ std::string labelled(Severity severity, std::string_view text, bool in_color) {
 }
 
 void note(std::string_view text) { write_error(labelled(Severity::Note, text, error_takes_color())); }
-
-std::string count_of(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string describe_duration(double seconds) {
-  if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
-  if (seconds < 0.9995) return fmt::format("{:.3g} ms", seconds * 1e3);
-  if (seconds < 9.95) return fmt::format("{:.2g} s", seconds);
-  const int64_t whole = std::llround(seconds);
-  if (whole < 60) return fmt::format("{} s", whole);
-  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
-  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
-}
 
 }  // namespace stanpede::cli

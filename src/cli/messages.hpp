@@ -1,9 +1,10 @@
 // The wording that the commands share.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "support/wording.hpp"
 
 namespace stanpede::cli {
 
@@ -14,11 +15,5 @@ std::string labelled(Severity severity, std::string_view text, bool in_color = f
 
 // To standard error.
 void note(std::string_view text);
-
-// "1 chain", "4 chains".
-std::string count_of(int64_t count, std::string_view noun);
-
-// "12.3 us", "4.5 s", "3 min 20 s", "2 h 05 min".
-std::string describe_duration(double seconds);
 
 }  // namespace stanpede::cli

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
 #include <istream>
-#include <map>
 #include <utility>
 
 #include "io/text.hpp"
@@ -32,80 +30,65 @@ std::vector<std::string> split_header(std::string_view line) {
   return names;
 }
 
-// The comments of the form "# key = value (Default)".
-class Settings {
- public:
-  void take(std::string_view comment) {
-    const size_t equals = comment.find('=');
-    if (equals == std::string_view::npos) return;
-    const std::string_view value = trim_spaces(comment.substr(equals + 1));
-    values_[std::string(trim_spaces(comment.substr(0, equals)))] =
-        value.substr(0, value.find_first_of(" ,\""));
-  }
+// A comment of the form "# key = value (Default)".
+void take_setting(std::string_view comment, ChainFacts& facts) {
+  const size_t equals = comment.find('=');
+  if (equals == std::string_view::npos) return;
+  const std::string_view value = trim_spaces(comment.substr(equals + 1));
+  facts.settings[std::string(trim_spaces(comment.substr(0, equals)))] =
+      value.substr(0, value.find_first_of(" ,\""));
+}
 
-  std::string_view text(const std::string& key) const {
-    const auto entry = values_.find(key);
-    return entry == values_.end() ? std::string_view() : entry->second;
-  }
-
-  std::optional<int> count(const std::string& key) const {
-    const std::optional<double> value = parse_number(text(key));
-    return value >= 1 && value <= INT_MAX ? std::optional(static_cast<int>(*value)) : std::nullopt;
-  }
-
-  // The rows before the draws: saved warm-up, or the mean of a variational approximation.
-  size_t leading_rows() const {
-    if (text("method") == "variational") return 1;
-    const bool saved = text("save_warmup") == "true" || text("save_warmup") == "1";
-    if (!saved || text("algorithm") == "fixed_param") return 0;
-    const size_t thin = count("thin").value_or(1);
-    return (count("num_warmup").value_or(0) + thin - 1) / thin;
-  }
-
- private:
-  std::map<std::string, std::string> values_;
-};
+// The rows before the draws: saved warm-up, or the mean of a variational approximation.
+size_t leading_rows(const ChainFacts& facts) {
+  if (facts.text("method") == "variational") return 1;
+  const bool saved = facts.text("save_warmup") == "true" || facts.text("save_warmup") == "1";
+  if (!saved || facts.text("algorithm") == "fixed_param") return 0;
+  const size_t thin = facts.count("thin").value_or(1);
+  return (facts.count("num_warmup").value_or(0) + thin - 1) / thin;
+}
 
 }  // namespace
 
-CsvReader::CsvReader(std::string path) : path_(std::move(path)) {
-  const std::unique_ptr<std::istream> file = open_text_file(path_);
-  Settings settings;
+CsvReader::CsvReader(const std::string& path) {
+  facts_.name = path;
+  const std::unique_ptr<std::istream> file = open_text_file(path);
+  std::vector<std::string> names;
   std::string line;
   int64_t offset = file->tellg();
   for (int64_t number = 1; std::getline(*file, line); ++number, offset += std::ssize(line) + 1) {
     const std::string_view content = trim_spaces(line);
     if (content.starts_with('#') || content.starts_with("\"#")) {
-      if (columns_.empty()) settings.take(content.substr(content.find('#') + 1));
+      if (names.empty()) take_setting(content.substr(content.find('#') + 1), facts_);
     } else if (content.find_first_not_of(',') == std::string_view::npos) {
       continue;
-    } else if (columns_.empty()) {
-      columns_ = split_header(content);
-      if (parse_number(columns_.front()) || content.find_first_of(";\t{") != std::string_view::npos) {
+    } else if (names.empty()) {
+      names = split_header(content);
+      if (parse_number(names.front()) || content.find_first_of(";\t{") != std::string_view::npos) {
         throw InputError(
             fmt::format("{}:{}: expected the names of Stan CSV's columns, with commas between, but found {}",
-                        path_, number, quote_briefly(content)));
+                        path, number, quote_briefly(content)));
       }
     } else if (const size_t fields = std::count(line.begin(), line.end(), ',') + 1;
-               file->eof() && (fields < columns_.size() || content.ends_with(','))) {
+               file->eof() && (fields < names.size() || content.ends_with(','))) {
       break;
-    } else if (fields != columns_.size()) {
-      throw InputError(fmt::format("{}:{}: this row has {} values, but there are {} columns", path_, number,
-                                   fields, columns_.size()));
+    } else if (fields != names.size()) {
+      throw InputError(fmt::format("{}:{}: this row has {} values, but there are {} columns", path, number,
+                                   fields, names.size()));
     } else {
       rows_.push_back({offset, number});
     }
   }
-  if (file->bad()) throw InputError(fmt::format("cannot read '{}' to its end", path_));
-  if (columns_.empty()) throw InputError(path_ + ": this is not Stan CSV: it has no line of column names");
+  if (file->bad()) throw InputError(fmt::format("cannot read '{}' to its end", path));
+  if (names.empty()) throw InputError(path + ": this is not Stan CSV: it has no line of column names");
   rows_.erase(rows_.begin(),
-              rows_.begin() + static_cast<ptrdiff_t>(std::min(settings.leading_rows(), rows_.size())));
-  start_group_ = settings.count("stanpede_start_group");
-  max_depth_ = settings.count("max_depth");
+              rows_.begin() + static_cast<ptrdiff_t>(std::min(leading_rows(facts_), rows_.size())));
+  facts_.columns = std::make_shared<std::vector<std::string>>(std::move(names));
+  facts_.draws = static_cast<int>(rows_.size());
 }
 
 void CsvReader::read_columns(std::span<const std::span<double>> columns) {
-  const std::unique_ptr<std::istream> file = open_text_file(path_);
+  const std::unique_ptr<std::istream> file = open_text_file(facts_.name);
   std::streambuf& bytes = *file->rdbuf();
   std::string field;
   int64_t offset = -1;
@@ -120,8 +103,9 @@ void CsvReader::read_columns(std::span<const std::span<double>> columns) {
       const std::string_view text = unquote(field);
       const std::optional<double> value = text == "NA" ? NAN : parse_number(text);
       if (!value) {
-        throw InputError(fmt::format("{}:{}: the column {} has {}, which is not a number", path_, row.line,
-                                     quote_briefly(columns_[next_column_ + column]), quote_briefly(text)));
+        throw InputError(fmt::format("{}:{}: the column {} has {}, which is not a number", facts_.name,
+                                     row.line, quote_briefly((*facts_.columns)[next_column_ + column]),
+                                     quote_briefly(text)));
       }
       columns[column][draw] = *value;
     }

@@ -2,27 +2,18 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
+
+#include "io/chain_reader.hpp"
 
 namespace stanpede::io {
 
 // Every fault is an InputError that names the file and the line.
-class CsvReader {
+class CsvReader : public ChainReader {
  public:
   // Finds the draws, which leave out saved warm-up, and a last row that was cut short.
-  explicit CsvReader(std::string path);
+  explicit CsvReader(const std::string& path);
 
-  const std::string& path() const { return path_; }
-  const std::vector<std::string>& columns() const { return columns_; }
-  int draws() const { return static_cast<int>(rows_.size()); }
-  std::optional<int> max_depth() const { return max_depth_; }
-  std::optional<int> start_group() const { return start_group_; }
-
-  // Fills each span with the first draws of the next column. The spans are equally long.
-  void read_columns(std::span<const std::span<double>> columns);
+  void read_columns(std::span<const std::span<double>> columns) override;
 
  private:
   struct Row {
@@ -30,12 +21,8 @@ class CsvReader {
     int64_t line;
   };
 
-  std::string path_;
-  std::vector<std::string> columns_;
   std::vector<Row> rows_;
   size_t next_column_ = 0;
-  std::optional<int> max_depth_;
-  std::optional<int> start_group_;
 };
 
 // "theta[1,2]" for the column "theta.1.2", and "x.2[1].real" for "x:2.1.real".

@@ -7,6 +7,7 @@
 #include "io/csv_writer.hpp"
 #include "io/data_file.hpp"
 #include "io/json_writer.hpp"
+#include "io/run_record.hpp"
 #include "io/scratch_folder.hpp"
 
 namespace stanpede::io {
@@ -136,34 +137,46 @@ TEST(Json, KeepsTextAsTextAndNumbersExact) {
             R"([0.30000000000000004, 1000000, "NaN", "-Inf"])");
 }
 
-const SampleSettings kSettings = {.version = "0.1.0",
-                                  .model = "line",
-                                  .data_file = "my data.json",
-                                  .init = "2",
-                                  .device = "cuda:0",
-                                  .device_name = "NVIDIA H200",
-                                  .start_time = "2026-01-02 03:04:05 UTC",
-                                  .seed = 7,
-                                  .warmup = 1000,
-                                  .draws = 10,
-                                  .max_depth = 10,
-                                  .delta = 0.8,
-                                  .gamma = 0.05,
-                                  .kappa = 0.75,
-                                  .t0 = 10,
-                                  .init_buffer = 75,
-                                  .term_buffer = 50,
-                                  .window = 25};
+RunRecord sample_run() {
+  const Setting adapt = Setting::group("adapt", {{"engaged", true},
+                                                 {"gamma", 0.05},
+                                                 {"delta", 0.8},
+                                                 {"kappa", 0.75},
+                                                 {"t0", 10},
+                                                 {"init_buffer", 75},
+                                                 {"term_buffer", 50},
+                                                 {"window", 25}});
+  const Setting algorithm = Setting::choice("algorithm", "hmc",
+                                            {Setting::choice("engine", "nuts", {{"max_depth", 10}}),
+                                             Setting::choice("metric", "diag_e"),
+                                             {"stepsize", 1},
+                                             {"stepsize_jitter", 0}});
+  return {
+      .method = Setting::choice(
+          "method", "sample",
+          {{"num_samples", 10}, {"num_warmup", 1000}, {"save_warmup", false}, {"thin", 1}, adapt, algorithm}),
+      .version = "0.1.0",
+      .model = "line",
+      .data_file = "my data.json",
+      .init = "2",
+      .device = "cuda:0",
+      .device_name = "NVIDIA H200",
+      .start_time = "2026-01-02 03:04:05 UTC",
+      .seed = 7,
+      .id = 2};
+}
 
 // Ten rows, of which `kept` stay.
-std::string write_chain(const std::string& path, const SampleSettings& settings, int kept) {
-  CsvWriter writer(path, settings, 2,
+std::string write_chain(const std::string& path, const RunRecord& run, int kept) {
+  CsvWriter writer(path, head_comments(run),
                    {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__",
                     "energy__", "b.1", "b.2"});
-  writer.write_adaptation(0.5, Reals{1.5, 2e-7});
+  writer.write_comments(adaptation_comments(0.5, Reals{1.5, 2e-7}, false));
   for (double i = 1; i <= 10; ++i)
     writer.write_row(Reals{-i, 0.875, 0.5, 2, 3, 0, i + 1, 1 / i, i < 10 ? 1e6 * i : NAN});
-  writer.finish(kept, 1.25, 1e-5);
+  writer.cut(kept, head_comments(run));
+  writer.write_comments(timing_comments(1.25, 1e-5));
+  writer.flush();
   return read_text_file(path);
 }
 
@@ -177,13 +190,13 @@ Reals first_column(const std::string& path) {
 // Files of this format are in users' hands. A new format gets a new sample, and the reader keeps this one.
 TEST(Csv, WritesFormatOne) {
   const ScratchFolder folder;
-  EXPECT_EQ(write_chain(folder.path("chain.csv"), kSettings, 10), read_text_file("samples/format-1.csv"));
+  EXPECT_EQ(write_chain(folder.path("chain.csv"), sample_run(), 10), read_text_file("samples/format-1.csv"));
 }
 
 TEST(Csv, ReadsFormatOneAFewColumnsAtATime) {
   CsvReader reader("samples/format-1.csv");
   ASSERT_EQ(reader.draws(), 10);
-  EXPECT_EQ(reader.max_depth(), 10);
+  EXPECT_EQ(reader.facts().count("max_depth"), 10);
   EXPECT_EQ(reader.columns().back(), "b.2");
   Reals a(10), b(10), c(10);
   for (int block = 0; block < 3; ++block)
@@ -193,22 +206,22 @@ TEST(Csv, ReadsFormatOneAFewColumnsAtATime) {
   EXPECT_TRUE(std::isnan(c[9]));
 }
 
-TEST(Csv, CorrectsTheCountOfARunThatStoppedEarly) {
+TEST(Csv, CutsARunThatStoppedEarly) {
   const ScratchFolder folder;
-  EXPECT_THAT(write_chain(folder.path("chain.csv"), kSettings, 3), HasSubstr(" num_samples = 3\n"));
+  EXPECT_THAT(write_chain(folder.path("chain.csv"), sample_run(), 3), HasSubstr("3000000\n# \n#  Elapsed"));
   EXPECT_EQ(first_column(folder.path("chain.csv")), (Reals{-1, -2, -3}));
 }
 
 TEST(Csv, NeverReplacesAFile) {
   const ScratchFolder folder;
   const std::string path = folder.write("chain.csv", "precious");
-  EXPECT_THAT(fault_of([&] { write_chain(path, kSettings, 10); }), HasSubstr("cannot write"));
+  EXPECT_THAT(fault_of([&] { write_chain(path, sample_run(), 10); }), HasSubstr("cannot write"));
   EXPECT_EQ(read_text_file(path), "precious");
 }
 
 TEST(Csv, KeepsNamesFromPassingForSettings) {
   const ScratchFolder folder;
-  SampleSettings settings = kSettings;
+  RunRecord settings = sample_run();
   settings.data_file = "a\n# thin = 5, fixed_param";
   const std::string text = write_chain(folder.path("chain.csv"), settings, 10);
   EXPECT_THAT(text, Not(HasSubstr("thin = 5")));

@@ -1,5 +1,4 @@
-// The figures of a fit, from its Stan CSV files. These are read a block of columns at a time, to bound the
-// memory.
+// The figures of a fit. Its draws are read a block of columns at a time, to bound the memory.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +7,9 @@
 #include <vector>
 
 #include "inference/summary.hpp"
+#include "io/chain_reader.hpp"
 
-namespace stanpede::cli {
+namespace stanpede::fitting {
 
 struct Quantity {
   std::string column;
@@ -31,7 +31,7 @@ struct FitSummary {
   std::vector<double> energy_fractions;  // E-BFMI, by chain
 };
 
-// A file for each chain. Throws InputError unless all have the same columns, and one has a draw.
-FitSummary summarize_fit(const std::vector<std::string>& files, int threads);
+// From io::open_chains or MemoryTable::readers. Throws InputError unless all have the same columns, and one has a draw.
+FitSummary summarize_fit(io::ChainReaders chains, int threads);
 
-}  // namespace stanpede::cli
+}  // namespace stanpede::fitting

@@ -1,4 +1,4 @@
-#include "cli/fit_summary.hpp"
+#include "fitting/fit_summary.hpp"
 
 #include <fmt/core.h>
 
@@ -7,12 +7,11 @@
 #include <map>
 
 #include "inference/mixing.hpp"
-#include "io/csv_reader.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/threads.hpp"
 
-namespace stanpede::cli {
+namespace stanpede::fitting {
 namespace {
 
 constexpr size_t kBlockValues = size_t{1} << 22;
@@ -24,14 +23,14 @@ void for_each_in_parallel(size_t count, int threads, const std::function<void(si
   });
 }
 
-void require_same_columns(const io::CsvReader& first, const io::CsvReader& other) {
+void require_same_columns(const io::ChainReader& first, const io::ChainReader& other) {
   const std::vector<std::string>& ours = first.columns();
   const std::vector<std::string>& theirs = other.columns();
   if (ours == theirs) return;
   const auto [wanted, found] = std::mismatch(ours.begin(), ours.end(), theirs.begin(), theirs.end());
   throw InputError(fmt::format(
-      "'{}' and '{}' are not chains of one fit: column {} is {} in one and {} in the other", first.path(),
-      other.path(), wanted - ours.begin() + 1, wanted == ours.end() ? "missing" : io::quote_briefly(*wanted),
+      "'{}' and '{}' are not chains of one fit: column {} is {} in one and {} in the other", first.facts().name,
+      other.facts().name, wanted - ours.begin() + 1, wanted == ours.end() ? "missing" : io::quote_briefly(*wanted),
       found == theirs.end() ? "missing" : io::quote_briefly(*found)));
 }
 
@@ -39,39 +38,36 @@ bool is_summarized(const std::string& column) { return column == "lp__" || !colu
 
 // Numbered from 0. Empty unless every chain has a group, and there are several, with two chains each on
 // average.
-std::vector<int> start_groups(const std::vector<io::CsvReader>& readers) {
+std::vector<int> start_groups(const io::ChainReaders& readers) {
   std::map<int, int> numbers;
   std::vector<int> groups;
-  for (const io::CsvReader& reader : readers) {
-    if (!reader.start_group()) return {};
-    groups.push_back(numbers.emplace(*reader.start_group(), numbers.size()).first->second);
+  for (const auto& reader : readers) {
+    const std::optional<int> group = reader->facts().count("stanpede_start_group");
+    if (!group) return {};
+    groups.push_back(numbers.emplace(*group, numbers.size()).first->second);
   }
   return numbers.size() > 1 && groups.size() >= 2 * numbers.size() ? groups : std::vector<int>();
 }
 
 class FitReader {
  public:
-  FitReader(const std::vector<std::string>& files, int threads) : threads_(threads) {
-    for (const std::string& file : files) {
-      const io::CsvReader& reader = readers_.emplace_back(file);
-      require_same_columns(readers_.front(), reader);
-      if (reader.draws() == 0) {
-        ++fit_.empty_chains;
-        readers_.pop_back();
-        continue;
-      }
-      fit_.draws = fit_.chains++ == 0 ? reader.draws() : std::min(fit_.draws, reader.draws());
-      fit_.longest_draws = std::max(fit_.longest_draws, reader.draws());
+  FitReader(io::ChainReaders chains, int threads) : threads_(threads), readers_(std::move(chains)) {
+    for (const auto& reader : readers_) require_same_columns(*readers_.front(), *reader);
+    const std::string first = readers_.front()->facts().name;
+    fit_.empty_chains = static_cast<int>(std::erase_if(readers_, [](const auto& reader) { return reader->draws() == 0; }));
+    if (readers_.empty()) throw InputError(fmt::format("'{}' has no draws", first));
+    for (const auto& reader : readers_) {
+      fit_.draws = fit_.chains++ == 0 ? reader->draws() : std::min(fit_.draws, reader->draws());
+      fit_.longest_draws = std::max(fit_.longest_draws, reader->draws());
     }
-    if (readers_.empty()) throw InputError(fmt::format("'{}' has no draws", files.front()));
-    fit_.max_depth = readers_.front().max_depth();
+    fit_.max_depth = readers_.front()->facts().count("max_depth");
   }
 
   FitSummary summarize() && {
     const std::vector<int> groups = start_groups(readers_);
     fit_.nested = !groups.empty();
     const inference::Summarizer summarizer(fit_.chains, fit_.draws, groups);
-    const std::vector<std::string>& names = readers_.front().columns();
+    const std::vector<std::string>& names = readers_.front()->columns();
     const size_t width = std::max<size_t>(1, kBlockValues / column_length());
     for (size_t first = 0; first < names.size(); first += width) {
       const size_t count = std::min(width, names.size() - first);
@@ -99,7 +95,7 @@ class FitReader {
     for_each_in_parallel(readers_.size(), threads_, [&](size_t chain) {
       std::vector<std::span<double>> columns(count);
       for (size_t i = 0; i < count; ++i) columns[i] = chain_of(column(i), chain);
-      readers_[chain].read_columns(columns);
+      readers_[chain]->read_columns(columns);
     });
   }
 
@@ -119,15 +115,15 @@ class FitReader {
   }
 
   int threads_;
-  std::vector<io::CsvReader> readers_;
+  io::ChainReaders readers_;
   std::vector<double> block_;  // by column, then chain, then draw
   FitSummary fit_;
 };
 
 }  // namespace
 
-FitSummary summarize_fit(const std::vector<std::string>& files, int threads) {
-  return FitReader(files, threads).summarize();
+FitSummary summarize_fit(io::ChainReaders chains, int threads) {
+  return FitReader(std::move(chains), threads).summarize();
 }
 
-}  // namespace stanpede::cli
+}  // namespace stanpede::fitting

@@ -1,4 +1,4 @@
-#include "cli/fit_report.hpp"
+#include "fitting/summary_table.hpp"
 
 #include <fmt/core.h>
 
@@ -6,12 +6,9 @@
 #include <array>
 #include <cmath>
 
-#include "cli/fit_warnings.hpp"
-#include "cli/messages.hpp"
 #include "io/csv_reader.hpp"
-#include "support/terminal.hpp"
 
-namespace stanpede::cli {
+namespace stanpede::fitting {
 namespace {
 
 using Row = std::array<std::string, 10>;
@@ -86,17 +83,9 @@ std::string table(const std::vector<const Quantity*>& quantities, bool nested) {
 
 }  // namespace
 
-void print_fit_report(const FitSummary& fit, size_t most_rows,
-                      const std::vector<std::string>& more_warnings) {
+SummaryTable summary_table(const FitSummary& fit, size_t most_rows) {
   const std::vector<const Quantity*> shown = choose_rows(fit.quantities, most_rows);
-  std::string text = table(shown, fit.nested);
-  if (const int64_t hidden = std::ssize(fit.quantities) - std::ssize(shown); hidden > 0) {
-    text += fmt::format("... and {}, which 'stanpede summary' shows.\n", count_of(hidden, "more row"));
-  }
-  std::vector<std::string> warnings = fit_warnings(fit);
-  warnings.insert(warnings.end(), more_warnings.begin(), more_warnings.end());
-  for (const std::string& warning : warnings) text += "\n" + labelled(Severity::Warning, warning);
-  write_output(text);
+  return {table(shown, fit.nested), std::ssize(fit.quantities) - std::ssize(shown)};
 }
 
-}  // namespace stanpede::cli
+}  // namespace stanpede::fitting

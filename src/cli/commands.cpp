@@ -1,0 +1,18 @@
+#include "cli/commands.hpp"
+
+namespace stanpede::cli {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+  commands.push_back(sample_command());
+  commands.push_back(summary_command());
+  commands.push_back(check_command());
+  commands.push_back(evaluate_command());
+  commands.push_back(bench_command());
+  commands.push_back(explain_command());
+  commands.push_back(devices_command());
+  commands.push_back(doctor_command());
+  return commands;
+}
+
+}  // namespace stanpede::cli

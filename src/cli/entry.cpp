@@ -1,0 +1,51 @@
+// Turns the way in which a command ends into a message and an exit status.
+#include "cli/entry.hpp"
+
+#include <new>
+
+#include "cli/arguments.hpp"
+#include "cli/messages.hpp"
+#include "model/team.hpp"
+#include "support/errors.hpp"
+#include "support/ranks.hpp"
+#include "support/terminal.hpp"
+#include "support/threads.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+enum ExitStatus {
+  kDone = 0,
+  kInputFault = 1,
+  kWrongCall = 2,
+  kDeviceFault = 3,
+  kOurBug = 70,
+  kSignalBase = 128
+};
+
+int fail(ExitStatus status, const std::string& message) {
+  const std::string rank = model::is_follower() ? "on rank " + std::to_string(ranks::own()) + ", " : "";
+  write_error(labelled(Severity::Error, rank + message, error_takes_color()));
+  return status;
+}
+
+}  // namespace
+
+int run(int count, const char* const* words) try {
+  // The compiler recurses as deep as a program nests, so it gets a thread with a large stack.
+  run_on_threads(1, [&](int) { model::run_in_team([&] { run_command_line(count, words); }); });
+  return stop_signal() == 0 ? kDone : kSignalBase + stop_signal();
+} catch (const InputError& error) {
+  return fail(kInputFault, error.what());
+} catch (const std::bad_alloc&) {
+  return fail(kInputFault, "there is not enough memory for this model and its data");
+} catch (const UsageError& error) {
+  return fail(kWrongCall, error.what());
+} catch (const DeviceError& error) {
+  return fail(kDeviceFault, error.what());
+} catch (const std::exception& error) {
+  return fail(kOurBug, std::string("a bug in stanpede: ") + error.what() +
+                           "\nPlease report it, with the program and the command.");
+}
+
+}  // namespace stanpede::cli

@@ -1,0 +1,125 @@
+#include "cli/fit_run.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <exception>
+
+#include "cli/messages.hpp"
+#include "fitting/summary_table.hpp"
+#include "io/text.hpp"
+#include "support/errors.hpp"
+#include "support/terminal.hpp"
+#include "targets/device.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+fitting::Starts read_starts(const std::vector<std::string>& init, int chains) {
+  if (init.size() > 1 && std::ssize(init) != chains) {
+    throw UsageError(fmt::format("--init is given {} times for {}\nGive it once, or once for each chain.",
+                                 init.size(), count_of(chains, "chain")));
+  }
+  if (const std::optional<double> radius = init.size() == 1 ? io::parse_number(init.front()) : std::nullopt) {
+    if (!std::isfinite(*radius) || *radius < 0)
+      throw UsageError("--init takes a file, or a radius of 0 or more");
+    return {.radius = *radius};
+  }
+  fitting::Starts starts{.note = note};
+  for (const std::string& path : init) starts.given.push_back({path, io::DataFile::load(path)});
+  return starts;
+}
+
+// Until its algorithm begins it, Ctrl-C simply ends the process.
+class AnnouncedSink : public fitting::FolderSink {
+ public:
+  using FolderSink::FolderSink;
+
+  void begin(const fitting::Layout& layout) override {
+    defer_stop_signals();
+    FolderSink::begin(layout);
+    announce();
+    stopwatch.emplace();
+  }
+
+  std::function<void()> announce;
+  std::optional<Stopwatch> stopwatch;
+};
+
+void report_files(const fitting::FolderContents& contents, const std::string& folder, bool stopped,
+                  double seconds) {
+  std::string text = fmt::format("{} after {}", stopped ? "Stopped" : "Done", describe_duration(seconds));
+  if (contents.files.empty()) {
+    text += ", before any draw";
+  } else {
+    text += fmt::format(": {} of {} in '{}'", count_of(std::ssize(contents.files), "chain"),
+                        count_of(contents.draws, "draw"), folder);
+  }
+  if (contents.cut) text += ". The longer chains are cut to that length, and kept whole as *.uncut";
+  write_error(text + ".\n");
+}
+
+}  // namespace
+
+Options FitArguments::options() {
+  return model.options() +
+         Options{
+             path_option("--output", "DIR", output, "Where the draws go (default: a new folder, MODEL-fit)"),
+             switch_option("--overwrite", overwrite, "Replace the draws that are there"), seed_option(seed),
+             list_option("--init", "FILE|R", init,
+                         "Initial values, once or for each chain; or a radius for random ones")};
+}
+
+FitRun::FitRun(const FitArguments& arguments, int chains)
+    : arguments_(arguments),
+      folder_(fitting::choose_fit_folder(arguments.output, arguments.model.program, arguments.overwrite)),
+      starts_(read_starts(arguments.init, chains)) {
+  model::ModelOptions options = model_options(arguments.model, chains);
+  options.seed = arguments.seed;
+  options.output = std::bind_front(&ProgressDisplay::print, &display_);
+  model_ = load_model(arguments.model, options);
+}
+
+std::optional<std::vector<std::string>> FitRun::run(const std::string& activity, io::Setting method,
+                                                    const Algorithm& algorithm) {
+  io::RunRecord record =
+      fitting::record_run(*model_, arguments_.model.program, arguments_.seed, std::move(method));
+  record.data_file = arguments_.model.data;
+  record.init = starts_.describe();
+  AnnouncedSink sink({.folder = folder_, .overwrite = arguments_.overwrite}, std::move(record));
+  sink.announce = [&] {
+    const targets::DeviceInfo& device = model_->device();
+    write_error(
+        fmt::format("{} on {} ({}), with seed {}.\n", activity, device.id, device.name, arguments_.seed));
+    display_.begin(device);
+  };
+  std::exception_ptr failure;
+  try {
+    algorithm(sink, [&](const inference::Progress& progress) {
+      display_.update(progress);
+      return stop_signal() == 0;
+    });
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  display_.clear();
+  const bool stopped = failure || stop_signal() != 0;
+  if (sink.stopwatch) report_files(sink.contents(), folder_, stopped, sink.stopwatch->seconds());
+  if (failure) std::rethrow_exception(failure);
+  if (stopped) return std::nullopt;
+  obey_stop_signals();
+  return sink.contents().files;
+}
+
+void print_summary(const fitting::FitSummary& fit, size_t most_rows,
+                   const std::vector<fitting::Warning>& more_warnings) {
+  auto [text, hidden] = fitting::summary_table(fit, most_rows);
+  if (hidden > 0)
+    text += fmt::format("... and {}, which 'stanpede summary' shows.\n", count_of(hidden, "more row"));
+  std::vector<fitting::Warning> warnings = fitting::fit_warnings(fit);
+  warnings.insert(warnings.end(), more_warnings.begin(), more_warnings.end());
+  for (const fitting::Warning& warning : warnings) text += "\n" + labelled(Severity::Warning, warning.text());
+  write_output(text);
+}
+
+}  // namespace stanpede::cli

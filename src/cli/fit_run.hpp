@@ -1,0 +1,54 @@
+// What the commands that fit a model share: their options, the output folder, progress and Ctrl-C.
+#pragma once
+
+#include <optional>
+
+#include "cli/loading.hpp"
+#include "cli/progress.hpp"
+#include "fitting/fit_folder.hpp"
+#include "fitting/nuts.hpp"
+
+namespace stanpede::cli {
+
+struct FitArguments {
+  ModelArguments model;
+  std::string output;
+  bool overwrite = false;
+  uint64_t seed = 0;
+  std::vector<std::string> init;  // a radius, a file, or a file for each chain
+
+  // With those of the model.
+  Options options();
+};
+
+class FitRun {
+ public:
+  using Algorithm = std::function<void(fitting::Sink&, const fitting::Monitor&)>;
+
+  // Checks the folder, reads the inputs and compiles the model. Writes nothing.
+  FitRun(const FitArguments& arguments, int chains);
+
+  const model::Model& model() const { return *model_; }
+  const fitting::Starts& starts() const { return starts_; }
+
+  // Runs an algorithm into the folder, and says how that went. `activity` is like "Sampling 4 chains". Gives
+  // the files of draws, or nothing if the user stopped the run.
+  std::optional<std::vector<std::string>> run(const std::string& activity, io::Setting method,
+                                              const Algorithm& algorithm);
+
+ private:
+  const FitArguments& arguments_;
+  std::string folder_;
+  fitting::Starts starts_;
+  ProgressDisplay display_;
+  std::unique_ptr<model::Model> model_;
+};
+
+// Prints the summary table, cut to about `most_rows`, and under it the fit's warnings and `more_warnings`.
+void print_summary(const fitting::FitSummary& fit, size_t most_rows,
+                   const std::vector<fitting::Warning>& more_warnings = {});
+
+// For the summary that follows a fit.
+constexpr size_t kTableRows = 40;
+
+}  // namespace stanpede::cli

@@ -1,0 +1,2 @@
+stanpede_component(fitting stanpede_model)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS STANPEDE_VERSION="${PROJECT_VERSION}")

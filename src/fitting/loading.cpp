@@ -1,0 +1,52 @@
+#include "fitting/loading.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cctype>
+
+#include "model/team.hpp"
+#include "support/files.hpp"
+#include "syntax/load.hpp"
+
+namespace stanpede::fitting {
+namespace {
+
+// "007-density-fuse.txt" for "density: fuse". A title with an extension keeps it.
+std::string dump_file_name(int number, std::string_view title) {
+  std::string name = fmt::format("{:03}-", number);
+  for (const char c : title) {
+    if (std::isalnum(static_cast<unsigned char>(c)) || c == '.' || c == '_') {
+      name += c;
+    } else if (name.back() != '-') {
+      name += '-';
+    }
+  }
+  return title.find('.') == std::string_view::npos ? name + ".txt" : name;
+}
+
+}  // namespace
+
+std::shared_ptr<const syntax::Program> load_program(const std::string& path, const NoteTaker& note) {
+  std::vector<std::string> notes;
+  std::shared_ptr<const syntax::Program> program = syntax::load_program(path, notes);
+  if (model::is_follower()) notes.clear();
+  for (const std::string& text : notes) note(text);
+  return program;
+}
+
+std::unique_ptr<model::Model> load_model(std::shared_ptr<const syntax::Program> program, io::DataFile data,
+                                         const model::ModelOptions& options) {
+  if (model::is_follower()) model::serve_leader(std::move(program), std::move(data), options);
+  return std::make_unique<model::Model>(std::move(program), data, options);
+}
+
+std::function<void(std::string_view title, std::string_view text)> dump_into(const std::string& folder) {
+  return
+      [folder, count = std::make_shared<std::atomic<int>>()](std::string_view title, std::string_view text) {
+        make_folder(folder);
+        write_file(join_path(folder, dump_file_name(++*count, title)), text);
+      };
+}
+
+}  // namespace stanpede::fitting

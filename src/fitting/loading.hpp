@@ -1,0 +1,27 @@
+// From a program and its data to a compiled model.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/data_file.hpp"
+#include "model/model.hpp"
+
+namespace stanpede::fitting {
+
+// Takes a remark that is no fault, such as one on old syntax.
+using NoteTaker = std::function<void(std::string_view)>;
+
+// Parses and type-checks a file.
+std::shared_ptr<const syntax::Program> load_program(const std::string& path, const NoteTaker& note);
+
+// On an MPI rank other than 0, this serves rank 0 and does not return.
+std::unique_ptr<model::Model> load_model(std::shared_ptr<const syntax::Program> program, io::DataFile data,
+                                         const model::ModelOptions& options);
+
+// For ModelOptions::dump: writes numbered files.
+std::function<void(std::string_view title, std::string_view text)> dump_into(const std::string& folder);
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,76 @@
+#include "fitting/memory_table.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "support/errors.hpp"
+
+namespace stanpede::fitting {
+namespace {
+
+class MemoryReader : public io::ChainReader {
+ public:
+  MemoryReader(io::ChainFacts facts, const double* first_draw) : next_column_(first_draw) {
+    facts_ = std::move(facts);
+  }
+
+  void read_columns(std::span<const std::span<double>> columns) override {
+    for (size_t draw = 0; draw < columns.front().size(); ++draw) {
+      const double* row = next_column_ + draw * facts_.columns->size();
+      for (size_t column = 0; column < columns.size(); ++column) columns[column][draw] = row[column];
+    }
+    next_column_ += columns.size();
+  }
+
+ private:
+  const double* next_column_;
+};
+
+}  // namespace
+
+void MemoryTable::begin(const Layout& layout) {
+  layout_ = layout;
+  chains_.assign(layout.chains, {});
+  const double count =
+      (1.0 * layout.warmup_rows + layout.draws) * layout.chains * static_cast<double>(layout.columns.size());
+  if (count > 0x1p52) throw std::bad_alloc();
+  values_.reset(new double[static_cast<size_t>(count)]);
+}
+
+void MemoryTable::take_row(const Row& row) {
+  Chain& chain = chains_[row.chain];
+  int& count = row.warmup ? chain.warmup_rows : chain.draws;
+  ensure(count < (row.warmup ? layout_.warmup_rows : layout_.draws), "a chain has more rows than its layout");
+  std::copy(row.values.begin(), row.values.end(),
+            row_at(row.chain, (row.warmup ? 0 : layout_.warmup_rows) + count++));
+}
+
+void MemoryTable::take_adaptation(int chain, const Adaptation& adaptation) {
+  chains_[chain].adaptation = adaptation;
+}
+
+void MemoryTable::finish(std::span<const Timing> timings) {
+  for (size_t chain = 0; chain < timings.size(); ++chain) chains_[chain].timing = timings[chain];
+}
+
+io::ChainReaders MemoryTable::readers() const {
+  io::ChainFacts facts{.columns = std::make_shared<std::vector<std::string>>(layout_.columns)};
+  if (layout_.max_depth > 0) facts.settings["max_depth"] = std::to_string(layout_.max_depth);
+  io::ChainReaders readers;
+  for (int chain = 0; chain < layout_.chains; ++chain) {
+    facts.name = "chain " + std::to_string(layout_.first_id + chain);
+    facts.draws = chains_[chain].draws;
+    if (layout_.start_groups > 0) {
+      facts.settings["stanpede_start_group"] = std::to_string(chain % layout_.start_groups + 1);
+    }
+    readers.push_back(std::make_unique<MemoryReader>(facts, row_at(chain, layout_.warmup_rows)));
+  }
+  return readers;
+}
+
+double* MemoryTable::row_at(int chain, int row) const {
+  const size_t rows = static_cast<size_t>(layout_.warmup_rows) + layout_.draws;
+  return values_.get() + (chain * rows + row) * layout_.columns.size();
+}
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,38 @@
+// Runs NUTS on a model, into a sink.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "fitting/sink.hpp"
+#include "fitting/starts.hpp"
+#include "fitting/warnings.hpp"
+#include "inference/sampler.hpp"
+#include "io/run_record.hpp"
+
+namespace stanpede::fitting {
+
+struct NutsSettings {
+  inference::ChainSettings chain;
+  int chains = 4;
+  int thin = 1;
+  int threads = 1;
+};
+
+// Called about twenty times a second, one call at a time, on any thread. False stops the run.
+using Monitor = std::function<bool(const inference::Progress&)>;
+
+struct Outcome {
+  bool stopped = false;           // by the monitor
+  std::vector<Warning> warnings;  // those that the rows do not show
+};
+
+// The sink is begun once every chain has a start. From then on it is finished whatever happens, so that it
+// has the draws so far even if this throws.
+Outcome run_nuts(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink,
+                 const Monitor& monitor);
+
+// The settings under CmdStan's names, for the record of a run.
+io::Setting describe_nuts(const model::Model& model, const NutsSettings& settings);
+
+}  // namespace stanpede::fitting

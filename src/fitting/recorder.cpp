@@ -1,0 +1,36 @@
+#include "fitting/recorder.hpp"
+
+namespace stanpede::fitting {
+
+Recorder::Recorder(const model::Model& model, uint64_t seed, Layout layout, Sink& sink)
+    : model_(model), seed_(seed), first_id_(layout.first_id), sink_(sink) {
+  layout.own_columns = layout.columns.size();
+  layout.columns.insert(layout.columns.end(), model.columns().begin(), model.columns().end());
+  sink.begin(layout);
+}
+
+void Recorder::record(Row row, int64_t index) {
+  Workspace workspace = take_workspace();
+  std::vector<double>& values = workspace.values;
+  const size_t outputs = model_.columns().size();
+  values.resize(row.values.size() + outputs);
+  std::copy(row.values.begin(), row.values.end(), values.begin());
+  std::string rejection = workspace.outputs->write(row.point, seed_, first_id_ + row.chain, index,
+                                                   std::span(values).last(outputs));
+  row.values = values;
+  sink_.take_row(row);
+
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(workspace));
+  if (!rejection.empty() && !row.warmup && rejections_.count++ == 0) rejections_.first = std::move(rejection);
+}
+
+Recorder::Workspace Recorder::take_workspace() {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) return {.outputs = model_.open_outputs()};
+  Workspace workspace = std::move(idle_.back());
+  idle_.pop_back();
+  return workspace;
+}
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,33 @@
+// Where the chains start.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fitting/loading.hpp"
+#include "inference/initialization.hpp"
+#include "io/data_file.hpp"
+
+namespace stanpede::fitting {
+
+struct GivenValues {
+  std::string name;  // of their file, for messages
+  io::DataFile values;
+};
+
+struct Starts {
+  double radius = inference::InitialValues().radius;  // of the random values for what is not given
+  std::vector<GivenValues> given;                     // none, one for all chains, or one for each
+  NoteTaker note = [](std::string_view) {};
+
+  // A point for each chain, with a finite log density and gradient.
+  std::vector<inference::Position> find(const model::Model& model, uint64_t seed, int chains) const;
+
+  // Many chains share a few starts, for the sake of nested R-hat. How many, or 0 if each has its own.
+  int groups(int chains) const;
+
+  // The radius, or the first file.
+  std::string describe() const;
+};
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,19 @@
+// A fit's summary as text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "fitting/fit_summary.hpp"
+
+namespace stanpede::fitting {
+
+struct SummaryTable {
+  std::string text;
+  int64_t hidden_rows = 0;
+};
+
+// Past `most_rows`, it shows only the first elements of each variable.
+SummaryTable summary_table(const FitSummary& fit, size_t most_rows = SIZE_MAX);
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,184 @@
+#include "fitting/warnings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "fitting/recorder.hpp"
+#include "io/csv_reader.hpp"
+#include "support/wording.hpp"
+
+namespace stanpede::fitting {
+namespace {
+
+// The first two are those of Vehtari et al. (2021), and the third is CmdStan's.
+constexpr double kHighestRHat = 1.01;
+constexpr double kLeastEffectiveDraws = 400;
+constexpr double kLeastEnergyFraction = 0.3;
+
+std::string share_of_draws(int64_t count, const FitSummary& fit) {
+  const int64_t all = int64_t{fit.chains} * fit.draws;
+  return fmt::format("{} of {} ({:.3g}%)", count, count_of(all, "draw"),
+                     100 * static_cast<double>(count) / static_cast<double>(all));
+}
+
+// The quantities whose `badness` is above a limit. NaN never is.
+struct Offenders {
+  Offenders(const FitSummary& fit, double limit,
+            const std::function<double(const inference::Summary&)>& badness) {
+    for (const Quantity& quantity : fit.quantities) {
+      const double value = badness(quantity.summary);
+      if (!(value > limit)) continue;
+      if (count++ > 0 && value <= worst) continue;
+      worst = value;
+      worst_name = io::display_name(quantity.column);
+    }
+  }
+
+  std::string names() const {
+    return count == 1 ? worst_name : fmt::format("{} and {}", worst_name, count_of(count - 1, "other"));
+  }
+
+  int64_t count = 0;
+  double worst = 0;
+  std::string worst_name;
+};
+
+class Examiner {
+ public:
+  Examiner(const FitSummary& fit, Spelling spelling) : fit_(fit), spelling_(spelling) {}
+
+  std::vector<Warning> examine() && {
+    lengths();
+    divergences();
+    r_hat();
+    effective_draws();
+    energy();
+    tree_depth();
+    return std::move(warnings_);
+  }
+
+ private:
+  std::string setting(std::string name, const std::string& value = "") const {
+    if (spelling_ == Spelling::Flags) return "--" + name + (value.empty() ? "" : " " + value);
+    std::replace(name.begin(), name.end(), '-', '_');
+    return value.empty() ? name : name + "=" + value;
+  }
+
+  void lengths() {
+    if (fit_.empty_chains > 0) {
+      warnings_.push_back({Trust::Rough, fmt::format("the summary leaves out {} without draws.",
+                                                     count_of(fit_.empty_chains, "chain"))});
+    }
+    if (fit_.draws != fit_.longest_draws) {
+      warnings_.push_back(
+          {Trust::Sound,
+           fmt::format("the chains have from {0} to {1} draws, so only the first {0} of each are summarized.",
+                       fit_.draws, fit_.longest_draws)});
+    }
+  }
+
+  void divergences() {
+    if (fit_.divergences == 0) return;
+    warnings_.push_back(
+        {Trust::Unsound, share_of_draws(fit_.divergences, fit_) + " ended in a divergence.",
+         "The sampler met curvature too sharp for its steps, so it may have missed part of the posterior.",
+         fmt::format("Try {} or higher. If they remain, reparameterize: non-centre any hierarchical effects.",
+                     setting("adapt-delta", "0.95"))});
+  }
+
+  void r_hat() {
+    const Offenders high(fit_, kHighestRHat,
+                         [&](const inference::Summary& s) { return fit_.nested ? s.nested_r_hat : s.r_hat; });
+    if (high.count == 0) return;
+    const std::string extent = std::isinf(high.worst) ? "is infinite where each chain is stuck at one value"
+                                                      : fmt::format("reaches {:.3f}", high.worst);
+    warnings_.push_back(
+        {Trust::Unsound,
+         fmt::format("{}R-hat is above {} for {}, and {}.", fit_.nested ? "nested " : "", kHighestRHat,
+                     high.names(), extent),
+         fmt::format("{} disagree, so the estimates cannot be trusted yet.",
+                     fit_.nested ? "Chains with different starts" : "The chains, or their halves,"),
+         fmt::format("Try more {} and {}. If that fails, look for several modes, or parameters that the data "
+                     "cannot tell apart.",
+                     setting("warmup"), setting("draws"))});
+  }
+
+  void effective_draws() {
+    const Offenders low(fit_, -kLeastEffectiveDraws,
+                        [](const inference::Summary& s) { return -std::fmin(s.ess_bulk, s.ess_tail); });
+    if (low.count == 0) return;
+    warnings_.push_back({Trust::Rough,
+                         fmt::format("the effective sample size is below {} for {}, and falls to {:.0f}.",
+                                     kLeastEffectiveDraws, low.names(), std::floor(-low.worst)),
+                         "Means and intervals are rough with so few independent draws.",
+                         fmt::format("Try more {}.", setting("draws"))});
+  }
+
+  void energy() {
+    std::vector<double> low = fit_.energy_fractions;
+    std::erase_if(low, [](double fraction) { return !(fraction < kLeastEnergyFraction); });
+    if (low.empty()) return;
+    warnings_.push_back(
+        {Trust::Unsound,
+         fmt::format("E-BFMI is below {} in {} of {}, and falls to {:.2f}.", kLeastEnergyFraction, low.size(),
+                     count_of(fit_.chains, "chain"), *std::min_element(low.begin(), low.end())),
+         "The sampler moves slowly between the posterior's centre and its tails, and may not have reached "
+         "them.",
+         "Try a reparameterization, or priors with lighter tails."});
+  }
+
+  void tree_depth() {
+    if (fit_.draws_at_max_depth == 0) return;
+    warnings_.push_back(
+        {Trust::Sound,
+         fmt::format("{} reached the maximum tree depth of {}.",
+                     share_of_draws(fit_.draws_at_max_depth, fit_), *fit_.max_depth),
+         "Their trajectories were cut short, which wastes time but does not bias the estimates.",
+         fmt::format("Try a higher {}, or centre and scale the predictors.", setting("max-depth"))});
+  }
+
+  const FitSummary& fit_;
+  Spelling spelling_;
+  std::vector<Warning> warnings_;
+};
+
+}  // namespace
+
+std::string Warning::text() const {
+  return finding + (meaning.empty() ? "" : "\n" + meaning) + (advice.empty() ? "" : "\n" + advice);
+}
+
+std::vector<Warning> fit_warnings(const FitSummary& fit, Spelling spelling) {
+  return Examiner(fit, spelling).examine();
+}
+
+std::vector<Warning> rejection_warnings(const Rejections& points, const Rejections& outputs) {
+  std::vector<Warning> warnings;
+  if (points.count > 0) {
+    warnings.push_back({Trust::Unsound,
+                        fmt::format("the program rejected {} after warm-up, and each ended its trajectory as "
+                                    "a divergence. The first:",
+                                    count_of(points.count, "point")),
+                        points.first,
+                        "Declare each parameter with the bounds within which the model is defined."});
+  }
+  if (outputs.count > 0) {
+    warnings.push_back({Trust::Rough,
+                        fmt::format("the program rejected the outputs of {}, so these hold NaN. The first:",
+                                    count_of(outputs.count, "draw")),
+                        outputs.first});
+  }
+  return warnings;
+}
+
+Verdict verdict_of(std::span<const Warning> warnings) {
+  Trust trust = Trust::Sound;
+  for (const Warning& warning : warnings) trust = std::max(trust, warning.trust);
+  if (trust == Trust::Unsound) return {trust, "Do not trust this fit yet."};
+  if (trust == Trust::Rough) return {trust, "Use this fit with care: its estimates are rough."};
+  return {trust, "This fit can be trusted: it passes the checks of convergence."};
+}
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,44 @@
+// The reasons to doubt a fit, and what they add up to.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "fitting/fit_summary.hpp"
+
+namespace stanpede::fitting {
+
+struct Rejections;
+
+// From the best to the worst.
+enum class Trust : uint8_t { Sound, Rough, Unsound };
+
+struct Warning {
+  Trust trust = Trust::Sound;  // the most that a fit with this warning deserves
+  std::string finding;         // what was seen. It begins in lower case
+  std::string meaning;         // this and the next may be empty
+  std::string advice;
+
+  // The three, a line each.
+  std::string text() const;
+};
+
+// How advice names a setting: "--adapt-delta 0.95" or "adapt_delta=0.95".
+enum class Spelling : uint8_t { Flags, Keywords };
+
+// The gravest first.
+std::vector<Warning> fit_warnings(const FitSummary& fit, Spelling spelling = Spelling::Flags);
+
+// For the points and the rows of output that the program rejected after warm-up.
+std::vector<Warning> rejection_warnings(const Rejections& points, const Rejections& outputs);
+
+struct Verdict {
+  Trust trust;
+  std::string sentence;
+};
+
+Verdict verdict_of(std::span<const Warning> warnings);
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,155 @@
+#include "io/run_record.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "io/json_writer.hpp"
+#include "io/text.hpp"
+
+namespace stanpede::io {
+namespace {
+
+// Raised when a reader of the earlier layout would misread the new one.
+constexpr int kFormatVersion = 1;
+
+// Percent-encoding. Readers split comments at "=" and search them for phrases, of which one has no space.
+std::string escape(std::string_view text, std::string_view also_plain = "") {
+  std::string escaped;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                       std::string_view("_./:+-").find(c) != std::string_view::npos ||
+                       also_plain.find(c) != std::string_view::npos;
+    const bool misleads =
+        c == '_' && text.substr(0, i).ends_with("fixed") && text.substr(i + 1).starts_with("param");
+    escaped += plain && !misleads ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return escaped;
+}
+
+std::string comments(const Setting& setting, const std::string& indent) {
+  const bool is_group = setting.kind == Setting::Kind::Group;
+  const std::string value = setting.kind == Setting::Kind::Text ? escape(setting.value) : setting.value;
+  std::string text = fmt::format("# {}{}{}\n", indent, setting.name, is_group ? "" : " = " + value);
+  if (!is_group && !setting.members.empty()) text += fmt::format("# {}  {}\n", indent, value);
+  for (const Setting& member : setting.members) text += comments(member, indent + (is_group ? "  " : "    "));
+  return text;
+}
+
+std::string json_of(const Setting& setting) {
+  if (setting.kind == Setting::Kind::Plain) return setting.value;
+  if (setting.kind == Setting::Kind::Text) return json_string(setting.value);
+  std::string members;
+  for (const Setting& member : setting.members) {
+    members +=
+        fmt::format("{}{}: {}", members.empty() ? "" : ", ", json_string(member.name), json_of(member));
+  }
+  if (setting.kind == Setting::Kind::Group) return "{" + members + "}";
+  return fmt::format(R"({{"value": {0}, {0}: {{{1}}}}})", json_string(setting.value), members);
+}
+
+std::vector<std::span<const double>> metric_rows(std::span<const double> metric, bool dense) {
+  const size_t width = dense ? std::lround(std::sqrt(metric.size())) : metric.size();
+  std::vector<std::span<const double>> rows;
+  for (size_t first = 0; first < metric.size(); first += width) rows.push_back(metric.subspan(first, width));
+  return rows;
+}
+
+}  // namespace
+
+Setting::Setting(std::string name, bool value) : name(std::move(name)), value(value ? "true" : "false") {}
+Setting::Setting(std::string name, int value) : name(std::move(name)), value(std::to_string(value)) {}
+Setting::Setting(std::string name, double value) : name(std::move(name)), value(format_number(value)) {}
+
+Setting Setting::text(std::string name, std::string value) {
+  Setting setting = choice(std::move(name), std::move(value));
+  setting.kind = Kind::Text;
+  return setting;
+}
+
+Setting Setting::group(std::string name, std::vector<Setting> members) {
+  Setting setting = choice(std::move(name), "", std::move(members));
+  setting.kind = Kind::Group;
+  return setting;
+}
+
+Setting Setting::choice(std::string name, std::string value, std::vector<Setting> members) {
+  Setting setting(std::move(name), false);
+  setting.kind = Kind::Choice;
+  setting.value = std::move(value);
+  setting.members = std::move(members);
+  return setting;
+}
+
+std::string head_comments(const RunRecord& run) {
+  return fmt::format(
+      "# stan_version_major = 2\n"
+      "# stan_version_minor = 39\n"
+      "# stan_version_patch = 0\n"
+      "# model = {}_model\n"
+      "# start_datetime = {}\n"
+      "{}"
+      "# id = {}\n"
+      "# data\n"
+      "#   file = {}\n"
+      "# init = {}\n"
+      "# random\n"
+      "#   seed = {}\n"
+      "# stanc_version = stanpede {}\n"
+      "# stanpede_format = {}\n"
+      "# stanpede_device = {}\n"
+      "# stanpede_device_name = {}\n"
+      "{}",
+      escape(run.model), run.start_time, comments(run.method, ""), run.id, escape(run.data_file),
+      escape(run.init), run.seed, run.version, kFormatVersion, escape(run.device),
+      escape(run.device_name, " ()@"),
+      run.start_group == 0 ? "" : fmt::format("# stanpede_start_group = {}\n", run.start_group));
+}
+
+std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, bool dense) {
+  std::string text = fmt::format("# Adaptation terminated\n# Step size = {}\n# {} of inverse mass matrix:\n",
+                                 format_number(step_size), dense ? "Elements" : "Diagonal elements");
+  for (const std::span<const double> row : metric_rows(inverse_metric, dense)) {
+    for (size_t i = 0; i < row.size(); ++i) append_number(text += i == 0 ? "# " : ", ", row[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string timing_comments(double warmup_seconds, double sampling_seconds) {
+  return fmt::format(
+      "# \n"
+      "#  Elapsed Time: {:.3f} seconds (Warm-up)\n"
+      "#                {:.3f} seconds (Sampling)\n"
+      "#                {:.3f} seconds (Total)\n"
+      "# \n",
+      warmup_seconds, sampling_seconds, warmup_seconds + sampling_seconds);
+}
+
+std::string config_json(const RunRecord& run, const std::string& draws_file) {
+  return fmt::format(R"({{
+  "stan_major_version": "2",
+  "stan_minor_version": "39",
+  "stan_patch_version": "0",
+  "model_name": {},
+  "method": {},
+  "id": {},
+  "random": {{"seed": {}}},
+  "output": {{"file": {}}},
+  "stanc_version": {}
+}}
+)",
+                     json_string(run.model + "_model"), json_of(run.method), run.id, run.seed,
+                     json_string(draws_file), json_string("stanpede " + run.version));
+}
+
+std::string metric_json(double step_size, std::span<const double> inverse_metric, bool dense) {
+  const auto numbers = [](std::span<const double> row) { return json_list(row, json_number); };
+  return fmt::format(
+      "{{\"stepsize\": {}, \"metric_type\": \"{}\", \"inv_metric\": {}}}\n", json_number(step_size),
+      dense ? "dense_e" : "diag_e",
+      dense ? json_list(metric_rows(inverse_metric, dense), numbers) : numbers(inverse_metric));
+}
+
+}  // namespace stanpede::io

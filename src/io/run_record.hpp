@@ -1,0 +1,57 @@
+// What a fit's files record of the run that made them, laid out as CmdStan's readers expect.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace stanpede::io {
+
+// A node of CmdStan's tree of arguments. Any text is safe here: it is escaped.
+struct Setting {
+  enum class Kind : uint8_t { Plain, Text, Group, Choice };
+
+  Setting(std::string name, bool value);
+  Setting(std::string name, int value);
+  Setting(std::string name, double value);
+  Setting(std::string name, const char* value) = delete;  // it would pass for a bool
+  static Setting text(std::string name, std::string value);
+  static Setting group(std::string name, std::vector<Setting> members);
+  // The members are those of the chosen value.
+  static Setting choice(std::string name, std::string value, std::vector<Setting> members = {});
+
+  std::string name;
+  Kind kind = Kind::Plain;
+  std::string value;
+  std::vector<Setting> members;
+};
+
+struct RunRecord {
+  Setting method = Setting::choice("method", "sample");
+  std::string version;
+  std::string model;
+  std::string data_file;
+  std::string init;
+  std::string device;
+  std::string device_name;
+  std::string start_time;
+  uint64_t seed = 0;
+  int id = 1;           // of the chain
+  int start_group = 0;  // from 1, if chains share their starts
+};
+
+// The comments before the names of Stan CSV's columns.
+std::string head_comments(const RunRecord& run);
+
+// Those between warm-up and the draws. A dense metric comes row after row.
+std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, bool dense);
+
+// Those after the draws.
+std::string timing_comments(double warmup_seconds, double sampling_seconds);
+
+// For NAME_config.json and NAME_metric.json. From version 2, cmdstanpy reads these, not the comments.
+std::string config_json(const RunRecord& run, const std::string& draws_file);
+std::string metric_json(double step_size, std::span<const double> inverse_metric, bool dense);
+
+}  // namespace stanpede::io
