@@ -21,8 +21,8 @@ struct PackedProgram {
   std::string text;        // the program and each file that it includes, under their names for messages
 };
 
-// Checks the program, and prints its warnings on standard error. `flags` are the words of STANCFLAGS.
-PackedProgram pack_program(const std::string& path, const std::vector<std::string>& flags);
+// Checks the program, and prints its warnings on standard error. `words` are those of STANCFLAGS.
+PackedProgram pack_program(const std::string& path, const std::vector<std::string>& words);
 
 // The checked program again, from PackedProgram::text alone. It reads no file and prints nothing.
 std::shared_ptr<const syntax::Program> unpack_program(std::string_view text);

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "support/files.hpp"
-#include "syntax/check/checker.hpp"
 #include "syntax/parse/parser.hpp"
+#include "syntax/parsed_program.hpp"
 
 namespace stanpede::syntax {
 
@@ -13,12 +13,10 @@ std::shared_ptr<const Program> load_program(const std::string& path, std::vector
 }
 
 std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes) {
-  OlderSyntax older;
-  auto program = std::make_shared<Program>(
-      Parser(lex_program(std::move(source), older), Dialect::Stan, older).program());
-  Checker(older).check(*program);
-  if (older.found()) notes.push_back(older.note());
-  return program;
+  ParsedProgram parsed = parse_program(std::move(source), {});
+  check_program(parsed);
+  if (parsed.older.found()) notes.push_back(parsed.older.note());
+  return parsed.tree;
 }
 
 Function parse_library_function(const std::shared_ptr<const SourceFile>& file, size_t offset, int line) {

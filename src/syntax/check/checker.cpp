@@ -84,12 +84,12 @@ Checker::Scope::~Scope() {
   }
 }
 
-void Checker::check(Program& program) {
+void Checker::check(Program& program, bool allow_undefined) {
   for (const Function& each : program.functions) {
     check_suffix(each);
     overloads_.add(each);
   }
-  overloads_.require_definitions();
+  if (!allow_undefined) overloads_.require_definitions();
   for (Function& each : program.functions) function(each);
   function_ = nullptr;
 

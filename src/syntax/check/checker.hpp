@@ -18,7 +18,7 @@ class Checker {
  public:
   explicit Checker(OlderSyntax& older) : older_(older) {}
 
-  void check(Program& program);
+  void check(Program& program, bool allow_undefined);
 
  private:
   enum class Role : std::uint8_t { Global, Local, Parameter, LoopVariable };

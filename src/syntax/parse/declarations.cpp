@@ -88,11 +88,13 @@ int Parser::unsized_dimensions() {
 }
 
 Type Parser::unsized_type() {
+  const size_t start = position_;
   Type type;
   if (accept("array")) type.array_rank = unsized_dimensions();
   if (accept("tuple")) {
     type.base = Base::Tuple;
     tuple_members([&] { type.members.push_back(unsized_type()); });
+    mark(Construct::Type, start);
     return type;
   }
   const TypeKeyword* keyword = find_type_keyword(peek().text);
@@ -107,10 +109,12 @@ Type Parser::unsized_type() {
     older_.record(peek().where, "'real[] x'");
     type.array_rank = unsized_dimensions();
   }
+  mark(Construct::Type, start);
   return type;
 }
 
 SizedType Parser::sized_type(Place place) {
+  const size_t start = position_;
   SizedType type;
   type.where = peek().where;
   if (library_ && at("any", at("array") ? past_brackets(1) : 0)) {
@@ -131,6 +135,7 @@ SizedType Parser::sized_type(Place place) {
   } else {
     element_type(type, place);
   }
+  mark(Construct::Type, start);
   return type;
 }
 
@@ -144,7 +149,7 @@ void Parser::element_type(SizedType& type, Place place) {
   }
   if (keyword->constrained) {
     type.constraint = keyword->word;
-  } else if (accept("<")) {
+  } else if (at("<")) {
     bounds(type);
   }
   if (keyword->most_sizes == 0) {
@@ -168,6 +173,8 @@ void Parser::element_type(SizedType& type, Place place) {
 }
 
 void Parser::bounds(SizedType& type) {
+  const size_t start = position_;
+  take();
   const std::string_view first = peek().text;
   if (!bound_named(type, first)) {
     fail_expecting(type.type.base == Base::Int ? "'lower' or 'upper'"
@@ -180,6 +187,7 @@ void Parser::bounds(SizedType& type) {
     if (word != first || !accept(",")) break;
   }
   expect(">", "Put a comparison or a '?' in a bound in brackets.");
+  mark(Construct::Bounds, start);
 }
 
 void Parser::declarations(Place place, std::vector<Stmt>& out) {
@@ -213,6 +221,7 @@ void Parser::declarations(Place place, std::vector<Stmt>& out) {
     out.push_back({.kind = StmtKind::Declare, .where = name.where, .declaration = std::move(declaration)});
   } while (accept(","));
   expect(";");
+  mark(Construct::Declaration, start);
 }
 
 }  // namespace stanpede::syntax

@@ -107,12 +107,14 @@ bool is_member_number(const Token& token) {
 
 Expr Parser::expression() {
   const Nested nested(*this);
+  const size_t start = position_;
   Expr e = binary(0);
   if (at("?")) {
     wrap(e, ExprKind::Conditional, Operator::None, take().where);
     add_operand(e, expression());
     expect(":", "A choice is written: condition ? a : b");
     add_operand(e, expression());
+    mark(Construct::Conditional, start);
   }
   return e;
 }
@@ -121,21 +123,25 @@ Expr Parser::expression() {
 Expr Parser::arithmetic() { return binary(kAdditive); }
 
 Expr Parser::binary(int least_precedence) {
+  const size_t start = position_;
   Expr e = unary();
   for (const Infix* infix = find_infix(peek()); infix && infix->precedence >= least_precedence;
        infix = find_infix(peek())) {
     wrap(e, ExprKind::Binary, infix->op, take().where);
     add_operand(e, binary(infix->precedence + 1));
+    mark(Construct::Binary, start);
   }
   return e;
 }
 
 Expr Parser::unary() {
+  const size_t start = position_;
   for (const Operator op : {Operator::Negate, Operator::Not, Operator::Plus}) {
     if (!at(spelling(op))) continue;
     const Nested nested(*this);
     Expr e{.kind = ExprKind::Unary, .op = op, .where = take().where};
     add_operand(e, unary());
+    mark(Construct::Unary, start);
     return e;
   }
   Expr e = postfix();
@@ -144,11 +150,13 @@ Expr Parser::unary() {
     const Operator op = at("^") ? Operator::Power : Operator::EltPower;
     wrap(e, ExprKind::Binary, op, take().where);
     add_operand(e, unary());
+    mark(Construct::Binary, start);
   }
   return e;
 }
 
 Expr Parser::postfix() {
+  const size_t start = position_;
   Expr e = primary();
   while (true) {
     if (accept("[")) {
@@ -166,15 +174,18 @@ Expr Parser::postfix() {
     } else {
       return e;
     }
+    mark(e.kind == ExprKind::Unary ? Construct::Unary : Construct::Part, start);
   }
 }
 
 Expr Parser::index() {
   const auto at_end = [this] { return at(",") || at("]"); };
+  const size_t start = position_;
   Expr range{.kind = ExprKind::Range, .where = peek().where};
   add_operand(range, at(":") || at_end() ? Expr() : expression());
   if (!accept(":") && range.operands[0].present()) return std::move(range.operands[0]);
   add_operand(range, at_end() ? Expr() : expression());
+  if (position_ > start) mark(Construct::Range, start);
   return range;
 }
 
@@ -190,23 +201,30 @@ Expr Parser::primary() {
     default: break;
   }
   if (at("(")) return bracketed();
-  if (at("{")) return container(ExprKind::Array, ExprKind::ArrayFor, "}");
-  if (at("[")) return container(ExprKind::RowVector, ExprKind::RowVectorFor, "]");
-  fail_expecting("an expression");
+  if (!at("{") && !at("[")) fail_expecting("an expression");
+  const size_t start = position_;
+  Expr e = at("{") ? container(ExprKind::Array, ExprKind::ArrayFor, "}")
+                   : container(ExprKind::RowVector, ExprKind::RowVectorFor, "]");
+  mark(Construct::Container, start);
+  return e;
 }
 
 Expr Parser::named() {
+  const size_t start = position_;
   if (at("target")) {
     Expr target{.kind = ExprKind::Target, .where = take().where};
     for (const char* bracket : {"(", ")"}) expect(bracket, "The log density so far is written target().");
+    mark(Construct::Call, start);
     return target;
   }
   if (is_reserved(peek().text)) {
     fail_expecting("an expression", at("true") || at("false") ? "Write 1 for true and 0 for false." : "");
   }
   const Token& name = take();
-  if (accept("(")) return call(name);
-  return {.kind = ExprKind::Variable, .where = name.where, .name = std::string(name.text)};
+  if (!accept("(")) return {.kind = ExprKind::Variable, .where = name.where, .name = std::string(name.text)};
+  Expr e = call(name);
+  mark(Construct::Call, start);
+  return e;
 }
 
 Expr Parser::call(const Token& name) {
@@ -235,13 +253,16 @@ Expr Parser::argument() {
 
 // (a), (a,) or (a, b, ...)
 Expr Parser::bracketed() {
+  const size_t start = position_;
   const Location& open = take().where;
   Expr e = expression();
-  if (accept(",")) {
+  const bool is_tuple = accept(",");
+  if (is_tuple) {
     wrap(e, ExprKind::Tuple, Operator::None, open);
     for (bool more = !at(")"); more; more = accept(",")) add_operand(e, expression());
   }
   expect(")");
+  mark(is_tuple ? Construct::Tuple : Construct::Brackets, start);
   return e;
 }
 

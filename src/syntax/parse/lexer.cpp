@@ -56,6 +56,13 @@ class Scanner {
     return token(kind, start);
   }
 
+  // The comments between the last two tokens.
+  const std::vector<std::string_view>& comments() const { return comments_; }
+
+  std::string_view text_since(const Token& first) const {
+    return {first.text.data(), text_.data() + position_};
+  }
+
   // The name after #include, without any quotes or angle brackets.
   Token included_name() {
     while (is_space(peek())) advance();
@@ -98,10 +105,11 @@ class Scanner {
   }
 
   void skip_blanks() {
-    while (true) {
-      if (is_space(peek())) {
-        advance();
-      } else if (at("/*")) {
+    comments_.clear();
+    while (comments_.size() <= kMaxTokens) {
+      while (is_space(peek())) advance();
+      const size_t start = position_;
+      if (at("/*")) {
         skip_block_comment();
       } else if (at("//") || (peek() == '#' && !at_include())) {
         if (peek() == '#') older_.record(locate(position_, 1), "'#' comments");
@@ -109,7 +117,9 @@ class Scanner {
       } else {
         return;
       }
+      comments_.push_back(text_.substr(start, position_ - start));
     }
+    throw InputError(locate(position_, 1), fmt::format("there are more than {} comments", kMaxTokens));
   }
 
   void skip_block_comment() {
@@ -197,6 +207,7 @@ class Scanner {
   size_t position_;
   size_t line_start_;
   int line_;
+  std::vector<std::string_view> comments_;
   OlderSyntax& older_;
 };
 
@@ -217,9 +228,9 @@ std::string folder_of(const std::string& path) { return path.substr(0, path.rfin
 
 class ProgramLexer {
  public:
-  explicit ProgramLexer(OlderSyntax& older) : older_(older) {}
+  ProgramLexer(const Includes& includes, OlderSyntax& older) : includes_(includes), older_(older) {}
 
-  std::vector<Token> run(SourceFile source) {
+  LexedProgram run(SourceFile source) {
     Token end = read(std::move(source));
     // The end of a file that closes with a newline is on no line: point after the last token instead.
     if (!tokens_.empty()) {
@@ -227,7 +238,7 @@ class ProgramLexer {
       end.where.column += std::exchange(end.where.length, 1);
     }
     tokens_.push_back(std::move(end));
-    return std::move(tokens_);
+    return {std::move(tokens_), std::move(asides_), std::move(files_)};
   }
 
  private:
@@ -236,18 +247,26 @@ class ProgramLexer {
     open_.push_back(source.name);
     bytes_ += source.text.size();
     if (bytes_ > kMaxSourceBytes) refuse_size(fmt::format("{} MB", kMaxSourceBytes >> 20U));
-    Scanner scanner(tidy(std::move(source)), 0, 1, older_);
-    Token token = scanner.next();
-    for (; token.kind != TokenKind::End; token = scanner.next()) {
-      if (token.text == kInclude) {
-        read(find_included(scanner.included_name()));
-      } else {
-        tokens_.push_back(token);
+    const File file = files_.emplace_back(tidy(std::move(source)));
+    const auto set_aside = [&](std::string_view text, bool is_include) {
+      asides_.push_back({text, file.get(), static_cast<uint32_t>(tokens_.size()), is_include});
+    };
+    for (Scanner scanner(file, 0, 1, older_);;) {
+      Token token = scanner.next();
+      for (const std::string_view comment : scanner.comments()) set_aside(comment, false);
+      if (token.kind == TokenKind::End) {
+        open_.pop_back();
+        return token;
       }
-      if (tokens_.size() > kMaxTokens) refuse_size(fmt::format("{} tokens", kMaxTokens));
+      if (token.text == kInclude) {
+        const Token name = scanner.included_name();
+        set_aside(scanner.text_since(token), true);
+        read(find_included(name));
+      } else {
+        tokens_.push_back(std::move(token));
+      }
+      if (tokens_.size() + asides_.size() > kMaxTokens) refuse_size(fmt::format("{} tokens", kMaxTokens));
     }
-    open_.pop_back();
-    return token;
   }
 
   SourceFile find_included(const Token& token) const {
@@ -255,7 +274,11 @@ class ProgramLexer {
     if (open_.size() > kMaxIncludeDepth) {
       throw InputError(token.where, fmt::format("#include is nested more than {} deep", kMaxIncludeDepth));
     }
-    for (const std::string& folder : {folder_of(open_.front()), folder_of(open_.back()), std::string()}) {
+    if (files_.size() <= includes_.stored.size()) return includes_.stored[files_.size() - 1];
+    std::vector<std::string> folders = includes_.folders;
+    for (std::string& folder : folders) folder += '/';
+    folders.insert(folders.end(), {folder_of(open_.front()), folder_of(open_.back()), ""});
+    for (const std::string& folder : folders) {
       const std::string path = name.starts_with('/') ? name : folder + name;
       if (!path_exists(path)) continue;
       if (std::find(open_.begin(), open_.end(), path) != open_.end()) {
@@ -263,8 +286,10 @@ class ProgramLexer {
       }
       return {path, read_text_file(path)};
     }
+    std::string places;
+    for (const std::string& folder : includes_.folders) places += fmt::format("in {}, ", folder);
     throw InputError(token.where, fmt::format("cannot find '{}' to include", name),
-                     "It is looked for beside the model, beside this file, and in the current folder.");
+                     "It is looked for " + places + "beside the model, beside this file, and in the current folder.");
   }
 
   [[noreturn]] void refuse_size(const std::string& limit) const {
@@ -272,16 +297,19 @@ class ProgramLexer {
                                  open_.front(), limit));
   }
 
+  const Includes& includes_;
   OlderSyntax& older_;
   std::vector<Token> tokens_;
+  std::vector<Aside> asides_;
+  std::vector<File> files_;
   std::vector<std::string> open_;  // the model, then the files being included
   size_t bytes_ = 0;
 };
 
 }  // namespace
 
-std::vector<Token> lex_program(SourceFile source, OlderSyntax& older) {
-  return ProgramLexer(older).run(std::move(source));
+LexedProgram lex_program(SourceFile source, const Includes& includes, OlderSyntax& older) {
+  return ProgramLexer(includes, older).run(std::move(source));
 }
 
 std::vector<Token> lex_definition(const File& file, size_t offset, int line) {

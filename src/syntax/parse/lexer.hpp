@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,8 +21,27 @@ struct Token {
   Location where;
 };
 
-// The tokens of a program and of the files that it includes, then an End.
-std::vector<Token> lex_program(SourceFile source, OlderSyntax& older);
+// A comment or an #include: text that the parser does not see.
+struct Aside {
+  std::string_view text;
+  const SourceFile* file = nullptr;
+  uint32_t next_token = 0;
+  bool is_include = false;
+};
+
+struct LexedProgram {
+  std::vector<Token> tokens;  // with those of the included files, then an End
+  std::vector<Aside> asides;
+  std::vector<std::shared_ptr<const SourceFile>> files;  // the program's, then one for each #include in turn
+};
+
+struct Includes {
+  std::vector<std::string> folders;  // searched before the usual places
+  // If there are any, these answer the #include lines in turn, in place of files on disk.
+  std::vector<SourceFile> stored;
+};
+
+LexedProgram lex_program(SourceFile source, const Includes& includes, OlderSyntax& older);
 
 // The tokens from `offset` to the brace that closes a library definition, then an End.
 std::vector<Token> lex_definition(const std::shared_ptr<const SourceFile>& file, size_t offset, int line);

@@ -25,8 +25,8 @@ std::string quote(const Token& token) {
 
 }  // namespace
 
-Parser::Parser(std::vector<Token> tokens, Dialect dialect, OlderSyntax& older)
-    : tokens_(std::move(tokens)), library_(dialect == Dialect::Library), older_(older) {}
+Parser::Parser(std::span<const Token> tokens, Dialect dialect, OlderSyntax& older)
+    : tokens_(tokens), library_(dialect == Dialect::Library), older_(older) {}
 
 Parser::Nested::Nested(Parser& parser) : parser_(parser) {
   if (++parser_.nesting_ > kMaxNesting) {
@@ -67,6 +67,11 @@ void Parser::close_list(std::string_view closer) {
 
 void Parser::fail_expecting(const std::string& wanted, const std::string& hint) const {
   throw InputError(peek().where, fmt::format("expected {}, but found {}", wanted, quote(peek())), hint);
+}
+
+// Notes that the tokens from `start` up to the cursor make one construct.
+void Parser::mark(Construct construct, size_t start) {
+  extents_.push_back({construct, static_cast<uint32_t>(start), static_cast<uint32_t>(position_)});
 }
 
 // How far ahead the token is that follows the brackets at `ahead`, if there are any.
@@ -110,12 +115,22 @@ Program Parser::program() {
   if (accept("functions")) {
     expect("{");
     while (!accept("}")) program.functions.push_back(function());
+    mark(Construct::Section, 0);
   }
   for (int k = 0; k < kBlockCount; ++k) {
     const auto which = static_cast<Block>(k);
-    if (accept_words(spelling(which))) program.blocks[k] = block(which);
+    const size_t start = position_;
+    if (!accept_words(spelling(which))) continue;
+    program.blocks[k] = block(which);
+    mark(Construct::Section, start);
   }
   if (peek().kind != TokenKind::End) fail_between_blocks();
+  return program;
+}
+
+Program Parser::bare_functions() {
+  Program program;
+  while (peek().kind != TokenKind::End) program.functions.push_back(function());
   return program;
 }
 
@@ -148,6 +163,7 @@ void Parser::fail_between_blocks() {
 }
 
 Function Parser::function() {
+  const size_t start = position_;
   Function function;
   if (!accept("void")) {
     if (!at_type()) fail_expecting_type("a function's result type, 'void' or '}'");
@@ -171,6 +187,7 @@ Function Parser::function() {
     older_.record(peek().where, "a function without braces");
     function.body.body.push_back(statement());
   }
+  mark(Construct::Function, start);
   return function;
 }
 

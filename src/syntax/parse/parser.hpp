@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "syntax/ast.hpp"
 #include "syntax/older_syntax.hpp"
 #include "syntax/parse/lexer.hpp"
+#include "syntax/parse/extent.hpp"
 
 namespace stanpede::syntax {
 
@@ -16,10 +18,14 @@ enum class Dialect : bool { Stan, Library };
 
 class Parser {
  public:
-  Parser(std::vector<Token> tokens, Dialect dialect, OlderSyntax& older);
+  Parser(std::span<const Token> tokens, Dialect dialect, OlderSyntax& older);
 
   Program program();
+  Program bare_functions();  // all that a .stanfunctions file holds
   Function function();
+
+  // What has been parsed, each construct after those inside it.
+  std::vector<Extent> take_extents() { return std::move(extents_); }
 
  private:
   // Only a block's own variables may have constraints, and those read from outside have no initial value.
@@ -43,6 +49,7 @@ class Parser {
   void expect(std::string_view text, const std::string& hint = {});
   void close_list(std::string_view closer);
   [[noreturn]] void fail_expecting(const std::string& wanted, const std::string& hint = {}) const;
+  void mark(Construct construct, size_t start);
   size_t past_brackets(size_t ahead) const;
   const Token& new_name();
   bool accept_words(std::string_view words);
@@ -92,7 +99,8 @@ class Parser {
   Expr string_literal();
   std::vector<Expr> expressions(std::string_view closer);
 
-  std::vector<Token> tokens_;
+  std::span<const Token> tokens_;
+  std::vector<Extent> extents_;
   size_t position_ = 0;
   int nesting_ = 0;
   size_t copied_tokens_ = 0;  // `vector[N] a, b;` copies its type

@@ -51,6 +51,7 @@ Stmt Parser::body() {
 
 Stmt Parser::statement() {
   const Nested nested(*this);
+  const size_t start = position_;
   Stmt stmt{.where = peek().where};
   if (at("{") && !at_array()) {
     stmt.body = statements(Place::Local);
@@ -70,6 +71,7 @@ Stmt Parser::statement() {
     simple_statement(stmt);
     expect(";");
   }
+  mark(Construct::Statement, start);
   return stmt;
 }
 
@@ -154,6 +156,7 @@ bool Parser::accept_assignment(Stmt& stmt) {
   if (peek().kind != TokenKind::Word && !at("(")) return false;
   refuse_unknown_type();
   const size_t start = position_;
+  const size_t marked = extents_.size();
   Expr place = postfix();
   for (const Operator op : kCompoundAssignments) {
     if (at(std::string(spelling(op)) + "=")) stmt.op = op;
@@ -162,6 +165,7 @@ bool Parser::accept_assignment(Stmt& stmt) {
     older_.record(take().where, "'<-'");
   } else if (stmt.op == Operator::None && !at("=")) {
     position_ = start;
+    extents_.resize(marked);
     return false;
   }
   take();
@@ -186,9 +190,11 @@ bool Parser::at_arrow() const {
 
 void Parser::tilde(Stmt& stmt, Expr variate) {
   if (peek().kind != TokenKind::Word) fail_expecting("a distribution", "For example: y ~ normal(mu, sigma);");
+  const size_t start = position_;
   Expr call{.kind = ExprKind::Call, .where = peek().where, .name = std::string(take().text)};
   expect("(", "For example: y ~ normal(mu, sigma);");
   if (!accept(")")) call.operands = expressions(")");
+  mark(Construct::Call, start);
   call.operands.insert(call.operands.begin(), std::move(variate));
   stmt.kind = StmtKind::Tilde;
   stmt.operands.push_back(std::move(call));
