@@ -60,8 +60,8 @@ void warn(const ParsedProgram& program, const StancFlags& flags) {
     find_doubtful_parameters(*program.tree, advice);
     find_doubtful_distributions(*program.tree, advice);
   }
-  std::ranges::stable_sort(advice, {}, [](const syntax::Advice& each) {
-    return std::tie(each.where.file->name, each.where.line, each.where.column);
+  std::ranges::sort(advice, {}, [](const syntax::Advice& each) {
+    return std::tie(each.where.file->name, each.where.line, each.where.column, each.text);
   });
   for (const auto& [where, text] : advice) {
     write_error(fmt::format("Warning in {}: {}\n{}\n", describe(where), text, excerpt(where)));
@@ -69,8 +69,8 @@ void warn(const ParsedProgram& program, const StancFlags& flags) {
 }
 
 // cmdstanr wants a header from every build, and hands it to Rcpp for $expose_functions() and $log_prob().
-// Rcpp stops at the first line, before it needs a compiler, and quotes the reason. cmdstanr goes that far only
-// if it finds a function's marker.
+// Rcpp stops at the first line, before it needs a compiler, and quotes the reason. cmdstanr goes that far
+// only if it finds a function's marker.
 std::string header_for(const syntax::Program& program) {
   constexpr const char* kReason =
       "stanpede generates no C++. Use CmdStan itself for expose_functions and for log_prob and its kin in R.";
@@ -107,13 +107,15 @@ std::string model_name(const StancFlags& flags) {
   return name;
 }
 
-// A packed program is this line, and then each file's name and text: a length, a newline, the bytes, a newline.
+// A packed program is this line, and then each file's name and text: a length, a newline, the bytes, a
+// newline.
 constexpr std::string_view kPackHeading = "stanpede program 1\n";
 
 std::string field(std::string_view bytes) { return fmt::format("{}\n{}\n", bytes.size(), bytes); }
 
 [[noreturn]] void refuse_pack() {
-  throw InputError("the program in this executable is damaged, or comes from a newer stanpede. Build it again.");
+  throw InputError(
+      "the program in this executable is damaged, or comes from a newer stanpede. Build it again.");
 }
 
 std::string take_field(std::string_view& text) {
