@@ -7,6 +7,8 @@ namespace {
 struct SampleArguments {
   FitArguments fit;
   fitting::NutsSettings nuts;
+  std::string adaptation = "auto";
+  int warmup = -1;  // unless it is given
 };
 
 void sample(const SampleArguments& arguments) {
@@ -14,6 +16,8 @@ void sample(const SampleArguments& arguments) {
   settings.chain.seed = arguments.fit.seed;
   settings.threads = arguments.fit.model.threads;
   FitRun fit(arguments.fit, settings.chains);
+  settings = fitting::with_defaults(fit.model(), settings, inference::adaptation_named(arguments.adaptation),
+                                    arguments.warmup < 0 ? std::nullopt : std::optional(arguments.warmup));
   fitting::Outcome outcome;
   const auto files =
       fit.run("Sampling " + count_of(settings.chains, "chain"), fitting::describe_nuts(fit.model(), settings),
@@ -25,15 +29,21 @@ void sample(const SampleArguments& arguments) {
                 outcome.warnings);
 }
 
-Options nuts_options(fitting::NutsSettings& nuts) {
+Options nuts_options(SampleArguments& arguments) {
+  fitting::NutsSettings& nuts = arguments.nuts;
   inference::ChainSettings& chain = nuts.chain;
+  Option warmup =
+      count_option("--warmup", arguments.warmup, 0, kMostIterations, "Iterations of warm-up in each chain");
+  warmup.shown_default = "400, or 1000 with --adaptation stan";
   return {
       chains_option(nuts.chains),
-      count_option("--warmup", chain.warmup, 0, kMostIterations, "Iterations of warm-up in each chain"),
+      warmup,
       count_option("--draws", chain.draws, 1, kMostIterations, "Iterations after it"),
       count_option("--thin", nuts.thin, 1, kMostIterations, "Keep every Nth of them"),
       number_option("--adapt-delta", chain.target_acceptance, 0, 1,
                     "The acceptance rate that warm-up aims for"),
+      choice_option("--adaptation", arguments.adaptation, {"auto", "low-rank", "diagonal", "stan"},
+                    "How warm-up learns the posterior's shape"),
       count_option("--max-depth", chain.max_depth, 1, inference::kDeepestTree,
                    "A draw takes at most 2^N gradients"),
   };
@@ -46,7 +56,7 @@ Command sample_command() {
   return {.name = "sample",
           .help = "Fit a model with NUTS",
           .example = "model.stan --data data.json --output fit",
-          .options = arguments->fit.options() + nuts_options(arguments->nuts),
+          .options = arguments->fit.options() + nuts_options(*arguments),
           .run = [arguments] { sample(*arguments); }};
 }
 

@@ -8,28 +8,32 @@
 namespace stanpede::fitting {
 namespace {
 
-// A program without parameters only runs its generated quantities.
-bool moves(const model::Model& model) { return model.density().dimension() > 0; }
+using inference::Engine;
 
-inference::ChainSettings chain_settings(const model::Model& model, const NutsSettings& settings) {
-  inference::ChainSettings chain = settings.chain;
-  if (!moves(model)) chain.warmup = 0;
-  return chain;
+std::vector<std::string> sampler_columns(Engine engine) {
+  if (engine == Engine::Fixed) return {"lp__", "accept_stat__"};
+  if (engine == Engine::StaticHmc) return {"lp__", "accept_stat__", "stepsize__", "int_time__", "energy__"};
+  return {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"};
 }
 
-Layout layout_of(const model::Model& model, const NutsSettings& settings, const Starts& starts) {
+// For those columns, and then zeros.
+std::array<double, 7> sampler_values(const inference::ChainSettings& chain, const inference::Transition& t) {
+  if (chain.engine == Engine::StaticHmc)
+    return {t.log_density, t.acceptance, t.step_size, chain.integration_time, t.energy};
+  return {t.log_density,           t.acceptance, t.step_size, 1.0 * t.depth, 1.0 * t.leapfrogs,
+          t.divergent ? 1.0 : 0.0, t.energy};
+}
+
+Layout layout_of(const NutsSettings& settings, const Starts& starts) {
   const auto thinned = [&](int iterations) { return (iterations + settings.thin - 1) / settings.thin; };
-  Layout layout{.columns = {"lp__", "accept_stat__"},
-                .chains = settings.chains,
-                .first_id = settings.chain.first_id,
-                .draws = thinned(settings.chain.draws),
-                .start_groups = starts.groups(settings.chains)};
-  if (!moves(model)) return layout;
-  layout.columns.insert(layout.columns.end(),
-                        {"stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"});
-  layout.warmup_rows = settings.chain.saves_warmup ? thinned(settings.chain.warmup) : 0;
-  layout.max_depth = settings.chain.max_depth;
-  return layout;
+  const inference::ChainSettings& chain = settings.chain;
+  return {.columns = sampler_columns(chain.engine),
+          .chains = settings.chains,
+          .first_id = chain.first_id,
+          .warmup_rows = chain.saves_warmup ? thinned(chain.warmup) : 0,
+          .draws = thinned(chain.draws),
+          .start_groups = starts.groups(settings.chains),
+          .max_depth = chain.engine == Engine::Nuts ? chain.max_depth : 0};
 }
 
 class NutsRun {
@@ -38,9 +42,11 @@ class NutsRun {
       : model_(model),
         settings_(settings),
         sink_(sink),
-        sampler_(model.density(), chain_settings(model, settings),
-                 starts.find(model, settings.chain.seed, settings.chains)),
-        recorder_(model, settings.chain.seed, layout_of(model, settings, starts), sink) {}
+        own_columns_(sampler_columns(settings.chain.engine).size()),
+        sampler_(model.density(), settings.chain,
+                 starts.find(model, settings.chain.seed, settings.chains, settings.chain.first_id),
+                 settings.inverse_metrics),
+        recorder_(model, settings.chain.seed, layout_of(settings, starts), sink) {}
 
   Outcome run(const Monitor& monitor) {
     bool stopped = false;
@@ -51,33 +57,35 @@ class NutsRun {
                                          stopped = !monitor(progress);
                                          return !stopped;
                                        }});
+      for (int chain = 0; chain < settings_.chains && settings_.chain.draws == 0 && !stopped; ++chain) {
+        end_warmup(chain, sampler_.chain(chain).step_size(), sampler_.chain(chain).metric());
+      }
     } catch (...) {
       failure = std::current_exception();
     }
     sink_.finish(timings());
     if (failure) std::rethrow_exception(failure);
-    return {stopped, rejection_warnings(rejected_points(), recorder_.rejections())};
+    return {stopped, rejection_warnings(rejected_points(), recorder_.rejections()), warmup_rejection()};
   }
 
  private:
+  void end_warmup(int chain, double step_size, const inference::Metric& metric) {
+    if (settings_.chain.engine == Engine::Fixed) return;
+    sink_.take_adaptation(
+        chain, {step_size, metric.inverse, settings_.chain.metric == inference::MetricKind::Dense});
+  }
+
   void take_draw(const inference::Draw& draw) {
-    const inference::Transition& t = draw.transition;
-    if (draw.index == 0 && !draw.in_warmup && moves(model_)) {
-      sink_.take_adaptation(draw.chain,
-                            {draw.step_size, {draw.metric->inverse.begin(), draw.metric->inverse.end()}});
-    }
+    if (draw.index == 0 && !draw.in_warmup) end_warmup(draw.chain, draw.step_size, *draw.metric);
     if (draw.index % settings_.thin != 0) return;
-    constexpr std::array<double, 2> kAtRest{};
-    const std::array values = {t.log_density, t.acceptance,      t.step_size,
-                               1.0 * t.depth, 1.0 * t.leapfrogs, t.divergent ? 1.0 : 0.0,
-                               t.energy};
+    const auto values = sampler_values(settings_.chain, draw.transition);
     recorder_.record({.chain = draw.chain,
                       .warmup = draw.in_warmup,
-                      .values = moves(model_) ? std::span<const double>(values) : kAtRest,
+                      .values = std::span(values).first(own_columns_),
                       .point = draw.point,
                       .momentum = draw.momentum,
                       .gradient = draw.gradient},
-                     draw.index);
+                     draw.in_warmup ? -1 - draw.index : draw.index);
   }
 
   std::vector<Timing> timings() const {
@@ -101,14 +109,33 @@ class NutsRun {
     return rejections;
   }
 
+  std::string warmup_rejection() const {
+    for (int chain = 0; chain < settings_.chains && settings_.explains_warmup_rejection; ++chain) {
+      const inference::Vector& point = sampler_.report(chain).first_rejected_point_in_warmup;
+      if (!point.empty()) return model_.density().explain_rejection(point);
+    }
+    return {};
+  }
+
   const model::Model& model_;
   const NutsSettings& settings_;
   Sink& sink_;
+  size_t own_columns_;
   inference::Sampler sampler_;
   Recorder recorder_;
 };
 
 }  // namespace
+
+NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
+                           std::optional<inference::Adaptation> adaptation, std::optional<int> warmup) {
+  inference::ChainSettings& chain = settings.chain;
+  if (model.density().dimension() == 0) chain.engine = Engine::Fixed;
+  chain.adaptation = adaptation.value_or(inference::default_adaptation(model.density(), settings.chains));
+  chain.warmup =
+      chain.engine == Engine::Fixed ? 0 : warmup.value_or(inference::default_warmup(chain.adaptation));
+  return settings;
+}
 
 Outcome run_nuts(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink,
                  const Monitor& monitor) {
@@ -121,11 +148,17 @@ io::Setting describe_nuts(const model::Model& model, const NutsSettings& setting
   const auto plan = chain.plan.fitted_to(chain.warmup);
   Setting adapt = Setting::group("adapt", {{"engaged", false}});
   Setting algorithm = Setting::choice("algorithm", "fixed_param");
-  if (moves(model)) {
-    adapt.members = {{"engaged", chain.warmup > 0},      {"gamma", chain.averaging.gamma},
-                     {"delta", chain.target_acceptance}, {"kappa", chain.averaging.kappa},
-                     {"t0", chain.averaging.t0},         {"init_buffer", plan.first_buffer},
-                     {"term_buffer", plan.last_buffer},  {"window", plan.first_window}};
+  if (chain.engine != Engine::Fixed && model.density().dimension() > 0) {
+    adapt.members = {
+        {"engaged", chain.warmup > 0},
+        {"gamma", chain.averaging.gamma},
+        {"delta", chain.target_acceptance},
+        {"kappa", chain.averaging.kappa},
+        {"t0", chain.averaging.t0},
+        {"init_buffer", plan.first_buffer},
+        {"term_buffer", plan.last_buffer},
+        {"window", plan.first_window},
+        Setting::text("stanpede_adaptation", std::string(inference::adaptation_name(chain.adaptation)))};
     algorithm = Setting::choice("algorithm", "hmc",
                                 {Setting::choice("engine", "nuts", {{"max_depth", chain.max_depth}}),
                                  Setting::choice("metric", "diag_e"),

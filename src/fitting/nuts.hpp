@@ -1,7 +1,8 @@
-// Runs NUTS on a model, into a sink.
+// Runs NUTS, or one of its kin in inference::Engine, on a model, into a sink.
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "fitting/sink.hpp"
@@ -17,7 +18,14 @@ struct NutsSettings {
   int chains = 4;
   int thin = 1;
   int threads = 1;
+  bool explains_warmup_rejection = false;
+  std::vector<inference::Vector> inverse_metrics;  // to start from: none, one for all chains, or one for each
 };
+
+// Our own front ends' choices for this model, where the user has made none. A program without parameters gets
+// no warm-up, and only runs its generated quantities.
+NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
+                           std::optional<inference::Adaptation> adaptation, std::optional<int> warmup);
 
 // Called about twenty times a second, one call at a time, on any thread. False stops the run.
 using Monitor = std::function<bool(const inference::Progress&)>;
@@ -25,6 +33,7 @@ using Monitor = std::function<bool(const inference::Progress&)>;
 struct Outcome {
   bool stopped = false;           // by the monitor
   std::vector<Warning> warnings;  // those that the rows do not show
+  std::string warmup_rejection;   // why the program first rejected a point in warm-up, if that is asked for
 };
 
 // The sink is begun once every chain has a start. From then on it is finished whatever happens, so that it

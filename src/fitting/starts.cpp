@@ -36,7 +36,8 @@ bool names_a_variable(const io::DataFile& file, const model::Model& model) {
 
 }  // namespace
 
-std::vector<inference::Position> Starts::find(const model::Model& model, uint64_t seed, int chains) const {
+std::vector<inference::Position> Starts::find(const model::Model& model, uint64_t seed, int chains,
+                                              int first_id) const {
   if (given.size() > 1 && std::ssize(given) != chains) {
     throw UsageError(
         fmt::format("there are {} sets of initial values for {}\nGive one, or one for each chain.",
@@ -53,13 +54,15 @@ std::vector<inference::Position> Starts::find(const model::Model& model, uint64_
     return name_coordinate(model, point, coordinate);
   };
   const int shared = groups(chains);
-  std::vector<inference::Position> starts =
-      inference::find_initial_positions(model.density(), initial, seed, shared == 0 ? chains : shared);
+  std::vector<inference::Position> starts = inference::find_initial_positions(
+      model.density(), initial, seed, shared == 0 ? chains : shared, first_id);
   while (std::ssize(starts) < chains) starts.push_back(starts[starts.size() - shared]);
   return starts;
 }
 
-int Starts::groups(int chains) const { return chains >= kManyChains && given.size() <= 1 ? kStartGroups : 0; }
+int Starts::groups(int chains) const {
+  return shares_starts && chains >= kManyChains && given.size() <= 1 ? kStartGroups : 0;
+}
 
 std::string Starts::describe() const {
   return given.empty() ? io::format_number(radius) : given.front().name;

@@ -19,9 +19,11 @@ struct Starts {
   double radius = inference::InitialValues().radius;  // of the random values for what is not given
   std::vector<GivenValues> given;                     // none, one for all chains, or one for each
   NoteTaker note = [](std::string_view) {};
+  bool shares_starts = true;  // see groups()
 
   // A point for each chain, with a finite log density and gradient.
-  std::vector<inference::Position> find(const model::Model& model, uint64_t seed, int chains) const;
+  std::vector<inference::Position> find(const model::Model& model, uint64_t seed, int chains,
+                                        int first_id = 1) const;
 
   // Many chains share a few starts, for the sake of nested R-hat. How many, or 0 if each has its own.
   int groups(int chains) const;

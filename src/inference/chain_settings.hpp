@@ -22,6 +22,10 @@ enum class Adaptation {
   LowRank,
 };
 
+constexpr bool is_fisher(Adaptation adaptation) {
+  return adaptation == Adaptation::Diagonal || adaptation == Adaptation::LowRank;
+}
+
 enum class MetricKind { Unit, Diagonal, Dense };
 
 // Hoffman and Gelman's constants for tuning the step size.
@@ -35,8 +39,6 @@ struct AveragingSettings {
 struct WarmupPlan {
   // This plan if it fits, and else 15%, 75% and 10%. Below 20 iterations there is no window.
   WarmupPlan fitted_to(int warmup) const;
-
-  static WarmupPlan for_length(int warmup) { return WarmupPlan().fitted_to(warmup); }
 
   bool operator==(const WarmupPlan&) const = default;
 
@@ -62,6 +64,7 @@ struct ChainSettings {
   double step_size_jitter = 0;  // each transition's step lies within this fraction of the tuned one
   AveragingSettings averaging;
   WarmupPlan plan;
+  double gradient_work = 0;  // in processor cycles, roughly: what a low-rank metric is weighed against
 
   bool saves_warmup = false;    // whether warm-up's iterations are handed on as draws too
   bool keeps_momentum = false;  // whether a draw comes with its momentum and gradient

@@ -36,9 +36,6 @@ class StepSizeSearch {
 // Steers the mean acceptance of transitions to a target.
 class DualAveraging {
  public:
-  static constexpr double kGamma = AveragingSettings().gamma;
-  static constexpr double kKappa = AveragingSettings().kappa;
-  static constexpr double kT0 = AveragingSettings().t0;
   // Before this many transitions, the average is still that of the bold first guesses.
   static constexpr int kLeastTransitions = 10;
 

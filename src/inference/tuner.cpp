@@ -1,7 +1,16 @@
 #include "inference/tuner.hpp"
 
+#include <algorithm>
+
 namespace stanpede::inference {
 namespace {
+
+constexpr double kLate = 0.5;
+constexpr double kCaution = 0;
+constexpr double kCautionFrom = 0.5;
+constexpr double kRestart = 0;
+constexpr double kDivergencePenalty = -1;
+constexpr double kLargestStep = 3.14;
 
 Metric first_metric(MetricKind kind, size_t dimension, Vector inverse) {
   if (kind == MetricKind::Dense) {
@@ -22,8 +31,11 @@ Tuner::Tuner(const ChainSettings& settings, const Position& start, const Vector&
       metric_(first_metric(settings.metric, start.point.size(), inverse_metric)),
       step_size_(settings.step_size),
       needs_search_(settings.adaptation != Adaptation::None) {
-  if (settings.adaptation != Adaptation::None && settings.metric != MetricKind::Unit) {
+  if (settings.adaptation == Adaptation::Stan && settings.metric != MetricKind::Unit) {
     adaptation_.emplace<MetricAdaptation>(start.point.size(), settings);
+  } else if (is_fisher(settings.adaptation)) {
+    adaptation_.emplace<FisherAdaptation>(settings, start);
+    if (inverse_metric.empty() && settings.warmup > 0) metric_ = FisherAdaptation::first_metric(start);
   }
 }
 
@@ -35,9 +47,20 @@ void Tuner::restart(double step_size) {
 
 void Tuner::learn(int iteration, const Transition& transition, const Position& draw) {
   if (settings_.adaptation == Adaptation::None) return;
-  step_size_ = averaging_.learn(transition.acceptance);
+  auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_);
+  const bool late = fisher != nullptr && iteration >= kLate * settings_.warmup;
+  double acceptance = late ? transition.symmetric_acceptance : transition.acceptance;
+  if (fisher != nullptr && iteration >= kCautionFrom * settings_.warmup) {
+    acceptance -= (1 - settings_.target_acceptance) * kCaution;
+    if (transition.divergent) acceptance = std::min(acceptance, -kDivergencePenalty);
+  }
+  step_size_ = averaging_.learn(acceptance);
   if (iteration + 1 == settings_.warmup) step_size_ = averaging_.settled_step_size();
-  if (auto* windows = std::get_if<MetricAdaptation>(&adaptation_)) {
+  if (fisher != nullptr) {
+    step_size_ = std::min(step_size_, kLargestStep);
+    needs_search_ = fisher->learn(iteration, transition, draw, metric_);
+    if (kRestart > 0 && iteration + 1 == fisher->end()) needs_search_ = true;
+  } else if (auto* const windows = std::get_if<MetricAdaptation>(&adaptation_)) {
     needs_search_ = windows->learn(iteration, draw, metric_);
   }
 }

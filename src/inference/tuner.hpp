@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "inference/chain_settings.hpp"
+#include "inference/fisher_adaptation.hpp"
 #include "inference/metric_adaptation.hpp"
 #include "inference/step_size.hpp"
 
@@ -33,7 +34,7 @@ class Tuner {
   double step_size_;
   bool needs_search_;
   DualAveraging averaging_;
-  std::variant<std::monostate, MetricAdaptation> adaptation_;
+  std::variant<std::monostate, MetricAdaptation, FisherAdaptation> adaptation_;
 };
 
 }  // namespace stanpede::inference
