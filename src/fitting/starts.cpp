@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/csv_reader.hpp"
+#include "fitting/earlier_draws.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/wording.hpp"
@@ -15,33 +15,29 @@ namespace {
 constexpr int kManyChains = 32;
 constexpr int kStartGroups = 8;
 
-// Parameters are the first columns, so the first one that moves with a coordinate is the coordinate's own.
-std::string name_coordinate(const model::Model& model, std::span<const double> point, int coordinate) {
-  const std::unique_ptr<model::OutputWriter> outputs = model.open_outputs();
-  std::vector<double> moved(point.begin(), point.end());
-  moved[coordinate] += 1e-3;
-  std::vector<double> before(model.columns().size());
-  std::vector<double> after(before.size());
-  if (!outputs->write(point, 0, 1, 0, before).empty() || !outputs->write(moved, 0, 1, 0, after).empty())
-    return {};
-  const size_t column = std::mismatch(before.begin(), before.end(), after.begin()).first - before.begin();
-  return column < before.size() ? io::display_name(model.columns()[column]) : "";
-}
-
 bool names_a_variable(const io::DataFile& file, const model::Model& model) {
-  return std::any_of(model.columns().begin(), model.columns().end(), [&](const std::string& column) {
-    return file.contains(std::string(io::variable_name(column)));
-  });
+  return std::ranges::any_of(model.variables(),
+                             [&](const model::Variable& variable) { return file.contains(variable.name); });
 }
 
 }  // namespace
 
 std::vector<inference::Position> Starts::find(const model::Model& model, uint64_t seed, int chains,
                                               int first_id) const {
-  if (given.size() > 1 && std::ssize(given) != chains) {
+  const int shared = groups(chains);
+  std::vector<inference::Position> starts =
+      find_each(model, model.density(), seed, shared == 0 ? chains : shared, first_id);
+  while (std::ssize(starts) < chains) starts.push_back(starts[starts.size() - shared]);
+  return starts;
+}
+
+std::vector<inference::Position> Starts::find_each(const model::Model& model,
+                                                   const inference::Density& density, uint64_t seed,
+                                                   int count, int first_id) const {
+  if (given.size() > 1 && std::ssize(given) != count) {
     throw UsageError(
         fmt::format("there are {} sets of initial values for {}\nGive one, or one for each chain.",
-                    given.size(), count_of(chains, "chain")));
+                    given.size(), count_of(count, "chain")));
   }
   inference::InitialValues initial{.radius = radius};
   for (const auto& [name, values] : given) {
@@ -50,14 +46,13 @@ std::vector<inference::Position> Starts::find(const model::Model& model, uint64_
       note(fmt::format("'{}' names none of the parameters, so they start at random", name));
     }
   }
-  initial.name_coordinate = [&](std::span<const double> point, int coordinate) {
-    return name_coordinate(model, point, coordinate);
+  for (const std::vector<double>& pick : draws ? pick_points(model, draws->open(), count, seed) : Points())
+    initial.overwrites.emplace_back(
+        [pick](std::span<double> point) { std::ranges::copy(pick, point.begin()); });
+  initial.name_coordinate = [&](std::span<const double>, int coordinate) {
+    return model.parameter_at(coordinate);
   };
-  const int shared = groups(chains);
-  std::vector<inference::Position> starts = inference::find_initial_positions(
-      model.density(), initial, seed, shared == 0 ? chains : shared, first_id);
-  while (std::ssize(starts) < chains) starts.push_back(starts[starts.size() - shared]);
-  return starts;
+  return inference::find_initial_positions(density, initial, seed, count, first_id);
 }
 
 int Starts::groups(int chains) const {
@@ -65,6 +60,7 @@ int Starts::groups(int chains) const {
 }
 
 std::string Starts::describe() const {
+  if (draws) return draws->name;
   return given.empty() ? io::format_number(radius) : given.front().name;
 }
 

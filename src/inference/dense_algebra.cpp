@@ -3,6 +3,8 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
+#include "inference/vector_loops.hpp"
+
 namespace stanpede::inference {
 namespace {
 
@@ -19,6 +21,44 @@ RowMatrix from_transpose(const Eigen::MatrixXd& transpose) {
 }
 
 }  // namespace
+
+double norm(std::span<const double> vector) { return std::sqrt(dot_product(vector, vector)); }
+
+Vector times(const RowMatrix& matrix, std::span<const double> vector) {
+  Vector image(matrix.rows);
+  for (size_t k = 0; k < matrix.rows; ++k) image[k] = dot_product(matrix[k], vector);
+  return image;
+}
+
+RowMatrix identity(size_t size, double diagonal) {
+  RowMatrix matrix(size, size);
+  for (size_t k = 0; k < size; ++k) matrix[k][k] = diagonal;
+  return matrix;
+}
+
+double log_diagonal_product(const RowMatrix& matrix) {
+  double sum = 0;
+  for (size_t k = 0; k < matrix.rows; ++k) sum += std::log(std::abs(matrix[k][k]));
+  return sum;
+}
+
+// Gram-Schmidt, twice. A row that the second round shrinks again was only rounding, and is left out.
+RowMatrix orthonormal_basis(const RowMatrix& matrix) {
+  RowMatrix basis(0, matrix.columns);
+  for (size_t k = 0; k < matrix.rows && basis.rows < basis.columns; ++k) {
+    Vector row(matrix[k].begin(), matrix[k].end());
+    const auto orthogonalize = [&] {
+      for (size_t j = 0; j < basis.rows; ++j) add_multiple(-dot_product(basis[j], row), basis[j], row);
+      return norm(row);
+    };
+    const double first = orthogonalize();
+    const double second = orthogonalize();
+    if (second <= first / 2) continue;
+    for (const double element : row) basis.values.push_back(element / second);
+    ++basis.rows;
+  }
+  return basis;
+}
 
 RowMatrix transposed(const RowMatrix& matrix) { return from_transpose(transpose_view(matrix).transpose()); }
 

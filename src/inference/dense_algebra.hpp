@@ -1,4 +1,5 @@
-// The little linear algebra that metrics need, kept behind plain types because Eigen is slow to compile.
+// The little linear algebra that metrics, optimisers and approximations need, kept behind plain types because
+// Eigen is slow to compile.
 #pragma once
 
 #include <optional>
@@ -21,6 +22,16 @@ struct RowMatrix {
   size_t columns = 0;
   Vector values;
 };
+
+double norm(std::span<const double> vector);
+
+Vector times(const RowMatrix& matrix, std::span<const double> vector);
+
+RowMatrix identity(size_t size, double diagonal = 1);
+// The log of the absolute determinant, for a triangle.
+double log_diagonal_product(const RowMatrix& matrix);
+// Orthonormal rows with the same span.
+RowMatrix orthonormal_basis(const RowMatrix& matrix);
 
 RowMatrix transposed(const RowMatrix& matrix);
 RowMatrix product(const RowMatrix& left, const RowMatrix& right);

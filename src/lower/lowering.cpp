@@ -5,12 +5,26 @@
 #include <mutex>
 
 #include "lower/parameters.hpp"
+#include "lower/slice.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::lower {
 
 using syntax::Block;
 using syntax::Declaration;
+
+namespace {
+
+void run_steps(Expander& expander, const std::vector<Slice::Step>& steps, bool marks_streams) {
+  for (const auto& [stmt, stream] : steps) {
+    if (stream && marks_streams)
+      expander.emitter().write(ir::Site::Kind::Output,
+                               Message().append(kStreamMark + std::to_string(*stream)));
+    expander.run({stmt, 1});
+  }
+}
+
+}  // namespace
 
 struct Lowering::State {
   std::shared_ptr<const syntax::Program> program;
@@ -28,7 +42,8 @@ struct Lowering::State {
   void lay_out_parameters();
 
   ir::Values add_inputs(Emitter& emitter) const;
-  void run_to_model(Expander& expander, bool jacobian) const;
+  void constrain(Expander& expander, bool jacobian) const;
+  std::vector<int> order_of(const Declarations& declarations) const;
   void run_block(Expander& expander, Block block) const;
   void validate_all(Expander& expander, const Declarations& declarations) const;
   std::vector<ir::TensorPtr> compute(const std::function<ir::Values(Expander&)>& build) const;
@@ -110,10 +125,19 @@ ir::Values Lowering::State::add_inputs(Emitter& emitter) const {
   return inputs;
 }
 
-void Lowering::State::run_to_model(Expander& expander, bool jacobian) const {
+void Lowering::State::constrain(Expander& expander, bool jacobian) const {
   const ir::Values inputs = add_inputs(expander.emitter());
   for (size_t k = 0; k < inputs.size(); ++k) parameters[k].constrain(expander, inputs[k], jacobian);
-  run_block(expander, Block::TransformedParameters);
+}
+
+// For each column of the variables, its position among their packed leaves.
+std::vector<int> Lowering::State::order_of(const Declarations& declarations) const {
+  std::vector<int> order;
+  for (const Declaration* declaration : declarations) {
+    const int start = order.size();
+    visit_columns(*declaration, constants, [&](const std::string&, int at) { order.push_back(start + at); });
+  }
+  return order;
 }
 
 void Lowering::State::run_block(Expander& expander, Block block) const {
@@ -171,25 +195,61 @@ const std::vector<std::string>& Lowering::columns() const {
   return state_->columns;
 }
 
+std::vector<int> Lowering::dims(const syntax::SizedType& type) const {
+  std::vector<int> sizes;
+  for (const syntax::Expr& size : type.sizes) sizes.push_back(state_->constants.sizes.at(&size));
+  return sizes;
+}
+
+std::vector<int> Lowering::coordinate_counts() const {
+  std::vector<int> counts;
+  for (const Parameter& parameter : state_->parameters) counts.push_back(parameter.size());
+  return counts;
+}
+
+std::vector<std::string> Lowering::coordinate_names() const {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : state_->parameters) parameter.name_coordinates(names);
+  return names;
+}
+
+std::string Lowering::parameter_at(int coordinate) const {
+  auto parameter = state_->parameters.begin();
+  while (coordinate >= parameter->size()) coordinate -= (parameter++)->size();
+  return parameter->element_at(coordinate);
+}
+
 ir::Program Lowering::density(const DensityOptions& options) const {
   Unit unit{state_->constants, options.jacobian};
   Expander expander(unit, "density", {options.drop_constants, true});
-  state_->run_to_model(expander, options.jacobian);
+  state_->constrain(expander, options.jacobian);
+  state_->run_block(expander, Block::TransformedParameters);
   expander.run(state_->program->block(Block::Model));
   expander.emitter().finish({expander.target()});
   return std::move(unit.program);
 }
 
-Lowering::Outputs Lowering::outputs() const {
+Lowering::Outputs Lowering::outputs(const OutputOptions& options) const {
+  const std::vector<bool>& kept = options.kept;
+  Declarations chosen;
+  for (size_t k = 0; k < state_->written.size(); ++k) {
+    if (kept.empty() || kept[k]) chosen.push_back(state_->written[k]);
+  }
+  Slice slice(*state_->program);
+  if (!kept.empty()) slice.narrow_to(chosen);
   Unit unit{state_->constants};
   Expander expander(unit, "outputs");
   Emitter& emitter = expander.emitter();
-  state_->run_to_model(expander, false);
-  state_->run_block(expander, Block::GeneratedQuantities);
+  state_->constrain(expander, false);
+  for (const Block block : {Block::TransformedParameters, Block::GeneratedQuantities}) {
+    run_steps(expander, slice.of(block), options.marks_streams);
+    for (const Declaration* declaration : declarations_of(*state_->program, block)) {
+      if (std::ranges::count(chosen, declaration) > 0) validate(expander, *declaration);
+    }
+  }
 
   ir::Values results;
-  std::vector<int> order;
-  for (const Declaration* declaration : state_->written) {
+  for (const Declaration* declaration : chosen) {
     const Emitter::Blame here(emitter, {&declaration->where});
     for (const Part& part : parts_of(*declaration)) {
       const ir::Values dims = emitter.integers(dims_of(part, state_->constants));
@@ -197,22 +257,60 @@ Lowering::Outputs Lowering::outputs() const {
         results.push_back(with_shape(emitter, as_reals(emitter, leaf), dims, part.name).store(emitter));
       }
     }
-    const int start = order.size();
-    visit_columns(*declaration, state_->constants,
-                  [&](const std::string&, int at) { order.push_back(start + at); });
   }
   emitter.finish(std::move(results));
-  return {std::move(unit.program), std::move(order)};
+  return {std::move(unit.program), state_->order_of(chosen)};
 }
 
 ir::Program Lowering::initial_point(const Reader& values) const {
   Unit unit{state_->constants};
   Expander expander(unit, "initial_point");
+  const auto read = [&](const Part& part) {
+    ir::Values leaves;
+    for (const ir::TensorPtr& tensor : read_part(part, state_->constants, values))
+      leaves.push_back(expander.emitter().data(tensor));
+    return leaves;
+  };
   ir::Values point = state_->add_inputs(expander.emitter());
   for (size_t k = 0; k < point.size(); ++k)
-    point[k] = state_->parameters[k].unconstrain(expander, point[k], values);
+    point[k] = state_->parameters[k].unconstrain(expander, point[k], read);
   expander.emitter().finish(std::move(point));
   return std::move(unit.program);
+}
+
+Lowering::Inverse Lowering::inverse(bool checks_constraints) const {
+  Unit unit{state_->constants};
+  Expander expander(unit, "inverse");
+  Emitter& emitter = expander.emitter();
+  emitter.is_muted = !checks_constraints;
+  const auto add_inputs = [&](const Part& part) {
+    const ir::Values dims = emitter.integers(dims_of(part, state_->constants));
+    ir::Values leaves(leaf_types(part.type).size());
+    for (ir::Value*& leaf : leaves)
+      leaf = emitter.parameter(ir::array_of(ir::Scalar::F64, dims.size()), dims);
+    return leaves;
+  };
+  ir::Values point;
+  for (const Parameter& parameter : state_->parameters) {
+    ir::Value* blank = emitter.fill(emitter.real(0), parameter.input_dims(emitter));
+    point.push_back(parameter.unconstrain(expander, blank, add_inputs));
+  }
+  emitter.finish(std::move(point));
+  return {std::move(unit.program), state_->order_of(declarations_of(*state_->program, Block::Parameters))};
+}
+
+std::vector<double> Lowering::read_parameters(const Reader& values) const {
+  const Declarations declarations = declarations_of(*state_->program, Block::Parameters);
+  std::vector<double> packed;
+  for (const Declaration* declaration : declarations) {
+    for (const Part& part : parts_of(*declaration)) {
+      for (const ir::TensorPtr& leaf : read_part(part, state_->constants, values))
+        packed.insert(packed.end(), leaf->reals.begin(), leaf->reals.end());
+    }
+  }
+  std::vector<double> columns;
+  for (const int at : state_->order_of(declarations)) columns.push_back(packed[at]);
+  return columns;
 }
 
 }  // namespace stanpede::lower

@@ -10,7 +10,8 @@
 
 namespace stanpede::syntax {
 struct Program;
-}
+struct SizedType;
+}  // namespace stanpede::syntax
 
 namespace stanpede::lower {
 
@@ -32,6 +33,15 @@ struct DensityOptions {
   bool drop_constants = true;
 };
 
+struct OutputOptions {
+  std::vector<bool> kept;  // for each variable that has columns; none keeps them all
+  // Before each statement that has a random stream of its own (see slice.hpp), print kStreamMark and its
+  // number.
+  bool marks_streams = false;
+};
+
+inline constexpr char kStreamMark = '\0';  // which no string of a program holds
+
 // The programs below take the unconstrained parameters, shaped so that packed they are Stan's unconstrained
 // vector.
 class Lowering {
@@ -43,6 +53,12 @@ class Lowering {
   int dimension() const;
   // Parameters, transformed parameters and generated quantities, by Stan CSV's names and in its order.
   const std::vector<std::string>& columns() const;
+  // For the type of one of those variables, or of a member of it.
+  std::vector<int> dims(const syntax::SizedType& type) const;
+  // For each parameter.
+  std::vector<int> coordinate_counts() const;
+  std::vector<std::string> coordinate_names() const;
+  std::string parameter_at(int coordinate) const;
 
   // One result: the log density.
   ir::Program density(const DensityOptions& options) const;
@@ -51,10 +67,18 @@ class Lowering {
     ir::Program program;
     std::vector<int> order;  // column k is element order[k] of the packed results
   };
-  Outputs outputs() const;
+  Outputs outputs(const OutputOptions& options = {}) const;
 
   // Its packed results are an unconstrained vector: the given values where there are some, else the input's.
   ir::Program initial_point(const Reader& values) const;
+
+  struct Inverse {
+    ir::Program program;     // its packed results are the unconstrained vector
+    std::vector<int> order;  // the parameters' column k is element order[k] of its packed inputs
+  };
+  Inverse inverse(bool checks_constraints) const;
+  // The parameters' columns.
+  std::vector<double> read_parameters(const Reader& values) const;
 
  private:
   struct State;

@@ -163,11 +163,35 @@ int64_t Parameter::lay_out(const syntax::SizedType& type, size_t outer_rank, int
   return size;
 }
 
-ir::Value* Parameter::add_input(Emitter& emitter) const {
-  if (is_flat_) return emitter.parameter(ir::array_of(ir::Scalar::F64, 1), {emitter.integer(size_)});
+void Parameter::name_coordinates(std::vector<std::string>& names) const {
+  const auto free_sizes = [&](const syntax::SizedType& type, std::vector<int> sizes) {
+    const auto field = std::ranges::find(fields_, &type, [](const Field& f) { return f.part.declared; });
+    if (field == fields_.end()) return sizes;
+    return std::vector(field->dims.begin() + field->part.type.array_rank - type.type.array_rank,
+                       field->dims.end());
+  };
+  visit_columns(
+      declaration_, constants_, [&](const std::string& name, int) { names.push_back(name); }, free_sizes);
+}
+
+std::string Parameter::element_at(int64_t offset) const {
+  if (declaration_.type.type.base == Base::Tuple) return declaration_.name;
   const Field& field = fields_.front();
-  return emitter.parameter(ir::array_of(ir::Scalar::F64, field.dims.size()),
-                           position(emitter, field, 0, emitter.integers(field.dims)));
+  const size_t rank = field.transform ? field.part.type.array_rank : field.dims.size();
+  std::string name = declaration_.name;
+  for (size_t k = 0; k < rank; ++k)
+    name += (k == 0 ? "[" : ",") + std::to_string(offset / field.strides[k] % field.dims[k] + 1);
+  return rank == 0 ? name : name + "]";
+}
+
+ir::Values Parameter::input_dims(Emitter& emitter) const {
+  if (is_flat_) return {emitter.integer(size_)};
+  return position(emitter, fields_.front(), 0, emitter.integers(fields_.front().dims));
+}
+
+ir::Value* Parameter::add_input(Emitter& emitter) const {
+  const ir::Values dims = input_dims(emitter);
+  return emitter.parameter(ir::array_of(ir::Scalar::F64, dims.size()), dims);
 }
 
 ir::Values Parameter::position(Emitter& emitter, const Field& field, int leaf, ir::Values indexes) const {
@@ -212,7 +236,8 @@ void Parameter::constrain(Expander& expander, ir::Value* input, bool jacobian) c
   define(expander, parts);
 }
 
-ir::Value* Parameter::unconstrain(Expander& expander, ir::Value* input, const Reader& values) const {
+ir::Value* Parameter::unconstrain(Expander& expander, ir::Value* input,
+                                  const std::function<ir::Values(const Part&)>& values) const {
   Emitter& emitter = expander.emitter();
   const Emitter::Blame here(emitter, {&declaration_.where, declaration_.name});
   std::vector<Value> parts;
@@ -221,9 +246,7 @@ ir::Value* Parameter::unconstrain(Expander& expander, ir::Value* input, const Re
       return apply_transform(expander, field.part, field.transform, value, direction,
                              dims_of(field.part, constants_));
     };
-    ir::Values given;
-    for (const ir::TensorPtr& tensor : read_part(field.part, constants_, values))
-      given.push_back(emitter.data(tensor));
+    const ir::Values given = values(field.part);
     if (given.empty()) {
       parts.push_back(apply(free_value(emitter, field, input), "_constrain"));
       continue;

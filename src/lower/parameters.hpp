@@ -15,13 +15,19 @@ class Parameter {
 
   // How many unconstrained numbers it has.
   int64_t size() const { return size_; }
-  // Adds the IR parameter that holds them.
+  // Appends their names, as CmdStan lists them.
+  void name_coordinates(std::vector<std::string>& names) const;
+  // "b[2,1]" for one of them, with only the array's indexes if a transform mixes the rest.
+  std::string element_at(int64_t offset) const;
+  // The IR parameter that holds them.
+  ir::Values input_dims(Emitter& emitter) const;
   ir::Value* add_input(Emitter& emitter) const;
   // Defines the variable, and adds the Jacobian of its transform to the target if `jacobian` is set.
   void constrain(Expander& expander, ir::Value* input, bool jacobian) const;
-  // Defines the variable, from the file where that has values for it. Gives the input with those values put
-  // in.
-  ir::Value* unconstrain(Expander& expander, ir::Value* input, const Reader& values) const;
+  // Defines the variable, from `values` for each part where that gives leaves. Gives the input with those
+  // values put in.
+  ir::Value* unconstrain(Expander& expander, ir::Value* input,
+                         const std::function<ir::Values(const Part&)>& values) const;
 
  private:
   // A part's unconstrained numbers: an array of scalars, vectors or matrices.

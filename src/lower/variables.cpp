@@ -48,8 +48,8 @@ ir::TensorPtr complex_part(const ir::Tensor& pairs, int which) {
 class ColumnWalk {
  public:
   ColumnWalk(const syntax::Declaration& declaration, const Constants& constants,
-             const std::function<void(const std::string&, int)>& visit)
-      : constants_(constants), visit_(visit), name_(declaration.name) {
+             const std::function<void(const std::string&, int)>& visit, const Resize& resize)
+      : constants_(constants), visit_(visit), resize_(resize), name_(declaration.name) {
     for (const Part& part : parts_of(declaration)) {
       int size = 1;
       for (const int dim : dims_of(part, constants)) size *= dim;
@@ -60,8 +60,10 @@ class ColumnWalk {
   // `outer` is the row-major position within the arrays around this type. The first index runs fastest.
   void walk(const SizedType& type, size_t leaf, int outer) {
     std::vector<int> dims;
+    for (const Expr& size : type.sizes) dims.push_back(constants_.sizes.at(&size));
+    if (resize_) dims = resize_(type, std::move(dims));
     int count = 1;
-    for (const Expr& size : type.sizes) count *= dims.emplace_back(constants_.sizes.at(&size));
+    for (const int dim : dims) count *= dim;
     const size_t stem = name_.size();
     for (int column = 0; column < count; ++column) {
       int position = outer;
@@ -94,6 +96,7 @@ class ColumnWalk {
 
   const Constants& constants_;
   const std::function<void(const std::string&, int)>& visit_;
+  const Resize& resize_;
   std::string name_;
   std::vector<int> starts_{0};  // of each leaf
 };
@@ -159,8 +162,8 @@ std::vector<ir::TensorPtr> read_part(const Part& part, const Constants& constant
 }
 
 void visit_columns(const syntax::Declaration& declaration, const Constants& constants,
-                   const std::function<void(const std::string&, int)>& visit) {
-  ColumnWalk(declaration, constants, visit).walk(declaration.type, 0, 0);
+                   const std::function<void(const std::string&, int)>& visit, const Resize& resize) {
+  ColumnWalk(declaration, constants, visit, resize).walk(declaration.type, 0, 0);
 }
 
 Bound::Bound(Expander& expander, const Expr& expr, const ir::Values& dims)

@@ -31,9 +31,14 @@ std::vector<int> dims_of(const Part& part, const Constants& constants);
 // The part's leaves, or none if the file may lack it and does.
 std::vector<ir::TensorPtr> read_part(const Part& part, const Constants& constants, const Reader& reader);
 
-// Visits a variable's columns in Stan CSV's order: the name, and the position in its leaves, packed.
+// Gives other sizes for a type than the declared ones.
+using Resize = std::function<std::vector<int>(const syntax::SizedType& type, std::vector<int> sizes)>;
+
+// Visits a variable's columns in Stan CSV's order: the name and, unless resized, the position in its leaves,
+// packed.
 void visit_columns(const syntax::Declaration& declaration, const Constants& constants,
-                   const std::function<void(const std::string& name, int position)>& visit);
+                   const std::function<void(const std::string& name, int position)>& visit,
+                   const Resize& resize = {});
 
 // The value of a bound, offset or multiplier at one element of the variable. A container fits its last dims.
 class Bound {

@@ -1,12 +1,13 @@
 #include "model/model.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 #include <mutex>
 
 #include "model/compiled_density.hpp"
 #include "model/compiler.hpp"
 #include "model/explanation.hpp"
+#include "model/host_programs.hpp"
 #include "model/placement.hpp"
 #include "model/readers.hpp"
 #include "model/team.hpp"
@@ -16,43 +17,9 @@
 namespace stanpede::model {
 namespace {
 
-// Outputs are made once a draw, after many gradients. Below this much work, better code would not repay its
-// making.
-constexpr double kPlainOutputsWork = 2e4;
-
-struct Outputs {
-  std::unique_ptr<targets::Executable> executable;
-  std::vector<int> order;
-};
-
-class CompiledWriter final : public OutputWriter {
- public:
-  CompiledWriter(const Outputs& outputs, const ModelOptions& options)
-      : order_(outputs.order), batch_(outputs.executable->open(1)) {
-    batch_->runtime(0).uniform = [this] { return random_.uniform(); };
-    batch_->runtime(0).output = options.output;
-  }
-
-  std::string write(std::span<const double> point, uint64_t seed, int chain, int64_t draw,
-                    std::span<double> row) override {
-    random_ = RandomStream(seed, kForGeneratedQuantities, chain, draw);
-    std::ranges::copy(point, batch_->input(0).begin());
-    batch_->run(1);
-    if (const std::optional<ir::Failure>& failure = batch_->runtime(0).failure) {
-      stop_if_fatal(*failure);
-      std::ranges::fill(row, NAN);
-      return describe(*failure);
-    }
-    const std::span<const double> results = batch_->output(0);
-    std::ranges::transform(order_, row.begin(), [&](int k) { return results[k]; });
-    return {};
-  }
-
- private:
-  const std::vector<int>& order_;
-  std::unique_ptr<targets::Batch> batch_;
-  RandomStream random_;
-};
+ir::Program lower_density(const lower::Lowering& lowering, DensityForm form) {
+  return lowering.density({.jacobian = form.jacobian, .drop_constants = form.drop_constants});
+}
 
 }  // namespace
 
@@ -62,73 +29,99 @@ struct Model::State {
         options(given),
         compiler(given),
         devices(open_named_devices(given)),
-        lowering(program, data_reader(data), compiler.evaluator()) {}
+        lowering(program, data_reader(data), compiler.evaluator()),
+        host(*program, lowering, compiler, options, compiling) {}
 
-  const targets::Executable& explainer() {
+  const targets::Executable& explainer(DensityForm form) {
     const std::scoped_lock lock(compiling);
-    if (!with_messages)
-      with_messages = compiler.compile_plainly(compiler.pipeline("messages", lowering.density({})));
-    return *with_messages;
+    std::unique_ptr<targets::Executable>& code = with_messages[form];
+    if (!code) code = compiler.compile_plainly(compiler.pipeline("messages", lower_density(lowering, form)));
+    return *code;
   }
 
-  const Outputs& compiled_outputs() {
-    const std::scoped_lock lock(compiling);
-    if (outputs.executable) return outputs;
-    auto [code, order] = lowering.outputs();
-    passes::Pipeline pipeline = compiler.pipeline("outputs", std::move(code));
-    if (work_of(pipeline.program()) < kPlainOutputsWork) {
-      outputs = {compiler.compile_plainly(std::move(pipeline)), std::move(order)};
-    } else {
-      pipeline.optimise();
-      outputs = {compiler.compile(std::move(pipeline), *compiler.host()), std::move(order)};
-    }
-    return outputs;
+  void compile_density(DensityForm form, const Part& part) {
+    const int dimension = lowering.dimension();
+    passes::Pipeline density = compiler.pipeline("density", lower_density(lowering, form));
+    if (part.count > 1) summon_followers(options.seed);
+    Placement placed = place(compiler, std::move(density), dimension, devices, options, part);
+    if (part.count > 1) placed.gradient = lead(std::move(placed.gradient), part, dimension, placed.info.id);
+    devices = std::move(placed.devices);
+    if (!device) device = placed.info;
+    densities[form] = make_density({
+        .dimension = dimension,
+        .on_host = placed.info.id == compiler.host()->info().id,
+        .gradient = std::move(placed.gradient),
+        .explainer = [this, form]() -> const targets::Executable& { return explainer(form); },
+        .output = options.output,
+    });
   }
 
   std::shared_ptr<const syntax::Program> program;
   ModelOptions options;
   Compiler compiler;
   Devices devices;
-  targets::DeviceInfo device;
   lower::Lowering lowering;
-  std::unique_ptr<inference::Density> density;
 
-  std::mutex compiling;  // these are compiled on first use
-  std::unique_ptr<targets::Executable> with_messages;
-  Outputs outputs;
+  std::mutex compiling;  // the rest is made on first use
+  HostPrograms host;
+  std::optional<targets::DeviceInfo> device;
+  std::map<DensityForm, std::unique_ptr<inference::Density>> densities;
+  std::map<DensityForm, std::unique_ptr<targets::Executable>> with_messages;
 };
 
 Model::Model(std::shared_ptr<const syntax::Program> program, const io::DataFile& data,
              const ModelOptions& options)
     : state_(std::make_unique<State>(std::move(program), data, options)) {
-  State& state = *state_;
-  const int dimension = state.lowering.dimension();
-  passes::Pipeline density = state.compiler.pipeline("density", state.lowering.density({}));
-  const Part part{options.split, 0, options.over_ranks ? ranks::count() : 1};
-  if (part.count > 1) summon_followers(options.seed);
-  Placement placed = place(state.compiler, std::move(density), dimension, state.devices, options, part);
-  if (part.count > 1) placed.gradient = lead(std::move(placed.gradient), part, dimension, placed.info.id);
-  state.devices = std::move(placed.devices);
-  state.device = std::move(placed.info);
-  state.density = make_density({
-      .dimension = dimension,
-      .on_host = state.device.id == state.compiler.host()->info().id,
-      .gradient = std::move(placed.gradient),
-      .explainer = [&state]() -> const targets::Executable& { return state.explainer(); },
-      .output = options.output,
-  });
+  if (options.density)
+    state_->compile_density(*options.density, {options.split, 0, options.over_ranks ? ranks::count() : 1});
 }
 
 Model::~Model() = default;
 
-const targets::DeviceInfo& Model::device() const { return state_->device; }
+const targets::DeviceInfo& Model::device() const {
+  const std::scoped_lock lock(state_->compiling);
+  return state_->device ? *state_->device : state_->compiler.host()->info();
+}
 
-const inference::Density& Model::density() const { return *state_->density; }
+int Model::dimension() const { return state_->lowering.dimension(); }
+
+const inference::Density& Model::density(DensityForm form) const {
+  const std::scoped_lock lock(state_->compiling);
+  if (!state_->densities.contains(form)) state_->compile_density(form, {state_->options.split, 0, 1});
+  return *state_->densities.at(form);
+}
+
+const std::vector<Variable>& Model::variables() const { return state_->host.variables(); }
 
 const std::vector<std::string>& Model::columns() const { return state_->lowering.columns(); }
 
-std::unique_ptr<OutputWriter> Model::open_outputs() const {
-  return std::make_unique<CompiledWriter>(state_->compiled_outputs(), state_->options);
+std::vector<std::string> Model::columns(const Keep& keep) const {
+  std::vector<std::string> kept;
+  for (const Variable& variable : variables()) {
+    const auto first = columns().begin() + variable.first_column;
+    if (!keep || keep(variable)) kept.insert(kept.end(), first, first + variable.columns);
+  }
+  return kept;
+}
+
+std::unique_ptr<OutputWriter> Model::open_outputs(const Keep& keep) const {
+  return state_->host.open_outputs(keep);
+}
+
+std::vector<std::string> Model::coordinate_names() const { return state_->lowering.coordinate_names(); }
+
+std::string Model::parameter_at(int coordinate) const { return state_->lowering.parameter_at(coordinate); }
+
+std::vector<double> Model::constrain(std::span<const double> point) const {
+  return state_->host.constrain(point);
+}
+
+std::vector<double> Model::unconstrain(std::span<const double> columns) const {
+  return state_->host.unconstrain(columns);
+}
+
+std::vector<double> Model::unconstrain(const io::DataFile& values) const {
+  return unconstrain(state_->lowering.read_parameters(data_reader(values)));
 }
 
 Explanation Model::explain(std::span<const std::vector<double>> points) const {
@@ -160,7 +153,8 @@ void serve_leader(std::shared_ptr<const syntax::Program> program, io::DataFile d
   std::optional<lower::Lowering> lowering(std::in_place, std::move(program), data_reader(data),
                                           compiler.evaluator());
   const int dimension = lowering->dimension();
-  passes::Pipeline density = compiler.pipeline("density", lowering->density({}));
+  passes::Pipeline density =
+      compiler.pipeline("density", lower_density(*lowering, options.density.value_or(DensityForm{})));
   lowering.reset();
   data = {};
   const Part part{options.split, ranks::own(), ranks::count()};

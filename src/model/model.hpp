@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "inference/density.hpp"
+#include "model/variable.hpp"
 
 namespace stanpede::io {
 class DataFile;
@@ -28,6 +30,13 @@ struct Explanation;
 // What each of several devices or ranks takes.
 enum class Split : uint8_t { Chains, Rows };
 
+// Which terms a log density has. The sampler takes the default.
+struct DensityForm {
+  bool jacobian = true;
+  bool drop_constants = true;
+  auto operator<=>(const DensityForm&) const = default;
+};
+
 struct ModelOptions {
   std::string device = "auto";  // or ids, with commas between them
   Split split = Split::Chains;
@@ -39,18 +48,23 @@ struct ModelOptions {
   std::function<void(std::string_view)> output;  // takes what the program prints, from any thread
   // If set, takes the IR after each pass, and the emitted code.
   std::function<void(std::string_view title, std::string_view text)> dump;
+  // The density to compile at once, if any; only this one is shared among ranks. Others are compiled on first
+  // use.
+  std::optional<DensityForm> density = DensityForm{};
 };
 
 // Turns unconstrained points into rows of output, on the host. One thread uses it at a time.
 class OutputWriter {
  public:
   virtual ~OutputWriter() = default;
-  // Fills a value for each column. The random numbers depend on (seed, chain, draw) alone. If the program
-  // rejects the point, gives the message and fills in NaN. Throws InputError if the program ends the fit.
+  // Fills a value for each kept column. The random numbers depend on (seed, chain, draw) alone. If the
+  // program rejects the point, gives the message, and fills in NaN from the block that failed on. Throws
+  // InputError if the program ends the fit.
   virtual std::string write(std::span<const double> point, uint64_t seed, int chain, int64_t draw,
                             std::span<double> row) = 0;
 };
 
+// Any thread may call its members.
 class Model {
  public:
   // `program` must be type-checked. The model does not keep `data`.
@@ -58,13 +72,29 @@ class Model {
         const ModelOptions& options);
   ~Model();
 
+  // Where the densities run. The first one to be compiled settles it; until then it is the host.
   const targets::DeviceInfo& device() const;
-  const inference::Density& density() const;
-  const std::vector<std::string>& columns() const;
-  std::unique_ptr<OutputWriter> open_outputs() const;
+  int dimension() const;
+  const inference::Density& density(DensityForm form = {}) const;
   // With a point for each chain, the kernels are timed too.
   Explanation explain(std::span<const std::vector<double>> points) const;
 
+  // Parameters, transformed parameters and generated quantities, in the order of their columns.
+  const std::vector<Variable>& variables() const;
+  const std::vector<std::string>& columns() const;
+  std::vector<std::string> columns(const Keep& keep) const;
+  // What is not kept is not computed, and what is kept has the same random numbers as in a full row.
+  std::unique_ptr<OutputWriter> open_outputs(const Keep& keep = {}) const;
+
+  // As CmdStan lists them: with the first index fastest, even in an array whose coordinates run otherwise.
+  std::vector<std::string> coordinate_names() const;
+  // For people: "b[2,1]", or as much of that as a coordinate belongs to.
+  std::string parameter_at(int coordinate) const;
+  // From a point to the parameters' columns and back. They throw InputError for values that break a
+  // constraint by more than a file's rounding explains, and for a parameter that the file lacks.
+  std::vector<double> constrain(std::span<const double> point) const;
+  std::vector<double> unconstrain(std::span<const double> columns) const;
+  std::vector<double> unconstrain(const io::DataFile& values) const;
   // A function that overwrites those coordinates of an unconstrained point for which the file has values.
   std::function<void(std::span<double>)> initial_values(const io::DataFile& values) const;
 

@@ -7,13 +7,16 @@
 
 namespace stanpede {
 
-// Each use of random numbers has streams of its own. The values are part of what a seed means.
+// Each use of random numbers has streams of its own. The values are part of what a seed means. They stay
+// below 256: the higher bits number the streams of generated quantities.
 enum RandomPurpose : uint32_t {
   kForTransformedData = 0,
   kForGeneratedQuantities = 1,
   kForInitialPoints = 2,
   kForTransitions = 3,
   kForStepSizeSearch = 4,
+  kForApproximations = 16,
+  kForResampling = 17,
 };
 
 // Philox 4x64-10. The state is plain data, and a copy goes on as the original would.

@@ -1,0 +1,27 @@
+// The log density and its gradient, for their own sake.
+#pragma once
+
+#include "fitting/earlier_draws.hpp"
+#include "fitting/starts.hpp"
+
+namespace stanpede::fitting {
+
+// Columns: lp__, then g_NAME for each unconstrained coordinate. Throws InputError if a point is rejected.
+void run_log_prob(const model::Model& model, bool jacobian, const Points& points, int threads, Sink& sink);
+
+struct GradientTestSettings {
+  double epsilon = 1e-6;  // the step of the differences
+  double error = 1e-6;    // the largest gap that passes
+};
+
+struct GradientTest {
+  inference::Position position;  // with the model's gradient
+  std::vector<double> differences;
+  int failures = 0;
+};
+
+// At a start, as for a chain.
+GradientTest test_gradient(const model::Model& model, const GradientTestSettings& settings,
+                           const RunSettings& run, const Starts& starts);
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,57 @@
+// Climbs to a mode of a density.
+#pragma once
+
+#include "inference/evaluator.hpp"
+
+namespace stanpede::inference {
+
+// The names, meanings and defaults are CmdStan's. Newton's method reads only `iterations`.
+struct OptimizerSettings {
+  enum class Algorithm : uint8_t { Lbfgs, Bfgs, Newton };
+  Algorithm algorithm = Algorithm::Lbfgs;
+  int iterations = 2000;
+  double init_alpha = 1e-3;
+  double tol_obj = 1e-12;
+  double tol_rel_obj = 1e4;  // this and tol_rel_grad count machine epsilons
+  double tol_grad = 1e-8;
+  double tol_rel_grad = 1e7;
+  double tol_param = 1e-8;
+  int history_size = 5;
+};
+
+// The values are those of CmdStan's column converged__.
+enum class Ending : int8_t {
+  LineSearchFailed = -1,
+  None = 0,
+  SmallStep = 10,
+  SmallChange = 20,
+  SmallRelativeChange = 21,
+  SmallGradient = 30,
+  SmallRelativeGradient = 31,
+  OutOfIterations = 40,
+};
+
+bool has_converged(Ending ending);
+// "the gradient is below its tolerance"
+const char* describe(Ending ending);
+
+struct Iterate {
+  Position position;
+  int iteration = 0;  // 0 is the start
+  Ending ending = Ending::None;
+  double step_norm = 0;
+  double gradient_norm = 0;
+  double alpha = 0;         // the multiple of the search direction that was taken
+  double first_alpha = 0;   // and the one that was tried first
+  int64_t evaluations = 1;  // so far
+  bool was_reset = false;   // the line search failed, and started again without the curvature
+};
+
+// Is shown the start and each iteration. False stops the run.
+using IterateWatcher = std::function<bool(const Iterate&)>;
+
+// `start` must be finite. The result's ending is None only if the watcher stopped the run.
+Iterate optimize(Evaluator& evaluator, const OptimizerSettings& settings, Position start,
+                 const IterateWatcher& watch);
+
+}  // namespace stanpede::inference

@@ -1,0 +1,192 @@
+#include "inference/quasi_newton.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <utility>
+
+#include "inference/vector_loops.hpp"
+
+namespace stanpede::inference {
+namespace {
+
+// A step must gain this share of what the slope promises, and leave no more than that share of the slope.
+constexpr double kLeastGain = 1e-4;
+constexpr double kMostSlope = 0.9;
+
+constexpr double kGrowth = 10;
+constexpr double kLongestAlpha = 1e20;
+constexpr int kMostTrials = 60;
+
+}  // namespace
+
+void update_covariance(RowMatrix& covariance, const Secant& secant) {
+  const auto& [step, fall, product] = secant;
+  const size_t size = step.size();
+  Vector image = times(covariance, fall);
+  for (double& element : image) element /= product;
+  const double gain = (1 + dot_product(image, fall)) / product;
+  for (size_t k = 0; k < size; ++k) {
+    add_multiple(gain * step[k] - image[k], step, covariance[k]);
+    add_multiple(-step[k], image, covariance[k]);
+  }
+}
+
+LineSearch::LineSearch(double log_density, double slope, double first_alpha)
+    : start_{0, log_density, slope}, short_(start_), alpha_(first_alpha) {}
+
+LineSearch::Verdict LineSearch::take(double log_density, double slope) {
+  if (log_density < start_.log_density + kLeastGain * alpha_ * start_.slope) {
+    long_ = {alpha_, log_density, slope};
+  } else if (slope > kMostSlope * start_.slope) {
+    short_ = {alpha_, log_density, slope};
+  } else {
+    return Verdict::Found;
+  }
+  alpha_ = std::isinf(long_.alpha) ? kGrowth * alpha_ : between();
+  const bool has_room = short_.alpha < alpha_ && alpha_ < std::min(long_.alpha, kLongestAlpha);
+  return has_room && ++trials_ < kMostTrials ? Verdict::GoOn : Verdict::Failed;
+}
+
+// The top of the cubic through both ends, kept away from them.
+double LineSearch::between() const {
+  const double width = long_.alpha - short_.alpha;
+  const double bend = 3 * (long_.log_density - short_.log_density) / width - short_.slope - long_.slope;
+  const double root = std::sqrt(bend * bend - short_.slope * long_.slope);
+  double share = 1 - (root - bend - long_.slope) / (short_.slope - long_.slope + 2 * root);
+  if (!std::isfinite(share)) share = short_.alpha == 0 ? 0 : 0.5;
+  return short_.alpha + width * std::clamp(share, 0.1, 0.75);
+}
+
+QuasiNewton::QuasiNewton(const OptimizerSettings& settings, Position start)
+    : settings_(settings), iterate_{.position = std::move(start)}, direction_(iterate_.position.gradient) {
+  iterate_.gradient_norm = norm(direction_);
+  if (iterate_.gradient_norm == 0) iterate_.ending = Ending::SmallGradient;
+  begin_search(settings.init_alpha);
+}
+
+bool QuasiNewton::advance(const Evaluation& evaluation) {
+  ++iterate_.evaluations;
+  const double slope = dot_product(direction_, evaluation.gradient);
+  const bool is_usable = std::isfinite(evaluation.log_density) && std::isfinite(slope);
+  const LineSearch::Verdict verdict = search_.take(is_usable ? evaluation.log_density : -HUGE_VAL, slope);
+  if (verdict == LineSearch::Verdict::GoOn) {
+    place_trial();
+    return false;
+  }
+  if (verdict == LineSearch::Verdict::Failed && !follows_gradient_) {
+    follows_gradient_ = was_reset_ = true;
+    direction_ = iterate_.position.gradient;
+    begin_search(settings_.init_alpha);
+    return false;
+  }
+  ++iterate_.iteration;
+  iterate_.first_alpha = first_alpha_;
+  iterate_.was_reset = std::exchange(was_reset_, false);
+  has_new_secant_ = false;
+  if (verdict == LineSearch::Verdict::Found) {
+    accept(evaluation);
+  } else {
+    iterate_.alpha = iterate_.step_norm = 0;
+    iterate_.ending = Ending::LineSearchFailed;
+  }
+  return true;
+}
+
+void QuasiNewton::begin_search(double alpha) {
+  const Position& here = iterate_.position;
+  search_ = LineSearch(here.log_density, dot_product(direction_, here.gradient), first_alpha_ = alpha);
+  place_trial();
+}
+
+void QuasiNewton::place_trial() {
+  trial_ = iterate_.position.point;
+  add_multiple(search_.alpha(), direction_, trial_);
+}
+
+void QuasiNewton::accept(const Evaluation& evaluation) {
+  Position& here = iterate_.position;
+  Secant secant{trial_, here.gradient};
+  add_multiple(-1, here.point, secant.step);
+  add_multiple(-1, evaluation.gradient, secant.fall);
+  secant.product = dot_product(secant.step, secant.fall);
+
+  const double earlier = std::exchange(here.log_density, evaluation.log_density);
+  here.point = trial_;
+  std::ranges::copy(evaluation.gradient, here.gradient.begin());
+  iterate_.alpha = search_.alpha();
+  iterate_.step_norm = norm(secant.step);
+  iterate_.gradient_norm = norm(here.gradient);
+
+  if (follows_gradient_) secants_.clear();
+  if (secant.product > 0 && std::isfinite(secant.product)) learn(std::move(secant));
+  choose_direction();
+  iterate_.ending = judge(earlier);
+  begin_search(follows_gradient_ ? settings_.init_alpha : 1);
+}
+
+void QuasiNewton::learn(Secant secant) {
+  const bool is_dense = settings_.algorithm == OptimizerSettings::Algorithm::Bfgs;
+  if (is_dense) {
+    if (secants_.empty())
+      covariance_ = identity(trial_.size(), secant.product / dot_product(secant.fall, secant.fall));
+    update_covariance(covariance_, secant);
+  }
+  secants_.push_back(std::move(secant));
+  if (std::ssize(secants_) > (is_dense ? 1 : std::max(settings_.history_size, 1))) secants_.pop_front();
+  has_new_secant_ = true;
+}
+
+// The gradient times the estimated covariance; for L-BFGS, by Nocedal's two loops.
+void QuasiNewton::choose_direction() {
+  const Vector& gradient = iterate_.position.gradient;
+  direction_ = gradient;
+  follows_gradient_ = secants_.empty();
+  if (follows_gradient_) return;
+  if (settings_.algorithm == OptimizerSettings::Algorithm::Bfgs) {
+    direction_ = times(covariance_, gradient);
+  } else {
+    Vector shares(secants_.size());
+    for (size_t k = secants_.size(); k-- > 0;) {
+      shares[k] = dot_product(secants_[k].step, direction_) / secants_[k].product;
+      add_multiple(-shares[k], secants_[k].fall, direction_);
+    }
+    const double scale = secants_.back().product / dot_product(secants_.back().fall, secants_.back().fall);
+    for (double& element : direction_) element *= scale;
+    for (size_t k = 0; k < secants_.size(); ++k)
+      add_multiple(shares[k] - dot_product(secants_[k].fall, direction_) / secants_[k].product,
+                   secants_[k].step, direction_);
+  }
+  follows_gradient_ = !(dot_product(direction_, gradient) > 0);  // through rounding
+  if (follows_gradient_) direction_ = gradient;
+}
+
+Ending QuasiNewton::judge(double earlier_log_density) const {
+  const Position& here = iterate_.position;
+  const double change = std::abs(here.log_density - earlier_log_density);
+  const double size = std::max(std::abs(here.log_density), 1.0);
+  if (change < settings_.tol_obj) return Ending::SmallChange;
+  if (iterate_.gradient_norm < settings_.tol_grad || iterate_.gradient_norm == 0)
+    return Ending::SmallGradient;
+  if (iterate_.step_norm < settings_.tol_param) return Ending::SmallStep;
+  if (iterate_.iteration >= settings_.iterations) return Ending::OutOfIterations;
+  if (change < settings_.tol_rel_obj * DBL_EPSILON * std::max(size, std::abs(earlier_log_density)))
+    return Ending::SmallRelativeChange;
+  if (dot_product(direction_, here.gradient) < settings_.tol_rel_grad * DBL_EPSILON * size)
+    return Ending::SmallRelativeGradient;
+  return Ending::None;
+}
+
+void iterate_together(Evaluator& evaluator, std::span<QuasiNewton* const> climbers) {
+  std::vector<QuasiNewton*> searching(climbers.begin(), climbers.end());
+  while (!searching.empty()) {
+    evaluator.evaluate(
+        static_cast<int>(searching.size()),
+        [&](int k, std::span<double> point) { std::ranges::copy(searching[k]->point(), point.begin()); },
+        [&](int k, const Evaluation& evaluation) {
+          if (searching[k]->advance(evaluation)) searching[k] = nullptr;
+        });
+    std::erase(searching, nullptr);
+  }
+}
+
+}  // namespace stanpede::inference

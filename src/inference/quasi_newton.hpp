@@ -1,0 +1,88 @@
+// BFGS and L-BFGS, as a state machine that asks for one gradient at a time, so that many can share a batch.
+#pragma once
+
+#include <cmath>
+#include <deque>
+
+#include "inference/optimizer.hpp"
+
+namespace stanpede::inference {
+
+// A step, and how much the gradient fell along it.
+struct Secant {
+  Vector step;
+  Vector fall;
+  double product = 0;  // of the two; positive
+};
+
+// The BFGS update of an estimate of the inverse of the negative Hessian.
+void update_covariance(RowMatrix& covariance, const Secant& secant);
+
+// Looks for a step that meets the weak Wolfe conditions, which a density with kinks can meet too.
+class LineSearch {
+ public:
+  enum class Verdict : uint8_t { GoOn, Found, Failed };
+
+  LineSearch() = default;
+  LineSearch(double log_density, double slope, double first_alpha);
+
+  double alpha() const { return alpha_; }
+  // Takes the values at alpha(); the log density is -inf if the point is of no use.
+  Verdict take(double log_density, double slope);
+
+ private:
+  struct Probe {
+    double alpha = 0;
+    double log_density = 0;
+    double slope = 0;
+  };
+
+  double between() const;
+
+  Probe start_;
+  Probe short_;  // the longest step that was too short
+  Probe long_{.alpha = HUGE_VAL};
+  double alpha_ = 0;
+  int trials_ = 0;
+};
+
+class QuasiNewton {
+ public:
+  QuasiNewton(const OptimizerSettings& settings, Position start);
+
+  const Iterate& iterate() const { return iterate_; }
+  bool finished() const { return iterate_.ending != Ending::None; }
+  // The latest last. An iteration adds one unless rounding or a failure prevents it.
+  const std::deque<Secant>& secants() const { return secants_; }
+  bool has_new_secant() const { return has_new_secant_; }
+
+  // Where the next gradient is needed.
+  const Vector& point() const { return trial_; }
+  // True if that ends an iteration.
+  bool advance(const Evaluation& evaluation);
+
+ private:
+  void begin_search(double alpha);
+  void place_trial();
+  void accept(const Evaluation& evaluation);
+  void learn(Secant secant);
+  void choose_direction();
+  Ending judge(double earlier_log_density) const;
+
+  OptimizerSettings settings_;
+  Iterate iterate_;
+  std::deque<Secant> secants_;
+  RowMatrix covariance_;  // for BFGS
+  Vector direction_;
+  Vector trial_;
+  LineSearch search_;
+  double first_alpha_ = 0;
+  bool follows_gradient_ = true;  // in this search
+  bool was_reset_ = false;
+  bool has_new_secant_ = false;
+};
+
+// Takes each through one iteration.
+void iterate_together(Evaluator& evaluator, std::span<QuasiNewton* const> climbers);
+
+}  // namespace stanpede::inference

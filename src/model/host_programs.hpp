@@ -1,0 +1,47 @@
+// The programs between unconstrained points and columns. They run on the host, and are compiled on first use.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "lower/lowering.hpp"
+#include "model/compiler.hpp"
+
+namespace stanpede::model {
+
+// It refers to all its arguments. Model says what the members do.
+class HostPrograms {
+ public:
+  // Holds `compiling` while it uses the compiler.
+  HostPrograms(const syntax::Program& program, const lower::Lowering& lowering, Compiler& compiler,
+               const ModelOptions& options, std::mutex& compiling);
+
+  const std::vector<Variable>& variables() const { return variables_; }
+  std::unique_ptr<OutputWriter> open_outputs(const Keep& keep);
+  std::vector<double> constrain(std::span<const double> point);
+  std::vector<double> unconstrain(std::span<const double> columns);
+
+ private:
+  struct Code {
+    std::unique_ptr<targets::Executable> executable;
+    std::vector<int> order;  // where each column is, among the packed results or inputs
+  };
+  class Writer;
+
+  const Code& outputs(const Keep& keep);
+  const Code& inverse(bool checks_constraints);
+  std::unique_ptr<targets::Executable> compile(const char* name, ir::Program program);
+  std::string invert(std::span<const double> columns, bool checks_constraints, std::span<double> point);
+  bool rounds_to(std::span<const double> point, std::span<const double> columns);
+
+  const lower::Lowering& lowering_;
+  Compiler& compiler_;
+  const ModelOptions& options_;
+  std::vector<Variable> variables_;
+
+  std::mutex& compiling_;  // guards the rest
+  std::map<std::vector<bool>, Code> outputs_;
+  std::map<bool, Code> inverses_;
+};
+
+}  // namespace stanpede::model
