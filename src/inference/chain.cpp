@@ -1,9 +1,11 @@
 #include "inference/chain.hpp"
 
+#include <algorithm>
+
 namespace stanpede::inference {
 namespace {
 
-std::variant<StaticPath, Trajectory> path_for(const ChainSettings& settings, size_t dimension) {
+Chain::Path path_for(const ChainSettings& settings, size_t dimension) {
   if (settings.engine != Engine::Nuts) return StaticPath(dimension, settings.integration_time);
   return Trajectory(dimension, settings.max_depth, settings.keeps_momentum);
 }
@@ -22,7 +24,28 @@ Chain::Chain(const ChainSettings& settings, int id, Position start, const Vector
 
 const Vector& Chain::point() const {
   if (tuner_.needs_search()) return search_.point();
-  return std::visit([](const auto& path) -> const Vector& { return path.point(); }, path_);
+  const auto* trajectory = std::get_if<Trajectory>(&path_);
+  return trajectory != nullptr ? trajectory->point() : std::get<StaticPath>(path_).point();
+}
+
+bool Chain::suits_device() const {
+  const bool stays_diagonal =
+      settings_.adaptation != Adaptation::LowRank && settings_.metric != MetricKind::Dense;
+  return moves() && settings_.engine == Engine::Nuts && stays_diagonal && metric().is_diagonal() &&
+         !settings_.keeps_momentum;
+}
+
+void Chain::keep_trajectory_at(std::optional<int> home) {
+  if (!home && !std::holds_alternative<DeviceTrajectory>(path_)) return;
+  path_ =
+      home ? DeviceTrajectory(draw().size(), settings_.max_depth, *home) : path_for(settings_, draw().size());
+  begin_iteration();
+}
+
+void Chain::post(const LeapfrogSlot& slot) {
+  if (!tuner_.needs_search()) return std::get<DeviceTrajectory>(path_).post(slot, position_, metric());
+  *slot.order = {};
+  std::ranges::copy(search_.point(), slot.point.begin());
 }
 
 bool Chain::advance(const Evaluation& evaluation) {
@@ -40,7 +63,10 @@ bool Chain::advance(const Evaluation& evaluation) {
   return std::visit(
       [&](auto& path) {
         if (!path.advance(evaluation, metric(), position_)) return false;
-        end_iteration(path.transition(), path.selected_momentum());
+        if constexpr (requires { path.selected_momentum(); }) {
+          if (settings_.keeps_momentum) momentum_ = metric().unwhitened(path.selected_momentum());
+        }
+        end_iteration(path.transition());
         return true;
       },
       path_);
@@ -58,9 +84,8 @@ void Chain::begin_iteration() {
   std::visit([&](auto& path) { path.begin(position_, metric(), step, random); }, path_);
 }
 
-void Chain::end_iteration(const Transition& transition, const Vector& whitened_momentum) {
+void Chain::end_iteration(const Transition& transition) {
   transition_ = transition;
-  if (settings_.keeps_momentum) momentum_ = metric().unwhitened(whitened_momentum);
   if (in_warmup()) tuner_.learn(iterations_, transition_, position_);
   ++iterations_;
   begin_iteration();

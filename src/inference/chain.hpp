@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "inference/device_trajectory.hpp"
 #include "inference/static_path.hpp"
 #include "inference/trajectory.hpp"
 #include "inference/tuner.hpp"
@@ -12,14 +13,22 @@ namespace stanpede::inference {
 
 class Chain {
  public:
+  using Path = std::variant<StaticPath, Trajectory, DeviceTrajectory>;
+
   // `id` picks the random streams. `start` has a finite log density and gradient. See Tuner for the metric.
   Chain(const ChainSettings& settings, int id, Position start, const Vector& inverse_metric = {});
 
   // If not, it needs no gradients, and every tick ends an iteration.
   bool moves() const { return settings_.engine != Engine::Fixed && !draw().empty(); }
 
-  // Where the gradient is needed next.
+  // Where the gradient is needed next, unless a device keeps the trajectory.
   const Vector& point() const;
+
+  // Whether one may. It then takes orders by `post`, and gives the draws that the host would.
+  bool suits_device() const;
+  // For `home`, see DeviceTrajectory; none means the host. A move starts the present iteration afresh.
+  void keep_trajectory_at(std::optional<int> home);
+  void post(const LeapfrogSlot& slot);
 
   // Takes that gradient, and gives true if it ends an iteration.
   bool advance(const Evaluation& evaluation);
@@ -41,7 +50,7 @@ class Chain {
  private:
   RandomStream stream(RandomPurpose purpose) const;
   void begin_iteration();
-  void end_iteration(const Transition& transition, const Vector& whitened_momentum);
+  void end_iteration(const Transition& transition);
 
   ChainSettings settings_;
   int id_;
@@ -51,7 +60,7 @@ class Chain {
   Transition transition_;
   Tuner tuner_;
   StepSizeSearch search_;
-  std::variant<StaticPath, Trajectory> path_;
+  Path path_;
 };
 
 }  // namespace stanpede::inference

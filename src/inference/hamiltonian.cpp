@@ -12,14 +12,18 @@ void Transition::add_acceptance(double energy_error) {
   symmetric_acceptance += 2 * ratio / (1 + ratio);
 }
 
+double draw_momentum(Vector& momentum, RandomStream& random) {
+  for (double& value : momentum) value = random.normal();
+  return dot_product(momentum, momentum) / 2;
+}
+
 double Particle::launch(const Position& start, const Metric& metric, RandomStream& random) {
   position = start;
-  for (double& value : momentum) value = random.normal();
   if (!metric.is_diagonal()) {
     force.resize(momentum.size());
     metric.whiten(position.gradient, force);
   }
-  return dot_product(momentum, momentum) / 2 - position.log_density;
+  return draw_momentum(momentum, random) - position.log_density;
 }
 
 void Particle::begin_leapfrog(double step, const Metric& metric) {
@@ -35,7 +39,7 @@ void Particle::begin_leapfrog(double step, const Metric& metric) {
   }
 }
 
-double Particle::end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation) {
+double Particle::end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation, double grid) {
   if (!std::isfinite(evaluation.log_density)) return HUGE_VAL;
   position.log_density = evaluation.log_density;
   double squares = 0;
@@ -45,7 +49,7 @@ double Particle::end_leapfrog(double step, const Metric& metric, const Evaluatio
     for (size_t i = 0; i < size; ++i) {
       position.gradient[i] = evaluation.gradient[i];
       momentum[i] += step / 2 * metric.scale[i] * position.gradient[i];
-      squares += momentum[i] * momentum[i];
+      squares += (momentum[i] * momentum[i] + grid) - grid;
     }
   } else {
     position.gradient.assign(evaluation.gradient.begin(), evaluation.gradient.end());

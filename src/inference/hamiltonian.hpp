@@ -41,6 +41,9 @@ struct Transition {
 // The deepest tree whose steps an int can count.
 inline constexpr int kDeepestTree = 30;
 
+// Gives its kinetic energy.
+double draw_momentum(Vector& momentum, RandomStream& random);
+
 // With many parameters memory sets the pace, so with a diagonal metric each half of a step is one pass.
 struct Particle {
   explicit Particle(size_t dimension) : position(dimension), momentum(dimension) {}
@@ -51,8 +54,9 @@ struct Particle {
   // Moves the point to where the gradient is needed. A negative step goes back in time.
   void begin_leapfrog(double step, const Metric& metric);
 
-  // Gives the energy after the step: infinite where the density or its gradient is not finite.
-  double end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation);
+  // Gives the energy after the step: infinite where the density or its gradient is not finite. For `grid`,
+  // see Leapfrog.
+  double end_leapfrog(double step, const Metric& metric, const Evaluation& evaluation, double grid = 0);
 
   Position position;
   Vector momentum;  // see Note [Whitened momenta]

@@ -26,15 +26,19 @@ class Sampler::Ticker {
   Ticker(const Sampler& sampler, int slots, int team_size, DrawQueue& draws)
       : settings_(sampler.settings_),
         moves_(sampler.runs_.front().chain.moves()),
-        batch_(sampler.density_.open(slots)),
+        batch_(open_batch(sampler, slots)),
+        dimension_(sampler.density_.dimension()),
         team_(team_size),
         draws_(draws) {}
+
+  bool keeps_trajectories() const { return batch_->leapfrog(0) != nullptr; }
 
   void hold(const std::vector<Run*>& runs) {
     slots_.clear();
     for (Run* run : runs) {
-      slots_.push_back({.run = run, .point = batch_->point(static_cast<int>(slots_.size()))});
-      post_point(slots_.back());
+      const int slot = static_cast<int>(slots_.size());
+      slots_.push_back({.run = run, .point = batch_->point(slot), .leapfrog = batch_->leapfrog(slot)});
+      post(slots_.back());
     }
     goes_on_ = true;
   }
@@ -42,9 +46,13 @@ class Sampler::Ticker {
   // False if the turn must end, because a chain has left warm-up or finished.
   bool tick() {
     if (moves_) evaluate();
-    team_.run([this](int member) {
-      for (size_t slot = member; slot < slots_.size(); slot += team_.size()) advance(slots_[slot]);
-    });
+    if (team_.size() > 1 && is_work_for_team()) {
+      team_.run([this](int member) {
+        for (size_t slot = member; slot < slots_.size(); slot += team_.size()) advance(slots_[slot]);
+      });
+    } else {
+      for (const Slot& slot : slots_) advance(slot);
+    }
     return goes_on_;
   }
 
@@ -52,18 +60,39 @@ class Sampler::Ticker {
   struct Slot {
     Run* run;
     std::span<double> point;
+    const LeapfrogSlot* leapfrog;
     Evaluation evaluation = {};
   };
 
-  static void post_point(const Slot& slot) {
+  static std::unique_ptr<DensityBatch> open_batch(const Sampler& sampler, int slots) {
+    const Density& density = sampler.density_;
+    const bool on_device = density.prefers_one_batch() &&
+                           is_worth_keeping_on_device(slots, density.dimension()) &&
+                           std::ranges::all_of(sampler.runs_, &Chain::suits_device, &Run::chain);
+    return on_device ? density.open_for_trajectories(slots, sampler.settings_.max_depth)
+                     : density.open(slots);
+  }
+
+  // Where the device keeps a trajectory, the host has vectors to work on only when that ends.
+  bool is_work_for_team() const {
+    const int64_t busy = std::ranges::count_if(slots_, [](const Slot& slot) {
+      if (slot.leapfrog == nullptr) return true;
+      const LeapfrogOrder& order = *slot.leapfrog->order;
+      return order.task == LeapfrogOrder::Task::Evaluate || order.leapfrog.ends(*slot.leapfrog->outcome);
+    });
+    return busy > 1 && busy * dimension_ >= kLeastShare;
+  }
+
+  static void post(const Slot& slot) {
+    if (slot.leapfrog != nullptr) return slot.run->chain.post(*slot.leapfrog);
     const Vector& point = slot.run->chain.point();
     std::copy(point.begin(), point.end(), slot.point.begin());
   }
 
-  static void note_rejection(Run& run) {
+  static void note_rejection(Run& run, std::span<const double> point) {
     const bool in_warmup = run.chain.in_warmup();
     Vector& first = in_warmup ? run.report.first_rejected_point_in_warmup : run.report.first_rejected_point;
-    if (first.empty()) first = run.chain.point();
+    if (first.empty()) first.assign(point.begin(), point.end());
     run.report.rejections += !in_warmup;
   }
 
@@ -71,10 +100,10 @@ class Sampler::Ticker {
     const int count = static_cast<int>(slots_.size());
     batch_->evaluate(count);
     for (int slot = 0; slot < count; ++slot) {
-      auto& [run, point, evaluation] = slots_[slot];
+      auto& [run, point, leapfrog, evaluation] = slots_[slot];
       point = batch_->point(slot);
       evaluation = {batch_->log_density(slot), batch_->gradient(slot)};
-      if (evaluation.log_density == -HUGE_VAL && batch_->rejected(slot)) note_rejection(*run);
+      if (evaluation.log_density == -HUGE_VAL && batch_->rejected(slot)) note_rejection(*run, point);
     }
   }
 
@@ -99,12 +128,13 @@ class Sampler::Ticker {
       if (draws > 0 || settings_.saves_warmup) draws_.push(last_draw(*slot.run));
       if (draws == 0 || chain.finished()) goes_on_ = false;
     }
-    post_point(slot);
+    post(slot);
   }
 
   const ChainSettings& settings_;
   bool moves_;
   std::unique_ptr<DensityBatch> batch_;
+  int dimension_;
   Team team_;
   DrawQueue& draws_;
   std::vector<Slot> slots_;
@@ -153,6 +183,10 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
 // gradient.
 void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks) {
   Ticker ticker(*this, slots, team_size, draws);
+  if (density_.prefers_one_batch()) {
+    for (Run* run : waiting_)
+      run->chain.keep_trajectory_at(ticker.keeps_trajectories() ? std::optional(run->index) : std::nullopt);
+  }
   std::vector<Run*> held;
   double allowed = 1;
   while (exchange(held, slots, callbacks)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inference/device_trajectory.hpp"
 #include "inference/initialization.hpp"
 #include "support/errors.hpp"
 #include "support/stopwatch.hpp"
@@ -16,18 +17,36 @@ constexpr double kNudge = 1e-9;
 constexpr double kShortestRoundSeconds = 1e-3;  // long beside a reading of the clock
 constexpr double kTotalSeconds = 0.75;
 constexpr size_t kLeastRounds = 3;
+// A model that is large enough for its trajectories to be kept on the device seldom has shorter ones.
+constexpr int kDepth = 5;
+constexpr int kLeapfrogs = (1 << kDepth) - 1;
+constexpr double kLongTickSeconds = 1e-2;  // beside which a trajectory's start and draw cost nothing
 
 // One thread's chains.
 class Share {
  public:
   Share(const Density& density, std::span<const Position> starts, int slots)
-      : starts_(starts), slots_(slots), batch_(density.open(slots)), gradient_(density.dimension()) {}
+      : starts_(starts),
+        slots_(slots),
+        batch_(density.prefers_one_batch() && is_worth_keeping_on_device(slots, density.dimension())
+                   ? density.open_for_trajectories(slots, kDepth)
+                   : density.open(slots)),
+        unit_(density.dimension()),
+        taken_(density.dimension()) {
+    for (int slot = 0; slot < slots && batch_->leapfrog(slot) != nullptr; ++slot) {
+      begun_.emplace_back(density.dimension(), kDepth, slot).begin(starts[slot], unit_, kNudge, {});
+    }
+    trajectories_ = begun_;
+  }
+
+  bool keeps_trajectories() const { return !begun_.empty(); }
 
   // The mean time for one gradient of each chain, over `repeats` of them.
   double time(int repeats) {
     const Stopwatch stopwatch;
     for (int repeat = 0; repeat < repeats; ++repeat) {
-      for (size_t first = 0; first < starts_.size(); first += slots_) tick(starts_.subspan(first, slots_));
+      for (size_t first = 0; first < starts_.size(); first += slots_)
+        keeps_trajectories() ? leap() : tick(starts_.subspan(first, slots_));
     }
     return stopwatch.seconds() / repeats;
   }
@@ -42,14 +61,27 @@ class Share {
     }
     batch_->evaluate(slots_);
     for (int slot = 0; slot < slots_; ++slot) {
-      std::copy_n(batch_->gradient(slot).begin(), gradient_.size(), gradient_.begin());
+      std::ranges::copy(batch_->gradient(slot), taken_.gradient.begin());
+    }
+  }
+
+  // The steps are too short to turn, so each trajectory runs to its greatest depth and is then taken again.
+  void leap() {
+    for (int slot = 0; slot < slots_; ++slot)
+      trajectories_[slot].post(*batch_->leapfrog(slot), starts_[slot], unit_);
+    batch_->evaluate(slots_);
+    for (int slot = 0; slot < slots_; ++slot) {
+      if (trajectories_[slot].advance({}, unit_, taken_)) trajectories_[slot] = begun_[slot];
     }
   }
 
   std::span<const Position> starts_;
   int slots_;
   std::unique_ptr<DensityBatch> batch_;
-  Vector gradient_;
+  Metric unit_;
+  Position taken_;
+  std::vector<DeviceTrajectory> begun_;
+  std::vector<DeviceTrajectory> trajectories_;
   uint64_t ticks_ = 0;
 };
 
@@ -62,6 +94,7 @@ std::vector<Position> find_starts(const Density& density, int chains) try {
 double median_time(Share& share) {
   int repeats = 1;
   share.time(repeats);  // touches the memory
+  if (share.keeps_trajectories() && share.time(1) < kLongTickSeconds) repeats = kLeapfrogs;
   while (share.time(repeats) * repeats < kShortestRoundSeconds) repeats *= 2;
   std::vector<double> rounds;
   for (const Stopwatch all; rounds.size() < kLeastRounds || all.seconds() < kTotalSeconds;) {

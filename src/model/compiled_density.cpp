@@ -17,7 +17,8 @@ std::optional<ir::Failure> failure_on_host(const DensityParts& parts, std::span<
 
 class CompiledBatch final : public inference::DensityBatch {
  public:
-  CompiledBatch(const DensityParts& parts, int slots) : parts_(parts), batch_(parts.gradient->open(slots)) {
+  CompiledBatch(const DensityParts& parts, std::unique_ptr<targets::Batch> batch, int slots)
+      : parts_(parts), batch_(std::move(batch)) {
     for (int slot = 0; slot < slots; ++slot) batch_->runtime(slot).output = parts.output;
   }
 
@@ -44,6 +45,8 @@ class CompiledBatch final : public inference::DensityBatch {
     return batch_->output(slot).subspan(1, parts_.dimension);
   }
 
+  const LeapfrogSlot* leapfrog(int slot) override { return batch_->leapfrog(slot); }
+
  private:
   const DensityParts& parts_;
   std::unique_ptr<targets::Batch> batch_;
@@ -57,7 +60,12 @@ class CompiledDensity final : public inference::Density {
   bool prefers_one_batch() const override { return !parts_.on_host; }
 
   std::unique_ptr<inference::DensityBatch> open(int slots) const override {
-    return std::make_unique<CompiledBatch>(parts_, slots);
+    return std::make_unique<CompiledBatch>(parts_, parts_.gradient->open(slots), slots);
+  }
+
+  std::unique_ptr<inference::DensityBatch> open_for_trajectories(int slots, int max_depth) const override {
+    return std::make_unique<CompiledBatch>(parts_, parts_.gradient->open_for_trajectories(slots, max_depth),
+                                           slots);
   }
 
   std::string explain_rejection(std::span<const double> point) const override {

@@ -7,6 +7,7 @@
 // trip.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -26,6 +27,10 @@ struct Leapfrog {
   double accept_below = 0;  // minus infinity unless the step ends a doubling
   int32_t joins = 0;        // see Note [The tree as a binary counter]
   int32_t is_last = 0;
+
+  // Above the sum of the momentum's squares, unless the step diverges. Adding it to a square and taking it
+  // away again rounds that as Note [The same bits on host and device] asks.
+  double grid(double log_density) const { return 4 * std::abs(highest_energy + log_density); }
 
   bool diverges(const LeapfrogOutcome& outcome) const { return !(outcome.energy <= highest_energy); }
   bool proposes(const LeapfrogOutcome& outcome) const {
@@ -54,14 +59,14 @@ struct LeapfrogOrder {
   int32_t chain = 0;  // whose trajectory: below the number of slots, and its own in any slot
 };
 
-// One slot's part of the memory that the host shares with the device. The metric is diagonal.
+// One slot's part of the memory that the host shares with the device. The metric is the diagonal `scale`.
 struct LeapfrogSlot {
   LeapfrogOrder* order;
   // Only Begin reads these.
   std::span<double> point;
   std::span<double> gradient;
   std::span<double> momentum;
-  std::span<double> inverse_metric;
+  std::span<double> scale;
 
   const LeapfrogOutcome* outcome;
   // Only a step that ends its trajectory writes these.

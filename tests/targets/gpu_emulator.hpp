@@ -91,17 +91,17 @@ class Emulator : public Driver {
         std::ranges::copy(itinerary.feed->host(), itinerary.data->host().begin());
       static std::mutex one_at_a_time;
       const std::lock_guard lock(one_at_a_time);
-      const SharedLibrary& library = static_cast<const Compiled*>(itinerary.module)->library;
-      void (*emulate)(void (*)(), const int*, const int*, double**, int) = nullptr;
-      library.bind(emulate, "emulate");
-      std::array memory = {itinerary.data->host().data(), itinerary.work->host().data(),
-                           itinerary.inbox->host().data(), itinerary.outbox->host().data()};
-      for (const auto& [name, groups, threads, calls] : itinerary.launches) {
+      for (const auto& [module, name, arguments, groups, threads, calls] : itinerary.launches) {
+        std::array<double*, 4> memory{};
+        std::ranges::transform(arguments, memory.begin(), [](Memory* part) { return part->host().data(); });
         for (int chain = 0; chain < itinerary.chains; ++chain) {
           for (const AlgebraCall& call : calls)
             carry_out(call, memory[0], memory[1] + chain * itinerary.words_of_work);
         }
         if (!calls.empty()) continue;
+        const SharedLibrary& library = static_cast<const Compiled*>(module)->library;
+        void (*emulate)(void (*)(), const int*, const int*, double**, int) = nullptr;
+        library.bind(emulate, "emulate");
         void (*kernel)() = nullptr;
         library.bind(kernel, name.c_str());
         emulate(kernel, groups.data(), threads.data(), memory.data(), itinerary.chains);

@@ -22,20 +22,24 @@ class Context {
   Handle handle_ = nullptr;
 };
 
-struct CardMemory : gpu::Memory {
+struct Addressed : gpu::Memory {
+  Address address = 0;  // as kernels see it
+};
+
+struct CardMemory : Addressed {
   CardMemory(const Context& context, size_t words) : cuda(context) {
     cuda.check(cuda->allocate(&address, 8 * words), "allocate memory on the card");
   }
   ~CardMemory() override { cuda->free(address); }
 
   const Context& cuda;
-  Address address = 0;
 };
 
 // Kernels read and write it in place, which is faster than a copy each way.
-struct MappedMemory : gpu::Memory {
+struct MappedMemory : Addressed {
   MappedMemory(const Context& context, size_t count) : cuda(context), words(count) {
     cuda.check(cuda->allocate_host(&pointer, 8 * words, kMapToDevice), "allocate mapped memory");
+    cuda.check(cuda->device_address(&address, pointer, 0), "map memory");
   }
   ~MappedMemory() override { cuda->free_host(pointer); }
   std::span<double> host() override { return {static_cast<double*>(pointer), words}; }

@@ -50,7 +50,7 @@ struct Lane {
   CardMemory scratch;
 };
 
-Address address_of(gpu::Memory* memory) { return static_cast<CardMemory*>(memory)->address; }
+Address address_of(gpu::Memory* memory) { return static_cast<Addressed*>(memory)->address; }
 
 class GraphTrip : public gpu::Trip {
  public:
@@ -87,13 +87,13 @@ class GraphTrip : public gpu::Trip {
 
  private:
   void record_kernel(const gpu::Itinerary& itinerary, const gpu::Launch& launch) {
-    Address data = address_of(itinerary.data);
-    Address work = address_of(itinerary.work);
-    Address inbox = mapped(*itinerary.inbox);
-    Address outbox = mapped(*itinerary.outbox);
+    Address data = address_of(launch.arguments[0]);
+    Address work = address_of(launch.arguments[1]);
+    Address inbox = address_of(launch.arguments[2]);
+    Address outbox = address_of(launch.arguments[3]);
     int chains = itinerary.chains;
     std::array<void*, 6> arguments = {&data, &work, &work, &inbox, &outbox, &chains};
-    Handle module = static_cast<const Cubin*>(itinerary.module)->handle;
+    Handle module = static_cast<const Cubin*>(launch.module)->handle;
     Handle function = nullptr;
     cuda_.check(cuda_->find_function(&function, module, launch.kernel.c_str()), "find a kernel");
     cuda_.check(cuda_->launch(function, launch.groups[0], launch.groups[1], 1, launch.threads[0],
@@ -115,12 +115,6 @@ class GraphTrip : public gpu::Trip {
       }
     }
     for (const Lane& lane : lanes_) stream_.follow(lane.stream);
-  }
-
-  Address mapped(gpu::Memory& mailbox) const {
-    Address address = 0;
-    cuda_.check(cuda_->device_address(&address, mailbox.host().data(), 0), "map memory");
-    return address;
   }
 
   const Context& cuda_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "support/peers.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::targets::gpu {
@@ -62,16 +63,19 @@ struct AlgebraCall {
   std::vector<Matrix> matrices;
 };
 
-// A kernel or else, for each chain, a list of calls.
+// A kernel or else, for each chain, a list of calls. A kernel takes (data, work, work again, inbox, outbox,
+// chains).
 struct Launch {
+  const Module* module;
   std::string kernel;
+  std::array<Memory*, 4> arguments;
   std::array<int, 2> groups;
   std::array<int, 2> threads;  // of each group
   std::vector<AlgebraCall> calls;
 };
 
-// One round trip: the inbox goes over, the kernels run in order, and the outbox comes back. Each kernel takes
-// (data, work, work again, inbox, outbox, chains).
+// One round trip: the inbox goes over, the kernels run in order, and the outbox comes back. The calls work on
+// `data` and `work`.
 struct Itinerary {
   const Module* module;
   std::vector<Launch> launches;
@@ -86,12 +90,22 @@ struct Itinerary {
   Memory* feed = nullptr;  // if set, it is first copied to `data`
 };
 
+// Part of a mailbox, beyond what an itinerary moves.
+struct Parcel {
+  int64_t offset;
+  int64_t words;
+};
+
 // An itinerary, made ready to be run many times.
 class Trip {
  public:
   virtual ~Trip() = default;
   virtual void start() = 0;
   virtual void finish() = 0;  // waits
+  // Of the inbox before the start, and of the outbox after the finish; in ascending order. What lies between
+  // them may move too. Mapped memory needs neither.
+  virtual void send(std::span<const Parcel> /*parcels*/) {}
+  virtual void fetch(std::span<const Parcel> /*parcels*/) {}
 };
 
 // Threads may share a driver. It outlives all that it makes.
@@ -109,6 +123,8 @@ class Driver {
   virtual std::unique_ptr<Memory> allocate_feed(size_t words) { return allocate_mailbox(words); }
   virtual void write(Memory& memory, size_t offset, const void* bytes, size_t byte_count) = 0;
   virtual std::unique_ptr<Trip> prepare(const Itinerary& itinerary) = 0;
+
+  CardTurn::Queue* turns = nullptr;  // among the processes that share the card
 };
 
 }  // namespace stanpede::targets::gpu

@@ -1,7 +1,9 @@
 #include "targets/gpu/gpu_device.hpp"
 
+#include "support/ranks.hpp"
 #include "targets/cpu/cpu_device.hpp"
 #include "targets/gpu/inspection.hpp"
+#include "targets/gpu/leapfrog_batch.hpp"
 #include "targets/gpu/rounds.hpp"
 #include "targets/gpu/shared_work.hpp"
 #include "targets/gpu/streaming.hpp"
@@ -32,15 +34,27 @@ class GpuBatch : public Batch {
 
 class GpuExecutable : public Executable {
  public:
-  explicit GpuExecutable(std::unique_ptr<Installation> installation)
-      : installation_(std::move(installation)) {}
+  GpuExecutable(std::unique_ptr<Installation> installation, Budget budget, const Footing& footing)
+      : installation_(std::move(installation)), budget_(std::move(budget)), footing_(footing) {}
 
   std::unique_ptr<Batch> open(int slots) const override {
     return std::make_unique<GpuBatch>(*installation_, slots);
   }
 
+  std::unique_ptr<Batch> open_for_trajectories(int slots, int max_depth) const override {
+    const LeapfrogLayout layout(installation_->routes.front().words_in, slots, max_depth,
+                                installation_->driver->machine());
+    Footing footing = footing_;
+    footing.work += layout.words + (layout.tail_in(slots) + layout.tail_out(slots)) / slots;
+    // Like any batch with memory of its own, it leaves room for another.
+    return budget_.chains_at_once(footing) >= 2 * slots ? open_leapfrog_batch(*installation_, layout)
+                                                        : open(slots);
+  }
+
  private:
   std::unique_ptr<Installation> installation_;
+  Budget budget_;
+  Footing footing_;
 };
 
 class GpuDevice : public Device {
@@ -58,7 +72,7 @@ class GpuDevice : public Device {
     footing.cover(translation);
     // A batch has memory of its own only while that leaves room for others.
     if (const int chains = budget.chains_at_once(footing); chains > 0)
-      return in_rounds(resident(std::move(translation), options), chains,
+      return in_rounds(resident(std::move(translation), options, budget, footing), chains,
                        chains / (2 * footing.tile) * footing.tile);
     if (!options.share) budget.refuse(footing, 1, "it cannot be cut into slices");
     translation = {};
@@ -80,9 +94,10 @@ class GpuDevice : public Device {
     return translate(std::move(program), machine, kLaunch);
   }
 
-  std::unique_ptr<Executable> resident(Translation translation, const CompileOptions& options) {
+  std::unique_ptr<Executable> resident(Translation translation, const CompileOptions& options,
+                                       const Budget& budget, const Footing& footing) {
     auto installation = std::make_unique<Installation>(driver_, translation);
-    if (!translation.host) return std::make_unique<GpuExecutable>(std::move(installation));
+    if (!translation.host) return std::make_unique<GpuExecutable>(std::move(installation), budget, footing);
     return share_work(open_cpu()->compile(std::move(*translation.host), options), std::move(installation));
   }
 
@@ -92,6 +107,8 @@ class GpuDevice : public Device {
 }  // namespace
 
 std::shared_ptr<Device> make_device(std::shared_ptr<Driver> driver) {
+  const DeviceInfo& info = driver->info();
+  driver->turns = CardTurn::queue_for(info.is_gpu && ranks::count() == 1 ? info.id : "");
   return std::make_shared<GpuDevice>(std::move(driver));
 }
 

@@ -72,6 +72,10 @@ class InRounds final : public Executable {
     return std::make_unique<RoundsBatch>(room_, slots);
   }
 
+  std::unique_ptr<Batch> open_for_trajectories(int slots, int max_depth) const override {
+    return slots <= most_alone_ ? inner_->open_for_trajectories(slots, max_depth) : open(slots);
+  }
+
  private:
   std::unique_ptr<Executable> inner_;
   int most_;

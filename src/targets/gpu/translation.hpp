@@ -25,6 +25,8 @@ struct Route {
   int64_t words_in = 0;
   int64_t words_out = 0;  // the last holds the chain's failure, as an int
   int64_t words_of_work = 0;
+
+  int64_t work_for(int chains) const { return words_of_work * ((chains + tile - 1) / tile * tile); }
 };
 
 struct Translation {

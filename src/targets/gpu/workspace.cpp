@@ -24,7 +24,7 @@ Workspace::Workspace(const Installation& installation, int slots) : installation
   int64_t in = 1;
   int64_t out = 1;
   for (const Route& route : installation.routes) {
-    work = std::max(work, route.words_of_work * ((slots + route.tile - 1) / route.tile * route.tile));
+    work = std::max(work, route.work_for(slots));
     in = std::max(in, route.words_in * slots);
     out = std::max(out, route.words_out * slots);
   }
@@ -53,6 +53,7 @@ void Workspace::run(int route, int count) {
   auto& [prepared_count, trip] = trips_[route];
   if (prepared_count != count) trip = prepare(installation_.routes[route], count);
   prepared_count = count;
+  const CardTurn turn(installation_.driver->turns);
   trip->start();
   trip->finish();
 }
@@ -74,7 +75,12 @@ Itinerary along(const Route& route, Itinerary itinerary) {
   for (const Kernel& kernel : route.kernels) {
     const int mates = std::min<int>(kernel.mates, std::bit_ceil(unsigned(count)));
     itinerary.launches.push_back(
-        {kernel.name, {kernel.groups, (count + mates - 1) / mates}, {mates, kernel.lanes}, kernel.calls});
+        {.module = itinerary.module,
+         .kernel = kernel.name,
+         .arguments = {itinerary.data, itinerary.work, itinerary.inbox, itinerary.outbox},
+         .groups = {kernel.groups, (count + mates - 1) / mates},
+         .threads = {mates, kernel.lanes},
+         .calls = kernel.calls});
   }
   return itinerary;
 }

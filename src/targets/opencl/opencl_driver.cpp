@@ -69,6 +69,18 @@ struct Program : gpu::Module {
 
 cl_program handle_of(const gpu::Module* module) { return static_cast<const Program*>(module)->handle.get(); }
 
+// Parcels that lie close together go as one.
+std::vector<gpu::Parcel> bundled(std::span<const gpu::Parcel> parcels) {
+  constexpr int64_t kWordsWorthACopy = 16384;
+  std::vector<gpu::Parcel> bundles;
+  for (const gpu::Parcel& parcel : parcels) {
+    if (bundles.empty() || parcel.offset - bundles.back().offset - bundles.back().words > kWordsWorthACopy)
+      bundles.push_back(parcel);
+    bundles.back().words = parcel.offset + parcel.words - bundles.back().offset;
+  }
+  return bundles;
+}
+
 class QueuedTrip : public gpu::Trip {
  public:
   QueuedTrip(Owned<cl_command_queue> queue, const gpu::Itinerary& itinerary, const gpu::Module* algebra)
@@ -83,11 +95,11 @@ class QueuedTrip : public gpu::Trip {
         kernels_.emplace_back(nullptr, api().clReleaseKernel);
         continue;
       }
-      kernels_.push_back(create_kernel(handle_of(itinerary.module), launch.kernel.c_str()));
+      kernels_.push_back(create_kernel(handle_of(launch.module), launch.kernel.c_str()));
       cl_kernel kernel = kernels_.back().get();
+      const auto& [data, work, inbox, outbox] = launch.arguments;
       cl_uint position = 0;
-      for (gpu::Memory* memory :
-           {itinerary.data, itinerary.work, itinerary.work, itinerary.inbox, itinerary.outbox}) {
+      for (gpu::Memory* memory : {data, work, work, inbox, outbox}) {
         cl_mem handle = handle_of(memory);
         check(api().clSetKernelArg(kernel, position++, sizeof(cl_mem), &handle), "pass an argument");
       }
@@ -102,10 +114,7 @@ class QueuedTrip : public gpu::Trip {
                                        feed.size_bytes(), feed.data(), 0, nullptr, nullptr),
             "copy the data");
     }
-    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(itinerary_.inbox), CL_FALSE, 0,
-                                     8 * itinerary_.words_in, itinerary_.inbox->host().data(), 0, nullptr,
-                                     nullptr),
-          "send the points");
+    write({0, static_cast<int64_t>(itinerary_.words_in)});
     for (size_t k = 0; k < kernels_.size(); ++k) {
       const gpu::Launch& launch = itinerary_.launches[k];
       for (const gpu::AlgebraCall& call : launch.calls) algebra_->enqueue(call);
@@ -116,16 +125,36 @@ class QueuedTrip : public gpu::Trip {
                                          local.data(), 0, nullptr, nullptr),
             "launch a kernel");
     }
-    check(api().clEnqueueReadBuffer(queue_.get(), handle_of(itinerary_.outbox), CL_FALSE, 0,
-                                    8 * itinerary_.words_out, itinerary_.outbox->host().data(), 0, nullptr,
-                                    nullptr),
-          "fetch the results");
+    read({0, static_cast<int64_t>(itinerary_.words_out)});
     check(api().clFlush(queue_.get()), "run the kernels");
   }
 
   void finish() override { check(api().clFinish(queue_.get()), "run the kernels"); }
 
+  void send(std::span<const gpu::Parcel> parcels) override {
+    for (const gpu::Parcel& parcel : bundled(parcels)) write(parcel);
+  }
+
+  void fetch(std::span<const gpu::Parcel> parcels) override {
+    for (const gpu::Parcel& parcel : bundled(parcels)) read(parcel);
+    if (!parcels.empty()) finish();
+  }
+
  private:
+  void write(const gpu::Parcel& parcel) const {
+    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(itinerary_.inbox), CL_FALSE, 8 * parcel.offset,
+                                     8 * parcel.words, &itinerary_.inbox->host()[parcel.offset], 0, nullptr,
+                                     nullptr),
+          "send the points");
+  }
+
+  void read(const gpu::Parcel& parcel) const {
+    check(api().clEnqueueReadBuffer(queue_.get(), handle_of(itinerary_.outbox), CL_FALSE, 8 * parcel.offset,
+                                    8 * parcel.words, &itinerary_.outbox->host()[parcel.offset], 0, nullptr,
+                                    nullptr),
+          "fetch the results");
+  }
+
   Owned<cl_command_queue> queue_;
   gpu::Itinerary itinerary_;
   std::vector<Owned<cl_kernel>> kernels_;  // null for a launch of calls
