@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/device_report.hpp"
+#include "fitting/version.hpp"
 #include "io/data_file.hpp"
 #include "model/model.hpp"
 #include "support/child_process.hpp"
@@ -104,7 +105,7 @@ bool examine(const char* family) {
 }
 
 void doctor() {
-  write_output(fmt::format("stanpede {}\n\n", STANPEDE_VERSION));
+  write_output(fmt::format("stanpede {}\n\n", fitting::version()));
   std::string failed;
   for (const char* family : {"cpu", "cuda", "opencl"}) {
     const ChildOutcome outcome = run_in_child([&] { return examine(family); });

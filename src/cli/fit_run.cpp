@@ -9,6 +9,7 @@
 #include "fitting/summary_table.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
+#include "support/files.hpp"
 #include "support/terminal.hpp"
 #include "targets/device.hpp"
 
@@ -65,7 +66,10 @@ Options FitArguments::options() {
   return model.options() +
          Options{
              path_option("--output", "DIR", output, "Where the draws go (default: a new folder, MODEL-fit)"),
-             switch_option("--overwrite", overwrite, "Replace the draws that are there"), seed_option(seed),
+             switch_option("--overwrite", overwrite, "Replace the draws that are there"),
+             choice_option("--format", format, {"csv", "arrow"},
+                           "Stan CSV, or Arrow, which is faster and smaller"),
+             seed_option(seed),
              list_option("--init", "FILE|R", init,
                          "Initial values, once or for each chain; or a radius for random ones")};
 }
@@ -74,10 +78,13 @@ FitRun::FitRun(const FitArguments& arguments, int chains)
     : arguments_(arguments),
       folder_(fitting::choose_fit_folder(arguments.output, arguments.model.program, arguments.overwrite)),
       starts_(read_starts(arguments.init, chains)) {
+  const Stopwatch loading;
   model::ModelOptions options = model_options(arguments.model, chains);
   options.seed = arguments.seed;
   options.output = std::bind_front(&ProgressDisplay::print, &display_);
   model_ = load_model(arguments.model, options);
+  notes_.load_seconds = loading.seconds();
+  if (is_plain_file(arguments.model.program)) notes_.program = read_text_file(arguments.model.program);
 }
 
 std::optional<std::vector<std::string>> FitRun::run(const std::string& activity, io::Setting method,
@@ -86,7 +93,8 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
       fitting::record_run(*model_, arguments_.model.program, arguments_.seed, std::move(method));
   record.data_file = arguments_.model.data;
   record.init = starts_.describe();
-  AnnouncedSink sink({.folder = folder_, .overwrite = arguments_.overwrite}, std::move(record));
+  const fitting::Format format = arguments_.format == "csv" ? fitting::Format::Csv : fitting::Format::Arrow;
+  AnnouncedSink sink({folder_, arguments_.overwrite, format}, std::move(record));
   sink.announce = [&] {
     const targets::DeviceInfo& device = model_->device();
     write_error(
@@ -104,11 +112,22 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
   }
   display_.clear();
   const bool stopped = failure || stop_signal() != 0;
-  if (sink.stopwatch) report_files(sink.contents(), folder_, stopped, sink.stopwatch->seconds());
+  if (sink.stopwatch) {
+    notes_.run_seconds = sink.stopwatch->seconds();
+    report_files(sink.contents(), folder_, stopped, notes_.run_seconds);
+  }
+  if (!sink.contents().files.empty()) fitting::write_fit_notes(folder_, notes_);
   if (failure) std::rethrow_exception(failure);
   if (stopped) return std::nullopt;
   obey_stop_signals();
   return sink.contents().files;
+}
+
+void FitRun::summarize(const std::vector<std::string>& files, const std::vector<fitting::Warning>& warnings) {
+  notes_.warnings = warnings;
+  fitting::write_fit_notes(folder_, notes_);
+  print_summary(fitting::summarize_fit(io::open_chains(files), arguments_.model.threads), kTableRows,
+                warnings);
 }
 
 void print_summary(const fitting::FitSummary& fit, size_t most_rows,

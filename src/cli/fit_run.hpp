@@ -6,6 +6,7 @@
 #include "cli/loading.hpp"
 #include "cli/progress.hpp"
 #include "fitting/fit_folder.hpp"
+#include "fitting/fit_notes.hpp"
 #include "fitting/nuts.hpp"
 
 namespace stanpede::cli {
@@ -14,6 +15,7 @@ struct FitArguments {
   ModelArguments model;
   std::string output;
   bool overwrite = false;
+  std::string format = "csv";
   uint64_t seed = 0;
   std::vector<std::string> init;  // a radius, a file, or a file for each chain
 
@@ -36,10 +38,14 @@ class FitRun {
   std::optional<std::vector<std::string>> run(const std::string& activity, io::Setting method,
                                               const Algorithm& algorithm);
 
+  // After a run: prints the summary of its files, and keeps the warnings for the report.
+  void summarize(const std::vector<std::string>& files, const std::vector<fitting::Warning>& warnings);
+
  private:
   const FitArguments& arguments_;
   std::string folder_;
   fitting::Starts starts_;
+  fitting::FitNotes notes_;
   ProgressDisplay display_;
   std::unique_ptr<model::Model> model_;
 };

@@ -24,9 +24,7 @@ void sample(const SampleArguments& arguments) {
               [&](fitting::Sink& sink, const fitting::Monitor& monitor) {
                 outcome = fitting::run_nuts(fit.model(), settings, fit.starts(), sink, monitor);
               });
-  if (!files) return;
-  print_summary(fitting::summarize_fit(io::open_chains(*files), settings.threads), kTableRows,
-                outcome.warnings);
+  if (files) fit.summarize(*files, outcome.warnings);
 }
 
 Options nuts_options(SampleArguments& arguments) {

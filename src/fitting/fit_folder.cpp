@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "fitting/fit_notes.hpp"
 #include "fitting/version.hpp"
+#include "io/arrow_writer.hpp"
+#include "io/csv_writer.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "targets/device.hpp"
@@ -14,7 +17,11 @@ namespace stanpede::fitting {
 namespace {
 
 constexpr std::string_view kPrefix = "chain-";
-constexpr std::array<std::string_view, 4> kEndings = {".csv", ".csv.uncut", "_config.json", "_metric.json"};
+constexpr std::array<std::string_view, 6> kEndings = {".csv",         ".csv.uncut",   ".arrow",
+                                                      ".arrow.uncut", "_config.json", "_metric.json"};
+
+// Of rows on their way to Arrow files, for all chains together.
+constexpr size_t kBufferBytes = size_t{64} << 20;
 
 bool names_chain(std::string_view name) {
   const size_t end = name.find_first_not_of("0123456789", kPrefix.size());
@@ -24,7 +31,7 @@ bool names_chain(std::string_view name) {
 
 std::vector<std::string> chain_files(const std::string& folder) {
   std::vector<std::string> names = is_folder(folder) ? list_folder(folder) : std::vector<std::string>();
-  std::erase_if(names, [](const std::string& name) { return !names_chain(name); });
+  std::erase_if(names, [](const std::string& name) { return !names_chain(name) && name != kNotesFile; });
   return names;
 }
 
@@ -89,19 +96,28 @@ void FolderSink::begin(const Layout& layout) {
     for (const std::string& name : chain_files(options_.folder))
       remove_file(join_path(options_.folder, name));
   }
-  for (int chain = 0; chain < layout.chains; ++chain) {
-    chains_.push_back({io::CsvWriter(path(chain, ".csv"), io::head_comments(run_of(chain)), layout.columns)});
-  }
+  for (int chain = 0; chain < layout.chains; ++chain) chains_.push_back({open_writer(chain)});
+}
+
+std::unique_ptr<io::ChainWriter> FolderSink::open_writer(int chain) const {
+  const std::string file = path(chain, draws_ending());
+  const std::string comments = io::head_comments(run_of(chain));
+  if (options_.format == Format::Csv) return std::make_unique<io::CsvWriter>(file, comments, layout_.columns);
+  return std::make_unique<io::ArrowWriter>(file, comments, layout_.columns, kBufferBytes / layout_.chains);
+}
+
+std::string_view FolderSink::draws_ending() const {
+  return options_.format == Format::Csv ? ".csv" : ".arrow";
 }
 
 void FolderSink::take_row(const Row& row) {
-  chains_[row.chain].writer.write_row(row.values);
+  chains_[row.chain].writer->write_row(row.values);
   chains_[row.chain].draws += row.warmup ? 0 : 1;
 }
 
 void FolderSink::take_adaptation(int chain, const Adaptation& adaptation) {
   const auto& [step_size, metric, dense] = adaptation;
-  chains_[chain].writer.write_comments(io::adaptation_comments(step_size, metric, dense));
+  chains_[chain].writer->write_comments(io::adaptation_comments(step_size, metric, dense));
   write_file(path(chain, "_metric.json"), io::metric_json(step_size, metric, dense));
 }
 
@@ -111,7 +127,7 @@ void FolderSink::finish(std::span<const Timing> timings) {
     if (chain.draws > 0 && (shortest == 0 || chain.draws < shortest)) shortest = chain.draws;
   }
   for (int chain = 0; chain < layout_.chains; ++chain) {
-    const std::string file = path(chain, ".csv");
+    const std::string file = path(chain, draws_ending());
     if (chains_[chain].draws == 0) {
       remove_file(file);
       continue;
@@ -127,7 +143,7 @@ void FolderSink::finish(std::span<const Timing> timings) {
 }
 
 void FolderSink::finish_chain(int chain, int draws, const Timing& timing) {
-  io::CsvWriter& writer = chains_[chain].writer;
+  io::ChainWriter& writer = *chains_[chain].writer;
   io::RunRecord run = run_of(chain);
   if (draws < layout_.draws) {
     const size_t padding = correct_count(run.method, draws);
@@ -135,7 +151,7 @@ void FolderSink::finish_chain(int chain, int draws, const Timing& timing) {
   }
   writer.write_comments(io::timing_comments(timing.warmup, timing.sampling));
   writer.flush();
-  write_file(path(chain, "_config.json"), io::config_json(run, file_name(chain, ".csv")));
+  write_file(path(chain, "_config.json"), io::config_json(run, file_name(chain, draws_ending())));
 }
 
 io::RunRecord FolderSink::run_of(int chain) const {

@@ -1,10 +1,11 @@
 // The folder that holds a fit: chain-1.csv and so on. Nothing else in it is ever touched.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "fitting/sink.hpp"
-#include "io/csv_writer.hpp"
+#include "io/chain_writer.hpp"
 #include "io/run_record.hpp"
 #include "model/model.hpp"
 
@@ -18,9 +19,12 @@ std::string choose_fit_folder(const std::string& wanted, const std::string& prog
 io::RunRecord record_run(const model::Model& model, const std::string& program, uint64_t seed,
                          io::Setting method);
 
+enum class Format : uint8_t { Csv, Arrow };
+
 struct FolderOptions {
   std::string folder;
   bool overwrite = false;
+  Format format = Format::Csv;
 };
 
 // What a run has left in its folder.
@@ -46,10 +50,12 @@ class FolderSink : public Sink {
 
  private:
   struct Chain {
-    io::CsvWriter writer;
+    std::unique_ptr<io::ChainWriter> writer;
     int draws = 0;
   };
 
+  std::unique_ptr<io::ChainWriter> open_writer(int chain) const;
+  std::string_view draws_ending() const;
   void finish_chain(int chain, int draws, const Timing& timing);
   io::RunRecord run_of(int chain) const;
   std::string file_name(int chain, std::string_view ending) const;

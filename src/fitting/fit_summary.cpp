@@ -3,35 +3,28 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 
 #include "inference/mixing.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
-#include "support/threads.hpp"
+#include "support/parallel.hpp"
 
 namespace stanpede::fitting {
 namespace {
 
 constexpr size_t kBlockValues = size_t{1} << 22;
 
-void for_each_in_parallel(size_t count, int threads, const std::function<void(size_t)>& work) {
-  std::atomic<size_t> next = 0;
-  run_on_threads(static_cast<int>(std::min<size_t>(threads, count)), [&](int) {
-    for (size_t index = next++; index < count; index = next++) work(index);
-  });
-}
-
 void require_same_columns(const io::ChainReader& first, const io::ChainReader& other) {
   const std::vector<std::string>& ours = first.columns();
   const std::vector<std::string>& theirs = other.columns();
-  if (ours == theirs) return;
+  if (&ours == &theirs || ours == theirs) return;
   const auto [wanted, found] = std::mismatch(ours.begin(), ours.end(), theirs.begin(), theirs.end());
-  throw InputError(fmt::format(
-      "'{}' and '{}' are not chains of one fit: column {} is {} in one and {} in the other", first.facts().name,
-      other.facts().name, wanted - ours.begin() + 1, wanted == ours.end() ? "missing" : io::quote_briefly(*wanted),
-      found == theirs.end() ? "missing" : io::quote_briefly(*found)));
+  throw InputError(
+      fmt::format("'{}' and '{}' are not chains of one fit: column {} is {} in one and {} in the other",
+                  first.facts().name, other.facts().name, wanted - ours.begin() + 1,
+                  wanted == ours.end() ? "missing" : io::quote_briefly(*wanted),
+                  found == theirs.end() ? "missing" : io::quote_briefly(*found)));
 }
 
 bool is_summarized(const std::string& column) { return column == "lp__" || !column.ends_with("__"); }
@@ -54,16 +47,19 @@ class FitReader {
   FitReader(io::ChainReaders chains, int threads) : threads_(threads), readers_(std::move(chains)) {
     for (const auto& reader : readers_) require_same_columns(*readers_.front(), *reader);
     const std::string first = readers_.front()->facts().name;
-    fit_.empty_chains = static_cast<int>(std::erase_if(readers_, [](const auto& reader) { return reader->draws() == 0; }));
+    fit_.empty_chains =
+        static_cast<int>(std::erase_if(readers_, [](const auto& reader) { return reader->draws() == 0; }));
     if (readers_.empty()) throw InputError(fmt::format("'{}' has no draws", first));
     for (const auto& reader : readers_) {
       fit_.draws = fit_.chains++ == 0 ? reader->draws() : std::min(fit_.draws, reader->draws());
       fit_.longest_draws = std::max(fit_.longest_draws, reader->draws());
     }
+    const std::string_view method = readers_.front()->facts().text("method");
+    fit_.from_chains = method.empty() || method == "sample" || method == "generate_quantities";
     fit_.max_depth = readers_.front()->facts().count("max_depth");
   }
 
-  FitSummary summarize() && {
+  FitSummary summarize(const ColumnVisitor& visit) && {
     const std::vector<int> groups = start_groups(readers_);
     fit_.nested = !groups.empty();
     const inference::Summarizer summarizer(fit_.chains, fit_.draws, groups);
@@ -76,7 +72,10 @@ class FitReader {
       for_each_in_parallel(count, threads_, [&](size_t i) {
         if (is_summarized(names[first + i])) summaries[i] = summarizer.summarize(column(i));
       });
-      for (size_t i = 0; i < count; ++i) take_column(names[first + i], column(i), summaries[i]);
+      for (size_t i = 0; i < count; ++i) {
+        take_column(names[first + i], column(i), summaries[i]);
+        if (visit) visit({names[first + i], summaries[i]}, column(i), fit_.chains);
+      }
     }
     return std::move(fit_);
   }
@@ -122,8 +121,8 @@ class FitReader {
 
 }  // namespace
 
-FitSummary summarize_fit(io::ChainReaders chains, int threads) {
-  return FitReader(std::move(chains), threads).summarize();
+FitSummary summarize_fit(io::ChainReaders chains, int threads, const ColumnVisitor& visit) {
+  return FitReader(std::move(chains), threads).summarize(visit);
 }
 
 }  // namespace stanpede::fitting

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct Quantity {
 };
 
 struct FitSummary {
+  bool from_chains = true;  // false for an optimum or an approximation, whose mixing means nothing
   int chains = 0;
   int empty_chains = 0;  // which are left out
   int draws = 0;         // of the shortest chain: no more are read of the others
@@ -31,7 +33,13 @@ struct FitSummary {
   std::vector<double> energy_fractions;  // E-BFMI, by chain
 };
 
-// From io::open_chains or MemoryTable::readers. Throws InputError unless all have the same columns, and one has a draw.
-FitSummary summarize_fit(io::ChainReaders chains, int threads);
+// Sees every column in order, with its draws chain after chain. The summary is empty for one such as
+// energy__.
+using ColumnVisitor =
+    std::function<void(const Quantity& quantity, std::span<const double> draws, int chains)>;
+
+// From io::open_chains or MemoryTable::readers. Throws InputError unless all have the same columns, and one
+// has a draw.
+FitSummary summarize_fit(io::ChainReaders chains, int threads, const ColumnVisitor& visit = {});
 
 }  // namespace stanpede::fitting

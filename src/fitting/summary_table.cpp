@@ -3,15 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "io/csv_reader.hpp"
 
 namespace stanpede::fitting {
 namespace {
-
-using Row = std::array<std::string, 10>;
 
 int magnitude(double value) { return static_cast<int>(std::floor(std::log10(std::abs(value)))); }
 
@@ -29,21 +26,6 @@ std::string figure(double value, double spread) {
   if (size < -4 || size > 8)
     return fmt::format("{:.{}e}", value, std::clamp(magnitude(value) + decimals, 1, 15));
   return fixed(value, std::max(decimals, 0));
-}
-
-Row table_row(const Quantity& quantity, bool nested) {
-  const inference::Summary& s = quantity.summary;
-  const double spread = s.q95 > s.q5 ? std::fmin(s.sd, s.q95 - s.q5) : s.sd;  // heavy tails swell the sd
-  return {io::display_name(quantity.column),
-          figure(s.mean, spread),
-          figure(s.mcse, 10 * s.mcse),
-          figure(s.sd, s.sd),
-          figure(s.q5, spread),
-          figure(s.q50, spread),
-          figure(s.q95, spread),
-          fixed(s.ess_bulk, 0),
-          fixed(s.ess_tail, 0),
-          fixed(nested ? s.nested_r_hat : s.r_hat, 3)};
 }
 
 // As many of each variable's first elements as fit, and at least one.
@@ -65,15 +47,14 @@ std::vector<const Quantity*> choose_rows(const std::vector<Quantity>& quantities
 }
 
 std::string table(const std::vector<const Quantity*>& quantities, bool nested) {
-  std::vector<Row> rows = {{"name", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail",
-                            nested ? "nested_r_hat" : "r_hat"}};
+  std::vector rows = {table_head(nested)};
   for (const Quantity* quantity : quantities) rows.push_back(table_row(*quantity, nested));
-  std::array<size_t, std::tuple_size_v<Row>> widths{};
-  for (const Row& row : rows) {
+  std::array<size_t, std::tuple_size_v<TableRow>> widths{};
+  for (const TableRow& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   std::string text;
-  for (const Row& row : rows) {
+  for (const TableRow& row : rows) {
     text += fmt::format("{:<{}}", row[0], widths[0]);
     for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
     text += '\n';
@@ -82,6 +63,26 @@ std::string table(const std::vector<const Quantity*>& quantities, bool nested) {
 }
 
 }  // namespace
+
+TableRow table_head(bool nested) {
+  return {"name", "mean", "mcse",     "sd",       "5%",
+          "50%",  "95%",  "ess_bulk", "ess_tail", nested ? "nested_r_hat" : "r_hat"};
+}
+
+TableRow table_row(const Quantity& quantity, bool nested) {
+  const inference::Summary& s = quantity.summary;
+  const double spread = s.q95 > s.q5 ? std::fmin(s.sd, s.q95 - s.q5) : s.sd;  // heavy tails swell the sd
+  return {io::display_name(quantity.column),
+          figure(s.mean, spread),
+          figure(s.mcse, 10 * s.mcse),
+          figure(s.sd, s.sd),
+          figure(s.q5, spread),
+          figure(s.q50, spread),
+          figure(s.q95, spread),
+          fixed(s.ess_bulk, 0),
+          fixed(s.ess_tail, 0),
+          fixed(nested ? s.nested_r_hat : s.r_hat, 3)};
+}
 
 SummaryTable summary_table(const FitSummary& fit, size_t most_rows) {
   const std::vector<const Quantity*> shown = choose_rows(fit.quantities, most_rows);

@@ -3,19 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "fitting/recorder.hpp"
 #include "io/csv_reader.hpp"
+#include "io/json_writer.hpp"
 #include "support/wording.hpp"
 
 namespace stanpede::fitting {
 namespace {
 
-// The first two are those of Vehtari et al. (2021), and the third is CmdStan's.
-constexpr double kHighestRHat = 1.01;
-constexpr double kLeastEffectiveDraws = 400;
-constexpr double kLeastEnergyFraction = 0.3;
+// Split chains need 4 draws in each half for an effective sample size.
+constexpr int kFewestDraws = 8;
 
 std::string share_of_draws(int64_t count, const FitSummary& fit) {
   const int64_t all = int64_t{fit.chains} * fit.draws;
@@ -51,6 +51,8 @@ class Examiner {
 
   std::vector<Warning> examine() && {
     lengths();
+    if (!fit_.from_chains) return std::move(warnings_);
+    evidence();
     divergences();
     r_hat();
     effective_draws();
@@ -76,6 +78,22 @@ class Examiner {
           {Trust::Sound,
            fmt::format("the chains have from {0} to {1} draws, so only the first {0} of each are summarized.",
                        fit_.draws, fit_.longest_draws)});
+    }
+  }
+
+  // Without these, a fit for which no figure is defined would pass every check.
+  void evidence() {
+    const bool moves =
+        std::any_of(fit_.quantities.begin(), fit_.quantities.end(),
+                    [](const Quantity& quantity) { return !std::isnan(quantity.summary.mcse); });
+    if (fit_.draws < kFewestDraws) {
+      warnings_.push_back({fit_.nested ? Trust::Rough : Trust::Unsound,
+                           fmt::format("chains of {} are too short for an effective sample size.",
+                                       count_of(fit_.draws, "draw")),
+                           "", fmt::format("Try more {}.", setting("draws"))});
+    } else if (!moves && !fit_.energy_fractions.empty()) {
+      warnings_.push_back({Trust::Unsound, "every draw is the same.", "The sampler never left its start.",
+                           fmt::format("Try more {}, or another {}.", setting("warmup"), setting("init"))});
     }
   }
 
@@ -145,6 +163,16 @@ class Examiner {
 };
 
 }  // namespace
+
+std::string_view trust_name(Trust trust) {
+  return trust == Trust::Sound ? "sound" : trust == Trust::Rough ? "rough" : "unsound";
+}
+
+std::string warning_json(const Warning& warning) {
+  return fmt::format(R"({{"trust": "{}", "finding": {}, "meaning": {}, "advice": {}}})",
+                     trust_name(warning.trust), io::json_string(warning.finding),
+                     io::json_string(warning.meaning), io::json_string(warning.advice));
+}
 
 std::string Warning::text() const {
   return finding + (meaning.empty() ? "" : "\n" + meaning) + (advice.empty() ? "" : "\n" + advice);

@@ -15,6 +15,9 @@ struct Rejections;
 // From the best to the worst.
 enum class Trust : uint8_t { Sound, Rough, Unsound };
 
+// "sound", "rough" or "unsound".
+std::string_view trust_name(Trust trust);
+
 struct Warning {
   Trust trust = Trust::Sound;  // the most that a fit with this warning deserves
   std::string finding;         // what was seen. It begins in lower case
@@ -24,6 +27,13 @@ struct Warning {
   // The three, a line each.
   std::string text() const;
 };
+
+std::string warning_json(const Warning& warning);
+
+// The first two are those of Vehtari et al. (2021), and the third is CmdStan's.
+constexpr double kHighestRHat = 1.01;
+constexpr double kLeastEffectiveDraws = 400;
+constexpr double kLeastEnergyFraction = 0.3;
 
 // How advice names a setting: "--adapt-delta 0.95" or "adapt_delta=0.95".
 enum class Spelling : uint8_t { Flags, Keywords };

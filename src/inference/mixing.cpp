@@ -23,6 +23,11 @@ double variance(std::span<const double> values) {
   return squares / static_cast<double>(std::max<size_t>(values.size() - 1, 1));
 }
 
+// Where each chain is stuck at one value, what variance is found within the chains is only rounding.
+double variance_ratio(double total, double within) {
+  return within < 1e-24 * total ? HUGE_VAL : total / within;
+}
+
 // The chains' variances, and their autocorrelation when taken together.
 class Spread {
  public:
@@ -107,7 +112,7 @@ double effective_sample_size(std::span<const double> draws, int chains) {
 double scale_reduction(std::span<const double> draws, int chains) {
   if (std::ssize(draws) / chains < 2) return NAN;
   const Spread spread(draws, chains);
-  return std::sqrt(spread.pooled() / spread.within());
+  return std::sqrt(variance_ratio(spread.pooled(), spread.within()));
 }
 
 double nested_scale_reduction(std::span<const double> draws, std::span<const int> groups) {
@@ -125,7 +130,7 @@ double nested_scale_reduction(std::span<const double> draws, std::span<const int
     group_means[group] = mean(means);
     within += (variance(means) + mean(variances)) / static_cast<double>(group_means.size());
   }
-  return group_means.size() < 2 ? NAN : std::sqrt(1 + variance(group_means) / within);
+  return group_means.size() < 2 ? NAN : std::sqrt(1 + variance_ratio(variance(group_means), within));
 }
 
 double energy_fraction(std::span<const double> energies) {

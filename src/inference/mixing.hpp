@@ -9,7 +9,7 @@ namespace stanpede::inference {
 // NaN if the draws do not vary, or a chain has fewer than 4.
 double effective_sample_size(std::span<const double> draws, int chains);
 
-// R-hat, of the chains as they are given.
+// R-hat, of the chains as they are given. It is infinite if they differ, and none varies.
 double scale_reduction(std::span<const double> draws, int chains);
 
 // Nested R-hat (Margossian and others), for chains too short to judge one by one. The chains of a group share

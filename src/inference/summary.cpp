@@ -1,7 +1,11 @@
 #include "inference/summary.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <numbers>
+#include <numeric>
 
 #include "inference/mixing.hpp"
 
@@ -31,6 +35,30 @@ double quantile(size_t count, double probability, const auto& sorted_at) {
   return below == above ? below : (1 - share) * below + share * above;
 }
 
+struct Keyed {
+  uint32_t key;
+  uint32_t place;
+};
+
+// An integer that never falls as the value rises. Taking off an origin saves the key's bits for the spread.
+uint32_t rough_key(double value, double origin) {
+  const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value - origin));
+  return bits ^ (-(bits >> 31) | 0x8000'0000);
+}
+
+void radix_sort(std::vector<Keyed>& items) {
+  constexpr int kBits = 11;
+  constexpr uint32_t kMask = (1 << kBits) - 1;
+  std::vector<Keyed> other(items.size());
+  for (int shift = 0; shift < 32; shift += kBits) {
+    std::array<uint32_t, kMask + 1> starts{};
+    for (const Keyed item : items) ++starts[item.key >> shift & kMask];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+    for (const Keyed item : items) other[starts[item.key >> shift & kMask]++] = item;
+    items.swap(other);
+  }
+}
+
 }  // namespace
 
 Summarizer::Summarizer(int chains, int draws_per_chain, std::vector<int> groups)
@@ -51,11 +79,8 @@ Summary Summarizer::summarize(std::span<const double> draws) const {
   Summary summary;
   if (std::any_of(draws.begin(), draws.end(), [](double x) { return std::isnan(x); })) return summary;
 
-  std::vector<double> scratch(draws.begin(), draws.end());
-  const auto order_statistic = [&](size_t rank) {
-    std::nth_element(scratch.begin(), scratch.begin() + static_cast<ptrdiff_t>(rank), scratch.end());
-    return scratch[rank];
-  };
+  std::vector<Ranked> sorted = sort(draws);
+  const auto order_statistic = [&](size_t rank) { return sorted[rank].value; };
   summary.q5 = quantile(draws.size(), 0.05, order_statistic);
   summary.q50 = quantile(draws.size(), 0.5, order_statistic);
   summary.q95 = quantile(draws.size(), 0.95, order_statistic);
@@ -74,20 +99,32 @@ Summary Summarizer::summarize(std::span<const double> draws) const {
   if (!groups_.empty()) summary.nested_r_hat = nested_scale_reduction(draws, groups_);
   if (!scores_.empty()) {
     summary.mcse = summary.sd / std::sqrt(effective_sample_size(draws, chains_));
-    diagnose(draws, summary);
+    diagnose(std::move(sorted), summary);
   }
   return summary;
 }
 
-// The halves of a chain count as two chains, to show a drift. An odd chain loses its middle draw.
-std::vector<Summarizer::Ranked> Summarizer::split_and_sort(std::span<const double> draws) const {
-  std::vector<Ranked> sorted;
-  sorted.reserve(draws.size());
-  for (size_t i = 0; i < draws.size(); ++i) {
-    if (length_ % 2 == 0 || i % length_ != length_ / 2) sorted.push_back({draws[i], sorted.size()});
+// Sorting by comparison would take most of a summary's time, so it is left only the draws whose keys tie.
+std::vector<Summarizer::Ranked> Summarizer::sort(std::span<const double> draws) {
+  const double origin = std::isfinite(draws.back()) ? draws.back() : 0;
+  std::vector<Keyed> keyed(draws.size());
+  for (uint32_t i = 0; i < draws.size(); ++i) keyed[i] = {rough_key(draws[i], origin), i};
+  radix_sort(keyed);
+  std::vector<Ranked> sorted(draws.size());
+  for (size_t i = 0; i < draws.size(); ++i) sorted[i] = {draws[keyed[i].place], keyed[i].place};
+  for (ptrdiff_t first = 0, end = 1; first < std::ssize(keyed); first = end++) {
+    while (end < std::ssize(keyed) && keyed[end].key == keyed[first].key) ++end;
+    const std::span ties(sorted.begin() + first, sorted.begin() + end);
+    if (!std::is_sorted(ties.begin(), ties.end())) std::sort(ties.begin(), ties.end());
   }
-  std::sort(sorted.begin(), sorted.end());
   return sorted;
+}
+
+// The halves of a chain count as two chains, to show a drift. An odd chain loses its middle draw.
+void Summarizer::split(std::vector<Ranked>& sorted) const {
+  if (length_ % 2 == 0) return;
+  std::erase_if(sorted, [&](const Ranked& draw) { return draw.place % length_ == length_ / 2; });
+  for (Ranked& draw : sorted) draw.place -= (draw.place + length_ / 2) / length_;
 }
 
 std::vector<double> Summarizer::normal_scores(const std::vector<Ranked>& sorted) const {
@@ -99,9 +136,9 @@ std::vector<double> Summarizer::normal_scores(const std::vector<Ranked>& sorted)
   return scores;
 }
 
-void Summarizer::diagnose(std::span<const double> draws, Summary& summary) const {
+void Summarizer::diagnose(std::vector<Ranked> sorted, Summary& summary) const {
   const int halves = 2 * chains_;
-  std::vector<Ranked> sorted = split_and_sort(draws);
+  split(sorted);
   const auto split_quantile = [&](double probability) {
     return quantile(sorted.size(), probability, [&](size_t rank) { return sorted[rank].value; });
   };

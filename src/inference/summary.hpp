@@ -37,9 +37,10 @@ class Summarizer {
     bool operator<(const Ranked& other) const { return value < other.value; }
   };
 
-  std::vector<Ranked> split_and_sort(std::span<const double> draws) const;
+  static std::vector<Ranked> sort(std::span<const double> draws);
+  void split(std::vector<Ranked>& sorted) const;
   std::vector<double> normal_scores(const std::vector<Ranked>& sorted) const;
-  void diagnose(std::span<const double> draws, Summary& summary) const;
+  void diagnose(std::vector<Ranked> sorted, Summary& summary) const;
 
   int chains_;
   size_t length_;

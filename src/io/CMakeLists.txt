@@ -1,3 +1,14 @@
 find_package(simdjson REQUIRED)
 stanpede_component(io stanpede_support)
 target_link_libraries(stanpede_io PRIVATE simdjson::simdjson)
+
+# FlatBuffers is used as headers alone, so nothing of it is linked.
+find_program(FLATC flatc REQUIRED)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+add_custom_command(
+  OUTPUT arrow_generated.h
+  COMMAND ${FLATC} --cpp --scoped-enums ${CMAKE_CURRENT_SOURCE_DIR}/arrow.fbs
+  DEPENDS arrow.fbs
+  VERBATIM)
+target_sources(stanpede_io PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/arrow_generated.h)
+target_include_directories(stanpede_io SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${FLATBUFFERS_INCLUDE_DIR})

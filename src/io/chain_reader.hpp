@@ -1,6 +1,7 @@
 // One chain's draws, read a few columns at a time, so that they need not fit in memory.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -15,12 +16,22 @@ struct ChainFacts {
   std::shared_ptr<const std::vector<std::string>> columns;
   int draws = 0;                                // without saved warm-up
   std::map<std::string, std::string> settings;  // those of the run, under CmdStan's names
+  double warmup_seconds = 0;
+  double sampling_seconds = 0;
+
+  // Takes a setting or a time from one of Stan CSV's comments.
+  void take_comment(std::string_view line);
 
   // Empty if there is no such setting.
   std::string_view text(const std::string& key) const;
   // Only a setting of 1 or more.
   std::optional<int> count(const std::string& key) const;
+  // The rows before the draws: saved warm-up, or the mean of a variational approximation.
+  int64_t leading_rows() const;
 };
+
+// Whether those count as draws.
+enum class LeadingRows : bool { Skip, Keep };
 
 // Every fault is an InputError that names the file.
 class ChainReader {
@@ -31,6 +42,9 @@ class ChainReader {
   const std::vector<std::string>& columns() const { return *facts_.columns; }
   int draws() const { return facts_.draws; }
 
+  // Where they are equal, many chains need only one copy of the names.
+  void share_columns(const ChainReader& other);
+
   // Fills each span with the first draws of the next column. The spans are equally long.
   virtual void read_columns(std::span<const std::span<double>> columns) = 0;
 
@@ -40,7 +54,7 @@ class ChainReader {
 
 using ChainReaders = std::vector<std::unique_ptr<ChainReader>>;
 
-// A reader for each file, and for each file of draws in each folder.
-ChainReaders open_chains(const std::vector<std::string>& paths);
+// A reader for each file, and for each file of draws in each folder: Stan CSV, or Arrow.
+ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows leading = LeadingRows::Skip);
 
 }  // namespace stanpede::io

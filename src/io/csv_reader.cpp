@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <istream>
 #include <utility>
 
+#include "io/file_window.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -30,27 +32,12 @@ std::vector<std::string> split_header(std::string_view line) {
   return names;
 }
 
-// A comment of the form "# key = value (Default)".
-void take_setting(std::string_view comment, ChainFacts& facts) {
-  const size_t equals = comment.find('=');
-  if (equals == std::string_view::npos) return;
-  const std::string_view value = trim_spaces(comment.substr(equals + 1));
-  facts.settings[std::string(trim_spaces(comment.substr(0, equals)))] =
-      value.substr(0, value.find_first_of(" ,\""));
-}
-
-// The rows before the draws: saved warm-up, or the mean of a variational approximation.
-size_t leading_rows(const ChainFacts& facts) {
-  if (facts.text("method") == "variational") return 1;
-  const bool saved = facts.text("save_warmup") == "true" || facts.text("save_warmup") == "1";
-  if (!saved || facts.text("algorithm") == "fixed_param") return 0;
-  const size_t thin = facts.count("thin").value_or(1);
-  return (facts.count("num_warmup").value_or(0) + thin - 1) / thin;
-}
+// More than any number takes, as Stan writes it.
+constexpr int64_t kFieldBytes = 26;
 
 }  // namespace
 
-CsvReader::CsvReader(const std::string& path) {
+CsvReader::CsvReader(const std::string& path, LeadingRows leading) {
   facts_.name = path;
   const std::unique_ptr<std::istream> file = open_text_file(path);
   std::vector<std::string> names;
@@ -59,7 +46,7 @@ CsvReader::CsvReader(const std::string& path) {
   for (int64_t number = 1; std::getline(*file, line); ++number, offset += std::ssize(line) + 1) {
     const std::string_view content = trim_spaces(line);
     if (content.starts_with('#') || content.starts_with("\"#")) {
-      if (names.empty()) take_setting(content.substr(content.find('#') + 1), facts_);
+      facts_.take_comment(content);
     } else if (content.find_first_not_of(',') == std::string_view::npos) {
       continue;
     } else if (names.empty()) {
@@ -76,42 +63,45 @@ CsvReader::CsvReader(const std::string& path) {
       throw InputError(fmt::format("{}:{}: this row has {} values, but there are {} columns", path, number,
                                    fields, names.size()));
     } else {
-      rows_.push_back({offset, number});
+      rows_.push_back({offset, offset + (content.end() - std::string_view(line).begin()), number});
     }
   }
   if (file->bad()) throw InputError(fmt::format("cannot read '{}' to its end", path));
   if (names.empty()) throw InputError(path + ": this is not Stan CSV: it has no line of column names");
-  rows_.erase(rows_.begin(),
-              rows_.begin() + static_cast<ptrdiff_t>(std::min(leading_rows(facts_), rows_.size())));
+  if (leading == LeadingRows::Skip)
+    rows_.erase(rows_.begin(), rows_.begin() + std::min(facts_.leading_rows(), std::ssize(rows_)));
   facts_.columns = std::make_shared<std::vector<std::string>>(std::move(names));
   facts_.draws = static_cast<int>(rows_.size());
 }
 
 void CsvReader::read_columns(std::span<const std::span<double>> columns) {
-  const std::unique_ptr<std::istream> file = open_text_file(facts_.name);
-  std::streambuf& bytes = *file->rdbuf();
-  std::string field;
-  int64_t offset = -1;
+  FileWindow file(facts_.name);
   for (size_t draw = 0; draw < columns.front().size(); ++draw) {
     Row& row = rows_.at(draw);
-    if (row.next_field != offset) bytes.pubseekpos(row.next_field, std::ios::in);
+    const auto rest_of_row = [&] { return std::max<int64_t>(row.end - row.next_field, 0); };
+    std::string_view text =
+        file.view(row.next_field, std::min(rest_of_row(), kFieldBytes * std::ssize(columns)));
     for (size_t column = 0; column < columns.size(); ++column) {
-      field.clear();
-      for (int c = bytes.sbumpc(); c != ',' && c != '\n' && c != EOF; c = bytes.sbumpc())
-        field += static_cast<char>(c);
-      row.next_field += std::ssize(field) + 1;
-      const std::string_view text = unquote(field);
-      const std::optional<double> value = text == "NA" ? NAN : parse_number(text);
-      if (!value) {
-        throw InputError(fmt::format("{}:{}: the column {} has {}, which is not a number", facts_.name,
-                                     row.line, quote_briefly((*facts_.columns)[next_column_ + column]),
-                                     quote_briefly(text)));
+      double& value = columns[column][draw];
+      const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+      size_t length = stop - text.data();
+      if (fault != std::errc() || length == text.size() || *stop != ',') {
+        text = file.view(row.next_field, rest_of_row());
+        length = std::min(text.find(','), text.size());
+        value = read_odd_field(text.substr(0, length), row, next_column_ + column);
       }
-      columns[column][draw] = *value;
+      row.next_field += static_cast<int64_t>(length) + 1;
+      text.remove_prefix(std::min(length + 1, text.size()));
     }
-    offset = row.next_field;
   }
   next_column_ += columns.size();
+}
+
+double CsvReader::read_odd_field(std::string_view field, const Row& row, size_t column) const {
+  const std::string_view text = unquote(field);
+  if (const std::optional<double> value = text == "NA" ? NAN : parse_number(text)) return *value;
+  throw InputError(fmt::format("{}:{}: the column {} has {}, which is not a number", facts_.name, row.line,
+                               quote_briefly(columns()[column]), quote_briefly(text)));
 }
 
 std::string display_name(std::string_view column) {

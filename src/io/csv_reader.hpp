@@ -10,16 +10,19 @@ namespace stanpede::io {
 // Every fault is an InputError that names the file and the line.
 class CsvReader : public ChainReader {
  public:
-  // Finds the draws, which leave out saved warm-up, and a last row that was cut short.
-  explicit CsvReader(const std::string& path);
+  // Finds the draws, which leave out a last row that was cut short.
+  explicit CsvReader(const std::string& path, LeadingRows leading = LeadingRows::Skip);
 
   void read_columns(std::span<const std::span<double>> columns) override;
 
  private:
   struct Row {
     int64_t next_field;  // its offset in the file
+    int64_t end;
     int64_t line;
   };
+
+  double read_odd_field(std::string_view field, const Row& row, size_t column) const;
 
   std::vector<Row> rows_;
   size_t next_column_ = 0;

@@ -45,7 +45,7 @@ void CsvWriter::cut(int rows, std::string_view comments) {
   flush();
   written_ = row_ends_.at(rows - 1);
   truncate_file(path_, written_);
-  overwrite_start_of_file(path_, comments);
+  overwrite_part_of_file(path_, 0, comments);
 }
 
 // After a write that failed halfway, the file is cut back to whole rows.

@@ -1,4 +1,4 @@
-// One chain's rows in Stan CSV. run_record.hpp makes the comments.
+// One chain's rows in Stan CSV.
 #pragma once
 
 #include <cstdint>
@@ -6,25 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "io/chain_writer.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede::io {
 
-// Whole rows reach the file at least once a second, so that a killed run leaves its draws behind.
-class CsvWriter {
+class CsvWriter : public ChainWriter {
  public:
   // Makes a new file, and refuses to replace one. With `digits` of 0, numbers read back exactly.
   CsvWriter(std::string path, std::string_view comments, const std::vector<std::string>& columns,
             int digits = 0);
 
-  // Whole lines, each with its "#".
-  void write_comments(std::string_view comments);
-  void write_row(std::span<const double> row);
-  void flush();
-
-  // Drops all after the first `rows` rows, of which there is at least one. `comments` replaces the first
-  // ones, and is as long.
-  void cut(int rows, std::string_view comments);
+  void write_comments(std::string_view comments) override;
+  void write_row(std::span<const double> row) override;
+  void flush() override;
+  void cut(int rows, std::string_view comments) override;
 
   const std::string& path() const { return path_; }
 

@@ -50,10 +50,11 @@ std::string from_utf16(std::string bytes, const std::string& path) {
   return text;
 }
 
-void write_in_mode(const std::string& path, std::string_view text, const char* mode) {
+void write_in_mode(const std::string& path, std::string_view text, const char* mode, int64_t offset = 0) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (!file) fail("write", path);
-  const bool written = text.empty() || std::fwrite(text.data(), text.size(), 1, file) == 1;
+  const bool written = (offset == 0 || fseeko(file, offset, SEEK_SET) == 0) &&
+                       (text.empty() || std::fwrite(text.data(), text.size(), 1, file) == 1);
   if (std::fclose(file) != 0 || !written) fail("write", path);
 }
 
@@ -90,8 +91,8 @@ std::unique_ptr<std::istream> open_text_file(const std::string& path) {
 void write_file(const std::string& path, std::string_view text) { write_in_mode(path, text, "wb"); }
 void create_new_file(const std::string& path, std::string_view text) { write_in_mode(path, text, "wbx"); }
 void append_to_file(const std::string& path, std::string_view text) { write_in_mode(path, text, "ab"); }
-void overwrite_start_of_file(const std::string& path, std::string_view text) {
-  write_in_mode(path, text, "r+b");
+void overwrite_part_of_file(const std::string& path, int64_t offset, std::string_view text) {
+  write_in_mode(path, text, "r+b", offset);
 }
 
 void truncate_file(const std::string& path, uint64_t size) {
@@ -120,6 +121,11 @@ bool path_exists(const std::string& path) {
 bool is_folder(const std::string& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+bool is_plain_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
 }
 
 bool make_folder(const std::string& path) {

@@ -20,13 +20,14 @@ std::unique_ptr<std::istream> open_text_file(const std::string& path);
 void write_file(const std::string& path, std::string_view text);
 void create_new_file(const std::string& path, std::string_view text);  // fails if there is one
 void append_to_file(const std::string& path, std::string_view text);
-void overwrite_start_of_file(const std::string& path, std::string_view text);
+void overwrite_part_of_file(const std::string& path, int64_t offset, std::string_view text);
 void truncate_file(const std::string& path, uint64_t size);
 void copy_file(const std::string& from, const std::string& to);  // fails if there is one
 void remove_file(const std::string& path);
 
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
+bool is_plain_file(const std::string& path);  // so that it can be read twice, as a pipe cannot
 
 // Makes its parents too. False if it was there already.
 bool make_folder(const std::string& path);

@@ -203,8 +203,8 @@ TEST_F(Commands, EarlierDrawsAreReplacedOnlyOnRequestAndOnlyByASoundRun) {
   EXPECT_THAT(err, HasSubstr("y[2]"));
   EXPECT_EQ(text("fit/chain-1.csv"), before);
   EXPECT_EQ(sample_coin("--output fit --overwrite --chains 1"), 0);
-  EXPECT_THAT(files("fit"),
-              ElementsAre("chain-1.csv", "chain-notes.csv", "chain-1_config.json", "chain-1_metric.json"));
+  EXPECT_THAT(files("fit"), ElementsAre("chain-1.csv", "chain-notes.csv", "chain-1_config.json",
+                                        "chain-1_metric.json", "stanpede-fit.json"));
 }
 
 TEST_F(Commands, InitialValuesPickTheMode) {

@@ -1,0 +1,26 @@
+// What a fit's report needs beyond the draws and their comments.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fitting/warnings.hpp"
+
+namespace stanpede::fitting {
+
+struct FitNotes {
+  std::string program;            // its text
+  double load_seconds = 0;        // reading and compiling
+  double run_seconds = 0;         // by the clock
+  std::vector<Warning> warnings;  // those that the rows do not show
+};
+
+constexpr std::string_view kNotesFile = "stanpede-fit.json";
+
+void write_fit_notes(const std::string& folder, const FitNotes& notes);
+
+// Empty ones if the folder has none, as one of CmdStan's has not.
+FitNotes read_fit_notes(const std::string& folder);
+
+}  // namespace stanpede::fitting

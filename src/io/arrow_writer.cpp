@@ -1,0 +1,200 @@
+#include "io/arrow_writer.hpp"
+
+#include <arrow_generated.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "io/arrow_format.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+
+namespace stanpede::io {
+namespace {
+
+using Builder = flatbuffers::FlatBufferBuilder;
+
+// A batch's head is as large as 6 rows. So a slow chain's last batch is written anew until it has enough.
+constexpr int64_t kFewestRows = 8;
+constexpr int64_t kEnoughRows = 32;
+constexpr int64_t kMostRows = 4096;
+
+// The pause between flushes that only the clock asks for: a second, or so many times the last one's cost.
+constexpr double kPauseRatio = 20;
+
+template <typename Plain>
+void append_bytes(std::string& bytes, const Plain& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+std::string aligned(std::string_view bytes) {
+  return std::string(bytes).append(-bytes.size() % arrow::kAlignment, '\0');
+}
+
+template <typename Root>
+std::string finished(Builder& builder, flatbuffers::Offset<Root> root) {
+  builder.Finish(root);
+  return aligned({reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()});
+}
+
+template <typename Content>
+std::string framed_message(Builder& builder, flatbuffers::Offset<Content> content, int64_t body_bytes) {
+  const std::string message = finished(
+      builder, arrow::CreateMessage(builder, arrow::Version::V5, arrow::ContentTraits<Content>::enum_value,
+                                    content.Union(), body_bytes));
+  std::string bytes;
+  append_bytes(bytes, arrow::Frame{.bytes = static_cast<int32_t>(message.size())});
+  return bytes + message;
+}
+
+auto build_properties(Builder& builder, std::string_view comments) {
+  const auto property = [&](std::string_view key, std::string_view value) {
+    const auto key_text = builder.CreateString(key.data(), key.size());
+    return arrow::CreateProperty(builder, key_text, builder.CreateString(std::string(value)));
+  };
+  return builder.CreateVector(std::vector{property(arrow::kFormatKey, arrow::kFormatVersion),
+                                          property(arrow::kCommentsKey, comments)});
+}
+
+auto build_schema(Builder& builder, const std::vector<std::string>& names, std::string_view comments) {
+  const auto type = arrow::CreateReal(builder, arrow::Width::Bits64).Union();
+  std::vector<flatbuffers::Offset<arrow::Column>> columns;
+  const auto no_children = builder.CreateVector(columns);
+  for (const std::string& name : names) {
+    columns.push_back(arrow::CreateColumn(builder, builder.CreateString(name), /*nullable=*/true,
+                                          arrow::Type::Real, type, /*dictionary=*/0, no_children));
+  }
+  const auto properties = build_properties(builder, comments);
+  return arrow::CreateSchema(builder, arrow::ByteOrder::Little, builder.CreateVector(columns), properties);
+}
+
+}  // namespace
+
+ArrowWriter::ArrowWriter(std::string path, std::string_view comments, const std::vector<std::string>& columns,
+                         size_t buffer_bytes)
+    : path_(std::move(path)), columns_(columns), first_comments_(comments) {
+  if (columns.empty()) throw InputError("there are no columns to write to '" + path_ + "'");
+  batch_rows_ = std::clamp(static_cast<int64_t>(buffer_bytes / sizeof(double) / columns.size()), kFewestRows,
+                           kMostRows);
+  const std::string bytes = start();
+  start_bytes_ = std::ssize(bytes);
+  create_new_file(path_, bytes + footer());
+}
+
+void ArrowWriter::write_comments(std::string_view comments) { later_comments_ += comments; }
+
+void ArrowWriter::write_row(std::span<const double> row) {
+  comments_before_rows_ = later_comments_.size();
+  pending_.insert(pending_.end(), row.begin(), row.end());
+  if (pending_rows() >= batch_rows_) {
+    flush();
+  } else if (since_flush_.seconds() >= std::max(1.0, kPauseRatio * flush_seconds_)) {
+    write_batch(kEnoughRows);
+  }
+}
+
+void ArrowWriter::flush() { write_batch(0); }
+
+void ArrowWriter::cut(int rows, std::string_view comments) {
+  flush();
+  size_t last = 0;
+  for (; rows > batches_.at(last).rows; ++last) rows -= static_cast<int>(batches_[last].rows);
+  batches_.resize(last + 1);
+  batches_.back().rows = rows;
+  first_comments_ = comments;
+  later_comments_.resize(comments_before_rows_);
+  overwrite_part_of_file(path_, 0, start());
+  overwrite_part_of_file(path_, batches_.back().offset, head_of(batches_.back()));
+  flush();
+}
+
+// The pending rows go to the file. If they are fewer than `least_rows`, the next batch replaces them there.
+void ArrowWriter::write_batch(int64_t least_rows) {
+  const Stopwatch cost;
+  const int64_t offset = end_of_batches();
+  const int64_t rows = pending_rows();
+  const std::string old_footer = footer();
+  std::string bytes;
+  if (rows > 0) {
+    Batch& batch = batches_.emplace_back(Batch{.offset = offset, .body_rows = rows, .rows = rows});
+    bytes = head_of(batch);
+    batch.head_bytes = static_cast<int32_t>(bytes.size());
+    bytes.reserve(bytes.size() + body_bytes(batch) + 2 * old_footer.size());
+    append_pending(bytes);
+  }
+  bytes += footer();
+  try {
+    truncate_file(path_, offset);
+    append_to_file(path_, bytes);
+  } catch (const InputError&) {  // a full disk must not cost the earlier batches their footer
+    if (rows > 0) batches_.pop_back();
+    truncate_file(path_, offset);
+    append_to_file(path_, old_footer);
+    throw;
+  }
+  if (rows >= least_rows) {
+    pending_.clear();
+  } else {
+    batches_.pop_back();
+  }
+  flush_seconds_ = cost.seconds();
+  since_flush_ = {};
+}
+
+void ArrowWriter::append_pending(std::string& bytes) const {
+  const size_t body = bytes.size();
+  bytes.resize(body + pending_.size() * sizeof(double));
+  char* next = bytes.data() + body;
+  const std::span<const double> values = pending_;
+  for (size_t column = 0, width = columns_.size(); column < width; ++column) {
+    for (size_t i = column; i < values.size(); i += width, next += sizeof(double))
+      std::memcpy(next, &values[i], sizeof(double));
+  }
+}
+
+int64_t ArrowWriter::body_bytes(const Batch& batch) const {
+  return batch.body_rows * std::ssize(columns_) * int64_t{sizeof(double)};
+}
+
+int64_t ArrowWriter::end_of_batches() const {
+  if (batches_.empty()) return start_bytes_;
+  return batches_.back().offset + batches_.back().head_bytes + body_bytes(batches_.back());
+}
+
+std::string ArrowWriter::start() const {
+  Builder builder;
+  return aligned(arrow::kSignature) +
+         framed_message(builder, build_schema(builder, columns_, first_comments_), 0);
+}
+
+std::string ArrowWriter::head_of(const Batch& batch) const {
+  constexpr int64_t kValueBytes = sizeof(double);
+  const std::vector counts(columns_.size(), arrow::Count(batch.rows, 0));
+  std::vector<arrow::Extent> extents;
+  for (int64_t column = 0; column < std::ssize(columns_); ++column) {
+    extents.emplace_back(column * batch.body_rows * kValueBytes, 0);
+    extents.emplace_back(column * batch.body_rows * kValueBytes, batch.rows * kValueBytes);
+  }
+  Builder builder;
+  return framed_message(builder, arrow::CreateBatchDirect(builder, batch.rows, &counts, &extents),
+                        body_bytes(batch));
+}
+
+std::string ArrowWriter::footer() const {
+  std::vector<arrow::Place> places;
+  places.reserve(batches_.size());
+  for (const Batch& batch : batches_) places.emplace_back(batch.offset, batch.head_bytes, body_bytes(batch));
+  Builder builder;
+  const auto schema = build_schema(builder, columns_, first_comments_);
+  const auto no_dictionaries = builder.CreateVectorOfStructs(std::vector<arrow::Place>());
+  const auto batches = builder.CreateVectorOfStructs(places);
+  const std::string footer =
+      finished(builder, arrow::CreateFooter(builder, arrow::Version::V5, schema, no_dictionaries, batches,
+                                            build_properties(builder, later_comments_)));
+  std::string bytes;
+  append_bytes(bytes, arrow::Frame());
+  append_bytes(bytes += footer, static_cast<int32_t>(footer.size()));
+  return bytes.append(arrow::kSignature);
+}
+
+}  // namespace stanpede::io

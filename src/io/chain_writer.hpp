@@ -1,0 +1,24 @@
+// One chain's rows, on their way to a file. run_record.hpp makes the comments.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace stanpede::io {
+
+// Whole rows reach the file about once a second, so that a killed run leaves its draws behind.
+class ChainWriter {
+ public:
+  virtual ~ChainWriter() = default;
+
+  // Whole lines, each with its "#".
+  virtual void write_comments(std::string_view comments) = 0;
+  virtual void write_row(std::span<const double> row) = 0;
+  virtual void flush() = 0;
+
+  // Drops all after the first `rows` rows, of which there is at least one. `comments` replaces the first
+  // ones, and is as long.
+  virtual void cut(int rows, std::string_view comments) = 0;
+};
+
+}  // namespace stanpede::io

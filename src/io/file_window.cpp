@@ -1,0 +1,23 @@
+#include "io/file_window.hpp"
+
+#include <algorithm>
+
+#include "support/files.hpp"
+
+namespace stanpede::io {
+
+FileWindow::FileWindow(const std::string& path)
+    : file_(open_text_file(path)), size_(file_->seekg(0, std::ios::end).tellg()) {}
+
+std::string_view FileWindow::view(int64_t offset, int64_t bytes, int64_t ahead) {
+  if (offset >= size_) return {};
+  if (offset < start_ || offset + bytes > start_ + std::ssize(held_)) {
+    start_ = offset;
+    held_.resize(std::min(std::max(bytes, ahead), size_ - offset));
+    file_->clear();
+    held_.resize(file_->seekg(offset).read(held_.data(), std::ssize(held_)).gcount());
+  }
+  return std::string_view(held_).substr(offset - start_, bytes);
+}
+
+}  // namespace stanpede::io
