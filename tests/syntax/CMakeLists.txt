@@ -1,1 +1,1 @@
-stanpede_test(syntax stanpede_syntax)
+stanpede_test(syntax stanpede_syntax GTest::gmock)

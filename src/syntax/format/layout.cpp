@@ -40,7 +40,7 @@ class Layout::Page {
 
   void open(const Item& item, int size) {
     const OpenBox outer = boxes_.back();
-    const bool stays = item.box == Box::Column || outer.box == Box::Row || column_ <= outer.indent;
+    const bool stays = item.pinned || item.box == Box::Column || outer.box == Box::Row || column_ <= outer.indent;
     if (column_ > deepest_ && !stays) wrap(0);
     boxes_.push_back({item.box != Box::Column && fits(size) ? Box::Row : item.box, column_ + item.indent});
   }
@@ -87,7 +87,9 @@ class Layout::Page {
   bool line_is_empty_ = true;
 };
 
-void Layout::open(Box box, int indent) { items_.push_back({Kind::Open, box, indent}); }
+void Layout::open(Box box, int indent) { items_.push_back({.kind = Kind::Open, .box = box, .indent = indent}); }
+
+void Layout::pin() { items_.back().pinned = true; }
 
 void Layout::close() { items_.push_back({Kind::Close}); }
 

@@ -22,6 +22,8 @@ class Layout {
  public:
   // The box's later lines start `indent` columns to the right of where it opens.
   void open(Box box, int indent = 0);
+  // Keeps a box that has just been opened on this line, however far to the right.
+  void pin();
   void close();
   // Later lines of the text start under its first.
   void text(std::string_view text);
@@ -37,6 +39,7 @@ class Layout {
   struct Item {
     Kind kind;
     Box box = Box::Row;
+    bool pinned = false;
     int indent = 0;
     std::string text;  // of a break: its spaces
   };

@@ -41,6 +41,9 @@ struct Phrase {
   }
 };
 
+// Whether the brackets of a type are [] or [,] and so on.
+inline bool lacks_sizes(const Phrase& list) { return list.parts[1].is(",") || list.parts[1].is("]"); }
+
 // Throws InputError if the #include lines are to stay, and one of them holds just a piece of a construct.
 Phrase phrase_program(const ParsedProgram& program, bool inline_includes);
 

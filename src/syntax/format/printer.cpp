@@ -80,6 +80,7 @@ class Printer {
     const Phrase& token = next.first_token();
     bool line_ended = false;
     for (const Remark& remark : token.remarks) {
+      layout_.pin();
       if (line_ended || remark.newlines > 0) {
         layout_.new_line();
       } else if (!after_opener_) {
@@ -203,11 +204,12 @@ class Printer {
   }
 
   void type(const Phrase& p) {
+    const bool is_sized_array = p.parts[0].is("array") && !lacks_sizes(p.parts[1]);
     phrase(p.parts.front());
     for (size_t k = 1; k < p.parts.size(); ++k) {
       const Phrase& part = p.parts[k];
-      gap_before(part, part.is(Construct::Token) ? Gap::Space : Gap::None);
-      if (part.is(Construct::List) && (p.parts[k - 1].is("array") || p.parts[k - 1].is("tuple"))) {
+      gap_before(part, !part.is(Construct::Token) ? Gap::None : is_sized_array ? Gap::SpaceOrBreak : Gap::Space);
+      if ((k == 1 && is_sized_array) || p.parts[k - 1].is("tuple")) {
         list(part, Box::Nested);
       } else {
         phrase(part);
@@ -287,8 +289,10 @@ class Printer {
   void function(const Phrase& p) {
     const Phrase& name = p.parts[1];
     const Phrase& parameters = p.parts[2];
+    layout_.open(Box::Nested);
     phrase(p.parts[0]);
-    gap_before(name, Gap::Space);
+    gap_before(name, Gap::SpaceOrBreak);
+    layout_.close();
     if (name.text.size() > line_length_ / 3) {
       hanging_parameters(name, parameters);
     } else {

@@ -159,8 +159,7 @@ class Modernizer {
 
   // real[,] x
   static void unsized_array(Phrase& type) {
-    if (type.parts.size() != 2 || !type.parts[1].is(Construct::List)) return;
-    if (const Phrase& size = type.parts[1].parts[1]; !size.is(",") && !size.is("]")) return;
+    if (type.parts.size() != 2 || !type.parts[1].is(Construct::List) || !lacks_sizes(type.parts[1])) return;
     Phrase dimensions = std::move(type.parts[1]);
     type.parts.pop_back();
     make_array(type, std::move(dimensions));
