@@ -54,7 +54,7 @@ void warn_of(const syntax::OlderSyntax& older) {
 void warn(const ParsedProgram& program, const StancFlags& flags) {
   warn_of(program.older);
   std::vector<syntax::Advice> advice;
-  find_integer_divisions(*program.tree, advice);
+  find_misleading_operators(*program.tree, advice);
   if (flags.warns_pedantic || flags.warns_unassigned) find_unassigned_variables(*program.tree, advice);
   if (flags.warns_pedantic) {
     find_doubtful_parameters(*program.tree, advice);

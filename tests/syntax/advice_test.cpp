@@ -13,7 +13,7 @@ using testing::HasSubstr;
 std::vector<std::string> advice_on(const std::string& text) {
   std::vector<Advice> advice;
   const auto program = load(text);
-  for (const auto find : {find_integer_divisions, find_unassigned_variables, find_doubtful_parameters,
+  for (const auto find : {find_misleading_operators, find_unassigned_variables, find_doubtful_parameters,
                           find_doubtful_distributions}) {
     find(*program, advice);
   }
@@ -58,6 +58,7 @@ TEST(Advice, NamesEachMistake) {
       {"corr_matrix[2] a;", "a ~ lkj_corr(2);", "lkj_corr_cholesky"},
       {"real a;", "a ~ normal(0, 1000);", "1000 is far from 1"},
       {"", "real b; for (n in 1:2) b += n;", "b is read before it has a value"},
+      {"", "target += 0 < 2 <= 1;", "For a range"},
       {"", "target += 1 / 2;", "drops the remainder"},
   };
   for (const auto& [parameters, model, expected] : cases) {

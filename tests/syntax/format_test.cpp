@@ -18,7 +18,8 @@ ParsedProgram checked(const std::string& text, const LoadOptions& options = {}) 
 }
 
 // Also checks that a second formatting changes nothing.
-std::string formatted(const std::string& text, const FormatOptions& options = {}, const LoadOptions& load = {}) {
+std::string formatted(const std::string& text, const FormatOptions& options = {},
+                      const LoadOptions& load = {}) {
   const std::string once = format_program(checked(text, load), options).text;
   EXPECT_EQ(format_program(checked(once, load), options).text, once);
   return once;
@@ -97,20 +98,26 @@ TEST(Format, KeepsACommentBetweenAnyTwoTokens) {
 }
 
 TEST(Format, KeepsBracketsOnlyAroundOperands) {
-  EXPECT_EQ(statements("a = (((a + 1)) * (a) - exp((a - 1)) + (v')[(1)] + (-a) ^ 2);", {.drop_brackets = true}),
-            "a = (a + 1) * a - exp(a - 1) + (v')[1] + (-a) ^ 2;");
-  EXPECT_EQ(statements("real<lower=(1 > 0)> b = (1e3);", {.drop_brackets = true}), "real<lower=(1 > 0)> b = 1e3;");
+  EXPECT_EQ(
+      statements("a = (((a + 1)) * (a) - exp((a - 1)) + (v')[(1)] + (-a) ^ 2);", {.drop_brackets = true}),
+      "a = (a + 1) * a - exp(a - 1) + (v')[1] + (-a) ^ 2;");
+  EXPECT_EQ(statements("real<lower=(1 > 0)> b = (1e3);", {.drop_brackets = true}),
+            "real<lower=(1 > 0)> b = 1e3;");
 }
 
 TEST(Format, BracesLeaveEachElseWithItsIf) {
-  EXPECT_EQ(statements("if (1) if (2) a = 1; else a = 2; if (3) a = 3; else { if (4) a = 4; }", {.add_braces = true}),
+  EXPECT_EQ(statements("if (1) if (2) a = 1; else a = 2; if (3) a = 3; else { if (4) a = 4; }",
+                       {.add_braces = true}),
             "if (1) { if (2) { a = 1; } else { a = 2; } } if (3) { a = 3; } else if (4) { a = 4; }");
 }
 
 TEST(Format, RewritesOlderSyntaxOnRequest) {
   const std::string older = "int n[2]; a <- normal_cdf_log(fabs(a), 0, 1); # why\n a = fabs(1);";
   EXPECT_EQ(statements(older, {}), "int n[2]; a <- normal_cdf_log(fabs(a), 0, 1); # why a = fabs(1);");
-  EXPECT_EQ(statements(older, kCanonical), "array[2] int n; a = normal_lcdf(abs(a) | 0, 1); // why a = fabs(1);");
+  EXPECT_EQ(statements(older, kCanonical),
+            "array[2] int n; a = normal_lcdf(abs(a) | 0, 1); // why a = fabs(1);");
+  EXPECT_EQ(statements("a = 2 * if_else(a > 0, a + 1, 0) + if_else(1 ? 0 : 1, 1 + 2, 3);", kCanonical),
+            "a = 2 * (a > 0 ? a + 1 : 0) + ((1 ? 0 : 1) ? (1 + 2) * 1.0 : 3);");
   EXPECT_EQ(statements(older, {.strip_comments = true}).find("why"), std::string::npos);
 }
 
@@ -118,13 +125,16 @@ TEST(Format, KeepsOrInlinesIncludes) {
   const LoadOptions load{.includes = {.stored = {{"part.stan", "real a; // theirs"}}}};
   const std::string text = "data {\n#include part.stan\nreal b; }";
   EXPECT_EQ(formatted(text, {}, load), "data {\n  #include part.stan\n  real b;\n}\n\n");
-  EXPECT_EQ(formatted(text, {.inline_includes = true}, load), "data {\n  real a; // theirs\n  \n  real b;\n}\n\n");
+  EXPECT_EQ(formatted(text, {.inline_includes = true}, load),
+            "data {\n  real a; // theirs\n  \n  real b;\n}\n\n");
   EXPECT_THROW(formatted("model { if (1)\n#include part.stan\n}", {}, load), InputError);
 }
 
 TEST(Format, ItsSafeguardTellsMeaningsApart) {
   const auto same = [](const std::string& a, const std::string& b) {
-    const auto in_model = [](const std::string& text) { return checked("model { real x;" + text + "}").tree; };
+    const auto in_model = [](const std::string& text) {
+      return checked("model { real x;" + text + "}").tree;
+    };
     return same_meaning(*in_model(a), *in_model(b));
   };
   EXPECT_TRUE(same("if (1) x = (1 - 2) - 3.0;", "if (1) { x = 1 - 2 - 3.; }"));

@@ -15,8 +15,8 @@ struct Advice {
 
 // Each takes a checked program, and adds to `advice`.
 
-// `/` between ints.
-void find_integer_divisions(const Program& program, std::vector<Advice>& advice);
+// `/` between ints, and a < b < c.
+void find_misleading_operators(const Program& program, std::vector<Advice>& advice);
 
 // Variables that are read, or written to the output, before they have a value.
 void find_unassigned_variables(const Program& program, std::vector<Advice>& advice);

@@ -1,6 +1,7 @@
 // Advice on values that are not what they seem.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "syntax/advice/advice.hpp"
@@ -10,13 +11,21 @@
 namespace stanpede::syntax {
 namespace {
 
+bool is_ordering(const Expr& e) { return e.op >= Operator::Less && e.op <= Operator::GreaterEqual; }
+
+bool needs_value(const Declaration& declaration) {
+  const auto is_zero = [](const Expr& size) { return literal_value(size) == 0; };
+  return !declaration.value.present() && std::ranges::none_of(declaration.type.sizes, is_zero);
+}
+
 // Any earlier assignment to any part counts as giving the variable a value, so this errs towards silence.
 class AssignmentReview {
  public:
   explicit AssignmentReview(std::vector<Advice>& advice) : advice_(advice) {}
 
   void statement(const Stmt& stmt) {
-    const bool loops = stmt.kind == StmtKind::While || stmt.kind == StmtKind::For || stmt.kind == StmtKind::ForEach;
+    const bool loops =
+        stmt.kind == StmtKind::While || stmt.kind == StmtKind::For || stmt.kind == StmtKind::ForEach;
     // An earlier trip may have assigned it.
     if (loops) for_each_statement(stmt, [&](const Stmt& inner) { assign_ahead(inner); });
     const bool replaces = stmt.kind == StmtKind::Assign && stmt.op == Operator::None;
@@ -24,7 +33,7 @@ class AssignmentReview {
       if (!replaces || e != &stmt.operands[0]) read(*e);
     }
     if (stmt.kind == StmtKind::Assign) assign(stmt.operands[0]);
-    if (stmt.declaration && !stmt.declaration->value.present()) unassigned_.insert(stmt.declaration->name);
+    if (stmt.declaration && needs_value(*stmt.declaration)) unassigned_.insert(stmt.declaration->name);
     for (const Stmt& inner : stmt.body) statement(inner);
     forget(stmt.body);
   }
@@ -61,7 +70,8 @@ class AssignmentReview {
   }
 
   void report(const std::string& name, const Location& where, const char* what) {
-    if (unassigned_.erase(name) > 0) advice_.push_back({where, fmt::format("The variable {} {}.", name, what)});
+    if (unassigned_.erase(name) > 0)
+      advice_.push_back({where, fmt::format("The variable {} {}.", name, what)});
   }
 
   std::vector<Advice>& advice_;
@@ -70,8 +80,11 @@ class AssignmentReview {
 
 }  // namespace
 
-void find_integer_divisions(const Program& program, std::vector<Advice>& advice) {
+void find_misleading_operators(const Program& program, std::vector<Advice>& advice) {
   for_each_expression(program, [&](const Expr& e) {
+    if (is_ordering(e) && is_ordering(e.operands[0])) {
+      advice.push_back({e.where, "a < b < c compares c with 0 or 1. For a range, write a < b && b < c."});
+    }
     if (e.kind != ExprKind::Binary || e.op != Operator::Divide || !e.type.is(Base::Int)) return;
     advice.push_back({e.where,
                       "Dividing two ints drops the remainder. Write %/% if that is meant, and otherwise make "

@@ -16,22 +16,34 @@ bool same(const std::vector<Element>& a, const std::vector<Element>& b) {
   return std::ranges::equal(a, b, [](const Element& x, const Element& y) { return same(x, y); });
 }
 
-bool same(const Expr& a, const Expr& b) {
-  return a.kind == b.kind && a.op == b.op && a.name == b.name && a.int_value == b.int_value &&
-         a.real_value == b.real_value && a.type == b.type && same(a.operands, b.operands);
+// The checker makes the result of if_else a real by multiplying with 1.0, even if it is one already.
+const Expr& without_unit_factor(const Expr& e) {
+  const bool scaled = e.op == Operator::Multiply && e.operands[1].kind == ExprKind::Real &&
+                      e.operands[1].real_value == 1 && e.operands[0].type == e.type;
+  return scaled ? without_unit_factor(e.operands[0]) : e;
+}
+
+bool same(const Expr& first, const Expr& second) {
+  const Expr& a = without_unit_factor(first);
+  const Expr& b = without_unit_factor(second);
+  return a.kind == b.kind && a.op == b.op && a.name == b.name &&
+         (a.kind == ExprKind::Real || a.int_value == b.int_value) && a.real_value == b.real_value &&
+         a.type == b.type && same(a.operands, b.operands);
 }
 
 bool same(const SizedType& a, const SizedType& b) {
-  return a.type == b.type && a.constraint == b.constraint && same(a.sizes, b.sizes) && same(a.lower, b.lower) &&
-         same(a.upper, b.upper) && same(a.offset, b.offset) && same(a.multiplier, b.multiplier) &&
-         same(a.members, b.members);
+  return a.type == b.type && a.constraint == b.constraint && same(a.sizes, b.sizes) &&
+         same(a.lower, b.lower) && same(a.upper, b.upper) && same(a.offset, b.offset) &&
+         same(a.multiplier, b.multiplier) && same(a.members, b.members);
 }
 
 bool same(const Declaration& a, const Declaration& b) {
   return a.name == b.name && same(a.type, b.type) && same(a.value, b.value);
 }
 
-bool same(const Truncation& a, const Truncation& b) { return same(a.lower, b.lower) && same(a.upper, b.upper); }
+bool same(const Truncation& a, const Truncation& b) {
+  return same(a.lower, b.lower) && same(a.upper, b.upper);
+}
 
 template <class Part>
 bool same(const std::unique_ptr<Part>& a, const std::unique_ptr<Part>& b) {
@@ -48,8 +60,9 @@ bool same(const Stmt& a, const Stmt& b) {
     return false;
   }
   if (a.kind == StmtKind::Block || a.kind == StmtKind::Profile) return same(a.body, b.body);
-  return std::ranges::equal(
-      a.body, b.body, [](const Stmt& x, const Stmt& y) { return same(without_braces(x), without_braces(y)); });
+  return std::ranges::equal(a.body, b.body, [](const Stmt& x, const Stmt& y) {
+    return same(without_braces(x), without_braces(y));
+  });
 }
 
 bool same(const Parameter& a, const Parameter& b) {

@@ -1,6 +1,7 @@
 #include "syntax/format/rewrites.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
@@ -55,7 +56,8 @@ bool is_operation(const Phrase& phrase) {
 }
 
 bool holds_operands(const Phrase& phrase) {
-  const bool is_loop_range = std::ranges::any_of(phrase.parts, [](const Phrase& part) { return part.is(":"); });
+  const bool is_loop_range =
+      std::ranges::any_of(phrase.parts, [](const Phrase& part) { return part.is(":"); });
   return is_operation(phrase) || is_loop_range || phrase.is(Construct::Part) || phrase.is(Construct::Bounds);
 }
 
@@ -113,7 +115,9 @@ class Modernizer {
       case Construct::Declaration: return declaration(phrase.parts);
       case Construct::Type: return unsized_array(phrase);
       case Construct::Statement: return statement(phrase.parts);
-      case Construct::Call: return call(phrase.parts[0], phrase.parts[1].parts);
+      case Construct::Call:
+        return choices_.contains(place(phrase.parts[0].where)) ? if_else(phrase)
+                                                               : call(phrase.parts[0], phrase.parts[1].parts);
       default: return;
     }
   }
@@ -128,6 +132,9 @@ class Modernizer {
     if (e.kind == ExprKind::Target || (e.kind == ExprKind::Call && e.name != "hypot")) {
       calls_.emplace(place(e.where), e.kind == ExprKind::Target ? "target" : e.name);
     }
+    if (e.kind == ExprKind::Conditional && e.operands[1].op == Operator::Multiply) {
+      choices_.emplace(place(e.where), e.operands[1].operands[0].type.is(Base::Int));
+    }
     for (const Expr& operand : e.operands) note_calls(operand);
   }
 
@@ -140,7 +147,8 @@ class Modernizer {
   void function(Phrase& function) const {
     Phrase& body = function.parts.back();
     if (!body.is(";")) return brace(body);
-    if (needless_.contains(place(function.parts[1].where))) function.for_each_token([](Phrase& t) { t.dropped = true; });
+    if (needless_.contains(place(function.parts[1].where)))
+      function.for_each_token([](Phrase& t) { t.dropped = true; });
   }
 
   static void make_array(Phrase& type, Phrase dimensions) {
@@ -180,6 +188,26 @@ class Modernizer {
     }
   }
 
+  // if_else(c, a, b) becomes (c ? a : b), and stays a real.
+  void if_else(Phrase& call) const {
+    std::vector<Phrase> parts = std::move(call.parts[1].parts);
+    const auto enclose = [](Phrase& e) {
+      e = make(Construct::Brackets, token("("), std::move(e), token(")"));
+    };
+    if (parts[1].is(Construct::Conditional)) enclose(parts[1]);
+    if (choices_.at(place(call.parts[0].where))) {
+      if (is_operation(parts[3])) enclose(parts[3]);
+      parts[3] = make(Construct::Binary, std::move(parts[3]), token("*"), token("1.0"));
+    }
+    parts[2].text = "?";
+    parts[4].text = ":";
+    Phrase choice{Construct::Conditional};
+    std::move(parts.begin() + 1, parts.end() - 1, std::back_inserter(choice.parts));
+    call.parts[0].dropped = true;
+    call = make(Construct::Brackets, std::move(call.parts[0]), std::move(parts.front()), std::move(choice),
+                std::move(parts.back()));
+  }
+
   void call(Phrase& name, std::vector<Phrase>& arguments) const {
     const auto today = calls_.find(place(name.where));
     if (today == calls_.end()) return;
@@ -190,6 +218,7 @@ class Modernizer {
   std::set<Place> needless_;
   std::set<Place> increments_;
   std::map<Place, std::string> calls_;
+  std::map<Place, bool> choices_;  // whether the first value is an int
 };
 
 }  // namespace
@@ -198,7 +227,8 @@ void settle_spellings(Phrase& program) {
   for_each_phrase(program, [](Phrase& phrase) {
     if (phrase.is(Construct::Bounds)) order_bounds(phrase.parts);
     if (phrase.is(Construct::Part)) write_empty_ranges(phrase.parts[1].parts);
-    if (phrase.is(Construct::List) && phrase.parts.size() == 4) phrase.parts[2].dropped = phrase.parts[2].is("|");
+    if (phrase.is(Construct::List) && phrase.parts.size() == 4)
+      phrase.parts[2].dropped = phrase.parts[2].is("|");
   });
   sweep(program);
 }
