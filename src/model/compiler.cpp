@@ -14,7 +14,9 @@ constexpr double kInterpretedWork = 1e6;
 }  // namespace
 
 Compiler::Compiler(const ModelOptions& options)
-    : options_(options), host_(targets::open_cpu()), random_(options.seed, kForTransformedData, 0, 0) {}
+    : options_(options),
+      host_(targets::open_cpu(targets::cpu::this_processor(), options.cores)),
+      random_(options.seed, kForTransformedData, 0, 0) {}
 
 ir::Evaluator Compiler::evaluator() {
   return [this](ir::Program program) { return evaluate(std::move(program)); };
@@ -29,7 +31,7 @@ std::unique_ptr<targets::Executable> Compiler::compile(
     const std::function<passes::Pipeline(int index, int count)>& share) const {
   targets::CompileOptions options{.dump = options_.dump};
   if (device.info().id == host_->info().id)
-    return device.compile(pipeline.for_cpu(passes::Results::Packed), options);
+    return host_->compile(pipeline.for_cpu(passes::Results::Packed), options);
   options.memory = options_.device_memory;
   options.operations = work_of(pipeline.program());
   if (share) options.share = [&](int index, int count) { return share(index, count).for_gpu(); };

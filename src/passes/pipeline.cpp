@@ -10,7 +10,10 @@
 #include "passes/layout.hpp"
 #include "passes/memoise.hpp"
 #include "passes/merge_maps.hpp"
+#include "passes/merge_rows.hpp"
+#include "passes/precompute.hpp"
 #include "passes/raise.hpp"
+#include "passes/reuse.hpp"
 #include "passes/schedule_cpu.hpp"
 #include "passes/schedule_gpu.hpp"
 #include "passes/share_rows.hpp"
@@ -41,6 +44,9 @@ void Pipeline::optimise_density() {
   // Fusion and hoisting have brought more data-only work to light, and more sums to the top.
   do_data_only_work(Derivatives::Pending);
   accept("forward-sums", forward_sums(program_));
+  // Last, when each likelihood is one map that holds all of its work.
+  const bool merged = accept("merge-rows", merge_rows(program_));
+  if (accept("precompute", precompute(program_)) || merged) fuse(Derivatives::Pending);
 }
 
 Pipeline Pipeline::share_of_rows(int index, int count) const {
@@ -104,6 +110,7 @@ void Pipeline::fuse(Derivatives derivatives) {
 }
 
 ir::Program Pipeline::for_cpu(Results results) {
+  accept("reuse", reuse_elements(program_));
   schedule_for_cpu(program_);
   accept("schedule", std::move(program_));
   accept("layout", choose_layouts(program_));

@@ -1,6 +1,7 @@
 #include "passes/simplify.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "passes/analysis.hpp"
 #include "passes/dataflow.hpp"
@@ -46,6 +47,7 @@ class Simplifier : public Rewriter {
   void rewrite(const Stmt& stmt) override {
     switch (stmt.op) {
       case Op::Stated: return stated(stmt);
+      case Op::Routine: return routine(stmt);
       case Op::Loop: return loop(stmt);
       case Op::While:
         return get(stmt.operands[0])->is(0) ? bind(stmt.results, get(slice(stmt.operands, 1))) : copy(stmt);
@@ -65,6 +67,14 @@ class Simplifier : public Rewriter {
     const Stmt* next = uses.size() == 1 ? uses[0].stmt : nullptr;
     return next != nullptr && next->op == Op::Update &&
            slice(next->operands, 1, 1) == slice(write.operands, 1, 1);
+  }
+
+  // One decomposition gives both a matrix's eigenvalues and its eigenvectors.
+  void routine(const Stmt& stmt) {
+    Values& results = routines_[{stmt.routine, get(stmt.operands)}];
+    if (results.empty() || !builder().in_scope(results[0]))
+      results = builder().routine(*stmt.routine, get(stmt.operands));
+    bind(stmt.results, results);
   }
 
   void stated(const Stmt& stmt) {
@@ -127,6 +137,7 @@ class Simplifier : public Rewriter {
   bool pending_;
   Uses uses_;
   ValueSet varied_;
+  std::map<std::pair<const Routine*, Values>, Values> routines_;
 };
 
 class MessageDropper : public Rewriter {

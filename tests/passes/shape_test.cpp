@@ -1,7 +1,9 @@
 // What the passes make of common kinds of model. These catch a slowdown without a stopwatch.
 #include <gtest/gtest.h>
 
+#include "ir/runtime.hpp"
 #include "passes/analysis.hpp"
+#include "passes/reuse.hpp"
 #include "support/harness.hpp"
 
 namespace stanpede::testing {
@@ -20,7 +22,7 @@ const std::string kRegression = R"(
     array[N] int count;
     array[N] int group;
     for (n in 1:N) {
-      for (k in 1:K) X[n, k] = 0.1 * ((n * k) % 13);
+      for (k in 1:K) X[n, k] = sin(n * sqrt(k));
       y[n] = n % 2;
       count[n] = n % 9;
       group[n] = 1 + n % G;
@@ -35,6 +37,8 @@ class Shape {
       : rows_(rows),
         program_(Subject(kRegression + blocks, "{\"N\": " + std::to_string(rows) + "}", Target::Optimised)
                      .optimised_gradient()) {}
+
+  Shape reusing_elements() const { return {rows_, passes::reuse_elements(program_).value()}; }
 
   int size() const { return passes::statement_count(body()); }
 
@@ -51,6 +55,14 @@ class Shape {
     return count([&](const Stmt& stmt) { return is_over_rows(stmt); });
   }
 
+  int longest_loop() const {
+    int longest = 0;
+    ir::walk(body(), [&](const Stmt& stmt) {
+      if (stmt.is_loop()) longest = std::max(longest, stmt.operands[0]->as_int().value_or(0));
+    });
+    return longest;
+  }
+
   int per_row(Op op) const {
     return count(
         [&](const Stmt& stmt) { return stmt.op == op && passes::frequency(stmt.parent, &body()) >= rows_; });
@@ -64,6 +76,8 @@ class Shape {
   }
 
  private:
+  Shape(int rows, ir::Program program) : rows_(rows), program_(std::move(program)) {}
+
   const ir::Block& body() const { return *program_.entry().body; }
   bool is_over_rows(const Stmt& stmt) const { return stmt.is_loop() && stmt.operands[0]->is(rows_); }
 
@@ -207,6 +221,74 @@ TEST(Shape, AFunctionOfFewValuesIsLookedUp) {
   const Shape shape("model { for (n in 1:N) target += X[n, 1] * lgamma(count[n] + phi); }");
   EXPECT_EQ(shape.per_row(Op::Lgamma), 0);
   EXPECT_EQ(shape.per_row(Op::Log), 0);
+}
+
+TEST(Shape, AMixtureTakesItsLogarithmsOnce) {
+  const Shape shape(R"(model {
+    vector[K] weights = softmax(beta);
+    vector[K] scales = 1 + square(beta);
+    for (n in 1:N) {
+      vector[K] terms;
+      for (k in 1:K) terms[k] = log(weights[k]) + normal_lpdf(X[n, 1] | beta[k], scales[k]);
+      target += log_sum_exp(terms);
+    }
+  })");
+  EXPECT_EQ(shape.per_row(Op::Log), 1);
+  EXPECT_EQ(shape.per_row(Op::Exp), 2);
+  EXPECT_EQ(shape.reusing_elements().per_row(Op::Exp), 1);
+}
+
+TEST(Shape, ALogarithmComesBeforeItsGather) {
+  const Shape shape(R"(model {
+    matrix[G, K] table = 1 + square(effect * beta');
+    for (n in 1:N) for (k in 1:K) target += sin(X[n, k] * log(table[group[n], k]));
+  })");
+  EXPECT_EQ(shape.per_row(Op::Log), 0);
+}
+
+TEST(Shape, OneDecompositionServesValuesAndVectors) {
+  const Shape shape(R"(model {
+    matrix[20, 20] S = add_diag(crossprod(X[1:20]' * phi), 1);
+    target += eigenvectors_sym(S)[1] * eigenvalues_sym(S);
+  })");
+  EXPECT_EQ(shape.count([](const Stmt& stmt) {
+    return stmt.routine && stmt.routine->name == std::string("symmetric_eigen");
+  }),
+            1);
+}
+
+TEST(Shape, AThinProductOfLargeMatricesGoesToTheLibrary) {
+  const auto routines = [](const std::string& inner) {
+    return Shape("model { target += tanh(rep_matrix(X[:, 1], " + inner + ") * rep_matrix(beta', " + inner +
+                 ")); }")
+        .count(Op::Routine);
+  };
+  EXPECT_EQ(routines("50"), 0);
+  EXPECT_GT(routines("500"), 0);
+}
+
+TEST(Shape, EqualRowsAreMerged) {
+  const Shape shape("model { y ~ bernoulli_logit(effect[group] + alpha * to_vector(count)); }");
+  EXPECT_EQ(shape.longest_loop(), 128) << "2 outcomes, 7 groups and 9 counts, rounded up";
+}
+
+TEST(Shape, RowsNeedNotBeEqualInWhatIsOnlyAdded) {
+  EXPECT_EQ(Shape("model { exp(X[:, 1]) ~ exponential(exp(effect[group])); }").longest_loop(), 8);
+}
+
+TEST(Shape, TheCostOfAGaussianLinearModelDoesNotGrowWithTheData) {
+  for (const char* model :
+       {"model { to_vector(count) ~ normal_id_glm(X, alpha, beta, phi); }",
+        "model { for (n in 1:N) count[n] ~ normal(alpha + X[n] * beta, phi); }",
+        "model { target += -dot_self(to_vector(y) - X * beta) / phi; }",
+        "model { for (n in 2:N) X[n, 1] ~ normal(alpha * (X[n - 1, 1] * X[n, 2]), phi); }"}) {
+    EXPECT_LE(Shape(model, 5000).longest_loop(), 8) << model;
+  }
+}
+
+TEST(Shape, GroupsShareOneFactorUnlessTheirSlopesDiffer) {
+  EXPECT_EQ(Shape("model { to_vector(count) ~ normal(effect[group] + X * beta, phi); }").longest_loop(), 16);
+  EXPECT_EQ(Shape("model { to_vector(count) ~ normal(effect[group] .* X[:, 1], phi); }").longest_loop(), 24);
 }
 
 }  // namespace

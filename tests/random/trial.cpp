@@ -76,7 +76,9 @@ class Trial {
     if (target > Target::Cpu && std::ranges::count(testing::available_targets(), target) == 0) {
       return {Verdict::NoDevice};
     }
-    outcome = compare(reference, Subject(case_.program, data_, target));
+    const bool in_pieces = target == Target::Cpu && case_.seed % 3 == 0;
+    outcome =
+        compare(reference, Subject(case_.program, data_, in_pieces ? Target::Optimised : target), in_pieces);
     return outcome.verdict == Verdict::Failed && is_ill_conditioned(reference)
                ? Outcome{Verdict::IllConditioned}
                : outcome;
@@ -117,8 +119,9 @@ class Trial {
             fmt::format("the slope is {}, but should be {}", slope, estimates[1])};
   }
 
-  Outcome compare(const Subject& reference, const Subject& subject) const {
-    const std::vector<testing::Evaluation> actual = subject.evaluate_all(points_);
+  Outcome compare(const Subject& reference, const Subject& subject, bool in_pieces) const {
+    const std::vector<testing::Evaluation> actual =
+        in_pieces ? subject.evaluate_in_pieces(points_, 3) : subject.evaluate_all(points_);
     for (size_t k = 0; k < actual.size(); ++k) {
       if (actual[k].rejection.empty() != expected_[k].rejection.empty()) {
         return {Verdict::Failed, "rejection",

@@ -11,6 +11,7 @@
 #include "model/readers.hpp"
 #include "passes/derive.hpp"
 #include "syntax/load.hpp"
+#include "targets/cpu/cpu_device.hpp"
 
 namespace stanpede::testing {
 
@@ -146,6 +147,27 @@ std::vector<Evaluation> Subject::evaluate_all(const std::vector<std::vector<doub
     } else {
       all[k] = {batch->log_density(k), {batch->gradient(k).begin(), batch->gradient(k).end()}};
     }
+  }
+  return all;
+}
+
+std::vector<Evaluation> Subject::evaluate_in_pieces(const std::vector<std::vector<double>>& points,
+                                                    int cores) const {
+  targets::cpu::Processor processor = targets::cpu::this_processor();
+  processor.shortest_piece = 0;
+  passes::Pipeline steps = state_->pipeline(state_->lowered().density({}));
+  steps.optimise_density();
+  steps.differentiate();
+  const auto executable =
+      targets::open_cpu(processor, cores)->compile(steps.for_cpu(passes::Results::Packed), {});
+  const auto batch = executable->open(1);
+  std::vector<Evaluation> all;
+  for (const std::vector<double>& point : points) {
+    std::ranges::copy(point, batch->input(0).begin());
+    batch->run(1);
+    const std::span<const double> results = batch->output(0);
+    all.push_back(batch->runtime(0).failure ? Evaluation{-HUGE_VAL, {}, "rejected"}
+                                            : Evaluation{results[0], {results.begin() + 1, results.end()}});
   }
   return all;
 }

@@ -42,6 +42,8 @@ class Subject {
   Evaluation evaluate(const std::vector<double>& point) const;
   // As one batch.
   std::vector<Evaluation> evaluate_all(const std::vector<std::vector<double>>& points) const;
+  // On the CPU, with every map that allows it cut into pieces, however short. Checks have no messages.
+  std::vector<Evaluation> evaluate_in_pieces(const std::vector<std::vector<double>>& points, int cores) const;
   // A value for each column; NaN if the point is rejected.
   std::vector<double> outputs(const std::vector<double>& point, int64_t draw = 0) const;
 

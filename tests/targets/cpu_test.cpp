@@ -1,3 +1,4 @@
+#include <cstring>
 #include <limits>
 #include <numeric>
 
@@ -21,8 +22,9 @@ class Compiled {
  public:
   explicit Compiled(const ir::Program& program, passes::Results results = passes::Results::Packed,
                     const targets::CompileOptions& options = {},
-                    const targets::cpu::Processor& processor = targets::cpu::this_processor())
-      : executable_(targets::open_cpu(processor)->compile(passes::assign_buffers(program, results), options)),
+                    const targets::cpu::Processor& processor = targets::cpu::this_processor(), int cores = 1)
+      : executable_(
+            targets::open_cpu(processor, cores)->compile(passes::assign_buffers(program, results), options)),
         batch_(executable_->open(1)) {}
 
   std::vector<double> run(const std::vector<double>& input) {
@@ -61,6 +63,75 @@ TEST(RandomCpu, AgreesWithTheInterpreter) {
     compiled.run(std::vector(RandomIr::kInputs, 0.4));  // leaves stale values behind
     ASSERT_TRUE(are_close(compiled.run(RandomIr::input()), interpreted(program, RandomIr::input())))
         << "seed " << seed;
+  }
+}
+
+TEST(RandomCpu, ThreadsDoNotChangeOneBit) {
+  targets::cpu::Processor processor = targets::cpu::this_processor();
+  if (processor.lanes == 8) processor = {processor.triple, "haswell", "", 4};
+  processor.shortest_piece = 0;
+  const char* asked = std::getenv("STANPEDE_TEST_PROGRAMS");
+  for (int seed = 0; seed < (asked != nullptr ? std::atoi(asked) : 10); ++seed) {
+    const ir::Program program = RandomIr::make(seed);
+    const std::vector<double> alone =
+        Compiled(program, passes::Results::Packed, {}, processor).run(RandomIr::input());
+    ASSERT_TRUE(are_close(alone, interpreted(program, RandomIr::input()))) << "seed " << seed;
+    Compiled shared(program, passes::Results::Packed, {}, processor, 3);
+    for (int run = 0; run < 20; ++run) {
+      ASSERT_EQ(
+          std::memcmp(shared.run(RandomIr::input()).data(), alone.data(), alone.size() * sizeof(double)), 0)
+          << "seed " << seed;
+    }
+  }
+}
+
+// Each row is checked, stored, and added to one of 500 groups.
+ir::Program rows_by_group(int rows) {
+  ir::Program program;
+  ir::Builder b(program.add("main"));
+  Value* x = b.parameter(ir::array_of(ir::Scalar::F64, 1), {b.integer(rows)});
+  Value* acc = b.new_acc(b.fill(b.real(0), {b.integer(500)}));
+  const auto site = std::make_shared<ir::Site>(ir::Site{ir::Site::Kind::Reject, {}, {"row ", ""}});
+  const Values logs = b.map(
+      b.integer(rows),
+      [&](Value* i) {
+        b.check(b.lt(b.real(0), b.index(x, {i})), site, {i});
+        Value* log = b.apply(Op::Log, {b.index(x, {i})});
+        b.add_to(acc, {b.apply(Op::Rem, {b.mul(i, b.integer(7)), b.integer(500)})}, log);
+        return Values{log};
+      },
+      ir::Spread::Lanes);
+  b.finish({b.freeze(acc), logs[0]});
+  return program;
+}
+
+TEST(CpuThreads, OnlyLongMapsAreCut) {
+  const auto is_cut = [](int rows) {
+    std::string code;
+    Compiled(rows_by_group(rows), passes::Results::Packed,
+             {.dump = [&](auto, std::string_view text) { code = text; }});
+    return code.find("@host.spread") != std::string::npos;
+  };
+  EXPECT_FALSE(is_cut(2000));
+  EXPECT_TRUE(is_cut(200'000));
+}
+
+TEST(CpuThreads, GiveTheSameSumsAndTheFirstFailure) {
+  constexpr int kRows = 500'003;
+  const ir::Program program = rows_by_group(kRows);
+  std::vector<double> input(kRows);
+  std::iota(input.begin(), input.end(), 0.1);
+  const std::vector<double> alone = Compiled(program).run(input);
+  ASSERT_TRUE(are_close(alone, interpreted(program, input)));
+  Compiled shared(program, passes::Results::Packed, {}, targets::cpu::this_processor(), 4);
+  std::vector<double> faulty = input;
+  faulty[200'001] = faulty[499'000] = -1;
+  for (int run = 0; run < 5; ++run) {
+    shared.run(faulty);
+    ASSERT_TRUE(shared.runtime().failure);
+    EXPECT_EQ(shared.runtime().failure->message, "row 200001");
+    EXPECT_TRUE(shared.run(input) == alone);
+    EXPECT_FALSE(shared.runtime().failure);
   }
 }
 

@@ -20,9 +20,16 @@ row_vector multiply(row_vector x, matrix A) {
   return [sum__({x[k] * A[k, j] for k in 1:rows(A)}) for j in 1:cols(A)];
 }
 
+// A thin product fuses with its neighbours, as long as one of its three matrices is small enough to stay at hand.
+int is_thin(int m, int k, int n) {
+  if (known__(m <= 3) || known__(k <= 3) || known__(n <= 3)) return 1;
+  else if (known__(1.0 * m * k > 1024) && known__(1.0 * k * n > 1024) && known__(1.0 * m * n > 512)) return 0;
+  else return is_small(m) || is_small(k) || is_small(n);
+}
+
 matrix multiply(matrix A, matrix B) {
   check_multiplicable("the left matrix", A, "the right matrix", B);
-  if (is_small(rows(A)) || is_small(cols(A)) || is_small(cols(B))) {
+  if (is_thin(rows(A), cols(A), cols(B))) {
     return [[sum__({A[i, k] * B[k, j] for k in 1:cols(A)}) for j in 1:cols(B)] for i in 1:rows(A)];
   } else {
     return routine__("product", A, B);

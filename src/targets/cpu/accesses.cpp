@@ -121,6 +121,20 @@ void Accesses::blend(const Reg& value, const Reg& address, const Reg& mask, Alia
                 address, alias);
 }
 
+// A blend would write back what another thread may have changed. Without AVX-512, a masked store can be slow.
+void Accesses::write_shared(const Reg& values, const Reg& address, const Reg& mask, AliasClass alias) {
+  writer_.choose(
+      writer_.any(writer_.negate(mask)),
+      [&] {
+        writer_.masked_store(values, address, mask, alias);
+        return Regs{};
+      },
+      [&] {
+        writer_.store(values, address, alias);
+        return Regs{};
+      });
+}
+
 void Accesses::write(const Target& target, const Reg& value) {
   const Buffer& buffer = target.buffer;
   if (target.step == 0 && buffer.copies == 1 && !value.is_vector()) {
@@ -131,6 +145,8 @@ void Accesses::write(const Target& target, const Reg& value) {
   Reg mask = mask_for(target);
   if (target.step == (buffer.copies == 1 ? 1 : 0)) {
     Reg address = element(buffer, target.element, target.at);
+    if (buffer.shared && !mask.is_true() && !processor_.has_masked_stores)
+      return write_shared(values, address, mask, buffer.alias);
     // LLVM cannot put the target of a masked store in a register.
     if (mask.is_true() || buffer.copies > 1 || !processor_.has_masked_stores)
       return blend(values, address, mask, buffer.alias);

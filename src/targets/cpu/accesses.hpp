@@ -44,6 +44,7 @@ class Accesses {
 
  private:
   Reg read_run(const Target& target);
+  void write_shared(const Reg& values, const Reg& address, const Reg& mask, AliasClass alias);
   Reg mask_for(const Target& target) const;
   Reg addresses(const Target& target);
   std::optional<ir::Range> few_elements(const Target& target) const;

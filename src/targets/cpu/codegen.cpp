@@ -66,11 +66,12 @@ Regs parameters_of(const ir::Function& function) {
 }
 
 // An entry's third parameter is its arena. Another function's is where it leaves its results.
-FunctionWriter writer_for(ModuleWriter& module, const ir::Program& program, const ir::Function& function) {
+FunctionWriter writer_for(ModuleWriter& module, const ir::Program& program, const ir::Function& function,
+                          const std::string& entry_name) {
   bool is_entry = &function == &program.entry();
   Regs parameters = parameters_of(function);
   parameters.insert(parameters.begin(), {context(), constants(), pointer(is_entry ? "%arena" : "%results")});
-  if (is_entry) return {module, "i32", kEntryName, parameters};
+  if (is_entry) return {module, "i32", entry_name, parameters};
   return {module, "internal fastcc i32", name_of(program, function), parameters};
 }
 
@@ -78,6 +79,7 @@ struct Job {
   const ir::Program& program;
   const Processor& processor;
   Effort effort;
+  CutMaps cut_maps;
   Code code;
   ModuleWriter module;
   AliasClass read_only = module.new_alias_class(true);
@@ -85,24 +87,25 @@ struct Job {
 
 class FunctionCoder {
  public:
-  FunctionCoder(Job& job, const ir::Function& function)
+  FunctionCoder(Job& job, const ir::Function& function, const std::string& entry_name, Arena& arena)
       : job_(job),
         function_(function),
         is_entry_(&function == &job.program.entry()),
-        writer_(writer_for(job.module, job.program, function)),
+        writer_(writer_for(job.module, job.program, function, entry_name)),
         lanes_(function, job.effort == Effort::Full ? job.processor.lanes : 1),
         scope_(writer_, lanes_, function.value_count(), job.processor.lanes > 1),
-        storage_(scope_, function, is_entry_ ? &job.code.arena : nullptr),
+        storage_(scope_, function, is_entry_ ? &arena : nullptr),
         accesses_(scope_, storage_, job.processor),
-        sums_(scope_, storage_, accesses_, job.processor.lanes) {}
-
-  void write() {
-    const Block& body = *function_.body;
+        sums_(scope_, storage_, accesses_, job.processor.lanes) {
     size_t most_words = 1;
-    ir::walk(body, [&](const Stmt& stmt) {
+    ir::walk(*function.body, [&](const Stmt& stmt) {
       if (stmt.blocks.empty()) most_words = std::max({most_words, stmt.operands.size(), stmt.results.size()});
     });
     words_ = writer_.stack_slot(Element::F64, 1, static_cast<int>(most_words));
+  }
+
+  void write() {
+    const Block& body = *function_.body;
     Regs parameters = parameters_of(function_);
     bind(body.args, parameters);
     if (is_entry_) {
@@ -120,6 +123,70 @@ class FunctionCoder {
   }
 
  private:
+  // Some of a Map's iterations.
+  struct Rows {
+    Reg first;
+    Reg count;
+    int likely_count;
+  };
+
+  void write_cut(const Stmt& map, const CutMap& cut) {
+    const size_t number = job_.code.cuts.size();
+    job_.code.cuts.push_back(cut.cut);
+    FunctionCoder(job_, function_, piece_name(number), job_.code.piece_arena).write_piece(map, cut, *this);
+    Regs regs = passed(std::span(map.operands).last(cut.copies.size()));
+    for (const Reg& input : passed(cut.inputs)) regs.push_back(input);
+    Reg words = writer_.stack_slot(Element::F64, 1, static_cast<int>(regs.size()) + 1);
+    store_words(words, regs);
+    stop_if_stopped(writer_.call_host(Element::I32, "spread",
+                                      {context(), int32(static_cast<int>(number)), words}, Purity::Impure));
+  }
+
+  void write_piece(const Stmt& map, const CutMap& cut, const FunctionCoder& caller) {
+    const Regs parameters = parameters_of(function_);
+    int word = 0;
+    for (const SharedSum& sum : cut.cut.sums) {
+      Reg low = writer_.byte_address(parameters[1], sum.place);
+      Reg base = writer_.address(low, Scope::stored_element(sum.scalar), int32(-sum.low));
+      storage_.bind(cut.copies[word++], {base, job_.module.new_alias_class()});
+    }
+    for (const Value* input : cut.inputs) {
+      Reg reg = load_word(parameters[0], word++, input);
+      if (input->type.is_scalar()) {
+        scope_.bind(input, reg);
+        continue;
+      }
+      Buffer buffer = caller.storage_.of(input);
+      buffer.base = reg;
+      buffer.shared = true;
+      storage_.bind(input, buffer);
+    }
+    auto from_context = [&](size_t offset) {
+      return writer_.load(Element::I32, 1, writer_.byte_address(context(), offset));
+    };
+    scope_.repeats = caller.scope_.repeats * cut.cut.pieces();
+    write_rows(map, {from_context(offsetof(Context, first_row)), from_context(offsetof(Context, row_count)),
+                     cut.cut.piece_length});
+    writer_.leave(done());
+    writer_.finish();
+  }
+
+  void write_rows(const Stmt& map, const Rows& rows) {
+    if (lanes_.of(map) > 1) return write_on_lanes(map, rows);
+    scope_.repeats *= rows.likely_count;
+    writer_.count(rows.count, 1, {}, [&](const Reg& i, const Regs&) {
+      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", rows.first, i));
+      write_iteration(map.body());
+      return Regs{};
+    });
+  }
+
+  void write_map(const Stmt& map) {
+    if (auto cut = job_.cut_maps.find(&map); cut != job_.cut_maps.end()) return write_cut(map, cut->second);
+    if (lanes_.of(map) == 1) return write_counted(map);
+    write_on_lanes(map, {int32(0), scope_.first(map.operands[0]), likely_trips(map)});
+  }
+
   void bind(std::span<Value* const> values, const Regs& regs) {
     for (size_t k = 0; k < values.size(); ++k) {
       if (values[k]->type.is_scalar()) {
@@ -182,7 +249,7 @@ class FunctionCoder {
     const Values& operands = stmt.operands;
     switch (stmt.op) {
       case Op::Data: return write_data(stmt);
-      case Op::Map: return lanes_.of(stmt) > 1 ? write_on_lanes(stmt) : write_counted(stmt);
+      case Op::Map: return write_map(stmt);
       case Op::Loop: return write_counted(stmt);
       case Op::While: return write_while(stmt);
       case Op::If: return lanes_.diverges(stmt) ? write_both_sides(stmt) : write_if(stmt);
@@ -219,21 +286,21 @@ class FunctionCoder {
     scope_.bind(stmt.result(), scope_.from_memory(stored.front(), stmt.result()->type.scalar));
   }
 
-  void write_on_lanes(const Stmt& map) {
+  void write_on_lanes(const Stmt& map, const Rows& rows) {
     int width = scope_.width = lanes_.of(map);
     scope_.map = &map;
-    double repeats = std::exchange(scope_.repeats, scope_.repeats * std::max(likely_trips(map) / width, 1));
+    double repeats = std::exchange(scope_.repeats, scope_.repeats * std::max(rows.likely_count / width, 1));
     const Value* count = map.operands[0];
-    Reg n = scope_.first(count);
+    const Reg& n = rows.count;
     auto iterate = [&](const Reg& i, const Regs&) {
       if (!count->is_constant() || *count->as_int() % width != 0) {
         scope_.mask = scope_.in_range = writer_.compare("slt", ramp(width), writer_.binary("sub", n, i));
       }
-      scope_.bind(map.body().args[0], i);
+      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", rows.first, i));
       write_iteration(map.body());
       return Regs{};
     };
-    sums_.open();
+    sums_.open(rows.likely_count);
     if (count->is_constant() && count->number <= width) {
       iterate(int32(0), {});
     } else {
@@ -346,17 +413,18 @@ class FunctionCoder {
     }
   }
 
+  Reg load_word(const Reg& words, int k, const Value* like) {
+    Reg word = writer_.address(words, Element::F64, int32(k));
+    if (!like->type.is_scalar()) return writer_.load(Element::Ptr, 1, word);
+    return scope_.from_memory(writer_.load(Scope::stored_element(like->type.scalar), 1, word),
+                              like->type.scalar);
+  }
+
   // Binds the statement's results, unless the run has stopped.
   void receive(const Stmt& stmt, const Reg& status) {
     stop_if_stopped(status);
     Regs regs;
-    for (const Value* result : stmt.results) {
-      Reg word = writer_.address(words_, Element::F64, int32(result->position));
-      ir::Scalar scalar = result->type.scalar;
-      regs.push_back(result->type.is_scalar()
-                         ? scope_.from_memory(writer_.load(Scope::stored_element(scalar), 1, word), scalar)
-                         : writer_.load(Element::Ptr, 1, word));
-    }
+    for (const Value* result : stmt.results) regs.push_back(load_word(words_, result->position, result));
     bind(stmt.results, regs);
   }
 
@@ -417,9 +485,11 @@ class FunctionCoder {
 
 }  // namespace
 
-Code generate_code(const ir::Program& program, const Processor& processor, Effort effort) {
+Code generate_code(ir::Program& program, const Processor& processor, Effort effort) {
   Job job{program, processor, effort};
-  for (const auto& function : program.functions) FunctionCoder(job, *function).write();
+  if (effort == Effort::Full) job.cut_maps = cut_long_maps(program, processor);
+  for (const auto& function : program.functions)
+    FunctionCoder(job, *function, kEntryName, job.code.arena).write();
   job.code.assembly = job.module.text();
   return std::move(job.code);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "targets/cpu/cuts.hpp"
 #include "targets/cpu/host.hpp"
 #include "targets/cpu/jit.hpp"
 #include "targets/cpu/regions.hpp"
@@ -11,6 +12,7 @@
 namespace stanpede::targets::cpu {
 
 inline constexpr const char* kEntryName = "run";
+inline std::string piece_name(size_t cut) { return "piece" + std::to_string(cut); }
 
 // The text depends on the data's shapes and integers, but not on its reals.
 struct Code {
@@ -18,8 +20,10 @@ struct Code {
   std::vector<Request> requests;
   Constants constants;
   Arena arena;
+  std::vector<Cut> cuts;  // each has an Entry of its piece_name
+  Arena piece_arena;
 };
 
-Code generate_code(const ir::Program& program, const Processor& processor, Effort effort);
+Code generate_code(ir::Program& program, const Processor& processor, Effort effort);
 
 }  // namespace stanpede::targets::cpu

@@ -6,6 +6,7 @@
 
 #include "ir/trips.hpp"
 #include "targets/cpu/codegen.hpp"
+#include "targets/cpu/pieces.hpp"
 #include "targets/inspection.hpp"
 
 namespace stanpede::targets {
@@ -48,14 +49,19 @@ class Row {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(Code code, const std::string& object, int input_size, int output_size)
+  CpuExecutable(Code code, const std::string& object, int input_size, int output_size, int cores)
       : object_(object),
         entry_(reinterpret_cast<Entry>(object_.find(kEntryName))),
         requests_(std::move(code.requests)),
         constants_(code.constants.take_image()),
         arena_size_(code.arena.size()),
         input_size_(input_size),
-        output_size_(output_size) {}
+        output_size_(output_size),
+        cores_(cores),
+        piece_code_{std::move(code.cuts), {}, requests_, constants_.data(), code.piece_arena.size()} {
+    for (size_t cut = 0; cut < piece_code_.cuts.size(); ++cut)
+      piece_code_.entries.push_back(reinterpret_cast<Entry>(object_.find(piece_name(cut).c_str())));
+  }
 
   std::unique_ptr<Batch> open(int slots) const override { return std::make_unique<CpuBatch>(*this, slots); }
 
@@ -64,7 +70,12 @@ class CpuExecutable final : public Executable {
   class CpuBatch final : public Batch {
    public:
     CpuBatch(const CpuExecutable& executable, int slots)
-        : executable_(executable), host_(executable.requests_), arena_(executable.arena_size_) {
+        : executable_(executable),
+          host_(executable.requests_,
+                [this](int map, const Word* words) { return pieces_->run(map, words); }),
+          arena_(executable.arena_size_) {
+      if (!executable.piece_code_.cuts.empty())
+        pieces_ = std::make_unique<Pieces>(executable.piece_code_, executable.cores_);
       slots_.reserve(slots);
       while (slots_.size() < slots)
         slots_.push_back({Row(executable.input_size_), Row(executable.output_size_)});
@@ -91,6 +102,7 @@ class CpuExecutable final : public Executable {
     const CpuExecutable& executable_;
     Host host_;
     RawMemory arena_;
+    std::unique_ptr<Pieces> pieces_;
     std::vector<Slot> slots_;
   };
 
@@ -101,12 +113,15 @@ class CpuExecutable final : public Executable {
   size_t arena_size_;
   int input_size_;
   int output_size_;
+  int cores_;
+  PieceCode piece_code_;
 };
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(Processor processor)
+  CpuDevice(Processor processor, int cores)
       : processor_(std::move(processor)),
+        cores_(cores),
         info_{"cpu", fmt::format("{}, {} reals at a time", processor_.model, processor_.lanes)} {}
 
   const DeviceInfo& info() const override { return info_; }
@@ -117,7 +132,8 @@ class CpuDevice final : public Device {
     if (options.dump) options.dump("LLVM", code.assembly);
     std::string object = compile_object(code.assembly, processor_, effort);
     program.functions.clear();  // so that each tensor can go as soon as it is copied
-    return std::make_unique<CpuExecutable>(std::move(code), object, program.input_size, program.output_size);
+    return std::make_unique<CpuExecutable>(std::move(code), object, program.input_size, program.output_size,
+                                           cores_);
   }
 
   std::vector<KernelReport> inspect(ir::Program program, Points points) override {
@@ -130,14 +146,15 @@ class CpuDevice final : public Device {
 
  private:
   Processor processor_;
+  int cores_;
   DeviceInfo info_;
 };
 
 }  // namespace
 }  // namespace cpu
 
-std::shared_ptr<Device> open_cpu(cpu::Processor processor) {
-  return std::make_shared<cpu::CpuDevice>(std::move(processor));
+std::shared_ptr<Device> open_cpu(cpu::Processor processor, int cores) {
+  return std::make_shared<cpu::CpuDevice>(std::move(processor), cores);
 }
 
 }  // namespace stanpede::targets

@@ -8,7 +8,8 @@
 
 namespace stanpede::targets {
 
-// Tests may name a lesser processor.
-std::shared_ptr<Device> open_cpu(cpu::Processor processor = cpu::this_processor());
+// `cores` is for the whole process: threads that run long Maps share out those that are spare. Tests may name
+// a lesser processor.
+std::shared_ptr<Device> open_cpu(cpu::Processor processor = cpu::this_processor(), int cores = 1);
 
 }  // namespace stanpede::targets

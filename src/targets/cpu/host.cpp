@@ -79,14 +79,15 @@ ir::TensorPtr copy_of(ir::Scalar scalar, const ir::Operand& array) {
 
 }  // namespace
 
-Host::Host(std::span<const Request> requests)
-    : requests_(requests), recurses_(std::any_of(requests.begin(), requests.end(), [](const Request& r) {
-        return r.op == ir::Op::Call;
-      })) {
+Host::Host(std::span<const Request> requests, Spread spread)
+    : requests_(requests),
+      spread_(std::move(spread)),
+      recurses_(std::any_of(requests.begin(), requests.end(),
+                            [](const Request& r) { return r.op == ir::Op::Call; })) {
   context_.host = this;
 }
 
-void Host::run(Entry entry, const std::byte* constants, std::byte* arena, const double* in, double* out,
+void Host::run(Entry entry, const std::byte* constants, std::byte* arena, const void* in, void* out,
                ir::Runtime& runtime) {
   runtime.reset();
   runtime_ = &runtime;
@@ -99,7 +100,7 @@ void Host::run(Entry entry, const std::byte* constants, std::byte* arena, const 
 const std::vector<Host::Symbol>& Host::symbols() {
   static const std::vector<Symbol> kSymbols = [] {
     std::vector<Symbol> all{symbol("serve", serve), symbol("fail", serve), symbol("take_chunk", take_chunk),
-                            symbol("grow_tape", grow_tape)};
+                            symbol("grow_tape", grow_tape), symbol("spread", spread)};
     add_math<1, reentrant_lgamma>(all, "lgamma");
     add_math<1, ::cbrt>(all, "cbrt");
     add_math<1, ::exp>(all, "exp");
@@ -185,6 +186,12 @@ Status Host::grow_tape(Context* context, Chunk* tape) noexcept {
 Status Host::serve(Context* context, int32_t request, Word* words) noexcept {
   Host& host = *context->host;
   return host.guarded([&] { host.carry_out(host.requests_[request], words); });
+}
+
+Status Host::spread(Context* context, int32_t map, Word* words) noexcept {
+  Host& host = *context->host;
+  const Status status = host.guarded([&] { host.runtime_->failure = host.spread_(map, words); });
+  return host.runtime_->failure ? Status::Stopped : status;
 }
 
 void Host::carry_out(const Request& request, Word* words) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,24 +49,35 @@ struct Context {
   int64_t chunks_in_use = 0;
   const std::byte* stack_limit = nullptr;
   Host* host = nullptr;
+  // Of the piece that is running.
+  int32_t first_row = 0;
+  int32_t row_count = 0;
 };
 
 // What compiled functions return.
 enum class Status : int32_t { Stopped, Done };
 
-using Entry = Status (*)(Context* context, const std::byte* constants, std::byte* arena, const double* in,
-                         double* out);
+using Entry = Status (*)(Context* context, const std::byte* constants, std::byte* arena, const void* in,
+                         void* out);
 
 // Serves one run at a time. Chunks keep their memory, so a run like an earlier one allocates nothing.
 class Host {
  public:
-  explicit Host(std::span<const Request> requests);
+  // Runs the pieces of one of the Maps that are cut.
+  using Spread = std::function<std::optional<ir::Failure>(int map, const Word* words)>;
+
+  explicit Host(std::span<const Request> requests, Spread spread = {});
   Host(const Host&) = delete;
 
   // No exception may pass through compiled code: one that a request raises stops the run, and is thrown from
   // here.
-  void run(Entry entry, const std::byte* constants, std::byte* arena, const double* in, double* out,
+  void run(Entry entry, const std::byte* constants, std::byte* arena, const void* in, void* out,
            ir::Runtime& runtime);
+
+  void set_rows(int first, int count) {
+    context_.first_row = first;
+    context_.row_count = count;
+  }
 
   struct Symbol {
     std::string name;
@@ -81,6 +93,7 @@ class Host {
   };
 
   static Status serve(Context* context, int32_t request, Word* words) noexcept;
+  static Status spread(Context* context, int32_t map, Word* words) noexcept;
   static Chunk* take_chunk(Context* context, int64_t bytes) noexcept;
   static Status grow_tape(Context* context, Chunk* tape) noexcept;
 
@@ -92,6 +105,7 @@ class Host {
   std::span<const ir::Operand> arrays(const Request& request, const Word* words);
 
   std::span<const Request> requests_;
+  Spread spread_;
   bool recurses_;
   Context context_;
   ir::Runtime* runtime_ = nullptr;

@@ -19,6 +19,7 @@ struct Buffer {
   std::optional<Reg> readers;
   std::optional<Arena::Slot> slot;
   bool padded = true;
+  bool shared = false;   // other threads write their own elements of it
   bool streams = false;  // it is data, and too large for the nearer caches
 };
 

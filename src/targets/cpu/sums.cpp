@@ -10,7 +10,6 @@ namespace {
 
 // Adding to each of this many bins under a mask beats adding lane by lane.
 constexpr int kFewBins = 12;
-constexpr int kMostBins = 4096;
 constexpr int kTurns = 4;
 constexpr int kFewestTermsInTurn = 32;
 constexpr size_t kLongestTerm = 12;
@@ -25,8 +24,8 @@ bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
 
 }  // namespace
 
-void Sums::open() {
-  plan(scope_.map->body(), static_cast<double>(likely_trips(*scope_.map)) / scope_.width);
+void Sums::open(int rows) {
+  plan(scope_.map->body(), static_cast<double>(rows) / scope_.width);
   for (Bins& bins : bins_) {
     ir::Scalar scalar = bins.buffer->type.scalar;
     // The Map's two registers share a bin, which halves the loads and stores.
@@ -157,14 +156,15 @@ void Sums::close() {
     Reg start = bins.start != nullptr ? scope_.first(bins.start) : int32(bins.low);
     ir::Range range =
         bins.start != nullptr ? bins.start->range : ir::Range{bins.low, bins.low + (bins.count - 1)};
-    bool exist = range.low >= 0 && buffer.length != nullptr && range.high < buffer.length->range.low;
+    bool exist =
+        !buffer.shared && range.low >= 0 && buffer.length != nullptr && range.high < buffer.length->range.low;
     writer_.count(bins.count, bins.count <= kFewBins, [&](const Reg& k) {
       Reg lanes =
           writer_.load(type, bins.memory.copies, accesses_.element(bins.memory, type, k), bins.memory.alias);
       Reg total = writer_.sum(lanes);
       auto add = [&] { accesses_.add_scalar(buffer, writer_.binary("add", start, k), total); };
       if (exist) return add();
-      // An element that nothing was added to may lie out of range.
+      // An element that nothing was added to may lie out of range, or be another thread's.
       writer_.when(writer_.compare(type == Element::F64 ? "une" : "ne", total, zero(type)), add);
     });
     storage_.give_back(bins.memory);

@@ -8,6 +8,8 @@
 
 namespace stanpede::targets::cpu {
 
+inline constexpr int kMostBins = 4096;
+
 class Sums {
  public:
   Sums(Scope& scope, Storage& storage, Accesses& accesses, int register_lanes)
@@ -18,7 +20,7 @@ class Sums {
         register_lanes_(register_lanes) {}
 
   // Around the scope's Map on lanes. Where they often add to the same element, each sums in bins of its own.
-  void open();
+  void open(int rows);
   void close();
 
   // Writes a serial Map. If it is little more than a sum, several partial sums take turns, so that an
