@@ -6,6 +6,12 @@
 namespace stanpede::cli {
 
 Command sample_command();
+Command optimize_command();
+Command laplace_command();
+Command pathfinder_command();
+Command variational_command();
+Command generate_command();
+Command diagnose_command();
 Command summary_command();
 Command check_command();
 Command evaluate_command();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <exception>
 
@@ -16,19 +17,8 @@
 namespace stanpede::cli {
 namespace {
 
-fitting::Starts read_starts(const std::vector<std::string>& init, int chains) {
-  if (init.size() > 1 && std::ssize(init) != chains) {
-    throw UsageError(fmt::format("--init is given {} times for {}\nGive it once, or once for each chain.",
-                                 init.size(), count_of(chains, "chain")));
-  }
-  if (const std::optional<double> radius = init.size() == 1 ? io::parse_number(init.front()) : std::nullopt) {
-    if (!std::isfinite(*radius) || *radius < 0)
-      throw UsageError("--init takes a file, or a radius of 0 or more");
-    return {.radius = *radius};
-  }
-  fitting::Starts starts{.note = note};
-  for (const std::string& path : init) starts.given.push_back({path, io::DataFile::load(path)});
-  return starts;
+bool names_draws(const std::string& path) {
+  return is_folder(path) || path.ends_with(".csv") || path.ends_with(".arrow");
 }
 
 // Until its algorithm begins it, Ctrl-C simply ends the process.
@@ -39,6 +29,10 @@ class AnnouncedSink : public fitting::FolderSink {
   void begin(const fitting::Layout& layout) override {
     defer_stop_signals();
     FolderSink::begin(layout);
+    if (!stopwatch) start();
+  }
+
+  void start() {
     announce();
     stopwatch.emplace();
   }
@@ -62,24 +56,48 @@ void report_files(const fitting::FolderContents& contents, const std::string& fo
 
 }  // namespace
 
-Options FitArguments::options() {
-  return model.options() +
-         Options{
-             path_option("--output", "DIR", output, "Where the draws go (default: a new folder, MODEL-fit)"),
-             switch_option("--overwrite", overwrite, "Replace the draws that are there"),
-             choice_option("--format", format, {"csv", "arrow"},
-                           "Stan CSV, or Arrow, which is faster and smaller"),
-             seed_option(seed),
-             list_option("--init", "FILE|R", init,
-                         "Initial values, once or for each chain; or a radius for random ones")};
+fitting::Starts read_starts(const std::vector<std::string>& init, int chains) {
+  if (init.size() > 1 && std::ssize(init) != chains) {
+    throw UsageError(fmt::format("--init is given {} times for {}\nGive it once, or once for each chain.",
+                                 init.size(), count_of(chains, "chain")));
+  }
+  if (const std::optional<double> radius = init.size() == 1 ? io::parse_number(init.front()) : std::nullopt) {
+    if (!std::isfinite(*radius) || *radius < 0)
+      throw UsageError("--init takes a file, or a radius of 0 or more");
+    return {.radius = *radius};
+  }
+  fitting::Starts starts{.note = note};
+  if (!init.empty() && std::ranges::all_of(init, names_draws)) {
+    io::open_chains(init);  // so that a fault shows before the model is compiled
+    starts.draws = {init.front(), [init] { return io::open_chains(init); }};
+    return starts;
+  }
+  for (const std::string& path : init) starts.given.push_back({path, io::DataFile::load(path)});
+  return starts;
 }
 
-FitRun::FitRun(const FitArguments& arguments, int chains)
+Options FitArguments::options() {
+  return model.options() +
+         Options{path_option("--output", "DIR", output,
+                             "Where the draws go (default: a new folder, MODEL-fit or MODEL-COMMAND)"),
+                 switch_option("--overwrite", overwrite, "Replace the draws that are there"),
+                 choice_option("--format", format, {"csv", "arrow"},
+                               "Stan CSV, or Arrow, which is faster and smaller"),
+                 seed_option(seed),
+                 list_option(
+                     "--init", "FILE|R", init,
+                     "Initial values, once or for each chain; an earlier fit; or a radius for random ones")};
+}
+
+FitRun::FitRun(const FitArguments& arguments, int chains, const std::optional<OtherMethod>& other)
     : arguments_(arguments),
-      folder_(fitting::choose_fit_folder(arguments.output, arguments.model.program, arguments.overwrite)),
+      searches_(other.has_value()),
+      folder_(fitting::choose_fit_folder(arguments.output, arguments.model.program, arguments.overwrite,
+                                         other ? other->name : "fit")),
       starts_(read_starts(arguments.init, chains)) {
   const Stopwatch loading;
   model::ModelOptions options = model_options(arguments.model, chains);
+  if (other) options.density = other->density;
   options.seed = arguments.seed;
   options.output = std::bind_front(&ProgressDisplay::print, &display_);
   model_ = load_model(arguments.model, options);
@@ -101,6 +119,10 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
         fmt::format("{} on {} ({}), with seed {}.\n", activity, device.id, device.name, arguments_.seed));
     display_.begin(device);
   };
+  if (searches_) {
+    defer_stop_signals();
+    sink.start();
+  }
   std::exception_ptr failure;
   try {
     algorithm(sink, [&](const inference::Progress& progress) {
@@ -121,6 +143,12 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
   if (stopped) return std::nullopt;
   obey_stop_signals();
   return sink.contents().files;
+}
+
+fitting::RunSettings FitRun::run_settings() const {
+  return {.seed = arguments_.seed, .threads = arguments_.model.threads, .keep_going = [] {
+            return stop_signal() == 0;
+          }};
 }
 
 void FitRun::summarize(const std::vector<std::string>& files, const std::vector<fitting::Warning>& warnings) {

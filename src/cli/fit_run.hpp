@@ -8,6 +8,7 @@
 #include "fitting/fit_folder.hpp"
 #include "fitting/fit_notes.hpp"
 #include "fitting/nuts.hpp"
+#include "fitting/point_table.hpp"
 
 namespace stanpede::cli {
 
@@ -23,12 +24,20 @@ struct FitArguments {
   Options options();
 };
 
+fitting::Starts read_starts(const std::vector<std::string>& init, int chains);
+
+// How an algorithm other than NUTS differs. It searches before its first row, and Ctrl-C stops that too.
+struct OtherMethod {
+  std::string name;  // ends the default folder's
+  std::optional<model::DensityForm> density;
+};
+
 class FitRun {
  public:
   using Algorithm = std::function<void(fitting::Sink&, const fitting::Monitor&)>;
 
   // Checks the folder, reads the inputs and compiles the model. Writes nothing.
-  FitRun(const FitArguments& arguments, int chains);
+  FitRun(const FitArguments& arguments, int chains, const std::optional<OtherMethod>& other = {});
 
   const model::Model& model() const { return *model_; }
   const fitting::Starts& starts() const { return starts_; }
@@ -38,11 +47,14 @@ class FitRun {
   std::optional<std::vector<std::string>> run(const std::string& activity, io::Setting method,
                                               const Algorithm& algorithm);
 
+  fitting::RunSettings run_settings() const;
+
   // After a run: prints the summary of its files, and keeps the warnings for the report.
   void summarize(const std::vector<std::string>& files, const std::vector<fitting::Warning>& warnings);
 
  private:
   const FitArguments& arguments_;
+  bool searches_;
   std::string folder_;
   fitting::Starts starts_;
   fitting::FitNotes notes_;

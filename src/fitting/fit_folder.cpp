@@ -35,8 +35,8 @@ std::vector<std::string> chain_files(const std::string& folder) {
   return names;
 }
 
-std::string default_folder(const std::string& program, bool overwrite) {
-  const std::string first = file_stem(program) + "-fit";
+std::string default_folder(const std::string& program, bool overwrite, std::string_view ending) {
+  const std::string first = fmt::format("{}-{}", file_stem(program), ending);
   std::string folder = first;
   for (int number = 2; !overwrite && path_exists(folder); ++number)
     folder = fmt::format("{}-{}", first, number);
@@ -60,8 +60,9 @@ size_t correct_count(io::Setting& method, int rows) {
 
 }  // namespace
 
-std::string choose_fit_folder(const std::string& wanted, const std::string& program, bool overwrite) {
-  std::string folder = wanted.empty() ? default_folder(program, overwrite) : wanted;
+std::string choose_fit_folder(const std::string& wanted, const std::string& program, bool overwrite,
+                              std::string_view ending) {
+  std::string folder = wanted.empty() ? default_folder(program, overwrite, ending) : wanted;
   if (path_exists(folder) && !is_folder(folder)) {
     throw InputError(
         fmt::format("'{}' is a file, but --output names a folder, which gets a file for each chain", folder));

@@ -13,7 +13,8 @@ namespace stanpede::fitting {
 
 // `wanted`, or if that is empty a new folder named after the program. Changes nothing. Throws InputError if
 // the folder holds draws that may not be replaced.
-std::string choose_fit_folder(const std::string& wanted, const std::string& program, bool overwrite);
+std::string choose_fit_folder(const std::string& wanted, const std::string& program, bool overwrite,
+                              std::string_view ending = "fit");
 
 // Of a run that starts now. The caller adds the names of the data and the initial values.
 io::RunRecord record_run(const model::Model& model, const std::string& program, uint64_t seed,

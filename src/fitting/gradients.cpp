@@ -2,13 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 
 #include "inference/differences.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::fitting {
+namespace {
+
+// How far a long sum may be off, in units of its last place.
+constexpr double kRoundingErrors = 16;
+
+}  // namespace
 
 void run_log_prob(const model::Model& model, bool jacobian, const Points& points, int threads, Sink& sink) {
   inference::Evaluator evaluator(model.density({.jacobian = jacobian}), threads);
@@ -44,8 +52,15 @@ GradientTest test_gradient(const model::Model& model, const GradientTestSettings
   const std::vector<double> point =
       starts.find_each(model, model.density(), run.seed, 1, run.id).front().point;
   GradientTest test{evaluator.at(point), difference_gradient(evaluator, point, settings.epsilon)};
-  for (size_t k = 0; k < point.size(); ++k)
-    test.failures += std::abs(test.position.gradient[k] - test.differences[k]) <= settings.error ? 0 : 1;
+  const double rounding =
+      kRoundingErrors * DBL_EPSILON * std::abs(test.position.log_density) / settings.epsilon;
+  for (size_t k = 0; k < point.size(); ++k) {
+    const double slope = test.position.gradient[k];
+    const double limit =
+        settings.is_relative ? settings.error * std::max(std::abs(slope), 1.0) + rounding : settings.error;
+    test.passes.push_back(std::abs(slope - test.differences[k]) <= limit);
+    test.failures += test.passes.back() ? 0 : 1;
+  }
   return test;
 }
 

@@ -12,11 +12,14 @@ void run_log_prob(const model::Model& model, bool jacobian, const Points& points
 struct GradientTestSettings {
   double epsilon = 1e-6;  // the step of the differences
   double error = 1e-6;    // the largest gap that passes
+  // Whether that is a share of a gradient above 1, and comes on top of what rounding does to the difference.
+  bool is_relative = false;
 };
 
 struct GradientTest {
   inference::Position position;  // with the model's gradient
   std::vector<double> differences;
+  std::vector<bool> passes;
   int failures = 0;
 };
 

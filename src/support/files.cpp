@@ -128,6 +128,11 @@ bool is_plain_file(const std::string& path) {
   return fs::is_regular_file(path, ignored);
 }
 
+bool lies_in(const std::string& file, const std::string& folder) {
+  std::error_code ignored;
+  return fs::equivalent(file, folder / fs::path(file).filename(), ignored) && !folder.empty();
+}
+
 bool make_folder(const std::string& path) {
   std::error_code cause;
   const bool made = fs::create_directories(path, cause);

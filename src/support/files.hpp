@@ -28,6 +28,7 @@ void remove_file(const std::string& path);
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
 bool is_plain_file(const std::string& path);  // so that it can be read twice, as a pipe cannot
+bool lies_in(const std::string& file, const std::string& folder);
 
 // Makes its parents too. False if it was there already.
 bool make_folder(const std::string& path);
