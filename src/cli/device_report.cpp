@@ -2,16 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace stanpede::cli {
 namespace {
 
 constexpr size_t kIndent = 14;
 constexpr size_t kTextWidth = 100 - kIndent;
-
-std::string describe_bytes(uint64_t bytes) {
-  const double megabytes = static_cast<double>(bytes) / (1 << 20);
-  return megabytes < 1024 ? fmt::format("{:.0f} MB", megabytes) : fmt::format("{:.1f} GB", megabytes / 1024);
-}
 
 // The length of the first line. A `command` stays whole, so that it can be copied.
 size_t first_line(std::string_view text) {
@@ -28,6 +25,12 @@ size_t first_line(std::string_view text) {
 
 }  // namespace
 
+std::string describe_bytes(double bytes) {
+  if (bytes < (1 << 20)) return fmt::format("{:.0f} KB", std::ceil(bytes / 1024));
+  const double megabytes = bytes / (1 << 20);
+  return megabytes < 1024 ? fmt::format("{:.0f} MB", megabytes) : fmt::format("{:.1f} GB", megabytes / 1024);
+}
+
 std::string report_line(std::string_view label, std::string_view text) {
   std::string lines;
   for (size_t start = 0; start < text.size(); label = "") {
@@ -43,8 +46,8 @@ std::string report_device(const targets::DeviceInfo& device) {
   if (device.memory > 0) {
     text += report_line(
         "memory",
-        fmt::format("{}, of which {} in one allocation{}", describe_bytes(device.memory),
-                    describe_bytes(device.largest_allocation),
+        fmt::format("{}, of which {} in one allocation{}", describe_bytes(static_cast<double>(device.memory)),
+                    describe_bytes(static_cast<double>(device.largest_allocation)),
                     device.bandwidth > 0 ? fmt::format("; {:.0f} GB/s", device.bandwidth / 1e9) : ""));
   }
   if (device.float64_rate > 0) {

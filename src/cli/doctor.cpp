@@ -14,6 +14,7 @@
 #include "support/errors.hpp"
 #include "support/terminal.hpp"
 #include "syntax/load.hpp"
+#include "targets/algebra_libraries.hpp"
 
 namespace stanpede::cli {
 namespace {
@@ -98,6 +99,8 @@ bool examine(const char* family) {
   bool healthy = true;
   for (const targets::DeviceInfo& device : targets::list_devices(family)) {
     write_output(report_device(device));
+    if (device.usable && device.id != "cpu")
+      write_output(report_line("matrices", targets::describe_algebra_libraries(device)));
     if (device.usable && !passes_gradient(device)) healthy = false;
     write_output("\n");
   }

@@ -1,7 +1,11 @@
+#include "cli/explain.hpp"
+
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "cli/device_report.hpp"
 #include "cli/loading.hpp"
 #include "cli/messages.hpp"
 #include "inference/initialization.hpp"
@@ -47,24 +51,32 @@ std::string to_json(const std::string& device, const model::Explanation& explana
         kernel.parallel_iterations, is_measured ? fmt::format(R"(, "seconds": {:.4g})", kernel.seconds) : "");
   };
   return fmt::format("{{\"device\": {},\n \"reason\": {},\n \"kernels\": {}}}\n", io::json_string(device),
-                     io::json_string(explanation.reason),
+                     io::json_string(explanation.choice.reason),
                      io::json_list(explanation.kernels, kernel_json, ",\n  "));
 }
 
-std::string forecasts(const model::Job& job) {
-  std::string text = fmt::format("\nExpected, for {} and {} gradients:\n", count_of(job.chains, "chain"),
-                                 model::kTypicalGradients);
+// As the choice had it, or else from the device's figures.
+model::Forecast forecast_for(const model::Explanation& explanation, const targets::DeviceInfo& device) {
+  const std::vector<model::Forecast>& weighed = explanation.choice.forecasts;
+  const auto found = std::ranges::find(weighed, device.id, &model::Forecast::device);
+  return found != weighed.end() ? *found : model::forecast(explanation.job, device);
+}
+
+std::string forecasts(const model::Explanation& explanation) {
+  std::string text =
+      fmt::format("\nExpected, for {} and {} gradients{}:\n", count_of(explanation.job.chains, "chain"),
+                  model::kTypicalGradients, explanation.division.parts > 1 ? " of one part" : "");
   constexpr const char* kRow = "  {:12}  {:>9}  {:>12}  {:>12}  {}\n";
   text += fmt::format(kRow, "device", "start", "one gradient", "fit", "bound by");
   for (const targets::DeviceInfo& device : targets::list_devices()) {
     if (!device.usable) continue;
-    const model::Forecast forecast = model::forecast(job, device);
+    const model::Forecast forecast = forecast_for(explanation, device);
     const auto duration = [](double seconds) {
       return std::isinf(seconds) ? "-" : describe_duration(seconds);
     };
     text +=
         fmt::format(kRow, device.id, duration(forecast.start_seconds), duration(forecast.gradient_seconds),
-                    duration(forecast.fit_seconds()), forecast.limit);
+                    duration(forecast.fit_seconds()), forecast.limit + (forecast.is_timed ? " (timed)" : ""));
   }
   return text;
 }
@@ -84,13 +96,49 @@ std::string kernel_table(const std::vector<KernelReport>& kernels, bool is_measu
   return text;
 }
 
-std::string remarks(const model::Explanation& explanation, bool splits_rows) {
+std::string split_by_rows(const model::Division& division, std::string_view part) {
+  if (division.divided_lines.empty()) {
+    return fmt::format(
+        "  No sum over the data has independent rows, so each {} repeats all of the work. "
+        "Split by chains instead.\n",
+        part);
+  }
+  std::string text = fmt::format("  Each holds {} of the {} of data.\n", describe_bytes(division.part_bytes),
+                                 describe_bytes(division.whole_bytes));
+  for (const auto& [rows, lines] : division.divided_lines) {
+    text += fmt::format("  Divided: lines {}. Each {} takes {} of their {} rows.\n", ranges(lines), part,
+                        (rows + division.parts - 1) / division.parts, rows);
+  }
+  text += fmt::format("  Repeated on each {}: lines {}, about {:.0f}% of its work.\n", part,
+                      ranges(division.repeated_lines), 100 * division.repeated_share);
+  for (const auto& [line, kind] : division.indivisibles)
+    text += fmt::format("    Line {}: {} has no independent rows.\n", line, kind);
+  return text + fmt::format("  One {} joins a gradient.\n",
+                            division.is_over_ranks ? "reduction" : "sum on the host");
+}
+
+std::string split(const model::Explanation& explanation, int chains) {
+  const model::Division& division = explanation.division;
+  if (division.parts == 1) return "";
+  const bool by_rows = division.split == model::Split::Rows;
+  const char* part = division.is_over_ranks ? "rank" : "device";
+  const std::string title =
+      fmt::format("\nSplit by {} over {}{}:\n", by_rows ? "rows" : "chains", count_of(division.parts, part),
+                  division.is_over_ranks ? " (the kernels below are rank 0's)" : "");
+  if (by_rows) return title + split_by_rows(division, part);
+  const int idle = division.parts - chains;
+  return title +
+         fmt::format("  Each holds all {} of the data, and evaluates up to {} of the {}.\n",
+                     describe_bytes(division.whole_bytes), explanation.job.chains,
+                     count_of(chains, "chain")) +
+         (idle > 0
+              ? fmt::format("  That leaves {} idle. Split by rows to use them all.\n", count_of(idle, part))
+              : "");
+}
+
+std::string remarks(const model::Explanation& explanation) {
   std::string text;
   for (const auto& [line, why] : explanation.obstacles) text += fmt::format("Line {}: {}.\n", line, why);
-  if (splits_rows) {
-    text += fmt::format("Lines whose rows are split: {}. Whatever those need is repeated on each device.\n",
-                        ranges(explanation.divided_lines));
-  }
   for (const auto& [name, seconds] : explanation.profiles) {
     text += fmt::format("profile({}): about {}\n", io::json_string(name), describe_duration(seconds));
   }
@@ -104,33 +152,37 @@ struct ExplainArguments {
   bool json = false;
 };
 
-void explain(const ExplainArguments& arguments) {
-  const model::ModelOptions options = model_options(arguments.model, arguments.chains);
-  const auto model = load_model(arguments.model, options);
+model::Explanation explanation_of(const model::Model& model, int chains, bool measure) {
   std::vector<std::vector<double>> points;
-  if (arguments.measure) {
+  if (measure) {
     for (const auto& start :
-         inference::find_initial_positions(model->density(), {.radius = kRadius}, 0, arguments.chains)) {
+         inference::find_initial_positions(model.density(), {.radius = kRadius}, 0, chains)) {
       points.emplace_back(start.point.begin(), start.point.end());
     }
   }
-  const model::Explanation explanation = model->explain(points);
-  const targets::DeviceInfo& device = model->device();
-  if (arguments.json) return write_output(to_json(device.id, explanation, arguments.measure));
+  return model.explain(points);
+}
 
-  write_output(fmt::format("Device: {} ({})\n{}\n", device.id, device.name, explanation.reason));
-  write_output(forecasts(explanation.job));
-  write_output(kernel_table(explanation.kernels, arguments.measure));
-  write_output(
-      remarks(explanation, options.split == model::Split::Rows && device.id.find(',') != std::string::npos));
-  if (!arguments.measure) return;
-  const double seconds =
-      inference::time_gradient(model->density(), arguments.chains, arguments.model.threads);
-  write_output(fmt::format("\nMeasured: one gradient of {} takes {}.\n", count_of(arguments.chains, "chain"),
-                           describe_duration(seconds)));
+void explain(const ExplainArguments& arguments) {
+  const auto model = load_model(arguments.model, model_options(arguments.model, arguments.chains));
+  write_output(arguments.json
+                   ? to_json(model->device().id, explanation_of(*model, arguments.chains, arguments.measure),
+                             arguments.measure)
+                   : explain_text(*model, arguments.chains, arguments.measure, arguments.model.threads));
 }
 
 }  // namespace
+
+std::string explain_text(const model::Model& model, int chains, bool measure, int threads) {
+  const model::Explanation explanation = explanation_of(model, chains, measure);
+  const std::string text = fmt::format("Device: {} ({})\n{}\n", model.device().id, model.device().name,
+                                       explanation.choice.reason) +
+                           forecasts(explanation) + split(explanation, chains) +
+                           kernel_table(explanation.kernels, measure) + remarks(explanation);
+  if (!measure) return text;
+  return text + fmt::format("\nMeasured: one gradient of {} takes {}.\n", count_of(chains, "chain"),
+                            describe_duration(inference::time_gradient(model.density(), chains, threads)));
+}
 
 Command explain_command() {
   const auto arguments = std::make_shared<ExplainArguments>();

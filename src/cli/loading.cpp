@@ -8,6 +8,7 @@
 #include "fitting/loading.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
+#include "support/ranks.hpp"
 #include "support/terminal.hpp"
 
 namespace stanpede::cli {
@@ -55,6 +56,8 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
                               .chains = chains,
                               .cores = arguments.threads,
                               .output = write_error};
+  if (options.split == model::Split::Rows && ranks::count() > 1 && !arguments.data.empty())
+    options.read_data_again = [path = arguments.data] { return io::DataFile::load(path); };
   if (!arguments.dump.empty()) options.dump = fitting::dump_into(arguments.dump);
   return options;
 }

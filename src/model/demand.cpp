@@ -109,6 +109,10 @@ void add_statement(const Stmt& stmt, Demand& demand) {
     demand.functions += functions(stmt);
     demand.lookups += lookups(stmt);
   }
+  if (is_parallel(stmt)) {
+    demand.outermost_work += work;
+    demand.longest_map = std::max(demand.longest_map, work);
+  }
   demand.phases += is_parallel(stmt) && work >= kLeastPhase;
 }
 

@@ -7,14 +7,16 @@ namespace stanpede::model {
 
 // Work counts additions, as passes::cost_of does.
 struct Demand {
-  double parallel_work = 0;  // within maps
-  double serial_work = 0;    // outside them
-  double host_work = 0;      // that has no GPU form; it is not among the two above
-  double longest_path = 0;   // of work that must be done in order, were there a thread for every iteration
-  double functions = 0;      // calls of exp, log and the like, within maps
-  double lookups = 0;        // gathers and scatters, within maps
-  int phases = 0;            // wide maps, each of which takes a kernel
-  int host_visits = 0;       // how often a GPU must hand over to the host
+  double parallel_work = 0;   // within maps
+  double outermost_work = 0;  // the part of that in maps that no loop holds, which spare cores can share
+  double longest_map = 0;     // the work of the longest such map
+  double serial_work = 0;     // outside maps
+  double host_work = 0;       // that has no GPU form; it is not among the above
+  double longest_path = 0;    // of work that must be done in order, were there a thread for every iteration
+  double functions = 0;       // calls of exp, log and the like, within maps
+  double lookups = 0;         // gathers and scatters, within maps
+  int phases = 0;             // wide maps, each of which takes a kernel
+  int host_visits = 0;        // how often a GPU must hand over to the host
 
   // Dense algebra: operations, elements of results, and rows that wait for one another.
   double algebra_flops = 0;

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <optional>
+#include <utility>
 
+#include "support/errors.hpp"
 #include "targets/cpu/processor.hpp"
 
 namespace stanpede::model {
@@ -12,54 +13,107 @@ namespace {
 
 using targets::DeviceInfo;
 
+// The factor by which a gradient's forecast may be out, either way.
+constexpr double kDoubt = 4;
+// The share of a fit that may go into trying a card that is expected to lose.
+constexpr double kTrialShare = 0.1;
+
 // An H200. What it cannot speed up, no card can.
 DeviceInfo fastest_card() {
   return {.id = "cuda", .is_gpu = true, .units = 132, .float64_rate = 33.5e12, .bandwidth = 4.8e12};
 }
 
-std::string seconds(const Forecast& forecast) {
-  const double total = forecast.fit_seconds();
-  return fmt::format("{:.{}f} s", total, total < 10 ? 1 : 0);
+struct Candidate {
+  Candidate(const Job& job, DeviceInfo device) : info(std::move(device)), expected(forecast(job, info)) {}
+
+  double fit() const { return expected.fit_seconds(); }
+  double fit_at_best() const { return fit_if_scaled(1 / kDoubt); }
+  double fit_at_worst() const { return fit_if_scaled(kDoubt); }
+
+  double fit_if_scaled(double factor) const {
+    return was_tried ? fit() : expected.start_seconds + (factor * (fit() - expected.start_seconds));
+  }
+
+  void try_out(const Survey& survey) {
+    if (std::exchange(was_tried, true)) return;
+    if (const std::optional<double> seconds = survey.time(info)) {
+      expected.gradient_seconds = *seconds;
+      expected.is_timed = true;
+    }
+  }
+
+  // A card that is expected to lose gets a chance only where that costs little beside the fit.
+  bool may_beat(const Candidate& cpu) const {
+    return (expected.start_seconds < kTrialShare * cpu.fit() ? fit_at_best() : fit()) < cpu.fit();
+  }
+
+  std::string seconds() const { return fmt::format("{:.{}f} s", fit(), fit() < 10 ? 1 : 0); }
+
+  DeviceInfo info;
+  Forecast expected;
+  bool was_tried = false;
+};
+
+// A card that CUDA can use is no faster through OpenCL, whose drivers are slow to list.
+std::optional<Candidate> best_card(const Job& job, const Survey& survey) {
+  std::optional<Candidate> best;
+  for (const std::string_view family : {"cuda", "opencl"}) {
+    for (const DeviceInfo& device : survey.list(family)) {
+      if (!device.usable || !device.is_gpu) continue;
+      if (Candidate next(job, device); !best || next.fit() < best->fit()) best = std::move(next);
+    }
+    if (best) break;
+  }
+  return best;
 }
 
-std::string compare(const Forecast& winner, const Forecast& loser) {
-  if (std::isinf(loser.gradient_seconds))
-    return fmt::format("The model's matrices do not fit on {}.", loser.device);
-  return fmt::format("A typical fit should take {} on {}, and {} on {}.", seconds(winner), winner.device,
-                     seconds(loser), loser.device);
+Choice prefer(const Candidate& winner, const Candidate& loser) {
+  return {winner.info.id,
+          std::isinf(loser.fit())
+              ? fmt::format("The model's matrices do not fit on {}.", loser.info.id)
+              : fmt::format("A typical fit should take {} on {}, and {} on {}.", winner.seconds(),
+                            winner.info.id, loser.seconds(), loser.info.id),
+          {winner.expected, loser.expected}};
+}
+
+// The code that a trial compiles is wasted only if its device then loses.
+Choice weigh(Candidate& cpu, Candidate& card, const Survey& survey) {
+  if (cpu.fit_at_best() < card.fit()) cpu.try_out(survey);
+  if (card.may_beat(cpu)) {
+    try {
+      card.try_out(survey);
+    } catch (const DeviceError& refusal) {
+      return {"cpu", fmt::format("{} could be faster, but {}", card.info.id, refusal.what()), {cpu.expected}};
+    }
+  }
+  if (cpu.fit_at_best() < card.fit()) cpu.try_out(survey);
+  return card.fit() < cpu.fit() ? prefer(card, cpu) : prefer(cpu, card);
 }
 
 }  // namespace
 
-Job job_on_this_machine(const ir::Program& gradient, const ModelOptions& options) {
-  return {demand_of(gradient), options.chains, options.cores, targets::cpu::this_processor().lanes,
-          options.device_memory};
+Job job_of_part(const ir::Program& gradient, const ModelOptions& options, const Part& part) {
+  return {.demand = demand_of(gradient),
+          .chains = std::max(part.slots_of(options.chains), 1),
+          .cores = options.cores,
+          .lanes = targets::cpu::this_processor().lanes,
+          .device_memory = options.device_memory,
+          .processes = options.processes};
 }
 
-Choice choose_device(const Job& job, const std::function<std::vector<DeviceInfo>(std::string_view)>& list) {
-  const Forecast cpu = forecast(job, {.id = "cpu"});
-  if (const Forecast ideal = forecast(job, fastest_card()); cpu.fit_seconds() <= ideal.fit_seconds()) {
-    return {"cpu", fmt::format("A typical fit should take {} on cpu. Even the fastest GPU would need {}.",
-                               seconds(cpu), seconds(ideal))};
+Choice choose_device(const Job& job, const Survey& survey) {
+  Candidate cpu(job, targets::list_devices("cpu").front());
+  const Candidate ideal(job, fastest_card());
+  if (cpu.fit_at_best() <= ideal.fit() && ideal.fit() < cpu.fit_at_worst()) cpu.try_out(survey);
+  if (!ideal.may_beat(cpu)) {
+    return {"cpu",
+            fmt::format("A typical fit should take {} on cpu. Even the fastest GPU would need {}.",
+                        cpu.seconds(), ideal.seconds()),
+            {cpu.expected}};
   }
-
-  // A card that CUDA can use is no faster through OpenCL, whose drivers are slow to list.
-  std::optional<Forecast> gpu;
-  for (const std::string_view family : {"cuda", "opencl"}) {
-    if (gpu) break;
-    for (const DeviceInfo& device : list(family)) {
-      if (!device.usable || !device.is_gpu) continue;
-      Forecast next = forecast(job, device);
-      if (!gpu || next.fit_seconds() < gpu->fit_seconds()) gpu = std::move(next);
-    }
-  }
-  if (!gpu) return {"cpu", "A GPU could be faster, but none is usable: see 'stanpede devices'."};
-  if (gpu->fit_seconds() < cpu.fit_seconds()) return {gpu->device, compare(*gpu, cpu)};
-  return {"cpu", compare(cpu, *gpu)};
-}
-
-Choice choose_device(const Job& job) {
-  return choose_device(job, [](std::string_view family) { return targets::list_devices(family); });
+  std::optional<Candidate> card = best_card(job, survey);
+  if (card) return weigh(cpu, *card, survey);
+  return {"cpu", "A GPU could be faster, but none is usable: see 'stanpede devices'.", {cpu.expected}};
 }
 
 }  // namespace stanpede::model

@@ -2,26 +2,32 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "model/forecast.hpp"
-#include "model/model.hpp"
+#include "model/split.hpp"
 
 namespace stanpede::model {
 
-// The gradient is optimised, and in value form.
-Job job_on_this_machine(const ir::Program& gradient, const ModelOptions& options);
+// What falls to one part of a split, or to the only one. Its gradient is optimised, and in value form.
+Job job_of_part(const ir::Program& gradient, const ModelOptions& options, const Part& part);
+
+// What the choice may ask of the machine. It asks nothing for a job that no GPU could speed up.
+struct Survey {
+  // The devices of "cuda" or of "opencl". It opens that driver.
+  std::function<std::vector<targets::DeviceInfo>(std::string_view family)> list;
+  // Seconds for one gradient of the job, if they can be had. Throws DeviceError if the device cannot run it.
+  std::function<std::optional<double>(const targets::DeviceInfo&)> time;
+};
 
 struct Choice {
   std::string device;
-  std::string reason;  // a sentence
+  std::string reason;               // a sentence
+  std::vector<Forecast> forecasts;  // of the devices that were weighed last
 };
 
-// `list` gives the devices of "cuda" or of "opencl", which opens that driver. It is not called for a job that
-// no GPU could speed up.
-Choice choose_device(const Job& job,
-                     const std::function<std::vector<targets::DeviceInfo>(std::string_view)>& list);
-Choice choose_device(const Job& job);
+Choice choose_device(const Job& job, const Survey& survey);
 
 }  // namespace stanpede::model

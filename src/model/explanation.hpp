@@ -1,11 +1,10 @@
 // What runs where in one gradient, and why, in terms of the user's program.
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
-#include "model/forecast.hpp"
+#include "model/division.hpp"
 #include "model/placement.hpp"
 
 namespace stanpede::model {
@@ -22,16 +21,16 @@ struct ProfileTime {
 };
 
 struct Explanation {
-  std::string reason;  // for the choice of device
-  Job job;
+  Choice choice;
+  Job job;  // of the first device
   std::vector<targets::KernelReport> kernels;
   std::vector<Obstacle> obstacles;
-  std::set<int> divided_lines;        // if the rows are split: the sums that are; other lines are repeated
+  Division division;
   std::vector<ProfileTime> profiles;  // if the kernels were timed
 };
 
 // `density` has not been through any pass. With points, the kernels are timed at them.
-Explanation explain(const syntax::Program& program, passes::Pipeline density, const Devices& devices,
+Explanation explain(const syntax::Program& program, passes::Pipeline density, const Placement& placement,
                     const ModelOptions& options, targets::Points points);
 
 // Takes an optimised density in value form. Minor ones are left out.

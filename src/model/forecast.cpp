@@ -20,6 +20,11 @@ constexpr double kCacheBytes = 16e6;     // that stay in a cache from one gradie
 constexpr double kCoreBandwidth = 12e9;  // beyond them
 constexpr double kLlvmSeconds = 3e-4;    // for each statement
 
+// Spare cores.
+constexpr double kShortestPiece = 8 * kMicro;
+constexpr double kHelperShare = 0.8;  // of its speed that each adds
+constexpr double kCoresToFillBus = 6;
+
 // A GPU.
 constexpr double kThreadRate = 2.5e8;  // work a second, along one thread
 constexpr double kUnitRate = 4e10;     // on a busy multiprocessor
@@ -62,27 +67,42 @@ void set_gradient(Forecast& result, std::initializer_list<Term> terms) {
 
 double or_else(double figure, double stand_in) { return figure > 0 ? figure : stand_in; }
 
-// Each chain has a core, as far as they go.
-double turns(const Job& job) { return std::ceil(static_cast<double>(job.chains) / job.cores); }
-
 double host_only_seconds(const Job& job) {
-  return turns(job) * (job.demand.host_work / kScalarRate + job.demand.host_flops / (kLaneFlops * job.lanes));
+  return job.turns() *
+         (job.demand.host_work / kScalarRate + job.demand.host_flops / (kLaneFlops * job.lanes));
+}
+
+// The time for a chain's maps, given their time on one core.
+double with_spare_cores(const Job& job, double seconds) {
+  const Demand& demand = job.demand;
+  if (demand.outermost_work == 0) return seconds;
+  const double pieces = seconds * demand.longest_map / demand.parallel_work / kShortestPiece;
+  const double threads =
+      std::max(std::floor(std::min<double>(pieces, 1.0 * job.cores / job.all_chains())), 1.0);
+  const double shared = demand.outermost_work / demand.parallel_work;
+  return seconds * (1 - shared + shared / (1 + kHelperShare * (threads - 1)));
+}
+
+double memory_seconds(const Job& job) {
+  const double bytes = job.demand.data_bytes + 2 * job.demand.temporary_bytes;
+  if (bytes <= kCacheBytes) return 0;
+  const double alone = bytes / kCoreBandwidth;
+  return std::max(job.turns() * with_spare_cores(job, alone), job.all_chains() * alone / kCoresToFillBus);
 }
 
 Forecast on_cpu(const Job& job) {
   const Demand& demand = job.demand;
-  const double bytes = demand.data_bytes + 2 * demand.temporary_bytes;
   const double arithmetic =
       (demand.parallel_work + kFunctionWork * demand.functions) / (kLaneRate * job.lanes) +
       demand.lookups / kLookupRate;
   const double algebra =
       demand.algebra_flops / (kLaneFlops * job.lanes) + demand.algebra_elements / kElementRate;
   Forecast result{.start_seconds = kLlvmSeconds * demand.statements};
-  set_gradient(
-      result, {longest({{turns(job) * arithmetic, "arithmetic"},
-                        {bytes > kCacheBytes ? turns(job) * bytes / kCoreBandwidth : 0, "memory bandwidth"}}),
-               {turns(job) * demand.serial_work / kScalarRate + host_only_seconds(job), "sequential work"},
-               {turns(job) * algebra, "dense algebra"}});
+  set_gradient(result,
+               {longest({{job.turns() * with_spare_cores(job, arithmetic), "arithmetic"},
+                         {memory_seconds(job), "memory bandwidth"}}),
+                {job.turns() * demand.serial_work / kScalarRate + host_only_seconds(job), "sequential work"},
+                {job.turns() * algebra, "dense algebra"}});
   return result;
 }
 
@@ -124,7 +144,8 @@ Forecast on_gpu(const Job& job, const targets::DeviceInfo& card, const Overheads
                         {waits, "round trips"},
                         {demand.longest_path / kThreadRate, "sequential work"},
                         {algebra, "dense algebra"},
-                        {host_only_seconds(job), "work that stays on the host"}});
+                        {host_only_seconds(job) / job.processes, "work that stays on the host"}});
+  result.gradient_seconds *= job.processes;  // they take turns on the card
   return result;
 }
 
@@ -145,6 +166,11 @@ Forecast forecast(const Job& job, const targets::DeviceInfo& device) {
                                        : on_opencl_cpu(job);
   result.device = device.id;
   return result;
+}
+
+double typical_cycles(const Demand& demand) {
+  constexpr double kHertz = 3e9;
+  return kHertz * on_cpu({.demand = demand, .chains = 1, .cores = 1, .lanes = 4}).gradient_seconds;
 }
 
 }  // namespace stanpede::model

@@ -1,5 +1,4 @@
-// The cost model: how long a fit is expected to take on a device. It reads figures and times nothing, so that
-// one machine makes the same choice every time.
+// The cost model: how long a fit is expected to take on a device, from figures alone.
 #pragma once
 
 #include <string>
@@ -18,6 +17,11 @@ struct Job {
   int cores = 1;
   int lanes = 1;               // of reals in one of the CPU's vectors
   uint64_t device_memory = 0;  // the user's limit
+  int processes = 1;           // that run side by side, each with this job
+
+  int all_chains() const { return chains * processes; }
+  // On the CPU each chain has a core, as far as they go.
+  int turns() const { return (all_chains() + cores - 1) / cores; }
 };
 
 struct Forecast {
@@ -25,10 +29,14 @@ struct Forecast {
   double start_seconds = 0;     // to open the device and compile for it
   double gradient_seconds = 0;  // for all chains; infinite if the job does not fit
   std::string limit;            // what takes the most of that, such as "float64 arithmetic"
+  bool is_timed = false;        // whether a trial has replaced the estimate of a gradient
 
   double fit_seconds() const { return start_seconds + kTypicalGradients * gradient_seconds; }
 };
 
 Forecast forecast(const Job& job, const targets::DeviceInfo& device);
+
+// Of one chain's gradient on one typical core. It is the same on every machine.
+double typical_cycles(const Demand& demand);
 
 }  // namespace stanpede::model

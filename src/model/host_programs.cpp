@@ -137,12 +137,12 @@ class HostPrograms::Writer final : public OutputWriter {
   RandomStream random_;
 };
 
-HostPrograms::HostPrograms(const syntax::Program& program, const lower::Lowering& lowering,
-                           Compiler& compiler, const ModelOptions& options, std::mutex& compiling)
-    : lowering_(lowering),
+HostPrograms::HostPrograms(const syntax::Program& program, const Lowered& lowered, Compiler& compiler,
+                           const ModelOptions& options, std::mutex& compiling)
+    : lowered_(lowered),
       compiler_(compiler),
       options_(options),
-      variables_(list_variables(program, lowering)),
+      variables_(list_variables(program, *lowered.get())),
       compiling_(compiling) {}
 
 std::unique_ptr<OutputWriter> HostPrograms::open_outputs(const Keep& keep) {
@@ -156,7 +156,7 @@ std::unique_ptr<OutputWriter> HostPrograms::open_outputs(const Keep& keep) {
 }
 
 std::vector<double> HostPrograms::constrain(std::span<const double> point) {
-  check_size("unconstrained coordinates", point.size(), lowering_.dimension());
+  check_size("unconstrained coordinates", point.size(), lowered_.dimension());
   const Keep parameters = only(Variable::Block::Parameters);
   std::vector<double> columns(outputs(parameters).order.size());
   const std::string failure = Writer(*this, parameters, nullptr).write(point, 0, 0, 0, columns);
@@ -167,7 +167,7 @@ std::vector<double> HostPrograms::constrain(std::span<const double> point) {
 // Rounding breaks a simplex's sum by more than Stan's checks allow. So values that fail them pass if the
 // point that they lead to has nearly the same ones.
 std::vector<double> HostPrograms::unconstrain(std::span<const double> columns) {
-  std::vector<double> point(lowering_.dimension());
+  std::vector<double> point(lowered_.dimension());
   const std::string failure = invert(columns, true, point);
   if (!failure.empty() && !(invert(columns, false, point).empty() && rounds_to(point, columns)))
     throw InputError(failure);
@@ -209,7 +209,7 @@ const HostPrograms::Code& HostPrograms::outputs(const Keep& keep) {
   const std::scoped_lock lock(compiling_);
   Code& code = outputs_[kept];
   if (!code.executable) {
-    auto [program, order] = lowering_.outputs({.kept = kept, .marks_streams = true});
+    auto [program, order] = lowered_.get()->outputs({.kept = kept, .marks_streams = true});
     code = {compile("outputs", std::move(program)), std::move(order)};
   }
   return code;
@@ -219,7 +219,7 @@ const HostPrograms::Code& HostPrograms::inverse(bool checks_constraints) {
   const std::scoped_lock lock(compiling_);
   Code& code = inverses_[checks_constraints];
   if (!code.executable) {
-    auto [program, order] = lowering_.inverse(checks_constraints);
+    auto [program, order] = lowered_.get()->inverse(checks_constraints);
     code = {compile("inverse", std::move(program)), std::move(order)};
   }
   return code;

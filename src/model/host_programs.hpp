@@ -4,8 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "lower/lowering.hpp"
-#include "model/compiler.hpp"
+#include "model/lowered.hpp"
 
 namespace stanpede::model {
 
@@ -13,7 +12,7 @@ namespace stanpede::model {
 class HostPrograms {
  public:
   // Holds `compiling` while it uses the compiler.
-  HostPrograms(const syntax::Program& program, const lower::Lowering& lowering, Compiler& compiler,
+  HostPrograms(const syntax::Program& program, const Lowered& lowered, Compiler& compiler,
                const ModelOptions& options, std::mutex& compiling);
 
   const std::vector<Variable>& variables() const { return variables_; }
@@ -34,7 +33,7 @@ class HostPrograms {
   std::string invert(std::span<const double> columns, bool checks_constraints, std::span<double> point);
   bool rounds_to(std::span<const double> point, std::span<const double> columns);
 
-  const lower::Lowering& lowering_;
+  const Lowered& lowered_;
   Compiler& compiler_;
   const ModelOptions& options_;
   std::vector<Variable> variables_;

@@ -28,25 +28,24 @@ struct Model::State {
       : program(std::move(source)),
         options(given),
         compiler(given),
-        devices(open_named_devices(given)),
-        lowering(program, data_reader(data), compiler.evaluator()),
-        host(*program, lowering, compiler, options, compiling) {}
+        placement{.devices = open_named_devices(given)},
+        lowered(program, data, compiler, options),
+        host(*program, lowered, compiler, options, compiling) {}
 
   const targets::Executable& explainer(DensityForm form) {
     const std::scoped_lock lock(compiling);
     std::unique_ptr<targets::Executable>& code = with_messages[form];
-    if (!code) code = compiler.compile_plainly(compiler.pipeline("messages", lower_density(lowering, form)));
+    if (!code)
+      code = compiler.compile_plainly(compiler.pipeline("messages", lower_density(*lowered.get(), form)));
     return *code;
   }
 
   void compile_density(DensityForm form, const Part& part) {
-    const int dimension = lowering.dimension();
-    passes::Pipeline density = compiler.pipeline("density", lower_density(lowering, form));
+    const int dimension = lowered.dimension();
+    passes::Pipeline density = compiler.pipeline("density", lower_density(*lowered.get(), form));
     if (part.count > 1) summon_followers(options.seed);
-    Placement placed = place(compiler, std::move(density), dimension, devices, options, part);
+    Placement placed = place(compiler, std::move(density), dimension, placement.devices, options, part);
     if (part.count > 1) placed.gradient = lead(std::move(placed.gradient), part, dimension, placed.info.id);
-    devices = std::move(placed.devices);
-    if (!device) device = placed.info;
     densities[form] = make_density({
         .dimension = dimension,
         .on_host = placed.info.id == compiler.host()->info().id,
@@ -54,17 +53,17 @@ struct Model::State {
         .explainer = [this, form]() -> const targets::Executable& { return explainer(form); },
         .output = options.output,
     });
+    if (densities.size() == 1) placement = std::move(placed);
   }
 
   std::shared_ptr<const syntax::Program> program;
   ModelOptions options;
   Compiler compiler;
-  Devices devices;
-  lower::Lowering lowering;
+  Placement placement;  // of the first density
+  Lowered lowered;
 
   std::mutex compiling;  // the rest is made on first use
   HostPrograms host;
-  std::optional<targets::DeviceInfo> device;
   std::map<DensityForm, std::unique_ptr<inference::Density>> densities;
   std::map<DensityForm, std::unique_ptr<targets::Executable>> with_messages;
 };
@@ -80,10 +79,10 @@ Model::~Model() = default;
 
 const targets::DeviceInfo& Model::device() const {
   const std::scoped_lock lock(state_->compiling);
-  return state_->device ? *state_->device : state_->compiler.host()->info();
+  return state_->densities.empty() ? state_->compiler.host()->info() : state_->placement.info;
 }
 
-int Model::dimension() const { return state_->lowering.dimension(); }
+int Model::dimension() const { return state_->lowered.dimension(); }
 
 const inference::Density& Model::density(DensityForm form) const {
   const std::scoped_lock lock(state_->compiling);
@@ -91,9 +90,14 @@ const inference::Density& Model::density(DensityForm form) const {
   return *state_->densities.at(form);
 }
 
+double Model::gradient_work() const {
+  const std::scoped_lock lock(state_->compiling);
+  return state_->placement.cycles;
+}
+
 const std::vector<Variable>& Model::variables() const { return state_->host.variables(); }
 
-const std::vector<std::string>& Model::columns() const { return state_->lowering.columns(); }
+const std::vector<std::string>& Model::columns() const { return state_->lowered.columns(); }
 
 std::vector<std::string> Model::columns(const Keep& keep) const {
   std::vector<std::string> kept;
@@ -105,12 +109,16 @@ std::vector<std::string> Model::columns(const Keep& keep) const {
 }
 
 std::unique_ptr<OutputWriter> Model::open_outputs(const Keep& keep) const {
-  return state_->host.open_outputs(keep);
+  std::unique_ptr<OutputWriter> writer = state_->host.open_outputs(keep);
+  state_->lowered.release_data();
+  return writer;
 }
 
-std::vector<std::string> Model::coordinate_names() const { return state_->lowering.coordinate_names(); }
+std::vector<std::string> Model::coordinate_names() const { return state_->lowered.get()->coordinate_names(); }
 
-std::string Model::parameter_at(int coordinate) const { return state_->lowering.parameter_at(coordinate); }
+std::string Model::parameter_at(int coordinate) const {
+  return state_->lowered.get()->parameter_at(coordinate);
+}
 
 std::vector<double> Model::constrain(std::span<const double> point) const {
   return state_->host.constrain(point);
@@ -121,21 +129,22 @@ std::vector<double> Model::unconstrain(std::span<const double> columns) const {
 }
 
 std::vector<double> Model::unconstrain(const io::DataFile& values) const {
-  return unconstrain(state_->lowering.read_parameters(data_reader(values)));
+  return unconstrain(state_->lowered.get()->read_parameters(data_reader(values)));
 }
 
 Explanation Model::explain(std::span<const std::vector<double>> points) const {
+  if (!state_->options.density) density();  // which settles the device
   State& state = *state_;
   const std::scoped_lock lock(state.compiling);
-  return model::explain(*state.program, state.compiler.pipeline("explain", state.lowering.density({})),
-                        state.devices, state.options, points);
+  return model::explain(*state.program, state.compiler.pipeline("explain", state.lowered.get()->density({})),
+                        state.placement, state.options, points);
 }
 
 std::function<void(std::span<double>)> Model::initial_values(const io::DataFile& values) const {
   const std::scoped_lock lock(state_->compiling);
   Compiler& compiler = state_->compiler;
   const std::shared_ptr<const targets::Executable> executable = compiler.compile_plainly(
-      compiler.pipeline("initial", state_->lowering.initial_point(optional_reader(values))));
+      compiler.pipeline("initial", state_->lowered.get()->initial_point(optional_reader(values))));
   return [executable](std::span<double> point) {
     const auto batch = executable->open(1);
     std::ranges::copy(point, batch->input(0).begin());

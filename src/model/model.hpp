@@ -51,6 +51,11 @@ struct ModelOptions {
   // The density to compile at once, if any; only this one is shared among ranks. Others are compiled on first
   // use.
   std::optional<DensityForm> density = DensityForm{};
+  // For the choice of device: how many processes like this one run side by side, as R's do.
+  int processes = 1;
+  // If set, the model lets go of the data that neither its share of the rows nor its outputs read, once those
+  // are open.
+  std::function<io::DataFile()> read_data_again;
 };
 
 // Turns unconstrained points into rows of output, on the host. One thread uses it at a time.
@@ -76,6 +81,9 @@ class Model {
   const targets::DeviceInfo& device() const;
   int dimension() const;
   const inference::Density& density(DensityForm form = {}) const;
+  // Cycles for one chain's gradient, as forecast for a typical core: the same on every machine and device. 0
+  // until a density is compiled.
+  double gradient_work() const;
   // With a point for each chain, the kernels are timed too.
   Explanation explain(std::span<const std::vector<double>> points) const;
 

@@ -1,8 +1,13 @@
 #include "model/placement.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "model/device_choice.hpp"
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "model/trial.hpp"
+#include "support/peers.hpp"
 #include "support/ranks.hpp"
 
 namespace stanpede::model {
@@ -29,12 +34,76 @@ std::string card_of_this_rank(const std::string& kind) {
 
 bool is_in_team(const ModelOptions& options) { return options.over_ranks && ranks::count() > 1; }
 
-std::shared_ptr<targets::Device> suitable_device(const Compiler& compiler, const ir::Program& gradient,
-                                                 const ModelOptions& options) {
-  const std::string id = choose_device(job_on_this_machine(gradient, options)).device;
-  if (id == compiler.host()->info().id) return compiler.host();
-  return targets::open_device(is_in_team(options) ? card_of_this_rank(id.substr(0, id.find(':'))) : id);
+// The device, holding a claim on its memory for as long as it is open. A process that would overfill a card
+// waits for the others, since streaming in a part of the card would be slower, and would change its draws.
+std::shared_ptr<targets::Device> with_room(std::shared_ptr<targets::Device> device, const Job& job,
+                                           const ModelOptions& options) {
+  constexpr double kContextBytes = 300e6;  // that a driver takes for each process
+  constexpr double kMargin = 1.2;
+  const targets::DeviceInfo& card = device->info();
+  if (!card.is_gpu || card.memory == 0 || is_in_team(options)) return device;
+  const double wanted = kMargin * (job.demand.data_bytes + job.chains * job.demand.temporary_bytes);
+  const double bytes = std::min(wanted, targets::usable_memory(card, job.device_memory)) + kContextBytes;
+  const auto claim = std::make_shared<MemoryClaim>(card.id, bytes / static_cast<double>(card.memory), [&] {
+    if (!options.output) return;
+    options.output(fmt::format("Waiting for other stanpede processes to leave {:.0f} MB of {} free.\n",
+                               bytes / (1 << 20), card.id));
+  });
+  return {device.get(), [device, claim](targets::Device*) {}};
 }
+
+struct Installed {
+  std::shared_ptr<targets::Device> device;
+  std::unique_ptr<targets::Executable> gradient;
+};
+
+// Puts one device's share of the gradient on whichever device it is asked to.
+class Installer {
+ public:
+  // Gives slice `index` of `count` of that share, differentiated.
+  using Slicer = std::function<passes::Pipeline(int index, int count)>;
+
+  Installer(const Compiler& compiler, Slicer slicer, const ModelOptions& options, const Part& part)
+      : compiler_(compiler),
+        options_(options),
+        slicer_(std::move(slicer)),
+        unused_(slicer_(0, 1)),
+        job_(job_of_part(unused_->program(), options, part)) {}
+
+  const Job& job() const { return job_; }
+
+  Installed install(std::shared_ptr<targets::Device> device) {
+    device = with_room(std::move(device), job_, options_);
+    passes::Pipeline pipeline = unused_ ? *std::exchange(unused_, std::nullopt) : slicer_(0, 1);
+    return {device, compiler_.compile(std::move(pipeline), *device, slicer_)};
+  }
+
+  Installed install_on_best(Choice& choice) {
+    const auto time = [&](const targets::DeviceInfo& device) {
+      return time_once(job_, device,
+                       [&]() -> const targets::Executable& { return *tried(device.id).gradient; });
+    };
+    choice =
+        choose_device(job_, {[](std::string_view family) { return targets::list_devices(family); }, time});
+    return std::move(tried(choice.device));
+  }
+
+ private:
+  Installed& tried(const std::string& id) {
+    Installed& installed = tried_[id];
+    if (installed.gradient) return installed;
+    if (id == compiler_.host()->info().id) return installed = install(compiler_.host());
+    return installed = install(targets::open_device(
+               is_in_team(options_) ? card_of_this_rank(id.substr(0, id.find(':'))) : id));
+  }
+
+  const Compiler& compiler_;
+  const ModelOptions& options_;
+  Slicer slicer_;
+  std::optional<passes::Pipeline> unused_;
+  Job job_;
+  std::map<std::string, Installed> tried_;
+};
 
 }  // namespace
 
@@ -53,7 +122,7 @@ Devices open_named_devices(const ModelOptions& options) {
 Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Devices named,
                 const ModelOptions& options, const Part& part) {
   density.optimise_density();
-  Placement placement{.devices = std::move(named)};
+  Placement placement{.devices = std::move(named), .part = part};
   placement.devices.resize(std::max<size_t>(placement.devices.size(), 1));
   const int count = static_cast<int>(placement.devices.size());
   const int shares = options.split == Split::Rows ? count * part.count : 1;
@@ -65,12 +134,14 @@ Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Dev
       gradient.differentiate();
       return gradient;
     };
-    passes::Pipeline pipeline = slice_of_share(0, 1);
+    Installer installer(compiler, slice_of_share, options, {options.split, 0, count * part.count});
     std::shared_ptr<targets::Device>& device = placement.devices[k];
-    if (!device) device = suitable_device(compiler, pipeline.program(), options);
-    parts.push_back(compiler.compile(std::move(pipeline), *device, slice_of_share));
+    Installed installed = device ? installer.install(device) : installer.install_on_best(placement.choice);
+    device = std::move(installed.device);
+    parts.push_back(std::move(installed.gradient));
     if (k == 0) {
       placement.info = device->info();
+      placement.cycles = shares * typical_cycles(installer.job().demand);
     } else {
       placement.info.id += "," + device->info().id;
       placement.info.name += ", " + device->info().name;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/compiler.hpp"
+#include "model/device_choice.hpp"
 #include "model/split.hpp"
 
 namespace stanpede::model {
@@ -19,6 +20,9 @@ struct Placement {
   Devices devices;
   targets::DeviceInfo info;  // of several, the ids and names are joined by commas
   std::unique_ptr<targets::Executable> gradient;
+  Part part;
+  Choice choice;      // if the device was left to it
+  double cycles = 0;  // see typical_cycles
 };
 
 // `density` has not been through any pass. `part` is this process's, among the ranks.

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -60,9 +61,11 @@ std::optional<std::string> load(const Descriptor& folder, const std::string& nam
   return std::string(body.substr(key.size()));
 }
 
+bool is_writable(const Descriptor& folder) { return faccessat(folder.get(), ".", W_OK, AT_EACCESS) == 0; }
+
 // Readers see all of the entry or none of it.
 bool publish(const Descriptor& folder, const std::string& name, std::string_view entry) {
-  const std::string draft = fmt::format("{}.{}", name, gettid());
+  const std::string draft = fmt::format("{}.{}", name, syscall(SYS_gettid));
   const Descriptor file = open_private_file(folder, draft, O_WRONLY | O_CREAT | O_EXCL);
   if (file && move_all(write, file, entry.data(), entry.size()) &&
       renameat(folder.get(), draft.c_str(), folder.get(), name.c_str()) == 0) {
@@ -118,6 +121,8 @@ std::string default_cache_folder() {
 
 Cache::Cache(std::string folder, uint64_t capacity) : folder_(std::move(folder)), capacity_(capacity) {}
 
+bool Cache::can_keep() const { return is_writable(open_private_folder(folder_)); }
+
 std::string Cache::get(std::string_view target, std::string_view code,
                        const std::function<std::string()>& compile) const {
   const Descriptor folder = open_private_folder(folder_);
@@ -125,7 +130,7 @@ std::string Cache::get(std::string_view target, std::string_view code,
   const std::string key = fmt::format("{}\n{} {}\n{}\n{}", kFormat, target.size(), code.size(), target, code);
   const std::string name = fmt::format("{}{}", hash(key), kExtension);
   if (std::optional<std::string> contents = load(folder, name, key, capacity_)) return *std::move(contents);
-  if (faccessat(folder.get(), ".", W_OK, AT_EACCESS) != 0) return compile();
+  if (!is_writable(folder)) return compile();
 
   const JobLock first_to_ask(folder_ + name, kLongestCompilation);
   if (std::optional<std::string> contents = load(folder, name, key, capacity_)) return *std::move(contents);

@@ -25,6 +25,9 @@ class Cache {
   std::string get(std::string_view target, std::string_view code,
                   const std::function<std::string()>& compile) const;
 
+  // False if every `get` will have to compile.
+  bool can_keep() const;
+
  private:
   std::string folder_;
   uint64_t capacity_;

@@ -2,7 +2,10 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <link.h>
 
+#include <array>
+#include <climits>
 #include <cstdlib>
 
 #include "support/errors.hpp"
@@ -41,6 +44,23 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
   }
   globfree(&found);
   return paths;
+}
+
+std::string own_folder_pattern() {
+  Dl_info symbol{};
+  link_map* file = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_folder_pattern), &symbol, reinterpret_cast<void**>(&file),
+          RTLD_DL_LINKMAP);
+  std::array<char, PATH_MAX> resolved{};
+  const bool is_module = file != nullptr && *file->l_name != '\0';
+  if (realpath(is_module ? file->l_name : "/proc/self/exe", resolved.data()) == nullptr) return "/usr/bin";
+  const std::string_view path = resolved.data();
+  std::string pattern;
+  for (const char letter : path.substr(0, path.rfind('/'))) {
+    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
 }
 
 }  // namespace stanpede

@@ -36,4 +36,7 @@ class SharedLibrary {
 // environment variable; nothing matches if that is not set.
 std::vector<std::string> paths_matching(const std::string& pattern);
 
+// A pattern for just the folder that holds this code: the program's, or the Python module's.
+std::string own_folder_pattern();
+
 }  // namespace stanpede

@@ -11,6 +11,10 @@ namespace {
 constexpr const char* kWslFolder = "/usr/lib/wsl/lib";
 
 // clang-format off
+constexpr std::array kDriverFolders = {
+    "/usr/local/nvidia/lib64", "/run/opengl-driver/lib", "/.singularity.d/libs", "/opt/rocm*/lib",
+    "/usr/lib/*/intel-opencl", "/usr/local/lib/intel-opencl"};
+
 constexpr std::array kToolkitFolders = {
     "$CUDA_HOME/lib*", "$CUDA_PATH/lib*", "/usr/local/cuda*/lib*", "/usr/local/cuda*/targets/*/lib", "/opt/cuda/lib*",
     "/opt/nvidia/hpc_sdk/*/*/cuda/*/lib64", "/opt/rocm*/lib"};
@@ -24,8 +28,11 @@ constexpr std::array kPrefixes = {
 // clang-format on
 
 std::vector<std::string> folders_of(Places places) {
-  if (places == Places::Drivers) return {"/usr/local/nvidia/lib64", "/run/opengl-driver/lib"};
-  std::vector<std::string> folders = {std::string(kOwnLibraryFolder) + "/nvidia/cu*/lib"};
+  if (places == Places::Drivers) return {kDriverFolders.begin(), kDriverFolders.end()};
+  // A wheel, an archive or a conda package may have brought libraries along.
+  const std::string own = own_folder_pattern();
+  std::vector<std::string> folders = {own + "/lib", own + "/../nvidia/cu*/lib", own + "/../lib/stanpede",
+                                      own + "/../lib", std::string(kOwnLibraryFolder) + "/nvidia/cu*/lib"};
   folders.insert(folders.end(), kToolkitFolders.begin(), kToolkitFolders.end());
   for (const std::string prefix : kPrefixes) {
     folders.push_back(prefix + "/lib");
@@ -37,6 +44,7 @@ std::vector<std::string> folders_of(Places places) {
 }  // namespace
 
 std::vector<std::string> possible_paths(const std::string& name, Places places) {
+  if (name.find('/') != std::string::npos) return {name};
   // Under WSL only Windows's driver works, even if a package has installed a Linux one beside it.
   std::vector<std::string> paths = paths_matching(join_path(kWslFolder, name));
   paths.push_back(name);

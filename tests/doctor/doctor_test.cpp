@@ -160,11 +160,41 @@ TEST_F(Machine, WithNoOpenClPlatform) {
 
 TEST_F(Machine, WithNvidiasOpenClButNoIcdFile) {
   install_opencl_loader();
-  install("usr/lib/libnvidia-opencl.so.1");
-  EXPECT_THAT(run("devices", "FAULT=platforms"),
-              HasSubstr("put the line `libnvidia-opencl.so.1` in /etc/OpenCL/vendors/nvidia.icd"));
-  EXPECT_THAT(run("devices"),
-              AllOf(HasSubstr("opencl:0:0 Stand-in GPU"), HasSubstr("its ICD file is missing")));
+  install("usr/local/nvidia/lib64/libnvidia-opencl.so.1");
+  EXPECT_THAT(run("devices", "FAULT=platforms DRIVER_GENERATION=1"), HasSubstr("opencl:0:0 Stand-in GPU"));
+  EXPECT_THAT(run("devices", "DRIVER_GENERATION=1"), HasSubstr("opencl:1:0 Stand-in GPU"));
+  EXPECT_THAT(run("devices", "DRIVER_GENERATION=2"), Not(HasSubstr("opencl:1:0")));
+  EXPECT_THAT(run("devices", "DRIVER_GENERATION=1 OCL_ICD_VENDORS=/mine"),
+              AllOf(Not(HasSubstr("opencl:1:0")), HasSubstr("OCL_ICD_VENDORS leaves it out")));
+  EXPECT_THAT(run("devices", "FAULT=platforms"), HasSubstr("is installed, but finds no card"));
+}
+
+TEST_F(Machine, WithAPoclOfItsOwn) {
+  install_opencl_loader();
+  for (const std::string prefix : {"usr/local", "home/.local"}) {
+    install(prefix + "/lib/libpocl.so.2");
+    write(prefix + "/etc/OpenCL/vendors/pocl.icd", "/" + prefix + "/lib/libpocl.so.2\n");
+  }
+  EXPECT_THAT(run("devices", "FAULT=platforms DRIVER_GENERATION=1"),
+              AllOf(HasSubstr("opencl:0:0 Stand-in GPU"), Not(HasSubstr("opencl:1:0"))));
+}
+
+TEST_F(Machine, IsToldOfItsLibrariesForMatrices) {
+  install_cuda_driver();
+  install("usr/lib/libnvrtc.so.12");
+  install("usr/lib/libcublas.so.13");  // too new for the card
+  install_opencl_loader();
+  EXPECT_THAT(run("doctor"),
+              AllOf(HasSubstr("matrices cuBLAS was not found"), HasSubstr("nvidia-cublas-cu12"),
+                    HasSubstr("matrices CLBlast was not found")));
+  install("usr/lib/libcublas.so.12");
+  write("usr/lib/libclblast.so.1", "cut short");
+  EXPECT_THAT(run("doctor"),
+              AllOf(HasSubstr("cuSOLVER was not found"), HasSubstr("CLBlast cannot be loaded (")));
+  install("usr/lib/libcusolver.so.11");
+  install("home/miniforge3/lib/libclblast.so.1");
+  EXPECT_THAT(run("doctor"), AllOf(HasSubstr("cuBLAS (libcublas.so.12) and cuSOLVER (libcusolver.so.11)"),
+                                   HasSubstr("miniforge3/lib/libclblast.so.1)")));
 }
 
 TEST_F(Machine, WithAnOpenClDeviceThatLacksSomething) {

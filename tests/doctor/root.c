@@ -21,7 +21,9 @@ static void reroot(char* rooted, const char* path) {
 void* dlopen(const char* path, int flags) {
   void* (*real_open)(const char*, int) = dlsym(RTLD_NEXT, "dlopen");
   char* (*real_error)(void) = dlsym(RTLD_NEXT, "dlerror");
-  if (path == NULL || !(strstr(path, "libcu") || strstr(path, "libnv") || strstr(path, "OpenCL"))) {
+  if (path == NULL || !(strstr(path, "libcu") || strstr(path, "libnv") || strstr(path, "OpenCL") ||
+                         strstr(path, "libclblast") || strstr(path, "libpocl") || strstr(path, "libamdocl") ||
+                         strstr(path, "libigdrcl"))) {
     return real_open(path, flags);
   }
   char rooted[PATH_MAX];

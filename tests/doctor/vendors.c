@@ -67,6 +67,20 @@ cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id* platforms, cl_uint* co
   return CL_SUCCESS;
 }
 
+// As a driver, it has a platform if DRIVER_GENERATION is set.
+static cl_int list_own_platform(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
+  static uint64_t functions[1];
+  static const uint64_t* platform = functions;
+  if (setting("DRIVER_GENERATION", 0) == 2) functions[0] = 0x4F50454E434C3331;
+  if (platforms) *platforms = (cl_platform_id)&platform;
+  if (count) *count = setting("DRIVER_GENERATION", 0) > 0;
+  return CL_SUCCESS;
+}
+
+void* clGetExtensionFunctionAddress(const char* name) {
+  return strcmp(name, "clIcdGetPlatformIDsKHR") == 0 ? (void*)list_own_platform : NULL;
+}
+
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint capacity, cl_device_id* devices,
                       cl_uint* count) {
   if (count) *count = 1;

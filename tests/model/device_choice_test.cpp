@@ -3,7 +3,15 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+
+#include "io/scratch_folder.hpp"
+#include "model/compiler.hpp"
+#include "model/readers.hpp"
+#include "model/trial.hpp"
+#include "support/errors.hpp"
 #include "support/harness.hpp"
+#include "syntax/load.hpp"
 
 namespace stanpede::model {
 namespace {
@@ -71,15 +79,25 @@ class Machine {
   explicit Machine(std::vector<DeviceInfo> devices) : devices_(std::move(devices)) {}
 
   Choice choose(const Job& job) {
-    return choose_device(job, [&](std::string_view family) {
+    const auto list = [&](std::string_view family) {
       opened.emplace_back(family);
       std::vector<DeviceInfo> found = devices_;
       std::erase_if(found, [&](const DeviceInfo& device) { return !device.id.starts_with(family); });
       return found;
-    });
+    };
+    const auto time = [&](const DeviceInfo& device) -> std::optional<double> {
+      timed.push_back(device.id);
+      if (device.id == broken) throw DeviceError("its kernels did not build");
+      if (!slowness.contains(device.id)) return std::nullopt;
+      return slowness[device.id] * forecast(job, device).gradient_seconds;
+    };
+    return choose_device(job, {list, time});
   }
 
+  std::map<std::string, double> slowness;  // of a trial, beside the forecast
+  std::string broken;
   std::vector<std::string> opened;
+  std::vector<std::string> timed;
 
  private:
   std::vector<DeviceInfo> devices_;
@@ -90,6 +108,113 @@ TEST(DeviceChoice, OpensNoDriverForASmallOrSequentialModel) {
   EXPECT_EQ(machine.choose(regression(1000)).device, "cpu");
   EXPECT_EQ(machine.choose(recurrence(1'000'000)).device, "cpu");
   EXPECT_TRUE(machine.opened.empty());
+}
+
+TEST(DeviceChoice, TimesNothingForASmallModel) {
+  Machine machine({kH100});
+  machine.choose(regression(100));
+  EXPECT_TRUE(machine.timed.empty());
+}
+
+// With so many rows that the CPU is forecast to take `ratio` times as long as the card for a fit.
+Job regression_where_cpu_takes(double ratio, const DeviceInfo& card) {
+  Job job = regression(1000);
+  while (forecast(job, {.id = "cpu"}).fit_seconds() < ratio * forecast(job, card).fit_seconds()) {
+    job.demand.parallel_work *= 1.05;
+    job.demand.functions *= 1.05;
+  }
+  return job;
+}
+
+TEST(DeviceChoice, LetsATrialOfTheCpuSettleACloseCall) {
+  Machine slow({kH100});
+  slow.slowness["cpu"] = 3;
+  EXPECT_EQ(slow.choose(regression_where_cpu_takes(0.6, kH100)).device, kH100.id);
+
+  Machine fast({kH100});
+  fast.slowness["cpu"] = 0.3;
+  const Choice choice = fast.choose(regression_where_cpu_takes(2, kH100));
+  EXPECT_EQ(choice.device, "cpu");
+  EXPECT_TRUE(choice.forecasts.at(0).is_timed);
+  EXPECT_TRUE(fast.opened.empty());
+}
+
+TEST(DeviceChoice, DoesNotCompileForACpuThatCannotWin) {
+  Machine machine({kH100});
+  EXPECT_EQ(machine.choose(regression_where_cpu_takes(10, kH100)).device, kH100.id);
+  EXPECT_EQ(machine.timed, std::vector<std::string>{kH100.id});
+}
+
+TEST(DeviceChoice, LeavesACardThatProvesSlowOrBroken) {
+  const Job job = regression_where_cpu_takes(10, kH100);
+  Machine machine({kH100});
+  machine.slowness[kH100.id] = 100;
+  EXPECT_EQ(machine.choose(job).device, "cpu");
+  machine.broken = kH100.id;
+  EXPECT_EQ(machine.choose(job).reason, "cuda:3 could be faster, but its kernels did not build");
+}
+
+TEST(DeviceChoice, CountsTheProcessesThatShareTheMachine) {
+  Job job = regression(1000);
+  job.chains = 1;
+  job.cores = 1;
+  const double on_card = forecast(job, kH100).gradient_seconds;
+  const double on_cpu = forecast(job, {.id = "cpu"}).gradient_seconds;
+  job.processes = 4;
+  job.cores = 2;
+  EXPECT_DOUBLE_EQ(forecast(job, kH100).gradient_seconds, 4 * on_card);
+  EXPECT_DOUBLE_EQ(forecast(job, {.id = "cpu"}).gradient_seconds, 2 * on_cpu);
+}
+
+class Trial : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (const char* before = std::getenv("STANPEDE_CACHE")) before_ = before;
+    setenv("STANPEDE_CACHE", cache.path().c_str(), 1);
+  }
+  void TearDown() override { setenv("STANPEDE_CACHE", before_.c_str(), 1); }
+
+  // Counts in `builds` how often the gradient was needed.
+  std::optional<double> time(const std::string& statement, int chains = 1) {
+    std::vector<std::string> notes;
+    const io::DataFile data;
+    Compiler compiler({});
+    const SourceFile source{"test.stan", "parameters { real a; } model { " + statement + " }"};
+    const lower::Lowering lowering(syntax::load_program(source, notes), data_reader(data),
+                                   compiler.evaluator());
+    passes::Pipeline pipeline = compiler.pipeline("density", lowering.density({}));
+    pipeline.optimise_density();
+    pipeline.differentiate();
+    const Job job{demand_of(pipeline.program()), chains};
+    const auto gradient = compiler.compile(std::move(pipeline), *compiler.host());
+    return time_once(job, compiler.host()->info(), [&]() -> const targets::Executable& {
+      ++builds;
+      return *gradient;
+    });
+  }
+
+  ScratchFolder cache;
+  int builds = 0;
+
+ private:
+  std::string before_;
+};
+
+TEST_F(Trial, IsMadeOnceForAJob) {
+  const std::optional<double> first = time("a ~ std_normal();");
+  EXPECT_GT(first, 0);
+  EXPECT_EQ(time("a ~ std_normal();"), first);
+  EXPECT_EQ(builds, 1);
+  time("a ~ std_normal();", 2);
+  EXPECT_EQ(builds, 2);
+}
+
+TEST_F(Trial, GivesNoTimeForARejectedPointOrWithoutACache) {
+  EXPECT_EQ(time("if (a < 5) reject(a);"), std::nullopt);
+  write_file(cache.path("file"), "");
+  setenv("STANPEDE_CACHE", cache.path("file/cache").c_str(), 1);
+  EXPECT_EQ(time("a ~ std_normal();"), std::nullopt);
+  EXPECT_EQ(builds, 1);
 }
 
 TEST(DeviceChoice, CountsTheFloat64Rate) {
@@ -107,6 +232,17 @@ TEST(DeviceChoice, CountsChainsAndCores) {
   EXPECT_EQ(Machine({kH100}).choose(job).device, kH100.id);
   job.cores = 64;
   EXPECT_EQ(Machine({kH100}).choose(job).device, "cpu");
+}
+
+TEST(DeviceChoice, CountsSpareCoresOnlyForLongMaps) {
+  const auto gain_from_more_cores = [](Job job) {
+    const double before = forecast(job, {.id = "cpu"}).gradient_seconds;
+    job.cores *= 4;
+    return before / forecast(job, {.id = "cpu"}).gradient_seconds;
+  };
+  EXPECT_GT(gain_from_more_cores(regression(50'000)), 3);
+  EXPECT_EQ(gain_from_more_cores(regression(200)), 1);
+  EXPECT_EQ(gain_from_more_cores(recurrence(1'000'000)), 1);
 }
 
 TEST(DeviceChoice, CountsDenseAlgebraAndMemory) {

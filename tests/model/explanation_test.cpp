@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/data_file.hpp"
+#include "support/errors.hpp"
 #include "support/harness.hpp"
 #include "syntax/load.hpp"
 
@@ -89,6 +90,54 @@ TEST(Explanation, ShowsWhatTheHostKeeps) {
     EXPECT_TRUE(std::ranges::max(kernels, {}, &targets::KernelReport::parallel_iterations)
                     .device.starts_with(device));
   }
+}
+
+TEST(Explanation, TellsDividedWorkFromRepeated) {
+  std::vector<std::string> notes;
+  const SourceFile source{"test.stan",
+                          R"(transformed data { vector[900] x = sin(linspaced_vector(900, 1, 900)); }
+    parameters { vector[30] z; real<lower=0> s; }
+    model {
+      real level = 0;
+      for (k in 1:30) level = tanh(level + z[k]);
+      matrix[30, 30] factor = cholesky_decompose(add_diag(z * z', s));
+      target += sum(cos(level * x + factor[30, 30]));
+    })"};
+  const Model model(syntax::load_program(source, notes), io::DataFile(),
+                    {.device = "cpu,cpu,cpu", .split = Split::Rows});
+  const Division division = model.explain({}).division;
+  EXPECT_EQ(division.parts, 3);
+  EXPECT_EQ(division.whole_bytes, 900 * 8);
+  EXPECT_EQ(division.part_bytes, 300 * 8);
+  EXPECT_EQ(division.divided_lines.at(900), std::set{7});
+  EXPECT_TRUE(division.repeated_lines.contains(5) && division.repeated_lines.contains(6));
+  EXPECT_EQ(division.indivisibles,
+            (std::map<int, std::string>{{5, "a recurrence"}, {6, "a Cholesky factor"}}));
+}
+
+TEST(LentData, IsReadAgainOnlyWhenNeededAndMustBeTheSame) {
+  std::vector<std::string> notes;
+  const SourceFile source{"test.stan", R"(data { vector[2] y; }
+    transformed data { real shift = normal_rng(0, 1); }
+    parameters { real a; }
+    model { if (a > y[2]) reject("past ", y[2] + shift); })"};
+  const auto program = syntax::load_program(source, notes);
+  std::string text = R"({"y": [1, 2]})";
+  int reads = 0;
+  const auto read = [&] {
+    ++reads;
+    return io::DataFile::from_text(text);
+  };
+  const std::vector point{3.0};
+  const std::string message = Model(program, read(), {.seed = 7}).density().explain_rejection(point);
+  const Model model(program, read(), {.seed = 7, .read_data_again = read});
+  model.open_outputs();
+  model.open_outputs();
+  EXPECT_EQ(reads, 2);
+  EXPECT_EQ(model.density().explain_rejection(point), message);
+  EXPECT_EQ(reads, 3);
+  text = R"({"y": [1, 2.5]})";
+  EXPECT_THROW(model.explain({}), InputError);
 }
 
 TEST(Explanation, BlamesTheVariableThatALoopCarries) {

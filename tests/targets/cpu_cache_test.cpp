@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
@@ -55,6 +56,34 @@ TEST_F(CacheTest, IsPrivateAndDistrustsSharedEntries) {
   EXPECT_EQ(fs::status(entry).permissions(), fs::perms::owner_read | fs::perms::owner_write);
   fs::permissions(entry, fs::perms::others_write, fs::perm_options::add);
   EXPECT_TRUE(compiles(cache, "cpu", "code"));
+}
+
+TEST_F(CacheTest, KeepsToItsOwnPartOfASharedFolder) {
+  Cache cache(folder_);
+  compiles(cache, "cpu", "code");
+  fs::permissions(folder_, fs::perms::all);
+  EXPECT_TRUE(compiles(cache, "cpu", "code"));
+  EXPECT_FALSE(compiles(cache, "cpu", "code"));
+  const fs::path own = folder_ + "/stanpede-" + std::to_string(geteuid());
+  EXPECT_EQ(fs::status(own).permissions(), fs::perms::owner_all);
+
+  fs::permissions(own, fs::perms::all);
+  EXPECT_FALSE(cache.can_keep());
+  EXPECT_TRUE(compiles(cache, "cpu", "code"));
+}
+
+TEST_F(CacheTest, IgnoresWhatIsNoPlainFileOfItsUser) {
+  Cache cache(folder_);
+  compiles(cache, "cpu", "code");
+  const fs::path entry = entries().at(0);
+  if (chown(entry.c_str(), geteuid() + 1, -1) == 0) EXPECT_TRUE(compiles(cache, "cpu", "code"));
+  fs::rename(entry, root_ + "/elsewhere");
+  fs::create_symlink(root_ + "/elsewhere", entry);
+  EXPECT_TRUE(compiles(cache, "cpu", "code"));
+  fs::remove(entry);
+  fs::create_directory(entry);
+  EXPECT_TRUE(compiles(cache, "cpu", "code"));
+  EXPECT_EQ(entries().size(), 1);
 }
 
 TEST_F(CacheTest, ReplacesDamagedEntries) {

@@ -27,6 +27,19 @@ transformed data {
 parameters { real a; vector[9] b; }
 model { b ~ std_normal(); target += 1e-3 * sum(log1m(y .* inv_logit(X * b) * a)); })";
 
+// The same rows, after a decomposition that only the host has.
+constexpr const char* kPartlyOnHost = R"(
+transformed data {
+  matrix[6000, 9] X;
+  vector[6000] y;
+  for (i in 1:6000) { y[i] = i / 6000.0; for (k in 1:9) X[i, k] = sin(i * k); }
+}
+parameters { real a; vector[9] b; }
+model {
+  vector[9] c = eigenvalues_sym(diag_matrix(linspaced_vector(9, 1, 9)) + b * b') .* b;
+  target += 1e-3 * sum(log1m(y .* inv_logit(X * c) * a));
+})";
+
 constexpr const char* kLogOfSum = R"(
 transformed data { vector[60000] y = sin(linspaced_vector(60000, 0, 99)); }
 parameters { real a; }
@@ -94,12 +107,12 @@ std::vector<std::vector<double>> results_of(const Executable& executable, int ch
   return results;
 }
 
-TEST(SmallDevices, DataThatDoesNotFitIsStreamedWithinTheLimit) {
+void expect_streaming_within_the_limit(const char* stan) {
   constexpr uint64_t kLimit = 400 << 10;
-  const auto wanted = results_of(*gradient_on(*open_device("cpu"), kRegression, 0), 6);
+  const auto wanted = results_of(*gradient_on(*open_device("cpu"), stan, 0), 6);
   const auto meter = std::make_shared<MeteredEmulator>();
   for (const std::shared_ptr<Device>& device : {make_device(meter), open_device("opencl")}) {
-    const auto streamed = gradient_on(*device, kRegression, kLimit);
+    const auto streamed = gradient_on(*device, stan, kLimit);
     const auto got = results_of(*streamed, 6);
     for (size_t chain = 0; chain < got.size(); ++chain) {
       EXPECT_THAT(got[chain], Pointwise(DoubleNear(1e-12), wanted[chain]));
@@ -109,6 +122,9 @@ TEST(SmallDevices, DataThatDoesNotFitIsStreamedWithinTheLimit) {
   EXPECT_GT(meter->feeds, 2);
   EXPECT_LE(meter->peak_bytes, kLimit);
 }
+
+TEST(SmallDevices, DataThatDoesNotFitIsStreamed) { expect_streaming_within_the_limit(kRegression); }
+TEST(SmallDevices, AModelPartlyOnTheHostIsStreamedToo) { expect_streaming_within_the_limit(kPartlyOnHost); }
 
 TEST(SmallDevices, ChainsThatDoNotFitTakeTurnsWithTheSameResults) {
   constexpr int kChains = 41;

@@ -65,10 +65,9 @@ void check(int status, const char* action) {
 
 std::shared_ptr<const AlgebraApi> find_algebra(int driver_major) {
   for (int major = driver_major; major >= kOldestMajor; --major) {
-    const auto blas = open_toolkit_library(fmt::format("libcublas.so.{}", major));
+    const auto blas = open_toolkit_library(cublas_file(major));
     if (!blas) continue;
-    const auto solver =
-        open_toolkit_library(fmt::format("libcusolver.so.{}", std::max(major - 1, kOldestMajor)));
+    const auto solver = open_toolkit_library(cusolver_file(major));
     if (solver) return std::make_shared<AlgebraApi>(*blas, *solver);
   }
   return nullptr;

@@ -5,6 +5,7 @@
 #include "targets/cuda/cards.hpp"
 #include "targets/cuda/graph_trip.hpp"
 #include "targets/cuda/nvrtc.hpp"
+#include "targets/cuda/toolkit.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
@@ -18,7 +19,7 @@ class CudaDriver : public gpu::Driver {
   gpu::Machine machine() const override { return {.units = card_.info.units}; }
 
   bool load_algebra() override {
-    if (!algebra_) algebra_ = find_algebra(card_.driver_major);
+    if (!algebra_) algebra_ = find_algebra(newest_major_for(card_.architecture, card_.driver_major));
     return algebra_ != nullptr;
   }
 

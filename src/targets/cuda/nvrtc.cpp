@@ -14,11 +14,6 @@
 namespace stanpede::targets::cuda {
 namespace {
 
-// CUDA 13 dropped compute capabilities 5 and 6 along with 7.0, and CUDA 12 dropped 3.
-int newest_major_for(int architecture, int driver_major) {
-  return std::min(driver_major, architecture < 50 ? 11 : architecture < 75 ? 12 : driver_major);
-}
-
 std::string file_name(int major) {
   return major == 11 ? "libnvrtc.so.11.2" : fmt::format("libnvrtc.so.{}", major);
 }

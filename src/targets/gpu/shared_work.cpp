@@ -14,7 +14,7 @@ struct FailedOnGpu {
 };
 
 // A routine has no state of its own, so it finds the chain's through the thread.
-thread_local Workspace* current_workspace = nullptr;
+thread_local Carrier* current_carrier = nullptr;
 
 // In a mailbox every element starts a word.
 void copy_elements(void* to, size_t to_step, const void* from, size_t from_step, size_t count) {
@@ -31,26 +31,39 @@ void copy_elements(void* to, size_t to_step, const void* from, size_t from_step,
 // Each buffer's dims are its length, and the bytes of an element.
 void launch(std::span<const ir::Operand> operands, std::span<const ir::Operand> results) {
   const int route = *static_cast<const int32_t*>(operands.front().elements);
-  Workspace& workspace = *current_workspace;
-  double* in = workspace.inbox(route, 0).data();
+  double* in = current_carrier->inbox(route).data();
   for (const auto& [elements, dims] : operands.subspan(1)) {
     copy_elements(in, sizeof(double), elements, dims[1], dims[0]);
     in += dims[0];
   }
-  workspace.run(route, 1);
-  if (ir::SitePtr site = workspace.failure(route, 0)) throw FailedOnGpu{std::move(site)};
-  const double* out = workspace.outbox(route, 0).data();
+  const Carrier::Arrival arrival = current_carrier->take(route);
+  if (arrival.failure) throw FailedOnGpu{arrival.failure};
+  const double* out = arrival.outbox.data();
   for (const auto& [elements, dims] : results) {
     copy_elements(elements, dims[1], out, sizeof(double), dims[0]);
     out += dims[0];
   }
 }
 
+class ResidentCarrier final : public Carrier {
+ public:
+  explicit ResidentCarrier(const Installation& installation) : workspace_(installation, 1) {}
+
+  std::span<double> inbox(int route) override { return workspace_.inbox(route, 0); }
+  Arrival take(int route) override {
+    workspace_.run(route, 1);
+    return {workspace_.outbox(route, 0), workspace_.failure(route, 0)};
+  }
+
+ private:
+  Workspace workspace_;
+};
+
 class SharedBatch : public Batch {
  public:
   SharedBatch(const Executable& host, const Installation& installation, int slots) {
     for (int slot = 0; slot < slots; ++slot) chains_.push_back(host.open(1));
-    for (int k = 0; k < std::min(slots, available_cores()); ++k) workspaces_.emplace_back(installation, 1);
+    for (int k = 0; k < std::min(slots, available_cores()); ++k) carriers_.emplace_back(installation);
   }
 
   std::span<double> input(int slot) override { return chains_[slot]->input(0); }
@@ -58,22 +71,15 @@ class SharedBatch : public Batch {
   ir::Runtime& runtime(int slot) override { return chains_[slot]->runtime(0); }
 
   void run(int count) override {
-    const int threads = std::min<int>(count, workspaces_.size());
+    const int threads = std::min<int>(count, carriers_.size());
     run_on_threads(threads, [&](int thread) {
-      current_workspace = &workspaces_[thread];
-      for (int slot = thread; slot < count; slot += threads) {
-        try {
-          chains_[slot]->run(1);
-        } catch (const FailedOnGpu& failed) {
-          runtime(slot).failure = {failed.site};
-        }
-      }
+      for (int slot = thread; slot < count; slot += threads) carriers_[thread].run(*chains_[slot]);
     });
   }
 
  private:
   std::vector<std::unique_ptr<Batch>> chains_;
-  std::vector<Workspace> workspaces_;
+  std::vector<ResidentCarrier> carriers_;
 };
 
 class SharedExecutable : public Executable {
@@ -93,6 +99,15 @@ class SharedExecutable : public Executable {
 }  // namespace
 
 const ir::Routine kLaunch{.name = "launch", .run = launch};
+
+void Carrier::run(Batch& chain) {
+  current_carrier = this;
+  try {
+    chain.run(1);
+  } catch (const FailedOnGpu& failed) {
+    chain.runtime(0).failure = {failed.site};
+  }
+}
 
 std::unique_ptr<Executable> share_work(std::unique_ptr<Executable> host,
                                        std::unique_ptr<Installation> installation) {

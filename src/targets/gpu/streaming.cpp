@@ -4,7 +4,9 @@
 #include <cstring>
 
 #include "support/threads.hpp"
+#include "targets/cpu/cpu_device.hpp"
 #include "targets/gpu/rounds.hpp"
+#include "targets/gpu/shared_work.hpp"
 #include "targets/gpu/workspace.hpp"
 
 namespace stanpede::targets::gpu {
@@ -14,10 +16,11 @@ constexpr int kLanes = 2;
 constexpr int kMostSlices = 4096;
 
 struct Slice {
-  Route route;
+  std::vector<Route> routes;
   std::vector<ir::SitePtr> sites;
   std::shared_ptr<const Module> module;
   std::unique_ptr<Memory> feed;
+  std::unique_ptr<Executable> host;  // if there is none, the one route is the whole of the slice's program
 };
 
 // The device's memory for one slice at a time.
@@ -31,72 +34,166 @@ struct Lane {
   std::unique_ptr<Memory> data, work, inbox, outbox;
 };
 
+// One slice's way through its lane, for each run of a batch.
+class Passage {
+ public:
+  struct Result {
+    std::span<const double> output;
+    std::optional<ir::Failure> failure;
+  };
+
+  Passage(Driver& driver, const Slice& slice, const Lane& lane)
+      : slice_(slice), lane_(lane), driver_(driver) {}
+  virtual ~Passage() = default;
+
+  // Starts the copy of the data, and whatever can follow it unattended. `points` holds `count` of them.
+  virtual void start(std::span<const double> points, int count) = 0;
+  void finish() { trip_->finish(); }
+  // For each slot in turn, after `finish`.
+  virtual Result result(int slot, std::span<const double> point, const ir::Runtime& runtime) = 0;
+
+ protected:
+  std::unique_ptr<Trip> prepare(const Route& route, int chains, Memory* feed) const {
+    return driver_.prepare(along(route, {.module = slice_.module.get(),
+                                         .data = lane_.data.get(),
+                                         .work = lane_.work.get(),
+                                         .inbox = lane_.inbox.get(),
+                                         .outbox = lane_.outbox.get(),
+                                         .chains = chains,
+                                         .feed = feed}));
+  }
+  std::span<const double> outbox(const Route& route, int slot) const {
+    return lane_.outbox->host().subspan(slot * route.words_out, route.words_out);
+  }
+
+  const Slice& slice_;
+  const Lane& lane_;
+  std::unique_ptr<Trip> trip_;
+
+ private:
+  Driver& driver_;
+};
+
+// One trip copies the data and serves all chains.
+class DirectPassage final : public Passage {
+ public:
+  using Passage::Passage;
+
+  void start(std::span<const double> points, int count) override {
+    if (count != chains_) trip_ = prepare(slice_.routes[0], count, slice_.feed.get());
+    chains_ = count;
+    std::ranges::copy(points, lane_.inbox->host().begin());
+    trip_->start();
+  }
+
+  Result result(int slot, std::span<const double> /*point*/, const ir::Runtime& /*runtime*/) override {
+    Result result{outbox(slice_.routes[0], slot)};
+    if (ir::SitePtr site = failure_in(result.output, slice_.sites)) result.failure = {std::move(site)};
+    return result;
+  }
+
+ private:
+  int chains_ = 0;
+};
+
+// One trip copies the data. Then each chain runs on the host, and makes its own trips.
+class HostedPassage final : public Passage, private Carrier {
+ public:
+  HostedPassage(Driver& driver, const Slice& slice, const Lane& lane)
+      : Passage(driver, slice, lane), chain_(slice.host->open(1)) {
+    trip_ = prepare({.words_out = 1}, 1, slice.feed.get());
+    for (const Route& route : slice.routes) trips_.push_back(prepare(route, 1, nullptr));
+  }
+
+  void start(std::span<const double> /*points*/, int /*count*/) override { trip_->start(); }
+
+  Result result(int /*slot*/, std::span<const double> point, const ir::Runtime& runtime) override {
+    std::ranges::copy(point, chain_->input(0).begin());
+    chain_->runtime(0).output = runtime.output;
+    run(*chain_);
+    return {chain_->output(0), chain_->runtime(0).failure};
+  }
+
+ private:
+  std::span<double> inbox(int /*route*/) override { return lane_.inbox->host(); }
+
+  Arrival take(int route) override {
+    trips_[route]->start();
+    trips_[route]->finish();
+    const std::span<const double> box = outbox(slice_.routes[route], 0);
+    return {box, failure_in(box, slice_.sites)};
+  }
+
+  std::unique_ptr<Batch> chain_;
+  std::vector<std::unique_ptr<Trip>> trips_;  // by route
+};
+
+// Of one chain, in reals.
+struct Sizes {
+  size_t input;
+  size_t output;
+};
+
 class StreamedBatch final : public Batch {
  public:
-  StreamedBatch(Driver& driver, const std::vector<Slice>& slices, const Footing& footing, int slots)
-      : driver_(driver), slices_(slices), footing_(footing), sums_(slots * footing.out), runtimes_(slots) {
+  StreamedBatch(Driver& driver, const std::vector<Slice>& slices, const Footing& footing, Sizes sizes,
+                int slots)
+      : sizes_(sizes), points_(slots * sizes.input), sums_(slots * sizes.output), runtimes_(slots) {
     for (int k = 0; k < kLanes; ++k) lanes_.emplace_back(driver, footing, slots);
+    for (const Slice& slice : slices) {
+      const Lane& lane = lanes_[passages_.size() % kLanes];
+      if (slice.host) {
+        passages_.push_back(std::make_unique<HostedPassage>(driver, slice, lane));
+      } else {
+        passages_.push_back(std::make_unique<DirectPassage>(driver, slice, lane));
+      }
+    }
   }
 
   std::span<double> input(int slot) override {
-    return lanes_[0].inbox->host().subspan(slot * footing_.in, footing_.in);
+    return std::span(points_).subspan(slot * sizes_.input, sizes_.input);
   }
   std::span<const double> output(int slot) override {
-    return std::span(sums_).subspan(slot * footing_.out, footing_.out - 1);
+    return std::span(sums_).subspan(slot * sizes_.output, sizes_.output);
   }
   ir::Runtime& runtime(int slot) override { return runtimes_[slot]; }
 
   void run(int count) override {
     if (count == 0) return;
-    const std::vector<std::unique_ptr<Trip>>& trips = trips_for(count);
-    std::ranges::copy(lanes_[0].inbox->host().first(count * footing_.in), lanes_[1].inbox->host().begin());
-    std::fill_n(sums_.begin(), count * footing_.out, 0.0);
+    std::fill_n(sums_.begin(), count * sizes_.output, 0.0);
     for (int slot = 0; slot < count; ++slot) runtimes_[slot].reset();
-    for (size_t k = 0; k < trips.size() + kLanes; ++k) {
-      if (k >= kLanes) {
-        trips[k - kLanes]->finish();
-        collect(k - kLanes, count);
-      }
-      if (k < trips.size()) trips[k]->start();
+    for (size_t k = 0; k < passages_.size() + kLanes; ++k) {
+      if (k >= kLanes) collect(*passages_[k - kLanes], count);
+      if (k < passages_.size()) passages_[k]->start(std::span(points_).first(count * sizes_.input), count);
     }
   }
 
  private:
-  const std::vector<std::unique_ptr<Trip>>& trips_for(int count) {
-    std::vector<std::unique_ptr<Trip>>& trips = trips_[count];
-    for (size_t k = trips.size(); k < slices_.size(); ++k) {
-      const Lane& lane = lanes_[k % kLanes];
-      trips.push_back(driver_.prepare(along(slices_[k].route, {.module = slices_[k].module.get(),
-                                                               .data = lane.data.get(),
-                                                               .work = lane.work.get(),
-                                                               .inbox = lane.inbox.get(),
-                                                               .outbox = lane.outbox.get(),
-                                                               .chains = count,
-                                                               .feed = slices_[k].feed.get()})));
-    }
-    return trips;
-  }
-
-  void collect(size_t k, int count) {
+  void collect(Passage& passage, int count) {
+    passage.finish();
     for (int slot = 0; slot < count; ++slot) {
-      const auto box = lanes_[k % kLanes].outbox->host().subspan(slot * footing_.out, footing_.out);
-      double* sum = &sums_[slot * footing_.out];
-      for (size_t i = 0; i + 1 < box.size(); ++i) sum[i] += box[i];
+      Passage::Result part = passage.result(slot, input(slot), runtimes_[slot]);
+      double* sum = &sums_[slot * sizes_.output];
+      for (size_t i = 0; i < sizes_.output; ++i) sum[i] += part.output[i];
       // A fault in the program outranks a rejection.
       std::optional<ir::Failure>& failure = runtimes_[slot].failure;
-      ir::SitePtr site = failure_in(box, slices_[k].sites);
-      if (site && (!failure || failure->site->kind == ir::Site::Kind::Reject)) failure = {std::move(site)};
+      if (part.failure && (!failure || failure->site->kind == ir::Site::Kind::Reject))
+        failure = std::move(part.failure);
     }
   }
 
-  Driver& driver_;
-  const std::vector<Slice>& slices_;
-  Footing footing_;
+  Sizes sizes_;
   std::vector<Lane> lanes_;
-  std::map<int, std::vector<std::unique_ptr<Trip>>> trips_;  // by the number of chains
+  std::vector<std::unique_ptr<Passage>> passages_;
+  std::vector<double> points_;
   std::vector<double> sums_;
   std::vector<ir::Runtime> runtimes_;
 };
+
+Sizes sizes_of(const Translation& slice) {
+  if (slice.host) return {size_t(slice.host->input_size), size_t(slice.host->output_size)};
+  return {size_t(slice.routes[0].words_in), size_t(slice.routes[0].words_out - 1)};
+}
 
 // By their sources. Slices of one length have the same kernels, unless they scatter.
 std::map<std::string, std::shared_ptr<const Module>> compile_each(Driver& driver,
@@ -116,26 +213,28 @@ std::map<std::string, std::shared_ptr<const Module>> compile_each(Driver& driver
 class Streamed final : public Executable {
  public:
   Streamed(std::shared_ptr<Driver> driver, std::vector<Translation> translations, const Footing& footing)
-      : driver_(std::move(driver)), footing_(footing) {
+      : driver_(std::move(driver)), footing_(footing), sizes_(sizes_of(translations.front())) {
     const auto modules = compile_each(*driver_, translations);
     for (Translation& translation : translations) {
       std::unique_ptr<Memory> feed = driver_->allocate_feed(translation.data.words() + 1);
       for (const auto& [tensor, offset, bytes] : translation.data.entries()) {
         if (bytes > 0) std::memcpy(&feed->host()[offset], tensor->bytes(), bytes);
       }
-      slices_.push_back({translation.routes[0], std::move(translation.sites), modules.at(translation.source),
-                         std::move(feed)});
+      slices_.push_back({std::move(translation.routes), std::move(translation.sites),
+                         modules.at(translation.source), std::move(feed),
+                         translation.host ? open_cpu()->compile(std::move(*translation.host), {}) : nullptr});
       translation = {};
     }
   }
 
   std::unique_ptr<Batch> open(int slots) const override {
-    return std::make_unique<StreamedBatch>(*driver_, slices_, footing_, slots);
+    return std::make_unique<StreamedBatch>(*driver_, slices_, footing_, sizes_, slots);
   }
 
  private:
   std::shared_ptr<Driver> driver_;
   Footing footing_;
+  Sizes sizes_;
   std::vector<Slice> slices_;
 };
 
@@ -155,8 +254,6 @@ std::unique_ptr<Executable> stream_in_slices(std::shared_ptr<Driver> driver, con
     Footing footing;
     do {
       footing.cover(slices.emplace_back(slice(static_cast<int>(slices.size()), count)));
-      if (slices.back().host)
-        budget.refuse(whole, 1, "part of it runs on the host, so its data cannot be streamed");
     } while (budget.chains_at_once(footing, kLanes) > 0 && std::ssize(slices) < count);
 
     if (const int chains = budget.chains_at_once(footing, kLanes); chains > 0) {

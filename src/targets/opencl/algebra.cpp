@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "support/errors.hpp"
-#include "support/shared_library.hpp"
+#include "targets/installation.hpp"
 
 namespace stanpede::targets::opencl {
 namespace {
@@ -34,7 +34,7 @@ struct ClBlast {
 const ClBlast& clblast() {
   static const ClBlast functions = [] {
     ClBlast found;
-    if (const auto library = SharedLibrary::open("libclblast.so.1")) {
+    if (const auto library = search_for_library("libclblast.so.1", Places::Toolkits).library) {
       library->bind(found.batched_product, "CLBlastDgemmStridedBatched");
       library->bind(found.product, "CLBlastDgemm");
     }

@@ -10,6 +10,7 @@
 #include "support/files.hpp"
 #include "targets/cuda/cards.hpp"
 #include "targets/installation.hpp"
+#include "targets/opencl/icd.hpp"
 
 namespace stanpede::targets::opencl {
 namespace {
@@ -63,24 +64,24 @@ DeviceInfo describe(cl_device_id device, std::string id) {
 }
 
 // Empty unless NVIDIA's driver is there.
-std::string how_to_register_nvidia() {
+std::string why_nvidia_lists_no_card() {
   const LibrarySearch nvidia = search_for_library(kNvidiaDriver, Places::Drivers);
   if (!nvidia.library) return {};
+  if (std::getenv("OCL_ICD_VENDORS") != nullptr)
+    return "NVIDIA's OpenCL driver is installed, but OCL_ICD_VENDORS leaves it out. Unset that to use it.";
   return fmt::format(
-      "NVIDIA's OpenCL driver is installed, but lists no card, most likely because its ICD file is "
-      "missing. An administrator should put the line `{}` in /etc/OpenCL/vendors/nvidia.icd. "
-      "`--device cuda` does not need it.",
+      "NVIDIA's OpenCL driver ({}) is installed, but finds no card. If `nvidia-smi` fails too, an "
+      "administrator should reinstall the driver; on a cluster, ask for a GPU.",
       nvidia.library->path());
 }
 
-// The loader knows a driver only by an ICD file, which holds the name of the driver's library.
 std::string why_no_devices() {
   const char* chosen = std::getenv("OCL_ICD_VENDORS");
   const std::string folder = chosen != nullptr ? chosen : "/etc/OpenCL/vendors";
   const std::vector<std::string> files = paths_matching(join_path(folder, "*.icd"));
   for (const std::string& file : files) {
-    std::string library = read_text_file(file);
-    library.erase(library.find_last_not_of(" \r\n") + 1);
+    const std::string library = library_named_in(file);
+    if (library.empty()) return file + " is empty, or this account may not read it. It should name a driver.";
     if (SharedLibrary::open(library)) continue;
     return fmt::format(
         "{} names a driver that cannot be loaded ({}). Reinstall the package that it came with.", file,
@@ -95,7 +96,7 @@ std::string why_no_devices() {
   }
   if (chosen != nullptr)
     return fmt::format("OCL_ICD_VENDORS is \"{}\", which holds no ICD file. Unset it.", folder);
-  if (std::string advice = how_to_register_nvidia(); !advice.empty()) return advice;
+  if (std::string advice = why_nvidia_lists_no_card(); !advice.empty()) return advice;
   return fmt::format(
       "There is no ICD file in {}. Install your card's OpenCL driver: nvidia-opencl-icd, "
       "intel-opencl-icd or AMD's ROCm.",
@@ -105,15 +106,12 @@ std::string why_no_devices() {
 }  // namespace
 
 std::vector<Found> find_devices() {
-  cl_uint count = 0;
-  api().clGetPlatformIDs(0, nullptr, &count);
-  std::vector<cl_platform_id> platforms(count);
-  if (count > 0) check(api().clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
   std::vector<Found> found;
-  for (size_t p = 0; p < platforms.size(); ++p) {
-    if (api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
+  for (size_t p = 0; p < platforms().size(); ++p) {
+    cl_uint count = 0;
+    if (api().clGetDeviceIDs(platforms()[p], CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
     std::vector<cl_device_id> devices(count);
-    check(api().clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
+    check(api().clGetDeviceIDs(platforms()[p], CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
           "list its devices");
     for (size_t d = 0; d < devices.size(); ++d) {
       found.push_back({devices[d], describe(devices[d], fmt::format("opencl:{}:{}", p, d))});
@@ -127,7 +125,7 @@ std::vector<DeviceInfo> list_all() {
   std::vector<DeviceInfo> infos;
   for (Found& found : find_devices()) infos.push_back(std::move(found.info));
   if (std::ranges::all_of(infos, &std::string::empty, &DeviceInfo::pci_address)) {
-    const std::string advice = how_to_register_nvidia();
+    const std::string advice = why_nvidia_lists_no_card();
     if (!advice.empty())
       infos.push_back({.id = "opencl", .name = "NVIDIA", .usable = false, .reason = advice});
   }
