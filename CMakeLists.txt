@@ -20,6 +20,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 include(cmake/components.cmake)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+include(cmake/distribution.cmake)
 
 # In dependency order: a folder may use only those before it.
 foreach(folder support syntax library ir lower passes targets io inference model fitting report cmdstan cli python)
@@ -27,8 +28,11 @@ foreach(folder support syntax library ir lower passes targets io inference model
     add_subdirectory(src/${folder})
   endif()
 endforeach()
+install_with_libraries(stanpede program bin ../lib/stanpede share/doc/stanpede)
 
-find_package(GTest QUIET)
+if(NOT SKBUILD AND NOT STANPEDE_TOOLCHAIN)
+  find_package(GTest QUIET)
+endif()
 if(GTest_FOUND)
   enable_testing()
   add_subdirectory(tests)

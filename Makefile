@@ -1,8 +1,11 @@
 # make        builds build/stanpede
 # make demo   also fits an example
 # make test   also runs the tests
+# make dist   leaves an archive in dist/ that runs on any Linux with glibc 2.28
+# make wheels leaves Python wheels there, for the same systems
 #
-# Each first installs the Debian or Ubuntu packages that it lacks; PACKAGES=no turns that off.
+# The first three install the Debian or Ubuntu packages that they lack; PACKAGES=no turns that off.
+# The last two take their tools from conda-forge, without admin rights.
 # The build itself is CMake's: CC and CXX choose the compiler, and BUILD the folder.
 
 BUILD ?= build
@@ -11,7 +14,7 @@ PACKAGES ?= yes
 install_packages = $(if $(filter yes,$(PACKAGES)),@scripts/install-packages $(1))
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING
 
-.PHONY: all demo test clean
+.PHONY: all demo test dist wheels clean
 .NOTPARALLEL:
 
 all:
@@ -28,6 +31,12 @@ test:
 	$(configure)
 	cmake --build $(BUILD) --target stanpede tests
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
+
+dist:
+	scripts/make-portable archive
+
+wheels:
+	scripts/make-portable wheels
 
 clean:
 	rm -rf $(BUILD)

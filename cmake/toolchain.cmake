@@ -1,5 +1,26 @@
-# Unless the caller names others, takes the tools that build fastest: clang 19, lld and ccache, where present.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# pip has no right to install Debian's packages. Where some are missing, it builds with conda-forge's.
+if(SKBUILD AND NOT DEFINED STANPEDE_TOOLCHAIN)
+  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/../scripts/install-packages --check build RESULT_VARIABLE lacking)
+  if(lacking)
+    execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/../scripts/portable-toolchain OUTPUT_VARIABLE STANPEDE_TOOLCHAIN
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+endif()
+
+# -DSTANPEDE_TOOLCHAIN=FOLDER takes every tool and library from what scripts/portable-toolchain has made. The result
+# needs only glibc 2.28. Otherwise, unless the caller names others, this takes the tools that build fastest.
+if(STANPEDE_TOOLCHAIN)
+  set(CMAKE_C_COMPILER ${STANPEDE_TOOLCHAIN}/bin/clang)
+  set(CMAKE_CXX_COMPILER ${STANPEDE_TOOLCHAIN}/bin/clang++)
+  set(LLVM_CONFIG ${STANPEDE_TOOLCHAIN}/bin/llvm-config)
+  list(PREPEND CMAKE_PREFIX_PATH ${STANPEDE_TOOLCHAIN})
+  set(CMAKE_CXX_FLAGS_INIT "-isystem ${STANPEDE_TOOLCHAIN}/include -ffunction-sections -fdata-sections")
+  foreach(kind EXE MODULE)
+    set(CMAKE_${kind}_LINKER_FLAGS_INIT "-fuse-ld=lld -static-libstdc++ -static-libgcc -Wl,--gc-sections")
+  endforeach()
+  set(ZLIB_LIBRARY ${STANPEDE_TOOLCHAIN}/lib/libz.a)
+  set(ZSTD_LIBRARY ${STANPEDE_TOOLCHAIN}/lib/libzstd.a)
+elseif(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   find_program(CLANG clang-19)
   find_program(CLANGXX clang++-19)
   find_program(LLD ld.lld-19)
@@ -8,6 +29,7 @@ if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
     set(CMAKE_CXX_COMPILER ${CLANGXX})
     if(LLD)
       set(CMAKE_EXE_LINKER_FLAGS_INIT -fuse-ld=lld-19)
+      set(CMAKE_MODULE_LINKER_FLAGS_INIT -fuse-ld=lld-19)
     endif()
   endif()
 endif()

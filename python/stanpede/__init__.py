@@ -1,0 +1,31 @@
+"""Fit unmodified Stan programs on GPUs and SIMD CPU threads.
+
+>>> fit = stanpede.sample("model.stan", data={"N": 3, "y": [1, 0, 1]}, seed=1)
+>>> fit["theta"].mean()
+"""
+
+from _stanpede import engine as _engine
+from stanpede._algorithms import diagnose, generate, laplace, optimize, pathfinder, sample, variational
+from stanpede._cmdstanpy import use_with_cmdstanpy
+from stanpede._errors import DeviceError, FitWarning, ModelError
+from stanpede._fit import Fit, Optimum
+from stanpede._model import Model
+
+__version__ = _engine.version()
+
+__all__ = [
+    "DeviceError",
+    "Fit",
+    "FitWarning",
+    "Model",
+    "ModelError",
+    "Optimum",
+    "diagnose",
+    "generate",
+    "laplace",
+    "optimize",
+    "pathfinder",
+    "sample",
+    "use_with_cmdstanpy",
+    "variational",
+]

@@ -1,0 +1,97 @@
+"""What the algorithms share: their model, seed, starts and variables, and the way from a run to a result."""
+
+import numbers
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from _stanpede import engine
+from stanpede._errors import FitWarning, decode, whole_number
+from stanpede._fit import Fit, Optimum, Table
+from stanpede._model import MOST_SEED, Model
+from stanpede._values import Path, Values, for_engine
+from stanpede._watching import watch
+
+Init: TypeAlias = float | Values | Sequence[Values] | Fit | Optimum
+Names: TypeAlias = str | Sequence[str]
+Answer = TypeVar("Answer")
+Result = TypeVar("Result", Fit, Optimum)
+
+
+class Call:
+    def __init__(
+        self,
+        model: Model | Path,
+        data: Values | None,
+        *,
+        seed: int | None,
+        device: str | None,
+        threads: int | None,
+        chains: int,
+    ) -> None:
+        self.seed = engine.fresh_seed() if seed is None else whole_number("seed", seed, 0, MOST_SEED)
+        if not isinstance(model, Model):
+            model = Model(model, data, device=device or "auto", chains=chains, threads=threads, seed=self.seed)
+        elif any(given is not None for given in (data, device, threads)):
+            raise TypeError("a Model has its data, device and threads already: give them to Model(...)")
+        self.model = model
+        self.variables = model._variables
+        self._settings: dict[str, object] = {"seed": self.seed, "radius": 2.0, "starts": [], "earlier": None}
+        self._run = engine.Run()
+        self._interrupt: KeyboardInterrupt | None = None
+
+    def start_from(self, init: Init | None, count: int) -> None:
+        if init is None:
+            return
+        if isinstance(init, numbers.Real):
+            if not 0 <= float(init) < np.inf:
+                raise ValueError(f"init must not be negative or infinite, but is {init}")
+            self._settings["radius"] = float(init)
+            return
+        if isinstance(init, Fit):
+            self.take_draws(init)
+            return
+        starts: Sequence[Any] = init if isinstance(init, Sequence) and not isinstance(init, str) else [init]
+        if len(starts) not in (1, count):
+            raise ValueError(f"init must have one set of values, or {count}, but has {len(starts)}")
+        self._settings["starts"] = [for_engine("init", values) for values in starts]
+
+    def take_draws(self, result: Fit | Optimum) -> None:
+        self._settings["earlier"] = result._table.held()
+
+    def choose(self, keep: Names | None, drop: Names) -> None:
+        known = [variable.name for variable in self.variables]
+        kept, dropped = ([names] if isinstance(names, str) else names for names in (known if keep is None else keep, drop))
+        if unknown := [name for name in (*kept, *dropped) if name not in known]:
+            raise ValueError(f"there is no variable {unknown[0]!r} to keep or drop; there are {', '.join(known)}")
+        self.variables = [each for each in self.variables if each.name in kept and each.name not in dropped]
+
+    def run(
+        self,
+        algorithm: Callable[[engine.Model, engine.Run, Mapping[str, object]], Answer],
+        title: str,
+        progress: bool | None,
+        **settings: object,
+    ) -> Answer:
+        settings |= self._settings | {"keep": [variable.name for variable in self.variables]}
+        native = self.model._engine
+        answer, self._interrupt = watch(lambda: algorithm(native, self._run, settings), native, self._run, title, progress)
+        return answer
+
+    def result(self, kind: type[Result], *, is_markov: bool = False) -> Result:
+        """An interrupt that came before there was anything to give goes on to the caller."""
+        table = Table.of(self._run, self.variables)
+        if table is None:
+            raise self._interrupt or KeyboardInterrupt()
+        result = kind(table, self.model._engine.device(), self.seed, self._interrupt is not None)
+        result.warnings = [decode(text) for text in self._run.warnings()]
+        draws = table.values.shape[1]
+        if result.interrupted:
+            result.warnings.insert(0, "the run was interrupted" + (f" after {draws} draws a chain" if kind is Fit else ""))
+        elif is_markov:
+            result.warnings[:0] = [decode(text) for text in table.summary[3]]
+        for text in result.warnings:
+            warnings.warn(text, FitWarning, stacklevel=3)
+        return result

@@ -1,0 +1,125 @@
+"""A Stan program with its data."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from _stanpede import engine
+from stanpede._errors import ModelError, decode, whole_number
+from stanpede._values import Path, Reals, Values, for_engine
+from stanpede._variables import Variable, shape, split_columns
+
+MOST_SEED = 2**32 - 1
+MOST_CHAINS = 100_000
+
+
+class Model:
+    """A Stan program with its data, compiled once for any number of fits and gradients.
+
+    Args:
+        file: The program's path.
+        data: A dictionary of numbers, lists, NumPy arrays or pandas columns, or the path of a JSON or R dump file.
+        code: The program's text, in place of `file`.
+        device: "auto", "cpu", "cuda[:N]" or "opencl[:PLATFORM:DEVICE]".
+        chains: How many points will be evaluated together, for the choice of device.
+        threads: The most threads to use. The default is all usable cores.
+        seed: For random numbers in transformed data.
+    """
+
+    __module__ = "stanpede"
+
+    def __init__(
+        self,
+        file: Path | None = None,
+        data: Values | None = None,
+        *,
+        code: str | None = None,
+        device: str = "auto",
+        chains: int = 4,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        if (file is None) == (code is None):
+            raise TypeError("give either a file or code=...")
+        if isinstance(file, str) and "{" in file and ("\n" in file or not os.path.exists(file)):
+            raise ValueError("the file's name looks like a Stan program: give its text as Model(code=...)")
+        self._chains = whole_number("chains", chains, 1, MOST_CHAINS)
+        self._threads = engine.available_cores() if threads is None else whole_number("threads", threads, 1, 4096)
+        self._engine = engine.Model(
+            b"<code>" if file is None else os.fsencode(file),
+            code,
+            None if data is None else for_engine("data", data),
+            device,
+            whole_number("seed", seed, 0, MOST_SEED),
+            self._chains,
+            self._threads,
+        )
+        self._variables = [Variable.from_engine(fields) for fields in self._engine.variables()]
+        self._densities: dict[tuple[bool, bool], engine.Density] = {}
+        self._show_printed()
+
+    @property
+    def dimension(self) -> int:
+        """The length of an unconstrained point."""
+        return self._engine.dimension()
+
+    def log_density_gradient(
+        self, points: ArrayLike, *, jacobian: bool = True, propto: bool = True
+    ) -> tuple[Any, Reals]:
+        """The log density and its gradient, at one unconstrained point or at each of an array's rows.
+
+        `propto` drops the constants of `~` and `_lupdf` terms. If the program rejects a single point, this raises
+        ModelError. In a batch such a point has a log density of -inf, and NaN for its gradient.
+        """
+        rows, outer = self._rows(points)
+        form = (bool(jacobian), bool(propto))
+        if form not in self._densities:
+            self._densities[form] = engine.Density(self._engine, *form)
+        with self._printing():
+            log_densities, gradients = self._densities[form].evaluate(rows)
+            if outer:
+                return log_densities.reshape(outer), gradients.reshape(*outer, self.dimension)
+            if log_densities[0] == -np.inf and (reason := self._densities[form].explain_rejection(rows[0])):
+                raise ModelError(decode(reason))
+        return float(log_densities[0]), gradients[0]
+
+    def constrain(self, points: ArrayLike) -> dict[str, NDArray[Any]]:
+        """The parameters and transformed parameters, at one unconstrained point or at each of an array's rows."""
+        rows, outer = self._rows(points)
+        with self._printing():
+            values = self._engine.constrain(rows)
+        variables = [variable for variable in self._variables if variable.block != "generated quantities"]
+        parts = split_columns(variables, values.reshape(*outer, values.shape[-1]))
+        return {variable.name: shape(variable, columns) for variable, columns in parts}
+
+    def unconstrain(self, values: Values) -> Reals:
+        """The unconstrained point for a value of each parameter. Other names are ignored."""
+        return self._engine.unconstrain(for_engine("values", values))
+
+    def explain(self, *, measure: bool = False) -> str:
+        """What runs where, and why. `measure` adds the time of each kernel."""
+        with self._printing():
+            return decode(self._engine.explain(self._chains, bool(measure)))
+
+    def _rows(self, points: ArrayLike) -> tuple[Reals, tuple[int, ...]]:
+        array = np.asarray(points, dtype=np.float64, order="C")
+        if array.shape[-1:] != (self.dimension,):
+            raise ValueError(f"a point has {self.dimension} unconstrained values, but the shape is {array.shape}")
+        outer = array.shape[:-1]
+        return array.reshape(int(np.prod(outer)) if outer else 1, self.dimension), outer
+
+    def _show_printed(self) -> None:
+        if text := self._engine.take_printed():
+            sys.stderr.write(decode(text))
+
+    @contextmanager
+    def _printing(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._show_printed()

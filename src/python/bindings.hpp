@@ -1,0 +1,60 @@
+// The extension module _stanpede.engine. It is private: python/stanpede checks arguments, shapes results and
+// shows progress. The engine never calls back into Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/data_file.hpp"
+#include "model/model.hpp"
+
+namespace stanpede::python {
+
+namespace nb = nanobind;
+
+template <typename... Shape>
+using Given = nb::ndarray<const double, nb::c_contig, nb::device::cpu, Shape...>;
+using Array = nb::ndarray<nb::numpy, double>;
+
+// Takes over the values.
+Array make_array(std::vector<double> values, const std::vector<size_t>& shape);
+
+// Text crosses as bytes, since a program or a path need not be UTF-8.
+inline nb::bytes bytes_of(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+// Takes a file's path, or a dictionary with an array, or else a fault, for each name.
+io::DataFile read_values(nb::handle values, const std::string& name);
+
+// Runs work without the GIL, on a stack that is deep enough for the compiler.
+void run_released(const std::function<void()>& work);
+
+// A model, with the text that it has printed and Python has not yet shown.
+class BoundModel {
+ public:
+  BoundModel(const std::string& path, const std::optional<std::string>& code, io::DataFile data,
+             model::ModelOptions options);
+
+  const model::Model& model() const { return *model_; }
+  int threads() const { return threads_; }
+  void print(std::string_view text);
+  std::string take_printed();
+
+ private:
+  int threads_;
+  std::mutex mutex_;
+  std::string printed_;
+  std::unique_ptr<model::Model> model_;
+};
+
+void bind_model(nb::module_& module);
+void bind_algorithms(nb::module_& module);
+void bind_run(nb::module_& module);
+
+}  // namespace stanpede::python

@@ -1,0 +1,167 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "cli/explain.hpp"
+#include "fitting/loading.hpp"
+#include "inference/evaluator.hpp"
+#include "python/bindings.hpp"
+#include "support/errors.hpp"
+#include "syntax/load.hpp"
+#include "targets/device.hpp"
+
+namespace stanpede::python {
+namespace {
+
+using model::Variable;
+using Rows = Given<nb::ndim<2>>;
+
+// One form of a model's density. It keeps its batches, so that a call costs little more than its gradients.
+class BoundDensity {
+ public:
+  BoundDensity(const BoundModel& model, model::DensityForm form) {
+    run_released([&] { evaluator_.emplace(model.model().density(form), model.threads()); });
+  }
+
+  nb::tuple evaluate(const Rows& points) {
+    const size_t count = points.shape(0);
+    const size_t dimension = points.shape(1);
+    std::vector<double> log_densities(count);
+    std::vector<double> gradients(count * dimension, NAN);
+    {
+      const nb::gil_scoped_release released;
+      const std::scoped_lock lock(mutex_);
+      evaluator_->evaluate(
+          static_cast<int>(count),
+          [&](int k, std::span<double> point) {
+            std::copy_n(points.data() + k * dimension, dimension, point.begin());
+          },
+          [&](int k, const inference::Evaluation& result) {
+            log_densities[k] = result.log_density;
+            if (std::isfinite(result.log_density))
+              std::ranges::copy(result.gradient, gradients.data() + k * dimension);
+          });
+    }
+    return nb::make_tuple(make_array(std::move(log_densities), {count}),
+                          make_array(std::move(gradients), {count, dimension}));
+  }
+
+  nb::bytes explain_rejection(const Given<nb::ndim<1>>& point) const {
+    std::string reason;
+    run_released([&] { reason = evaluator_->density().explain_rejection({point.data(), point.size()}); });
+    return bytes_of(reason);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<inference::Evaluator> evaluator_;
+};
+
+// The columns of the parameters and transformed parameters, for each point.
+Array constrain(const BoundModel& bound, const Rows& points) {
+  const model::Keep keep = [](const Variable& v) { return v.block != Variable::Block::GeneratedQuantities; };
+  const size_t width = bound.model().columns(keep).size();
+  std::vector<double> rows(points.shape(0) * width);
+  run_released([&] {
+    const auto writer = bound.model().open_outputs(keep);
+    for (size_t k = 0; k < points.shape(0); ++k) {
+      const std::string rejection = writer->write({points.data() + k * points.shape(1), points.shape(1)}, 0,
+                                                  1, 0, std::span(rows).subspan(k * width, width));
+      if (!rejection.empty()) throw InputError(rejection);
+    }
+  });
+  return make_array(std::move(rows), {points.shape(0), width});
+}
+
+Array unconstrain(const BoundModel& bound, nb::handle values) {
+  const io::DataFile file = read_values(values, "values");
+  std::vector<double> point;
+  run_released([&] { point = bound.model().unconstrain(file); });
+  const size_t size = point.size();
+  return make_array(std::move(point), {size});
+}
+
+nb::bytes explain(const BoundModel& bound, int chains, bool measure) {
+  std::string text;
+  run_released([&] { text = cli::explain_text(bound.model(), chains, measure, bound.threads()); });
+  return bytes_of(text);
+}
+
+// The fields of python/stanpede/_variables.py's Variable.
+nb::tuple describe(const Variable& variable) {  // NOLINT(misc-no-recursion)
+  constexpr std::array kElements = {"int", "real", "complex", "tuple"};
+  constexpr std::array kBlocks = {"parameters", "transformed parameters", "generated quantities"};
+  nb::list members;
+  for (const Variable& member : variable.members) members.append(describe(member));
+  return nb::make_tuple(variable.name, kBlocks.at(static_cast<size_t>(variable.block)),
+                        kElements.at(static_cast<size_t>(variable.element)), variable.dims, variable.columns,
+                        members);
+}
+
+void construct(BoundModel* place, const nb::bytes& path, const std::optional<std::string>& code,
+               nb::handle data, const std::string& device, uint64_t seed, int chains, int threads) {
+  io::DataFile values = data.is_none() ? io::DataFile() : read_values(data, "data");
+  const std::string file = path.c_str();
+  run_released([&] {
+    new (place) BoundModel(
+        file, code, std::move(values),
+        {.device = device, .chains = chains, .cores = threads, .seed = seed, .density = std::nullopt});
+  });
+}
+
+}  // namespace
+
+BoundModel::BoundModel(const std::string& path, const std::optional<std::string>& code, io::DataFile data,
+                       model::ModelOptions options)
+    : threads_(options.cores) {
+  options.output = [this](std::string_view text) { print(text); };
+  std::vector<std::string> notes;
+  auto program =
+      code ? syntax::load_program(SourceFile{path, *code}, notes) : syntax::load_program(path, notes);
+  for (const std::string& note : notes) print(note + "\n");
+  model_ = fitting::load_model(std::move(program), std::move(data), options);
+}
+
+void BoundModel::print(std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  printed_ += text;
+}
+
+std::string BoundModel::take_printed() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(printed_, {});
+}
+
+void bind_model(nb::module_& module) {
+  nb::class_<BoundModel>(module, "Model")
+      .def("__init__", construct, nb::arg("path"), nb::arg("code").none(), nb::arg("data").none(),
+           nb::arg("device"), nb::arg("seed"), nb::arg("chains"), nb::arg("threads"))
+      .def("dimension", [](const BoundModel& bound) { return bound.model().dimension(); })
+      .def("device", [](const BoundModel& bound) { return bound.model().device().id; })
+      .def("variables",
+           [](const BoundModel& bound) {
+             nb::list variables;
+             for (const Variable& variable : bound.model().variables()) variables.append(describe(variable));
+             return variables;
+           })
+      .def("take_printed", [](BoundModel& bound) { return bytes_of(bound.take_printed()); })
+      .def("constrain", constrain)
+      .def("unconstrain", unconstrain)
+      .def("explain", explain);
+
+  nb::class_<BoundDensity>(module, "Density")
+      .def(
+          "__init__",
+          [](BoundDensity* place, const BoundModel& model, bool jacobian, bool drop_constants) {
+            new (place) BoundDensity(model, {.jacobian = jacobian, .drop_constants = drop_constants});
+          },
+          nb::keep_alive<1, 2>())
+      .def("evaluate", &BoundDensity::evaluate)
+      .def("explain_rejection", &BoundDensity::explain_rejection);
+}
+
+}  // namespace stanpede::python

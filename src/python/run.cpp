@@ -1,0 +1,89 @@
+#include "python/run.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "fitting/fit_summary.hpp"
+#include "python/bindings.hpp"
+
+namespace stanpede::python {
+namespace {
+
+nb::list texts_of(const std::vector<fitting::Warning>& warnings) {
+  nb::list texts;
+  for (const fitting::Warning& warning : warnings) texts.append(bytes_of(warning.text()));
+  return texts;
+}
+
+// A view of all rows, with how many in each chain come before the draws, and how many draws each has reached.
+nb::object rows_of(Run& run) {
+  if (run.table.chains().empty()) return nb::none();
+  const fitting::Layout& layout = run.table.layout();
+  const size_t rows = static_cast<size_t>(layout.warmup_rows) + layout.draws;
+  std::vector<int> draws;
+  for (const fitting::MemoryTable::Chain& chain : run.table.chains()) draws.push_back(chain.draws);
+  const Array values(run.table.values(), {run.table.chains().size(), rows, layout.columns.size()},
+                     nb::find(run));
+  return nb::make_tuple(values, layout.warmup_rows, draws);
+}
+
+// The fields of python/stanpede/_fit.py's Layout.
+nb::tuple layout_of(const Run& run) {
+  const fitting::Layout& layout = run.table.layout();
+  return nb::make_tuple(layout.columns, layout.own_columns, layout.start_groups, layout.max_depth);
+}
+
+// Fills the table of a run that has not run, from a fit that was cut or pickled.
+void restore(Run& run, const Given<nb::ndim<3>>& values, std::vector<std::string> columns, size_t own_columns,
+             int start_groups, int max_depth) {
+  const fitting::Layout layout{.columns = std::move(columns),
+                               .own_columns = own_columns,
+                               .chains = static_cast<int>(values.shape(0)),
+                               .draws = static_cast<int>(values.shape(1)),
+                               .start_groups = start_groups,
+                               .max_depth = max_depth};
+  run.table.begin(layout);
+  const double* next = values.data();
+  for (int chain = 0; chain < layout.chains; ++chain) {
+    for (int draw = 0; draw < layout.draws; ++draw, next += values.shape(2))
+      run.table.take_row({.chain = chain, .values = {next, values.shape(2)}});
+  }
+}
+
+// The columns' names, a row of figures for each, whether R-hat is nested, and the warnings.
+nb::tuple summarize(const Run& run, int threads) {
+  fitting::FitSummary fit;
+  run_released([&] { fit = fitting::summarize_fit(run.table.readers(), threads); });
+  constexpr size_t kFigures = 9;
+  nb::list names;
+  std::vector<double> figures;
+  for (const auto& [column, of] : fit.quantities) {
+    names.append(column);
+    const std::array<double, kFigures> row = {
+        of.mean,     of.mcse,     of.sd,
+        of.q5,       of.q50,      of.q95,
+        of.ess_bulk, of.ess_tail, fit.nested ? of.nested_r_hat : of.r_hat};
+    figures.insert(figures.end(), row.begin(), row.end());
+  }
+  return nb::make_tuple(names, make_array(std::move(figures), {fit.quantities.size(), kFigures}), fit.nested,
+                        texts_of(fitting::fit_warnings(fit, fitting::Spelling::Keywords)));
+}
+
+}  // namespace
+
+void bind_run(nb::module_& module) {
+  nb::class_<Run>(module, "Run")
+      .def(nb::init<>())
+      .def("stop", [](Run& run) { run.must_stop = true; })
+      .def("progress",
+           [](const Run& run) {
+             return nb::make_tuple(run.steps.load(), run.total_steps.load(), run.in_warmup.load());
+           })
+      .def("warnings", [](const Run& run) { return texts_of(run.warnings); })
+      .def("layout", layout_of)
+      .def("rows", rows_of)
+      .def("restore", restore)
+      .def("summarize", summarize);
+}
+
+}  // namespace stanpede::python

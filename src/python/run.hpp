@@ -1,0 +1,24 @@
+// One run of an algorithm. It works on one Python thread, while another watches it and may stop it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "fitting/memory_table.hpp"
+#include "fitting/warnings.hpp"
+
+namespace stanpede::python {
+
+struct Run {
+  std::atomic<bool> must_stop = false;
+  std::atomic<int64_t> steps = 0;
+  std::atomic<int64_t> total_steps = 0;  // 0 where that is not known
+  std::atomic<bool> in_warmup = false;
+
+  // These are read only once the run has ended.
+  fitting::MemoryTable table;
+  std::vector<fitting::Warning> warnings;
+};
+
+}  // namespace stanpede::python

@@ -1,0 +1,136 @@
+import decimal
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import stanpede
+
+BOUNDED = """parameters { real<lower=0> s; simplex[3] p; }
+transformed parameters { real twice = 2 * s; }
+model {
+  if (s > 100) reject("too large: ", s);
+  s ~ exponential(3);
+}
+"""
+
+
+def echo(declaration, value):
+    """What the program sees of x."""
+    code = f"data {{ {declaration} x; }} generated quantities {{ {declaration} y = x; }}"
+    model = stanpede.Model(code=code, data={"x": value, "unused": object(), "words": ["a", "b"]})
+    with pytest.warns(stanpede.FitWarning):
+        return stanpede.sample(model, chains=1, draws=1)["y"][0, 0]
+
+
+def test_gradients_of_one_point_and_of_a_batch(regression, data):
+    model = stanpede.Model(regression, data)
+    points = np.random.default_rng(2).normal(size=(2, 5, 3))
+    residuals = data["y"] - points @ data["x"].T
+    log_densities, gradients = model.log_density_gradient(points)
+    np.testing.assert_allclose(log_densities, -(residuals**2).sum(-1) / 2 - (points**2).sum(-1) / 200)
+    np.testing.assert_allclose(gradients, residuals @ data["x"] - points / 100)
+    log_density, gradient = model.log_density_gradient(points[1, 2].tolist())
+    assert (log_density, gradient.tolist()) == (log_densities[1, 2], gradients[1, 2].tolist())
+    with pytest.raises(ValueError, match="3 unconstrained values"):
+        model.log_density_gradient([1, 2])
+
+
+def test_forms_of_the_density():
+    model = stanpede.Model(code="parameters { real<lower=0> s; } model { s ~ exponential(3); }")
+    assert model.log_density_gradient([1])[0] == pytest.approx(1 - 3 * np.e)
+    assert model.log_density_gradient([1], jacobian=False, propto=False)[0] == pytest.approx(np.log(3) - 3 * np.e)
+
+
+def test_constrain_and_back():
+    model = stanpede.Model(code=BOUNDED)
+    point = model.unconstrain({"s": 2, "p": [0.2, 0.3, 0.5]})
+    assert point.shape == (model.dimension,) == (3,)
+    values = model.constrain(point)
+    assert (values["s"], values["twice"]) == pytest.approx((2, 4))
+    np.testing.assert_allclose(model.constrain([point, point])["p"], [[0.2, 0.3, 0.5]] * 2)
+    with pytest.raises(stanpede.ModelError, match="s"):
+        model.unconstrain({"s": -1, "p": [0.2, 0.3, 0.5]})
+
+
+def test_errors_carry_the_line(tmp_path):
+    model = stanpede.Model(code=BOUNDED)
+    with pytest.raises(stanpede.ModelError, match="too large") as rejection:
+        model.log_density_gradient([9, 0, 0])
+    assert pickle.loads(pickle.dumps(rejection.value)).line == 4
+    assert model.log_density_gradient([[9, 0, 0], [0, 0, 0]])[0][0] == -np.inf
+    path = tmp_path / "broken.stan"
+    path.write_bytes(b"parameters { real x; }\nmodel { y ~ normal(0, 1); } // caf\xe9")
+    with pytest.raises(stanpede.ModelError) as fault:
+        stanpede.Model(path)
+    assert (fault.value.file, fault.value.line) == (str(path), 2)
+
+
+def test_wrong_calls(regression, data):
+    with pytest.raises(ValueError, match="code="):
+        stanpede.Model(BOUNDED)
+    with pytest.raises(ValueError, match="opencl"):
+        stanpede.Model(code=BOUNDED, device="opencl:{0}:{0}")
+    with pytest.raises(stanpede.DeviceError):
+        stanpede.Model(code=BOUNDED, device="cuda:99")
+    with pytest.raises(TypeError, match="draws must be an integer"):
+        stanpede.sample(regression, data, draws=1.5)
+    with pytest.raises(TypeError, match="its data"):
+        stanpede.sample(stanpede.Model(regression, data), data)
+
+
+def test_explain_and_data_from_a_file(regression, data, tmp_path):
+    path = tmp_path / "data.json"
+    path.write_text(json.dumps({name: np.asarray(value).tolist() for name, value in data.items()}))
+    model = stanpede.Model(regression, path)
+    assert model.log_density_gradient([1, 2, 3])[0] == stanpede.Model(regression, data).log_density_gradient([1, 2, 3])[0]
+    assert "Device: cpu" in model.explain()
+
+
+GRID = [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "value", "seen"),
+    [
+        ("matrix[2, 3]", GRID, GRID),
+        ("matrix[2, 3]", np.asfortranarray(GRID, dtype=np.float32), GRID),
+        ("matrix[2, 3]", np.array(GRID, dtype=">i2")[::-1], GRID[::-1]),
+        ("matrix[2, 3]", pd.DataFrame(GRID).astype({1: float, 2: "Int64"}), GRID),
+        ("array[2] vector[3]", pd.Series(GRID), GRID),
+        ("array[2] int", pd.Series([True, False], index=[9, 3]), [1, 0]),
+        ("array[2] int", (3.0, np.uint8(4)), [3, 4]),
+        ("array[3] int", range(3), [0, 1, 2]),
+        ("vector[1]", [decimal.Decimal("0.5")], [0.5]),
+        ("real", np.float16(2), 2),
+        ("complex_vector[2]", [1j, 2], [1j, 2]),
+        ("array[2] tuple(int, real)", [(1, 0.5), (2, 1.5)], [(1, 0.5), (2, 1.5)]),
+        ("tuple(int, real)", {"1": 1, "2": 0.5}, (1, 0.5)),
+    ],
+)
+def test_data_in_any_container(declaration, value, seen):
+    assert echo(declaration, value).tolist() == seen
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ([1, None], r"missing value \(None\) at \[2\]"),
+        (pd.Series([1, None], dtype="Int64"), r"missing value \(NA\) at \[2\]"),
+        (np.ma.array([1, 2], mask=[1, 0]), r"missing value \(masked\) at \[1\]"),
+        (pd.Series([3, 5], dtype="category"), "codes"),
+        (pd.Series(["1", "2"]), "text"),
+        (["1", "2"], "text"),
+        ([[1], [1, 2]], "ragged"),
+        ([1, 2.5], "not an integer"),
+        ([1, 2**40], "outside the range"),
+        ([1, 2, 3], "of size 3"),
+        ({1, 2}, "holds set"),
+        (pd.to_datetime(["2020-01-01", "2020-01-02"]), "datetime"),
+    ],
+)
+def test_faulty_data_is_named(value, cause):
+    with pytest.raises(stanpede.ModelError, match=f"'x'.*{cause}|'x'.*\n.*{cause}"):
+        echo("array[2] int", value)
