@@ -18,6 +18,7 @@ std::vector<Command> all_commands() {
   commands.push_back(explain_command());
   commands.push_back(devices_command());
   commands.push_back(doctor_command());
+  commands.push_back(cmdstan_command());
   return commands;
 }
 

@@ -19,5 +19,6 @@ Command bench_command();
 Command explain_command();
 Command devices_command();
 Command doctor_command();
+Command cmdstan_command();
 
 }  // namespace stanpede::cli

@@ -84,7 +84,7 @@ const std::vector<double>& DataFile::values(const Wanted& wanted) const {
   const auto entry = variables_.find(wanted.name);
   if (entry == variables_.end()) {
     if (count == 0) return kNone;
-    fail(wanted, explain_absence(wanted.name));
+    throw MissingVariable(describe_fault(wanted, explain_absence(wanted.name)), wanted.name);
   }
   const Variable& found = entry->second;
   if (!found.fault.empty()) fail(wanted, "it " + found.fault);
@@ -112,10 +112,13 @@ std::string DataFile::explain_absence(const std::string& name) const {
   return "it is missing";
 }
 
+std::string DataFile::describe_fault(const Wanted& wanted, const std::string& found) const {
+  return fmt::format("{}{}'{}' is declared as {}{}, but {}", name_, name_.empty() ? "" : ": ", wanted.name,
+                     wanted.declared, wanted.dims.empty() ? "" : ", " + describe_size(wanted.dims), found);
+}
+
 void DataFile::fail(const Wanted& wanted, const std::string& found) const {
-  throw InputError(fmt::format("{}{}'{}' is declared as {}{}, but {}", name_, name_.empty() ? "" : ": ",
-                               wanted.name, wanted.declared,
-                               wanted.dims.empty() ? "" : ", " + describe_size(wanted.dims), found));
+  throw InputError(describe_fault(wanted, found));
 }
 
 PointsFile::PointsFile(std::string path)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/variable.hpp"
+#include "support/errors.hpp"
 
 namespace stanpede::io {
 
@@ -14,6 +15,15 @@ struct Wanted {
   std::string name;       // "x", or "x.2.1" for a tuple's member
   std::vector<int> dims;  // those of arrays around tuples come first; a complex number adds a last dim of 2
   std::string declared;   // for messages, such as "matrix[N, K]"
+};
+
+// CmdStan's clients tell this fault from the others.
+class MissingVariable : public InputError {
+ public:
+  MissingVariable(const std::string& message, std::string variable)
+      : InputError(message), name(std::move(variable)) {}
+
+  std::string name;
 };
 
 // Every fault is an InputError that names the file and the variable, with what was declared and what was
@@ -34,6 +44,7 @@ class DataFile {
  private:
   const std::vector<double>& values(const Wanted& wanted) const;
   std::string explain_absence(const std::string& name) const;
+  std::string describe_fault(const Wanted& wanted, const std::string& found) const;
   [[noreturn]] void fail(const Wanted& wanted, const std::string& found) const;
 
   std::string name_;

@@ -1,0 +1,1 @@
+stanpede_component(cmdstan stanpede_fitting)

@@ -1,0 +1,34 @@
+// A model's executable: a script that hands itself to stanpede, followed by the program. It is a stored
+// format.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stanpede::cmdstan {
+
+struct Executable {
+  std::string model_name;
+  std::string program;  // see pack_program
+  std::string stanc_flags;
+
+  // What make was told.
+  bool threads = false;
+  bool no_threads = false;  // STAN_THREADS was set, to false
+  bool mpi = false;
+  bool no_range_checks = false;
+  bool opencl = false;
+  std::string opencl_ids;  // "PLATFORM:DEVICE", or empty
+};
+
+// A script that runs a tool of stanpede's, with `arguments` (in sh's syntax) before its own. It tries the
+// `engines` in turn, then that of the folder in $CMDSTAN, then the one on PATH.
+std::string launcher_script(const std::vector<std::string>& engines, std::string_view arguments);
+
+std::string executable_text(const Executable& executable, const std::vector<std::string>& engines);
+
+// Throws InputError, which names `path`, for text that is damaged or of a later format.
+Executable parse_executable(std::string_view text, const std::string& path);
+
+}  // namespace stanpede::cmdstan

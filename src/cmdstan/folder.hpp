@@ -1,0 +1,21 @@
+// The folder that stands in for CmdStan's, and the work of its makefile.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stanpede::cmdstan {
+
+// The release whose behaviour clients may rely on.
+inline constexpr int kMajorVersion = 2;
+inline constexpr int kMinorVersion = 39;
+
+// Where a script from this folder looks for stanpede first: here, then wherever the folder's link leads by
+// then.
+std::vector<std::string> engine_places(const std::string& folder);
+
+// Builds the model that the makefile names in the environment. It runs in the folder.
+void make_model();
+
+}  // namespace stanpede::cmdstan

@@ -1,0 +1,113 @@
+// `make path/to/model`. Nothing is compiled yet, since that takes the data.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cmdstan/executable.hpp"
+#include "cmdstan/folder.hpp"
+#include "cmdstan/stanc.hpp"
+#include "cmdstan/text.hpp"
+#include "io/text.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/programs.hpp"
+#include "support/terminal.hpp"
+
+namespace stanpede::cmdstan {
+namespace {
+
+std::string from_make(const std::string& name) {
+  const char* value = std::getenv(("STANPEDE_MAKE_" + name).c_str());
+  return value ? value : "";
+}
+
+std::string setting(const std::string& name) { return std::string(io::trim_spaces(from_make(name))); }
+
+// To CmdStan any value is on, but whoever writes FALSE means off.
+bool is_on(const std::string& name) {
+  const std::string value = setting(name);
+  return !value.empty() && value != "0" && value != "false" && value != "False" && value != "FALSE";
+}
+
+bool assigns(std::string_view line, const std::string& name) {
+  const size_t equals = line.find_first_of("=#");
+  if (equals == std::string_view::npos || line[equals] == '#') return false;
+  const std::vector<std::string> words =
+      split_flags(line.substr(0, line.substr(0, equals).find_first_of(":?+")));
+  return !words.empty() && words.back() == name;
+}
+
+// The file and line that set a variable last.
+std::string origin_of(const std::string& name) {
+  std::string origin = "make's arguments or environment";
+  if (std::ranges::count(split_flags(from_make("FROM_FILES")), name) == 0) return origin;
+  for (const std::string& file : split_flags(from_make("MAKEFILE_LIST"))) {
+    if (!path_exists(file)) continue;
+    const std::vector<std::string> lines = split_at('\n', read_text_file(file));
+    for (size_t i = 0; i < lines.size(); ++i) {
+      if (assigns(lines[i], name)) origin = fmt::format("{}, line {}", absolute_path(file), i + 1);
+    }
+  }
+  return origin;
+}
+
+// A faulty id stops only a build that would use it, as in CmdStan.
+std::string opencl_id(const std::string& name, bool used) {
+  constexpr size_t kMostDigits = 6;
+  const std::string id = setting(name);
+  if (id.size() <= kMostDigits && id.find_first_not_of("0123456789") == std::string::npos) return id;
+  const std::string fault = fmt::format(
+      "{}: {} is {}, which is not a plain number. Write it as in {}=0. `stanpede devices` lists each device "
+      "as "
+      "opencl:PLATFORM:DEVICE.",
+      origin_of(name), name, io::quote_briefly(id), name);
+  if (used) throw InputError(fault);
+  write_error("Warning: " + fault + "\n");
+  return "";
+}
+
+std::string opencl_ids(bool used) {
+  const std::string platform = opencl_id("OPENCL_PLATFORM_ID", used);
+  const std::string device = opencl_id("OPENCL_DEVICE_ID", used);
+  if (!used || (platform.empty() && device.empty())) return "";
+  return (platform.empty() ? "0" : platform) + ":" + (device.empty() ? "0" : device);
+}
+
+void check_target(const std::string& target) {
+  if (!setting("USER_HEADER").empty()) {
+    throw InputError(
+        fmt::format("{}: a USER_HEADER needs Stan's C++, which stanpede does not use. Write its "
+                    "functions in Stan, or build this model with CmdStan.",
+                    origin_of("USER_HEADER")));
+  }
+  if (path_exists(target + ".stan")) return;
+  if (target.ends_with(".stan")) {
+    throw InputError(
+        fmt::format("name the executable to make, not the program: leave \".stan\" off '{}'", target));
+  }
+  if (target.ends_with(".hpp") || target.ends_with(".o") || target.ends_with(".so")) {
+    throw InputError(fmt::format("'{}' needs Stan's C++, which stanpede does not use", target));
+  }
+  throw InputError(fmt::format("there is no program '{}.stan'", absolute_path(target)));
+}
+
+}  // namespace
+
+void make_model() {
+  const std::string target = from_make("TARGET");
+  check_target(target);
+  Executable executable{.stanc_flags = setting("STANCFLAGS"),
+                        .threads = is_on("STAN_THREADS"),
+                        .no_threads = !is_on("STAN_THREADS") && !setting("STAN_THREADS").empty(),
+                        .mpi = is_on("STAN_MPI"),
+                        .no_range_checks = is_on("STAN_NO_RANGE_CHECKS"),
+                        .opencl = is_on("STAN_OPENCL")};
+  executable.opencl_ids = opencl_ids(executable.opencl);
+  PackedProgram packed = pack_program(target + ".stan", split_flags(executable.stanc_flags));
+  executable.model_name = std::move(packed.model_name);
+  executable.program = std::move(packed.text);
+  publish_file(target, executable_text(executable, engine_places(".")), Runs::Yes);
+}
+
+}  // namespace stanpede::cmdstan

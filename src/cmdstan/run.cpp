@@ -1,0 +1,233 @@
+#include "cmdstan/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <ctime>
+#include <random>
+#include <set>
+
+#include "cmdstan/console.hpp"
+#include "cmdstan/device_request.hpp"
+#include "cmdstan/file_names.hpp"
+#include "cmdstan/folder.hpp"
+#include "cmdstan/stanc.hpp"
+#include "cmdstan/text.hpp"
+#include "fitting/version.hpp"
+#include "io/json_writer.hpp"
+#include "io/text.hpp"
+#include "model/team.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/programs.hpp"
+#include "support/terminal.hpp"
+#include "support/threads.hpp"
+#include "syntax/ast.hpp"
+#include "targets/device.hpp"
+
+namespace stanpede::cmdstan {
+namespace {
+
+std::string from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+std::string time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", std::gmtime(&now))};
+}
+
+// Shown as the default, which it is.
+void settle(Argument& argument, int64_t value) { argument.preset = argument.value = std::to_string(value); }
+
+void add_profile_names(const syntax::Stmt& statement, std::set<std::string>& names) {
+  if (statement.kind == syntax::StmtKind::Profile) names.insert(statement.name);
+  for (const syntax::Stmt& inner : statement.body) add_profile_names(inner, names);
+}
+
+std::set<std::string> profile_names(const syntax::Program& program) {
+  std::set<std::string> names;
+  for (const syntax::Function& function : program.functions) add_profile_names(function.body, names);
+  for (const std::vector<syntax::Stmt>& block : program.blocks) {
+    for (const syntax::Stmt& statement : block) add_profile_names(statement, names);
+  }
+  return names;
+}
+
+}  // namespace
+
+Run::Run(Executable executable, Argument settings)
+    : executable_(std::move(executable)), settings_(std::move(settings)), start_time_(time_now()) {
+  Argument& seed = settings_["random"]["seed"];
+  // Within R's integers.
+  if (seed.real() < 0) settle(seed, std::random_device()() % INT32_MAX);
+  basics_.seed = static_cast<uint64_t>(seed.real());
+  basics_.id = settings_["id"].integer();
+  settle_threads();
+
+  const std::string platform = settings_["opencl"]["platform"].value;
+  const std::string device = settings_["opencl"]["device"].value;
+  if ((platform == "-1") != (device == "-1"))
+    throw UsageError("opencl needs both platform= and device=, or neither.");
+  if (platform != "-1") {
+    executable_.opencl = true;
+    executable_.opencl_ids = platform + ":" + device;
+  }
+  if (!executable_.opencl)
+    std::erase_if(settings_.members, [](const Argument& a) { return a.name == "opencl"; });
+  if (!executable_.mpi || !model::is_follower()) print_line(echo_settings(settings_, ""));
+}
+
+// A count is a limit. Without one, the process takes its share of the cores.
+void Run::settle_threads() {
+  Argument& argument = settings_["num_threads"];
+  int count = argument.given ? argument.integer() : -1;
+  if (const std::string text = from_environment("STAN_NUM_THREADS"); !argument.given && !text.empty()) {
+    const double number = io::parse_number(text).value_or(0);
+    count = number >= argument.range.least && number <= argument.range.most ? static_cast<int>(number) : 0;
+    settle(argument, count);
+    // cmdstanpy sets it to 1 when the user has said nothing.
+    if (count == 1 && !executable_.threads) count = -1;
+  }
+  if (count == 0)
+    throw UsageError("num_threads and STAN_NUM_THREADS must be 1 or more, or -1 for all cores.");
+  basics_.threads = count < 0 ? available_cores() : std::min(count, available_cores());
+}
+
+int Run::digits() const {
+  constexpr int kStreamDefault = 6;
+  const int digits = output()["sig_figs"].integer();
+  return digits < 0 ? kStreamDefault : std::max(digits, 1);
+}
+
+bool Run::shows(int64_t iteration) const {
+  const int refresh = output()["refresh"].integer();
+  return refresh > 0 && (iteration == 1 || iteration % refresh == 0);
+}
+
+std::string Run::choose_device() {
+  if (std::string named = from_environment("STANPEDE_DEVICE"); !named.empty()) return named;
+  if (!executable_.opencl) return "auto";
+  const DeviceRequest request = opencl_request(executable_.opencl_ids, targets::list_devices());
+  if (!request.notice.empty()) print_line(request.notice);
+  return request.id;
+}
+
+const model::Model& Run::load_model(std::optional<model::DensityForm> density, int batch) {
+  program_ = unpack_program(executable_.program);
+  const std::string& data_file = settings_["data"]["file"].value;
+  io::DataFile data = data_file.empty() ? io::DataFile() : io::DataFile::load(data_file);
+  const model::ModelOptions options{.device = density ? choose_device() : "cpu",
+                                    .split = executable_.mpi ? model::Split::Rows : model::Split::Chains,
+                                    .over_ranks = executable_.mpi,
+                                    .chains = batch,
+                                    .cores = basics_.threads > 1 ? basics_.threads : available_cores(),
+                                    .seed = basics_.seed,
+                                    .output = write_output,
+                                    .density = density};
+  model_ = executable_.mpi ? fitting::load_model(program_, std::move(data), options)
+                           : std::make_unique<model::Model>(program_, data, options);
+  if (shows_progress()) {
+    print_line(fmt::format("stanpede {} runs this model on {} ({}).\n", fitting::version(),
+                           model_->device().id, model_->device().name));
+  }
+  return *model_;
+}
+
+fitting::Starts Run::starts(int chains) const {
+  fitting::Starts starts{.note = [](std::string_view text) { print_line(fmt::format("Warning: {}", text)); }};
+  starts.shares_starts = false;
+  const std::string& init = settings_["init"].value;
+  if (const std::optional<double> radius = io::parse_number(init)) {
+    if (!std::isfinite(*radius) || *radius < 0)
+      throw UsageError("init must be a file, or a number from 0 on.");
+    starts.radius = *radius;
+  } else if (!init.empty()) {
+    for (const std::string& path : input_file_names(init, chains, basics_.id)) {
+      starts.given.push_back({path, io::DataFile::load(path)});
+    }
+  }
+  return starts;
+}
+
+std::vector<std::string> Run::files_to_write(const std::string& given, int chains,
+                                             std::string_view tag) const {
+  std::vector<std::string> inputs = {settings_["data"]["file"].value, settings_["init"].value};
+  for (const Argument& setting : method().find(method().value)->members) {
+    if (setting.kind != Argument::Kind::Text) continue;
+    for (std::string& name : input_file_names(setting.value, chains, basics_.id))
+      inputs.push_back(std::move(name));
+  }
+  std::vector<std::string> names = csv_file_names(given, chains, basics_.id, tag);
+  std::erase_if(inputs, [](const std::string& input) { return !path_exists(input); });
+  for (const std::string& name : names) {
+    if (std::ranges::any_of(inputs, [&](const std::string& input) { return is_same_file(input, name); })) {
+      throw UsageError(fmt::format("'{}' is both read and written. Give the output another name.", name));
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> Run::output_files(int chains, std::string_view tag) const {
+  return files_to_write(output()["file"].value, chains, tag);
+}
+
+std::vector<std::string> Run::diagnostic_files(int chains) const {
+  const std::string& given = output()["diagnostic_file"].value;
+  return given.empty() ? std::vector<std::string>() : files_to_write(given, chains, "");
+}
+
+std::string Run::head_comments() const {
+  return fmt::format(
+      "# stan_version_major = {}\n# stan_version_minor = {}\n# stan_version_patch = 0\n"
+      "# model = {}\n# start_datetime = {}\n{}"
+      "# stanc_version = stanpede {}\n# stancflags = {}\n# stanpede_device = {}\n",
+      kMajorVersion, kMinorVersion, on_one_line(executable_.model_name), start_time_,
+      echo_settings(settings_, "# "), fitting::version(), on_one_line(executable_.stanc_flags),
+      model_->device().id);
+}
+
+void Run::write_config(const std::string& first_output) const {
+  if (!output()["save_cmdstan_config"].flag()) return;
+  const std::string& given = output()["file"].value;
+  const bool is_list = given.starts_with(first_output + ",");
+  write_file(with_ending(is_list ? first_output : given, "_config.json"),
+             fmt::format(R"({{
+  "stan_major_version" : "{}",
+  "stan_minor_version" : "{}",
+  "stan_patch_version" : "0",
+  "model_name" : {},
+  "start_datetime" : "{}",
+{}  "mpi_enabled" : {},
+  "stanc_version" : "stanpede {}",
+  "stancflags" : {},
+  "stanpede_device" : "{}"
+}}
+)",
+                         kMajorVersion, kMinorVersion, io::json_string(executable_.model_name), start_time_,
+                         settings_json(settings_), executable_.mpi, fitting::version(),
+                         io::json_string(executable_.stanc_flags), model_->device().id));
+}
+
+// Clients look for the file. Statements are fused across the blocks, so no figure in it would be true.
+void Run::write_profile() const {
+  const std::set<std::string> names = profile_names(*program_);
+  const std::string& path = output()["profile_file"].value;
+  if (names.empty() || path.empty()) return;
+  std::string text =
+      "name,thread_id,total_time,forward_time,reverse_time,chain_stack,no_chain_stack,autodiff_calls,"
+      "no_autodiff_calls\n";
+  for (const std::string& name : names) text += fmt::format("\"{}\",0,nan,nan,nan,0,0,nan,nan\n", name);
+  write_file(path, text);
+  if (shows_progress()) {
+    print_line(
+        "Profile blocks are fused with the code around them, and have no times of their own. "
+        "`stanpede explain --measure` times each kernel, with its lines.");
+  }
+}
+
+}  // namespace stanpede::cmdstan

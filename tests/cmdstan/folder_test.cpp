@@ -1,0 +1,164 @@
+// Uses the folder by hand, from a shell.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include "cmdstan/text.hpp"
+#include "io/csv_reader.hpp"
+#include "io/scratch_folder.hpp"
+#include "support/programs.hpp"
+
+namespace stanpede::cmdstan {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kNormal =
+    "parameters { vector[2] x; } model { x ~ normal(3, 2); } generated quantities { real y = x[1]; }";
+
+class Folder : public testing::Test {
+ protected:
+  Folder() {
+    folder.write("m.stan", kNormal);
+    EXPECT_EQ(run(shell_quoted(STANPEDE_PROGRAM) + " cmdstan cs"), 0) << out;
+  }
+
+  // In the scratch folder. Gives the exit status, and keeps all that was printed.
+  int run(const std::string& line) {
+    const std::string script =
+        fmt::format("cd {} && unset MAKEFLAGS CMDSTAN && ({}) >out 2>&1", shell_quoted(folder.path()), line);
+    const int status = std::system(script.c_str());
+    out = text("out");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  int make(const std::string& settings = "") { return run("make -C cs ../m " + settings); }
+  std::string text(const std::string& name) const { return read_text_file(folder.path(name)); }
+  bool has(const std::string& name) const { return path_exists(folder.path(name)); }
+  io::CsvReader csv(const std::string& name) const { return io::CsvReader(folder.path(name)); }
+
+  ScratchFolder folder;
+  std::string out;
+};
+
+TEST_F(Folder, BuildsAndSamplesTheExample) {
+  ASSERT_EQ(run("cd cs && make examples/bernoulli/bernoulli && cd examples/bernoulli && "
+                "./bernoulli sample data file=bernoulli.data.json output file=../../../o.csv && "
+                "../../bin/stansummary -i theta -a 1 ../../../o.csv"),
+            0)
+      << out;
+  for (const char* line :
+       {"\n  refresh = 100 (Default)\n", "\nIteration:    1 / 2000 [  0%]  (Warmup)\n",
+        "\nIteration: 1001 / 2000 [ 50%]  (Sampling)\n", "\nIteration: 2000 / 2000 [100%]  (Sampling)\n",
+        "\n Elapsed Time: ", "ESS_bulk/s", "autocorrelations of chain 1"}) {
+    EXPECT_THAT(out, HasSubstr(line));
+  }
+  EXPECT_THAT(out, testing::ContainsRegex("\ntheta +0\\.2[3-7] "));
+}
+
+TEST_F(Folder, PathsAndFlagsStayText) {
+  for (const std::string name : {"a b/it's \"m\"", "$(shell touch bad)/`touch bad`;$HOME", "50%:#*é/m(1)"}) {
+    make_folder(folder.path(name.substr(0, name.find('/'))));
+    folder.write(name + ".stan", "transformed data { print(\"$(touch bad) ' `touch bad`\"); }");
+    const std::string model = shell_quoted(folder.path(name));
+    ASSERT_EQ(
+        run(fmt::format("{0} cmdstan {1}.cs && make -C {1}.cs 'STANCFLAGS+=--filename-in-msg=$(info)m$(x)' "
+                        "'CXXFLAGS=$(error expanded)' {1} && {1} sample num_samples=1 algorithm=fixed_param",
+                        shell_quoted(STANPEDE_PROGRAM), model)),
+        0)
+        << out;
+    EXPECT_THAT(out, HasSubstr("\n$(touch bad) ' `touch bad`\n"));
+    EXPECT_THAT(text("output.csv"), HasSubstr("# stancflags = --filename-in-msg=$(info)m$(x)\n"));
+    EXPECT_FALSE(has("bad") || has(name + ".cs/bad"));
+  }
+}
+
+TEST_F(Folder, AnExecutableNeedsNoFileBesideIt) {
+  folder.write("part.stan", "\nfatal_error(\"stop\");");
+  folder.write("m.stan", "transformed data {\n#include part.stan\n}");
+  ASSERT_EQ(make(), 0) << out;
+  EXPECT_EQ(run("mkdir far && mv m far/n && rm -r cs *.stan && far/n sample"), 1);
+  EXPECT_THAT(out, testing::ContainsRegex("\nException: stop \\(in '.*part.stan', line 2, "));
+}
+
+// The sample's engine and folder are gone.
+TEST_F(Folder, AnExecutableOfFormatOneFindsTheEngineAgain) {
+  const std::string call = " /bin/sh " + shell_quoted(absolute_path("samples/model-format-1")) + " optimize";
+  EXPECT_EQ(run("PATH=" + call), 1);
+  EXPECT_THAT(out, HasSubstr("needs stanpede, which has moved"));
+  EXPECT_EQ(run("PATH=$PWD/cs/bin" + call), 0) << out;
+  EXPECT_EQ(run("PATH= CMDSTAN=cs" + call), 0) << out;
+  EXPECT_THAT(csv("output.csv").columns(), ElementsAre("lp__", "converged__", "x"));
+}
+
+TEST_F(Folder, IsRenewedButNeverTakesAnothersPlace) {
+  folder.write("cs/make/local", "STANCFLAGS += --O1\n");
+  ASSERT_EQ(
+      run("rm cs/bin/diagnose && cd cs && make clean-all && make build -j2 && make -s print-STANCFLAGS"), 0)
+      << out;
+  EXPECT_EQ(out, "STANCFLAGS = --O1\n");
+  EXPECT_TRUE(has("cs/bin/diagnose"));
+  folder.write("makefile", "theirs");
+  EXPECT_EQ(run("cs/bin/stanpede cmdstan ."), 1);
+  EXPECT_EQ(text("makefile"), "theirs");
+}
+
+TEST_F(Folder, SettingsComeFromMakeLocal) {
+  folder.write("cs/make/local",
+               "STAN_OPENCL=true\r\n# OPENCL_DEVICE_ID=0\nOPENCL_DEVICE_ID = {0}\nOPENCL_PLATFORM_ID=77\n");
+  EXPECT_NE(make(), 0);
+  EXPECT_THAT(out, HasSubstr("cs/make/local, line 3: OPENCL_DEVICE_ID is '{0}'"));
+  EXPECT_FALSE(has("m"));
+  ASSERT_EQ(make("OPENCL_DEVICE_ID=5 STAN_THREADS=FALSE && ./m info"), 0) << out;
+  EXPECT_THAT(out, HasSubstr("STAN_THREADS=false\nSTAN_MPI=false\nSTAN_OPENCL=true\n"));
+  EXPECT_EQ(run("STANPEDE_DEVICE=cpu ./m optimize"), 0) << out;
+  EXPECT_NE(make("OPENCL_DEVICE_ID=0 USER_HEADER=f.hpp"), 0);
+  EXPECT_THAT(out, HasSubstr("needs Stan's C++"));
+}
+
+TEST_F(Folder, SideFilesHaveCmdStansNames) {
+  ASSERT_EQ(make(), 0) << out;
+  ASSERT_EQ(run("./m sample num_chains=2 num_samples=5 adapt save_metric=1 algorithm=hmc engine=static id=3 "
+                "output file=o.csv diagnostic_file=d.csv save_cmdstan_config=1"),
+            0)
+      << out;
+  EXPECT_THAT(out, HasSubstr("\nChain [4] Iteration: 1005 / 1005 [100%]  (Sampling)\n"));
+  EXPECT_THAT(csv("o_4.csv").columns(), ElementsAre("lp__", "accept_stat__", "stepsize__", "int_time__",
+                                                    "energy__", "x.1", "x.2", "y"));
+  ASSERT_EQ(run("./m pathfinder num_paths=2 save_single_paths=1 output file=p.csv && "
+                "./m optimize jacobian=1 output file=mode.csv && ./m laplace mode=mode.csv output "
+                "diagnostic_file=h.json && "
+                "./m generate_quantities num_chains=2 fitted_params=o.csv id=3 output file=g.csv"),
+            0)
+      << out;
+  for (const char* name : {"o_metric_3.json", "o_config.json", "d_4.csv", "p_path_1.csv", "p_path_2.json",
+                           "h.json", "g_4.csv"}) {
+    EXPECT_TRUE(has(name)) << name;
+  }
+  EXPECT_FALSE(has("profile.csv"));
+}
+
+TEST_F(Folder, LogProbTakesAListOfPoints) {
+  folder.write("u.json", R"({"params_r": [[3, 3], [5, 3]]})");
+  ASSERT_EQ(make("&& ./m log_prob unconstrained_params=u.json"), 0) << out;
+  EXPECT_THAT(text("output.csv"),
+              testing::ContainsRegex("\nlp__,g_x.1,g_x.2\n-?0,-?0,-?0\n-0.5,-0.5,-?0\n$"));
+}
+
+TEST_F(Folder, AFailedRunLosesNothingAndClaimsNothing) {
+  ASSERT_EQ(make("&& ./m sample num_samples=3"), 0) << out;
+  const std::string draws = text("output.csv");
+  for (const char* arguments :
+       {"generate_quantities fitted_params=./output.csv", "sample data file=none.json", "sample num_warmup=0",
+        "sample init=-1", "sample opencl device=0", "laplace mode=output.csv output file=l.csv"}) {
+    EXPECT_EQ(run(std::string("./m ") + arguments), 1) << arguments;
+    EXPECT_THAT(out, testing::ContainsRegex("(Error|Exception): "));
+    EXPECT_THAT(out, Not(HasSubstr("Elapsed Time")));
+    EXPECT_EQ(text("output.csv"), draws);
+  }
+}
+
+}  // namespace
+}  // namespace stanpede::cmdstan
