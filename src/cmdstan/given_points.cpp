@@ -66,7 +66,7 @@ fitting::Points unconstrained_points(const model::Model& model, const std::strin
 void write_curvature(const std::string& path, const inference::Curvature& curvature) {
   const size_t size = curvature.mode.point.size();
   std::vector<std::span<const double>> rows(size);
-  for (size_t i = 0; i < size; ++i) rows[i] = std::span(curvature.hessian).subspan(i * size, size);
+  for (size_t i = 0; i < size; ++i) rows[i] = curvature.hessian[i];
   const auto numbers = [](std::span<const double> row) { return io::json_list(row, io::json_number); };
   write_file(path, fmt::format("{{\n  \"lp_mode\" : {},\n  \"gradient\" : {},\n  \"Hessian\" : {}\n}}\n",
                                io::json_number(curvature.mode.log_density), numbers(curvature.mode.gradient),

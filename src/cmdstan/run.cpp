@@ -30,6 +30,9 @@
 namespace stanpede::cmdstan {
 namespace {
 
+// A client's lone chain has siblings in other processes, for which the device is chosen too.
+constexpr int kUsualChains = 4;
+
 std::string from_environment(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
@@ -128,7 +131,8 @@ const model::Model& Run::load_model(std::optional<model::DensityForm> density, i
                                     .cores = basics_.threads > 1 ? basics_.threads : available_cores(),
                                     .seed = basics_.seed,
                                     .output = write_output,
-                                    .density = density};
+                                    .density = density,
+                                    .processes = method().value == "sample" && batch == 1 ? kUsualChains : 1};
   model_ = executable_.mpi ? fitting::load_model(program_, std::move(data), options)
                            : std::make_unique<model::Model>(program_, data, options);
   if (shows_progress()) {

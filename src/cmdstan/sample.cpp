@@ -21,9 +21,6 @@ using inference::ChainSettings;
 using inference::Engine;
 using inference::MetricKind;
 
-// A client's lone chain has siblings in other processes, for which the device is chosen too.
-constexpr int kUsualChains = 4;
-
 void read_hmc(const Argument& hmc, ChainSettings& chain) {
   if (hmc["engine"].value == "static") {
     chain.engine = Engine::StaticHmc;
@@ -240,7 +237,7 @@ bool sample(Run& run) {
   fitting::NutsSettings settings = settings_of(run);
   SampleFiles files(run, settings);
   const fitting::Starts starts = run.starts(settings.chains);
-  const model::Model& model = run.load_model(model::DensityForm{}, std::max(settings.chains, kUsualChains));
+  const model::Model& model = run.load_model(model::DensityForm{}, settings.chains);
   if (settings.chain.keeps_momentum) files.name_coordinates(model.coordinate_names());
   settings.inverse_metrics = read_metrics(run, settings, model.dimension());
   warn_of_short_warmup(settings.chain);
