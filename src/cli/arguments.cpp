@@ -34,7 +34,8 @@ void add_option(CLI::App& parser, const Option& option) {
 
 void add_command(CLI::App& app, const Command& command) {
   CLI::App& parser = *app.add_subcommand(command.name, command.help);
-  parser.footer(fmt::format("Example:\n  stanpede {} {}", command.name, command.example));
+  parser.footer(
+      fmt::format("Example:\n  stanpede {}", io::trim_spaces(command.name + " " + command.example)));
   for (const Option& option : command.options) add_option(parser, option);
   parser.callback(command.run);
 }

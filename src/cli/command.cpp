@@ -84,6 +84,10 @@ Option program_option(std::string& program) {
   return path_option("MODEL", "FILE", program, "The Stan program");
 }
 
+Option fit_paths_option(std::vector<std::string>& paths) {
+  return list_option("PATH", "FILE", paths, "A fit's folder, or a file for each chain");
+}
+
 Option chains_option(int& chains) {
   return count_option("--chains", chains, 1, kMostChains, "Markov chains");
 }

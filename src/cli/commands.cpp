@@ -12,6 +12,7 @@ std::vector<Command> all_commands() {
   commands.push_back(generate_command());
   commands.push_back(diagnose_command());
   commands.push_back(summary_command());
+  commands.push_back(report_command());
   commands.push_back(check_command());
   commands.push_back(evaluate_command());
   commands.push_back(bench_command());
@@ -19,6 +20,7 @@ std::vector<Command> all_commands() {
   commands.push_back(devices_command());
   commands.push_back(doctor_command());
   commands.push_back(cmdstan_command());
+  commands.push_back(completion_command());
   return commands;
 }
 

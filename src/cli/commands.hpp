@@ -13,6 +13,7 @@ Command variational_command();
 Command generate_command();
 Command diagnose_command();
 Command summary_command();
+Command report_command();
 Command check_command();
 Command evaluate_command();
 Command bench_command();
@@ -20,5 +21,6 @@ Command explain_command();
 Command devices_command();
 Command doctor_command();
 Command cmdstan_command();
+Command completion_command();
 
 }  // namespace stanpede::cli

@@ -7,6 +7,7 @@
 #include <exception>
 
 #include "cli/messages.hpp"
+#include "fitting/kept_variables.hpp"
 #include "fitting/summary_table.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
@@ -83,6 +84,8 @@ Options FitArguments::options() {
                  switch_option("--overwrite", overwrite, "Replace the draws that are there"),
                  choice_option("--format", format, {"csv", "arrow"},
                                "Stan CSV, or Arrow, which is faster and smaller"),
+                 list_option("--keep", "NAMES", keep, "Write only these variables, such as mu,tau"),
+                 list_option("--drop", "NAMES", drop, "Neither write nor compute these"),
                  seed_option(seed),
                  list_option(
                      "--init", "FILE|R", init,
@@ -101,6 +104,7 @@ FitRun::FitRun(const FitArguments& arguments, int chains, const std::optional<Ot
   options.seed = arguments.seed;
   options.output = std::bind_front(&ProgressDisplay::print, &display_);
   model_ = load_model(arguments.model, options);
+  keep_ = fitting::kept_variables(*model_, arguments.keep, arguments.drop);
   notes_.load_seconds = loading.seconds();
   if (is_plain_file(arguments.model.program)) notes_.program = read_text_file(arguments.model.program);
 }
@@ -146,7 +150,7 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
 }
 
 fitting::RunSettings FitRun::run_settings() const {
-  return {.seed = arguments_.seed, .threads = arguments_.model.threads, .keep_going = [] {
+  return {.seed = arguments_.seed, .threads = arguments_.model.threads, .keep = keep_, .keep_going = [] {
             return stop_signal() == 0;
           }};
 }

@@ -19,6 +19,8 @@ struct FitArguments {
   std::string format = "csv";
   uint64_t seed = 0;
   std::vector<std::string> init;  // a radius, a file, or a file for each chain
+  std::vector<std::string> keep;
+  std::vector<std::string> drop;
 
   // With those of the model.
   Options options();
@@ -41,6 +43,7 @@ class FitRun {
 
   const model::Model& model() const { return *model_; }
   const fitting::Starts& starts() const { return starts_; }
+  const model::Keep& keep() const { return keep_; }
 
   // Runs an algorithm into the folder, and says how that went. `activity` is like "Sampling 4 chains". Gives
   // the files of draws, or nothing if the user stopped the run.
@@ -60,6 +63,7 @@ class FitRun {
   fitting::FitNotes notes_;
   ProgressDisplay display_;
   std::unique_ptr<model::Model> model_;
+  model::Keep keep_;
 };
 
 // Prints the summary table, cut to about `most_rows`, and under it the fit's warnings and `more_warnings`.

@@ -18,6 +18,7 @@ void sample(const SampleArguments& arguments) {
   FitRun fit(arguments.fit, settings.chains);
   settings = fitting::with_defaults(fit.model(), settings, inference::adaptation_named(arguments.adaptation),
                                     arguments.warmup < 0 ? std::nullopt : std::optional(arguments.warmup));
+  settings.keep = fit.keep();
   fitting::Outcome outcome;
   const auto files =
       fit.run("Sampling " + count_of(settings.chains, "chain"), fitting::describe_nuts(fit.model(), settings),

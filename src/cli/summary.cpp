@@ -7,7 +7,7 @@ Command summary_command() {
   return {.name = "summary",
           .help = "Summarize the draws of a fit",
           .example = "fit",
-          .options = {list_option("PATH", "FILE", *paths, "A fit's folder, or a file for each chain")},
+          .options = {fit_paths_option(*paths)},
           .run = [paths] {
             print_summary(fitting::summarize_fit(io::open_chains(*paths), available_cores()), SIZE_MAX);
           }};

@@ -35,6 +35,7 @@ std::vector<int> start_groups(const io::ChainReaders& readers) {
   std::map<int, int> numbers;
   std::vector<int> groups;
   for (const auto& reader : readers) {
+    if (reader->draws() == 0) continue;
     const std::optional<int> group = reader->facts().count("stanpede_start_group");
     if (!group) return {};
     groups.push_back(numbers.emplace(*group, numbers.size()).first->second);
@@ -120,6 +121,8 @@ class FitReader {
 };
 
 }  // namespace
+
+bool are_nested(const io::ChainReaders& chains) { return !start_groups(chains).empty(); }
 
 FitSummary summarize_fit(io::ChainReaders chains, int threads, const ColumnVisitor& visit) {
   return FitReader(std::move(chains), threads).summarize(visit);

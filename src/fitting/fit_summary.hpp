@@ -33,6 +33,9 @@ struct FitSummary {
   std::vector<double> energy_fractions;  // E-BFMI, by chain
 };
 
+// What the summary of these chains will have as `nested`.
+bool are_nested(const io::ChainReaders& chains);
+
 // Sees every column in order, with its draws chain after chain. The summary is empty for one such as
 // energy__.
 using ColumnVisitor =

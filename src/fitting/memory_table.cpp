@@ -53,13 +53,16 @@ void MemoryTable::finish(std::span<const Timing> timings) {
   for (size_t chain = 0; chain < timings.size(); ++chain) chains_[chain].timing = timings[chain];
 }
 
-io::ChainReaders MemoryTable::readers() const {
+io::ChainReaders MemoryTable::readers(std::string_view comments) const {
   io::ChainFacts facts{.columns = std::make_shared<std::vector<std::string>>(layout_.columns)};
+  facts.take_comments(comments);
   if (layout_.max_depth > 0) facts.settings["max_depth"] = std::to_string(layout_.max_depth);
   io::ChainReaders readers;
   for (int chain = 0; chain < layout_.chains; ++chain) {
     facts.name = "chain " + std::to_string(layout_.first_id + chain);
     facts.draws = chains_[chain].draws;
+    facts.warmup_seconds = chains_[chain].timing.warmup;
+    facts.sampling_seconds = chains_[chain].timing.sampling;
     if (layout_.start_groups > 0) {
       facts.settings["stanpede_start_group"] = std::to_string(chain % layout_.start_groups + 1);
     }

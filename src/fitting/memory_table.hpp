@@ -30,8 +30,8 @@ class MemoryTable : public Sink {
   // not reach hold anything.
   double* values() const { return values_.get(); }
 
-  // For summarize_fit. They refer to this table.
-  io::ChainReaders readers() const;
+  // For summarize_fit. They refer to this table. `comments` are io::head_comments, if the run has a record.
+  io::ChainReaders readers(std::string_view comments = {}) const;
 
  private:
   double* row_at(int chain, int row) const;

@@ -46,7 +46,7 @@ class NutsRun {
         sampler_(model.density(), settings.chain,
                  starts.find(model, settings.chain.seed, settings.chains, settings.chain.first_id),
                  settings.inverse_metrics),
-        recorder_(model, settings.chain.seed, layout_of(settings, starts), sink) {}
+        recorder_(model, settings.chain.seed, layout_of(settings, starts), sink, settings.keep) {}
 
   Outcome run(const Monitor& monitor) {
     bool stopped = false;

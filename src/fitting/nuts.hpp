@@ -18,6 +18,7 @@ struct NutsSettings {
   int chains = 4;
   int thin = 1;
   int threads = 1;
+  model::Keep keep;  // the variables to write
   bool explains_warmup_rejection = false;
   std::vector<inference::Vector> inverse_metrics;  // to start from: none, one for all chains, or one for each
 };

@@ -2,21 +2,22 @@
 
 namespace stanpede::fitting {
 
-Recorder::Recorder(const model::Model& model, uint64_t seed, Layout layout, Sink& sink)
-    : model_(model), seed_(seed), first_id_(layout.first_id), sink_(sink) {
+Recorder::Recorder(const model::Model& model, uint64_t seed, Layout layout, Sink& sink, model::Keep keep)
+    : model_(model), keep_(std::move(keep)), seed_(seed), first_id_(layout.first_id), sink_(sink) {
   layout.own_columns = layout.columns.size();
-  layout.columns.insert(layout.columns.end(), model.columns().begin(), model.columns().end());
+  const std::vector<std::string> kept = model.columns(keep_);
+  outputs_ = kept.size();
+  layout.columns.insert(layout.columns.end(), kept.begin(), kept.end());
   sink.begin(layout);
 }
 
 void Recorder::record(Row row, int64_t index) {
   Workspace workspace = take_workspace();
   std::vector<double>& values = workspace.values;
-  const size_t outputs = model_.columns().size();
-  values.resize(row.values.size() + outputs);
+  values.resize(row.values.size() + outputs_);
   std::copy(row.values.begin(), row.values.end(), values.begin());
   std::string rejection = workspace.outputs->write(row.point, seed_, first_id_ + row.chain, index,
-                                                   std::span(values).last(outputs));
+                                                   std::span(values).last(outputs_));
   row.values = values;
   sink_.take_row(row);
 
@@ -27,7 +28,7 @@ void Recorder::record(Row row, int64_t index) {
 
 Recorder::Workspace Recorder::take_workspace() {
   const std::lock_guard lock(mutex_);
-  if (idle_.empty()) return {.outputs = model_.open_outputs()};
+  if (idle_.empty()) return {.outputs = model_.open_outputs(keep_)};
   Workspace workspace = std::move(idle_.back());
   idle_.pop_back();
   return workspace;

@@ -17,8 +17,8 @@ struct Rejections {
 // Calls for different chains may overlap.
 class Recorder {
  public:
-  // Begins the sink. `layout` has only the algorithm's own columns: the model's are added here.
-  Recorder(const model::Model& model, uint64_t seed, Layout layout, Sink& sink);
+  // Begins the sink. `layout` has only the algorithm's own columns: the model's kept ones are added here.
+  Recorder(const model::Model& model, uint64_t seed, Layout layout, Sink& sink, model::Keep keep = {});
 
   // `row` has a point, and only the algorithm's own values. `index` picks the outputs' random numbers.
   void record(Row row, int64_t index);
@@ -36,6 +36,8 @@ class Recorder {
   Workspace take_workspace();
 
   const model::Model& model_;
+  model::Keep keep_;
+  size_t outputs_;
   uint64_t seed_;
   int first_id_;
   Sink& sink_;

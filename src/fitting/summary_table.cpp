@@ -46,9 +46,17 @@ std::vector<const Quantity*> choose_rows(const std::vector<Quantity>& quantities
   return chosen;
 }
 
-std::string table(const std::vector<const Quantity*>& quantities, bool nested) {
-  std::vector rows = {table_head(nested)};
-  for (const Quantity* quantity : quantities) rows.push_back(table_row(*quantity, nested));
+// Without chains, the figures of their mixing are left out. One draw, such as an optimum, has only a value.
+std::vector<size_t> shown_columns(const FitSummary& fit) {
+  if (fit.from_chains) return {1, 2, 3, 4, 5, 6, 7, 8, 9};
+  return fit.chains * fit.draws > 1 ? std::vector<size_t>{1, 3, 4, 5, 6} : std::vector<size_t>{1};
+}
+
+std::string table(const std::vector<const Quantity*>& quantities, const FitSummary& fit) {
+  const std::vector<size_t> columns = shown_columns(fit);
+  std::vector<TableRow> rows = {{"name", columns.size() > 1 ? "mean" : "value", "mcse", "sd", "5%", "50%",
+                                 "95%", "ess_bulk", "ess_tail", fit.nested ? "nested_r_hat" : "r_hat"}};
+  for (const Quantity* quantity : quantities) rows.push_back(table_row(*quantity, fit.nested));
   std::array<size_t, std::tuple_size_v<TableRow>> widths{};
   for (const TableRow& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -56,18 +64,13 @@ std::string table(const std::vector<const Quantity*>& quantities, bool nested) {
   std::string text;
   for (const TableRow& row : rows) {
     text += fmt::format("{:<{}}", row[0], widths[0]);
-    for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
+    for (const size_t i : columns) text += fmt::format("  {:>{}}", row[i], widths[i]);
     text += '\n';
   }
   return text;
 }
 
 }  // namespace
-
-TableRow table_head(bool nested) {
-  return {"name", "mean", "mcse",     "sd",       "5%",
-          "50%",  "95%",  "ess_bulk", "ess_tail", nested ? "nested_r_hat" : "r_hat"};
-}
 
 TableRow table_row(const Quantity& quantity, bool nested) {
   const inference::Summary& s = quantity.summary;
@@ -85,8 +88,13 @@ TableRow table_row(const Quantity& quantity, bool nested) {
 }
 
 SummaryTable summary_table(const FitSummary& fit, size_t most_rows) {
-  const std::vector<const Quantity*> shown = choose_rows(fit.quantities, most_rows);
-  return {table(shown, fit.nested), std::ssize(fit.quantities) - std::ssize(shown)};
+  std::vector<const Quantity*> shown = choose_rows(fit.quantities, most_rows);
+  const int64_t hidden = std::ssize(fit.quantities) - std::ssize(shown);
+  // A variational approximation's lp__ only fills a column.
+  std::erase_if(shown, [&](const Quantity* row) {
+    return !fit.from_chains && row->column == "lp__" && row->summary.mean == 0 && row->summary.sd == 0;
+  });
+  return {table(shown, fit), hidden};
 }
 
 }  // namespace stanpede::fitting

@@ -11,7 +11,6 @@ namespace stanpede::fitting {
 
 // A name and its figures, each with the digits that its spread calls for. One that is not defined is "-".
 using TableRow = std::array<std::string, 10>;
-TableRow table_head(bool nested);
 TableRow table_row(const Quantity& quantity, bool nested);
 
 struct SummaryTable {

@@ -85,7 +85,7 @@ class Examiner {
   void evidence() {
     const bool moves =
         std::any_of(fit_.quantities.begin(), fit_.quantities.end(),
-                    [](const Quantity& quantity) { return !std::isnan(quantity.summary.mcse); });
+                    [](const Quantity& quantity) { return inference::varies(quantity.summary); });
     if (fit_.draws < kFewestDraws) {
       warnings_.push_back({fit_.nested ? Trust::Rough : Trust::Unsound,
                            fmt::format("chains of {} are too short for an effective sample size.",
@@ -127,11 +127,12 @@ class Examiner {
     const Offenders low(fit_, -kLeastEffectiveDraws,
                         [](const inference::Summary& s) { return -std::fmin(s.ess_bulk, s.ess_tail); });
     if (low.count == 0) return;
-    warnings_.push_back({Trust::Rough,
-                         fmt::format("the effective sample size is below {} for {}, and falls to {:.0f}.",
-                                     kLeastEffectiveDraws, low.names(), std::floor(-low.worst)),
-                         "Means and intervals are rough with so few independent draws.",
-                         fmt::format("Try more {}.", setting("draws"))});
+    warnings_.push_back(
+        {Trust::Rough,
+         fmt::format("the effective sample size is below {} for {}, and falls to {:.0f}.",
+                     kLeastEffectiveDraws, low.names(), std::min(-low.worst, kLeastEffectiveDraws - 1)),
+         "Means and intervals are rough with so few independent draws.",
+         fmt::format("Try more {}.", setting("draws"))});
   }
 
   void energy() {

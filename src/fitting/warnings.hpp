@@ -38,7 +38,6 @@ constexpr double kLeastEnergyFraction = 0.3;
 // How advice names a setting: "--adapt-delta 0.95" or "adapt_delta=0.95".
 enum class Spelling : uint8_t { Flags, Keywords };
 
-// The gravest first.
 std::vector<Warning> fit_warnings(const FitSummary& fit, Spelling spelling = Spelling::Flags);
 
 // For the points and the rows of output that the program rejected after warm-up.

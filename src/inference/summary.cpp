@@ -61,6 +61,10 @@ void radix_sort(std::vector<Keyed>& items) {
 
 }  // namespace
 
+bool varies(const Summary& summary) {
+  return std::isfinite(summary.sd) && summary.sd > kRoundingNoise * std::abs(summary.mean);
+}
+
 Summarizer::Summarizer(int chains, int draws_per_chain, std::vector<int> groups)
     : chains_(chains), length_(draws_per_chain), groups_(std::move(groups)) {
   const size_t count = length_ / 2 * 2 * chains;
@@ -95,7 +99,7 @@ Summary Summarizer::summarize(std::span<const double> draws) const {
   for (const double x : draws) squares += (x - summary.mean) * (x - summary.mean);
   summary.sd = std::sqrt(squares / (count - 1));
 
-  if (!std::isfinite(summary.sd) || summary.sd <= kRoundingNoise * std::abs(summary.mean)) return summary;
+  if (!varies(summary)) return summary;
   if (!groups_.empty()) summary.nested_r_hat = nested_scale_reduction(draws, groups_);
   if (!scores_.empty()) {
     summary.mcse = summary.sd / std::sqrt(effective_sample_size(draws, chains_));

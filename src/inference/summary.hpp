@@ -21,6 +21,9 @@ struct Summary {
   double nested_r_hat = NAN;  // only for chains in groups
 };
 
+// By more than rounding, and finitely.
+bool varies(const Summary& summary);
+
 // Threads may share one.
 class Summarizer {
  public:

@@ -28,14 +28,6 @@ std::string property(const Properties* properties, std::string_view key) {
   return {};
 }
 
-void take_comments(const Properties* properties, ChainFacts& facts) {
-  const std::string comments = property(properties, arrow::kCommentsKey);
-  for (size_t start = 0, end = 0; start < comments.size(); start = end + 1) {
-    end = std::min(comments.find('\n', start), comments.size());
-    facts.take_comment(std::string_view(comments).substr(start, end - start));
-  }
-}
-
 // Walks a file's messages. What it gives lasts until it is next asked.
 class Messages {
  public:
@@ -116,7 +108,7 @@ void read_schema(Messages& messages, ChainFacts& facts) {
     }
   }
   facts.columns = std::make_shared<std::vector<std::string>>(std::move(names));
-  take_comments(schema->properties(), facts);
+  facts.take_comments(property(schema->properties(), arrow::kCommentsKey));
 }
 
 // The columns must be evenly spaced, so that no place need be kept for each.
@@ -155,7 +147,9 @@ ArrowReader::ArrowReader(const std::string& path, LeadingRows leading) {
     facts_.draws += static_cast<int>(batch.rows);
     if (batch.rows > 0) batches_.push_back(batch);
   }
-  if (const arrow::Footer* footer = messages.footer()) take_comments(footer->properties(), facts_);
+  if (const arrow::Footer* footer = messages.footer()) {
+    facts_.take_comments(property(footer->properties(), arrow::kCommentsKey));
+  }
 }
 
 void ArrowReader::read_columns(std::span<const std::span<double>> columns) {

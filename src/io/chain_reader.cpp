@@ -38,19 +38,23 @@ std::optional<double> seconds_of(std::string_view comment, std::string_view endi
   return parse_number(comment.substr(comment.find_last_of(" :") + 1));
 }
 
-}  // namespace
-
 // A spreadsheet puts quotes around a comment, and commas after it.
-void ChainFacts::take_comment(std::string_view line) {
+void take_comment(std::string_view line, ChainFacts& facts) {
   constexpr std::string_view kDefault = "(Default)";
   line = line.substr(0, line.find_last_not_of(" \r,\"") + 1);
   line.remove_prefix(line.find('#') + 1);
   if (line.ends_with(kDefault)) line.remove_suffix(kDefault.size());
   if (const size_t equals = line.find('='); equals != std::string_view::npos) {
-    settings.emplace(trim_spaces(line.substr(0, equals)), trim_spaces(line.substr(equals + 1)));
+    facts.settings.emplace(trim_spaces(line.substr(0, equals)), trim_spaces(line.substr(equals + 1)));
   }
-  warmup_seconds = seconds_of(line, " seconds (Warm-up)").value_or(warmup_seconds);
-  sampling_seconds = seconds_of(line, " seconds (Sampling)").value_or(sampling_seconds);
+  facts.warmup_seconds = seconds_of(line, " seconds (Warm-up)").value_or(facts.warmup_seconds);
+  facts.sampling_seconds = seconds_of(line, " seconds (Sampling)").value_or(facts.sampling_seconds);
+}
+
+}  // namespace
+
+void ChainFacts::take_comments(std::string_view comments) {
+  for (const std::string_view line : split(comments, '\n')) take_comment(line, *this);
 }
 
 std::string_view ChainFacts::text(const std::string& key) const {

@@ -19,8 +19,8 @@ struct ChainFacts {
   double warmup_seconds = 0;
   double sampling_seconds = 0;
 
-  // Takes a setting or a time from one of Stan CSV's comments.
-  void take_comment(std::string_view line);
+  // Takes the settings and times from lines of Stan CSV's comments.
+  void take_comments(std::string_view comments);
 
   // Empty if there is no such setting.
   std::string_view text(const std::string& key) const;

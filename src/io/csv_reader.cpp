@@ -24,11 +24,7 @@ std::string_view unquote(std::string_view field) {
 
 std::vector<std::string> split_header(std::string_view line) {
   std::vector<std::string> names;
-  for (size_t start = 0; start <= line.size();) {
-    const size_t end = std::min(line.find(',', start), line.size());
-    names.emplace_back(unquote(line.substr(start, end - start)));
-    start = end + 1;
-  }
+  for (const std::string_view name : split(line, ',')) names.emplace_back(unquote(name));
   return names;
 }
 
@@ -46,7 +42,7 @@ CsvReader::CsvReader(const std::string& path, LeadingRows leading) {
   for (int64_t number = 1; std::getline(*file, line); ++number, offset += std::ssize(line) + 1) {
     const std::string_view content = trim_spaces(line);
     if (content.starts_with('#') || content.starts_with("\"#")) {
-      facts_.take_comment(content);
+      facts_.take_comments(content);
     } else if (content.find_first_not_of(',') == std::string_view::npos) {
       continue;
     } else if (names.empty()) {

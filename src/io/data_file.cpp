@@ -48,6 +48,13 @@ bool equal_but_for_case(std::string_view a, std::string_view b) {
 
 DataFile DataFile::load(const std::string& path) { return from_text(read_text_file(path), path); }
 
+DataFile DataFile::from_variables(Variables variables, std::string name) {
+  DataFile file;
+  file.name_ = std::move(name);
+  file.variables_ = std::move(variables);
+  return file;
+}
+
 DataFile DataFile::from_text(std::string text, std::string name) {
   DataFile file;
   file.name_ = std::move(name);

@@ -34,6 +34,7 @@ class DataFile {
   DataFile() = default;
   static DataFile load(const std::string& path);
   static DataFile from_text(std::string text, std::string name = "data");
+  static DataFile from_variables(Variables variables, std::string name);
 
   bool contains(const std::string& name) const;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <cmath>
 
 #include "io/json_writer.hpp"
@@ -105,6 +106,18 @@ std::string head_comments(const RunRecord& run) {
       escape(run.init), run.seed, run.version, kFormatVersion, escape(run.device),
       escape(run.device_name, " ()@"),
       run.start_group == 0 ? "" : fmt::format("# stanpede_start_group = {}\n", run.start_group));
+}
+
+std::string unescape_setting(std::string_view value) {
+  std::string text;
+  for (size_t i = 0; i < value.size(); ++i) {
+    unsigned char byte = 0;
+    const bool escaped = value[i] == '%' && i + 2 < value.size() &&
+                         std::from_chars(&value[i] + 1, &value[i] + 3, byte, 16).ptr == &value[i] + 3;
+    text += escaped ? static_cast<char>(byte) : value[i];
+    if (escaped) i += 2;
+  }
+  return text;
 }
 
 std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, bool dense) {

@@ -44,6 +44,9 @@ struct RunRecord {
 // The comments before the names of Stan CSV's columns.
 std::string head_comments(const RunRecord& run);
 
+// The text behind a setting in those comments.
+std::string unescape_setting(std::string_view value);
+
 // Those between warm-up and the draws. A dense metric comes row after row.
 std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, bool dense);
 

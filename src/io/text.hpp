@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace stanpede::io {
 
@@ -16,6 +17,9 @@ void append_number(std::string& text, double value);
 std::string format_number(double value);
 
 std::string_view trim_spaces(std::string_view text);
+
+// One piece more than there are separators.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 // A piece of a file in quotes, cut short and with odd bytes escaped, so that it is fit for a message.
 std::string quote_briefly(std::string_view text);

@@ -1,0 +1,93 @@
+// What the sampler says of itself: divergences, energy, and each chain's figures. One that is not known is NaN.
+
+const chainFigures = (name) => fit.chains.map((chain) => Number(chain[name]));
+const divergences = sum(chainFigures("divergences"));
+const variableOf = (plot) => table[plot.row][NAME].split(/[[.]/)[0];
+
+// How far to one side the divergent draws lie, from 0 to 1/2.
+function lean(plot) {
+  const { values, divergent } = unpack(plot.draws);
+  const middle = quantile(sorted(divergent), 0.5);
+  return Math.abs(sum(values.map((value) => Math.sign(value - middle)))) / values.length / 2;
+}
+
+// A scale parameter's funnel shows only on a logarithmic axis.
+function scatterAxis(plot) {
+  const { values, divergent } = unpack(plot.draws);
+  const limits = extremes(values.concat(divergent));
+  const name = table[plot.row][NAME];
+  if (!(limits[0] > 0 && limits[1] > 10 * limits[0])) return { values, divergent, ...axis(limits, 7, name) };
+  const logs = limits.map(Math.log10);
+  const label = `${name} (logarithmic)`;
+  return { values: values.map(Math.log10), divergent: divergent.map(Math.log10), limits: logs, ticks: logTicks(logs, 7), label };
+}
+
+function showScatter() {
+  const [x, y] = ["across", "up"].map((id) => scatterAxis(plotOfRow.get(Number(byId(id).value))));
+  const chart = new Chart(y.label, x, y, 640, 360);
+  chart.dots(x.values.map((value, i) => [value, y.values[i]]), "var(--chain6)", 2.5, 0.55);
+  chart.dots(x.divergent.map((value, i) => [value, y.divergent[i]]), DIVERGENCE_COLOR, 5, 0.9);
+  byId("scatter").replaceChildren(chart.svg);
+}
+
+function showDivergences() {
+  const shown = fit.selection.divergent.length;
+  byId("pairs").hidden = shown === 0 || fit.plots.length === 0;
+  if (byId("pairs").hidden) {
+    byId("divergences-text").textContent = divergences === 0 ? "No draw diverged." : `${counted(divergences, "draw")} diverged.`;
+    return;
+  }
+  const ranked = fit.plots
+    .map((plot) => [variableOf(plot) === "lp__" ? -1 : lean(plot), plot])
+    .sort(([a], [b]) => b - a)
+    .map(([, plot]) => plot);
+  const up = ranked[0];
+  const across = ranked.find((plot) => ![variableOf(up), "lp__"].includes(variableOf(plot))) ?? ranked[1] ?? up;
+  byId("divergences-text").textContent =
+    `${counted(divergences, "draw")} diverged${shown < divergences ? `, of which ${shown} are` : " and are"} shown in red. ` +
+    "Where they gather, the posterior is too narrow for the sampler's steps. " +
+    `They lie furthest to one side in ${table[up.row][NAME]}.`;
+  const rows = [...plotOfRow.keys()].sort((a, b) => a - b);
+  for (const [id, plot] of Object.entries({ across, up })) {
+    byId(id).append(...rows.map((row) => new Option(table[row][NAME], row)));
+    Object.assign(byId(id), { value: plot.row, onchange: showScatter });
+  }
+  showScatter();
+}
+
+function showEnergy() {
+  const series = [fit.energy.levels, fit.energy.steps].map((packed) => unpack(packed).values);
+  const colors = [chainColor(6), chainColor(0)];
+  byId("energy-legend").append(legendKey(colors[0], "levels, about their mean"), legendKey(colors[1], "steps from draw to draw"));
+  const reach = quantile(sorted(series.flat().map(Math.abs)), 0.998);
+  const x = axis([-reach, reach]);
+  const [left, right] = x.limits;
+  const fractions = chainFigures("energyFraction");
+  for (const chain of range(fractions.length).sort((a, b) => fractions[a] - fractions[b]).slice(0, 8)) {
+    const curves = series.map((values) => densityCurve(chainOf(values, chain), x.limits));
+    const title = `Chain ${chain + 1}: E-BFMI ${fixed(fractions[chain], 2)}`;
+    const chart = new Chart(title, x, bareAxis([0, highestOf(curves)]), 260, 130);
+    curves.forEach((curve, i) => chart.area([[left, 0], ...curve, [right, 0]], colors[i], 0.5));
+    byId("energy-plots").append(chart.svg);
+  }
+}
+
+const fixed = (value, decimals) => (Number.isNaN(value) ? "-" : value.toFixed(decimals));
+
+function showChains() {
+  const columns = [
+    ["Step size", "stepSize", (value) => value.toPrecision(3)],
+    ["Acceptance", "acceptance", (value) => fixed(value, 2)],
+    ["Gradients a draw", "gradients", (value) => fixed(value, 1)],
+    ["Divergences", "divergences", whole, (value) => value > 0],
+    ["At depth limit", "deepest", whole],
+    ["E-BFMI", "energyFraction", (value) => fixed(value, 2), (value) => value < fit.limits.energyFraction],
+    ["Warm-up", "warmupSeconds", duration],
+    ["Sampling", "samplingSeconds", duration],
+  ].filter(([, name, show]) => chainFigures(name).some((value) => (show === duration ? value > 0 : value >= 0)));
+  const cell = (value, show, fails) => element("td", { className: fails?.(value) ? "flagged" : "" }, show(value));
+  const row = (chain, place) =>
+    element("tr", {}, element("td", {}, place + 1), ...columns.map(([, name, ...rest]) => cell(Number(chain[name]), ...rest)));
+  byId("chain-table").append(element("tr", {}, ...[["Chain"], ...columns].map(([head]) => element("th", {}, head))));
+  fit.chains.forEach((chain, place) => byId("chain-table").append(row(chain, place)));
+}

@@ -1,0 +1,99 @@
+"""pyarrow and R's arrow read what `--format arrow` writes. Usage: arrow_test.py PROGRAM
+
+R's test runs if $ARROW_RSCRIPT names an Rscript that has the package.
+"""
+
+import os
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from fits import WithFits
+from pyarrow import feather
+
+MODEL = """
+parameters { matrix[2, 3] m; }
+model { to_vector(m) ~ std_normal(); }
+generated quantities {
+  tuple(int, complex) t = (poisson_rng(4), m[1, 1] + 2i);
+  vector[4] odd = [not_a_number(), negative_infinity(), 1e-310, exp(100 * m[2, 3])]';
+}
+"""
+
+
+def read_csv(path):
+    names, *rows = (line.split(",") for line in path.read_text().splitlines() if not line.startswith("#"))
+    return names, np.array(rows, dtype=float)
+
+
+def values_of(table):
+    return np.column_stack([column.to_numpy() for column in table.columns])
+
+
+class Arrow(WithFits):
+    def fit_both(self):
+        """Chains long enough for several batches. Gives the two tables that were printed."""
+        flags = "--chains 2 --draws 5000 --format {0} --output {0}"
+        return [self.stanpede(*self.fit_words(MODEL, flags.format(kind))) for kind in ("csv", "arrow")]
+
+    def stop_a_run(self, stop):
+        process = self.start(*self.fit_words(MODEL, "--chains 2 --draws 1e9 --format arrow --output arrow"))
+        self.addCleanup(process.kill)
+        paths = [self.folder / f"arrow/chain-{chain}.arrow" for chain in (1, 2)]
+        while process.poll() is None and not all(path.exists() and path.stat().st_size > 2e6 for path in paths):
+            time.sleep(0.01)
+        process.send_signal(stop)
+        process.communicate()
+        return paths
+
+    def test_pyarrow_finds_the_values_of_the_csv(self):
+        self.assertEqual(*self.fit_both())
+        for chain in (1, 2):
+            names, values = read_csv(self.folder / f"csv/chain-{chain}.csv")
+            table = feather.read_table(self.folder / f"arrow/chain-{chain}.arrow")
+            table.validate(full=True)
+            self.assertEqual(table.column_names, names)
+            np.testing.assert_array_equal(values_of(table), values)
+            self.assertEqual(table.schema.metadata[b"stanpede_format"], b"1")
+            self.assertIn(f"# id = {chain}\n".encode(), table.schema.metadata[b"stan_comments"])
+        self.assertIn(b"# Step size = ", pa.ipc.open_file(self.folder / "arrow/chain-1.arrow").metadata[b"stan_comments"])
+
+    @unittest.skipUnless(os.environ.get("ARROW_RSCRIPT"), "ARROW_RSCRIPT is not set")
+    def test_r_finds_the_values_of_the_csv(self):
+        self.fit_both()
+        script = Path(__file__).resolve().with_suffix(".R")
+        subprocess.run([os.environ["ARROW_RSCRIPT"], script, "arrow/chain-2.arrow", "csv/chain-2.csv"], cwd=self.folder, check=True)
+
+    def test_ctrl_c_leaves_chains_of_one_length(self):
+        tables = [feather.read_table(path) for path in self.stop_a_run(signal.SIGINT)]
+        self.assertEqual(tables[0].num_rows, tables[1].num_rows)
+        for table in tables:
+            table.validate(full=True)
+            self.assertIn(f" num_samples = {table.num_rows}\n".encode(), table.schema.metadata[b"stan_comments"])
+        for path in self.folder.glob("arrow/*.uncut"):
+            cut = values_of(feather.read_table(path.with_suffix("")))
+            np.testing.assert_array_equal(values_of(feather.read_table(path))[: len(cut)], cut)
+
+    def test_a_killed_run_can_be_read(self):
+        for path in self.stop_a_run(signal.SIGKILL):
+            self.assertEqual(pa.ipc.open_stream(path.read_bytes()[8:]).read_next_batch().num_rows, 4096)
+        self.assertIn("m[2,3]", self.stanpede("summary", "arrow"))
+
+    def test_summary_reads_pyarrows_plain_files_and_explains_the_others(self):
+        table = pa.table({"x": [1.0, 2.0, 6.0], "y": [0.0, 1.0, 0.0]})
+        feather.write_feather(table, self.folder / "plain.arrow", compression="uncompressed")
+        self.assertRegex(self.stanpede("summary", "plain.arrow"), r"\nx +3\.00 ")
+        for fault, other, compression in [
+            ("compressed", table, "lz4"),
+            ("'n' does not hold doubles", pa.table({"n": [1, 2]}), "uncompressed"),
+            ("nulls", pa.table({"x": [1.0, None]}), "uncompressed"),
+        ]:
+            feather.write_feather(other, self.folder / "other.arrow", compression=compression)
+            self.assertIn(fault, self.stanpede("summary", "other.arrow", status=1).splitlines()[0])
+
+
+unittest.main()
