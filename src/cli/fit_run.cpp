@@ -131,6 +131,7 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
   try {
     algorithm(sink, [&](const inference::Progress& progress) {
       display_.update(progress);
+      notes_.gradients = progress.gradients;
       return stop_signal() == 0;
     });
   } catch (...) {

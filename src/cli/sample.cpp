@@ -33,7 +33,7 @@ Options nuts_options(SampleArguments& arguments) {
   inference::ChainSettings& chain = nuts.chain;
   Option warmup =
       count_option("--warmup", arguments.warmup, 0, kMostIterations, "Iterations of warm-up in each chain");
-  warmup.shown_default = "400, or 1000 with --adaptation stan";
+  warmup.shown_default = "500, or 1000 with --adaptation stan";
   return {
       chains_option(nuts.chains),
       warmup,

@@ -28,8 +28,8 @@ Warning read_warning(simdjson::dom::element entry) {
 void write_fit_notes(const std::string& folder, const FitNotes& notes) {
   write_file(notes_path(folder),
              fmt::format("{{\"format\": {},\n \"load_seconds\": {:.4g},\n \"run_seconds\": {:.4g},\n "
-                         "\"warnings\": {},\n \"program\": {}}}\n",
-                         kFormatVersion, notes.load_seconds, notes.run_seconds,
+                         "\"gradients\": {},\n \"warnings\": {},\n \"program\": {}}}\n",
+                         kFormatVersion, notes.load_seconds, notes.run_seconds, notes.gradients,
                          io::json_list(notes.warnings, warning_json), io::json_string(notes.program)));
 }
 

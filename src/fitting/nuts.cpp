@@ -4,11 +4,20 @@
 #include <exception>
 
 #include "fitting/recorder.hpp"
+#include "inference/scouting.hpp"
 
 namespace stanpede::fitting {
 namespace {
 
 using inference::Engine;
+
+// Whoever asks for less is in a hurry.
+constexpr int kLeastWarmupWithScouts = 100;
+
+// For the weighing of a low-rank metric, whose work is the host's: a GPU's speed beside a core's, and the
+// cycles of a round trip to it.
+constexpr double kDeviceSpeed = 300;
+constexpr double kRoundTripWork = 60'000;
 
 std::vector<std::string> sampler_columns(Engine engine) {
   if (engine == Engine::Fixed) return {"lp__", "accept_stat__"};
@@ -41,9 +50,10 @@ class NutsRun {
   NutsRun(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink)
       : model_(model),
         settings_(settings),
+        starts_(starts),
         sink_(sink),
         own_columns_(sampler_columns(settings.chain.engine).size()),
-        sampler_(model.density(), settings.chain,
+        sampler_(std::in_place, model.density(), settings.chain,
                  starts.find(model, settings.chain.seed, settings.chains, settings.chain.first_id),
                  settings.inverse_metrics),
         recorder_(model, settings.chain.seed, layout_of(settings, starts), sink, settings.keep) {}
@@ -51,14 +61,17 @@ class NutsRun {
   Outcome run(const Monitor& monitor) {
     bool stopped = false;
     std::exception_ptr failure;
+    int64_t scouts_gradients = 0;
+    const Monitor keep_going = [&](inference::Progress progress) {
+      progress.gradients += scouts_gradients;
+      stopped = stopped || !monitor(progress);
+      return !stopped;
+    };
     try {
-      sampler_.run(settings_.threads, {.take_draw = std::bind_front(&NutsRun::take_draw, this),
-                                       .keep_going = [&](const inference::Progress& progress) {
-                                         stopped = !monitor(progress);
-                                         return !stopped;
-                                       }});
+      if (sends_scouts()) scouts_gradients = send_scouts(keep_going);
+      sampler_->run(settings_.threads, {.take_draw = std::bind_front(&NutsRun::take_draw, this), .keep_going = keep_going});
       for (int chain = 0; chain < settings_.chains && settings_.chain.draws == 0 && !stopped; ++chain) {
-        end_warmup(chain, sampler_.chain(chain).step_size(), sampler_.chain(chain).metric());
+        end_warmup(chain, sampler_->chain(chain).step_size(), sampler_->chain(chain).metric());
       }
     } catch (...) {
       failure = std::current_exception();
@@ -69,6 +82,25 @@ class NutsRun {
   }
 
  private:
+  // The user's own starts are kept.
+  bool sends_scouts() const {
+    const inference::ChainSettings& chain = settings_.chain;
+    return chain.engine == Engine::Nuts && inference::is_fisher(chain.adaptation) && chain.warmup >= kLeastWarmupWithScouts &&
+           starts_.given.empty() && !starts_.draws && starts_.radius > 0;
+  }
+
+  // Gives the gradients that they took.
+  int64_t send_scouts(const Monitor& keep_going) {
+    const inference::ChainSettings& chain = settings_.chain;
+    const int groups = starts_.groups(settings_.chains);
+    const int count = groups > 0 ? groups : settings_.chains;
+    const auto make_starts = [&](uint64_t seed) { return starts_.find_each(model_, model_.density(), seed, count, chain.first_id); };
+    auto [starts, gradients] = inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going);
+    while (std::ssize(starts) < settings_.chains) starts.push_back(starts[starts.size() - count]);
+    sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics);
+    return gradients;
+  }
+
   void end_warmup(int chain, double step_size, const inference::Metric& metric) {
     if (settings_.chain.engine == Engine::Fixed) return;
     sink_.take_adaptation(
@@ -91,7 +123,7 @@ class NutsRun {
   std::vector<Timing> timings() const {
     std::vector<Timing> timings(settings_.chains);
     for (int chain = 0; chain < settings_.chains; ++chain) {
-      timings[chain] = {sampler_.report(chain).warmup_seconds, sampler_.report(chain).sampling_seconds};
+      timings[chain] = {sampler_->report(chain).warmup_seconds, sampler_->report(chain).sampling_seconds};
     }
     return timings;
   }
@@ -100,7 +132,7 @@ class NutsRun {
   Rejections rejected_points() const {
     Rejections rejections;
     for (int chain = 0; chain < settings_.chains; ++chain) {
-      const inference::ChainReport& report = sampler_.report(chain);
+      const inference::ChainReport& report = sampler_->report(chain);
       if (rejections.count == 0 && report.rejections > 0) {
         rejections.first = model_.density().explain_rejection(report.first_rejected_point);
       }
@@ -111,7 +143,7 @@ class NutsRun {
 
   std::string warmup_rejection() const {
     for (int chain = 0; chain < settings_.chains && settings_.explains_warmup_rejection; ++chain) {
-      const inference::Vector& point = sampler_.report(chain).first_rejected_point_in_warmup;
+      const inference::Vector& point = sampler_->report(chain).first_rejected_point_in_warmup;
       if (!point.empty()) return model_.density().explain_rejection(point);
     }
     return {};
@@ -119,9 +151,10 @@ class NutsRun {
 
   const model::Model& model_;
   const NutsSettings& settings_;
+  const Starts& starts_;
   Sink& sink_;
   size_t own_columns_;
-  inference::Sampler sampler_;
+  std::optional<inference::Sampler> sampler_;  // made again if scouts find better starts
   Recorder recorder_;
 };
 
@@ -131,9 +164,12 @@ NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
                            std::optional<inference::Adaptation> adaptation, std::optional<int> warmup) {
   inference::ChainSettings& chain = settings.chain;
   if (model.density().dimension() == 0) chain.engine = Engine::Fixed;
-  chain.adaptation = adaptation.value_or(inference::default_adaptation(model.density(), settings.chains));
-  chain.warmup =
-      chain.engine == Engine::Fixed ? 0 : warmup.value_or(inference::default_warmup(chain.adaptation));
+  chain.gradient_work = model.gradient_work();
+  if (model.density().prefers_one_batch()) {
+    chain.gradient_work = chain.gradient_work / kDeviceSpeed + kRoundTripWork / settings.chains;
+  }
+  inference::set_adaptation(adaptation.value_or(inference::default_adaptation(model.density(), settings.chains, chain.gradient_work)), chain);
+  chain.warmup = chain.engine == Engine::Fixed ? 0 : warmup.value_or(chain.warmup);
   return settings;
 }
 
@@ -162,8 +198,8 @@ io::Setting describe_nuts(const model::Model& model, const NutsSettings& setting
     algorithm = Setting::choice("algorithm", "hmc",
                                 {Setting::choice("engine", "nuts", {{"max_depth", chain.max_depth}}),
                                  Setting::choice("metric", "diag_e"),
-                                 {"stepsize", 1},
-                                 {"stepsize_jitter", 0}});
+                                 {"stepsize", chain.step_size},
+                                 {"stepsize_jitter", chain.step_size_jitter}});
   }
   return Setting::choice("method", "sample",
                          {{"num_samples", chain.draws},

@@ -4,11 +4,20 @@
 #include <array>
 
 #include "inference/density.hpp"
+#include "inference/low_rank.hpp"
 
 namespace stanpede::inference {
 namespace {
 
 constexpr int kLeastWarmupWithWindow = 20;
+
+constexpr int kFisherWarmup = 500;
+
+// Under a metric that fits, all directions have one period, and a fixed step may be in time with it.
+constexpr double kFisherJitter = 0.2;
+
+// Of all chains together. Their stored draws then take 100 MB, and a GPU would wait for the host's steps.
+constexpr int kMostLowRankCoordinates = 20'000;
 
 // In the order of the enumeration.
 constexpr std::array<std::string_view, 4> kAdaptationNames = {"none", "stan", "diagonal", "low-rank"};
@@ -23,10 +32,17 @@ WarmupPlan WarmupPlan::fitted_to(int warmup) const {
   return {.first_buffer = first, .first_window = warmup - first - last, .last_buffer = last};
 }
 
-Adaptation default_adaptation(const Density&, int) { return Adaptation::Stan; }
+Adaptation default_adaptation(const Density& density, int chains, double gradient_work) {
+  const int dimension = density.dimension();
+  const bool pays = low_rank_pays(dimension, leapfrog_work(dimension, gradient_work));
+  return pays && int64_t{chains} * dimension <= kMostLowRankCoordinates ? Adaptation::LowRank : Adaptation::Diagonal;
+}
 
-int default_warmup(Adaptation adaptation) {
-  return adaptation == Adaptation::Diagonal || adaptation == Adaptation::LowRank ? 400 : 1000;
+void set_adaptation(Adaptation adaptation, ChainSettings& settings) {
+  settings.adaptation = adaptation;
+  if (!is_fisher(adaptation)) return;
+  settings.warmup = kFisherWarmup;
+  settings.step_size_jitter = kFisherJitter;
 }
 
 std::string_view adaptation_name(Adaptation adaptation) {

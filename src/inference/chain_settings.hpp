@@ -71,8 +71,10 @@ struct ChainSettings {
 };
 
 // What our own front ends use unless told otherwise. It depends on sizes alone, never on a clock.
-Adaptation default_adaptation(const Density& density, int chains);
-int default_warmup(Adaptation adaptation);
+Adaptation default_adaptation(const Density& density, int chains, double gradient_work);
+
+// The settings that go with an adaptation: Stan's, or a shorter warm-up and some jitter.
+void set_adaptation(Adaptation adaptation, ChainSettings& settings);
 
 // "none", "stan", "diagonal" and "low-rank".
 std::string_view adaptation_name(Adaptation adaptation);

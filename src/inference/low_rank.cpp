@@ -14,11 +14,23 @@ constexpr double kPriorDraws = 1e-3;
 // Variances within this factor of 1 are left alone.
 constexpr double kTolerated = 2;
 
-// Cycles for each coordinate of each direction, in a leapfrog step.
+// Eigenvalues this far below the largest are rounding.
+constexpr double kNegligible = 1e-10;
+
+// Processor cycles in a leapfrog step: in any, for each coordinate, and for each coordinate of each direction.
+constexpr double kStepWork = 300;
+constexpr double kCoordinateWork = 20;
 constexpr double kDirectionWork = 2;
 
-// Eigenvalues this far below the largest are rounding.
-constexpr double kNegligible = 1e-13;
+// Cycles in all the fits of a warm-up: times the cube of a matrix's size, and times a product's three sizes.
+constexpr double kSpectraWork = 48;
+constexpr double kProductsWork = 16;
+
+// What the fits may cost: a third of a typical chain.
+constexpr double kAffordableSteps = 10'000;
+
+// Beyond this, the draws span too little of the space.
+constexpr size_t kMostCoordinates = 1000;
 
 // The points over `scale`, then the gradients times it, each centred, one in each row.
 RowMatrix centred_rows(const Vector& scale, const std::deque<Position>& draws) {
@@ -44,7 +56,7 @@ std::optional<RowMatrix> basis_of(const RowMatrix& rows) {
   if (!gram) return std::nullopt;
   RowMatrix weights(0, rows.rows);
   for (size_t k = 0; k < rows.rows; ++k) {
-    if (gram->values[k] <= std::max(1e-10 * gram->values.back(), 0.0)) continue;
+    if (gram->values[k] <= std::max(kNegligible * gram->values.back(), 0.0)) continue;
     ++weights.rows;
     for (const double value : gram->vectors[k]) weights.values.push_back(value / std::sqrt(gram->values[k]));
   }
@@ -55,7 +67,7 @@ RowMatrix scatter_of(const RowMatrix& rows, size_t first, size_t count) {
   RowMatrix part(count, rows.columns);
   std::copy_n(rows[first].begin(), part.values.size(), part.values.begin());
   RowMatrix scatter = product(transposed(part), part);
-  for (size_t i = 0; i < scatter.rows; ++i) scatter[i][i] += kPriorDraws + kNegligible * scatter[i][i];
+  for (size_t i = 0; i < scatter.rows; ++i) scatter[i][i] += kPriorDraws;
   return scatter;
 }
 
@@ -125,9 +137,14 @@ Metric fit_low_rank(const Vector& scale, const std::deque<Position>& draws, doub
   return Metric::low_rank(scale, basis ? product(directions, *basis) : directions, stretches);
 }
 
-double low_rank_fit_work(double dimension, double draws) {
-  const double size = std::min(dimension, 2 * draws);
-  return 12 * size * size * size + 4 * size * draws * dimension;
+double leapfrog_work(size_t dimension, double gradient_work) {
+  return gradient_work + kStepWork + kCoordinateWork * static_cast<double>(dimension);
+}
+
+bool low_rank_pays(size_t dimension, double step_work) {
+  const auto size = static_cast<double>(std::min(dimension, 2 * kMostFittedDraws));
+  const double work = size * (kSpectraWork * size * size + kProductsWork * kMostFittedDraws * static_cast<double>(dimension));
+  return dimension <= kMostCoordinates && work <= kAffordableSteps * step_work;
 }
 
 }  // namespace stanpede::inference

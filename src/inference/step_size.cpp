@@ -52,9 +52,9 @@ void StepSizeSearch::begin_trial(const Position& start, const Metric& metric) {
   particle_.begin_leapfrog(step_size_, metric);
 }
 
-double DualAveraging::learn(double acceptance) {
+double DualAveraging::learn(double acceptance, double target) {
   const double count = ++transitions_;
-  mean_shortfall_ += (target_ - acceptance - mean_shortfall_) / (count + settings_.t0);
+  mean_shortfall_ += (target - acceptance - mean_shortfall_) / (count + settings_.t0);
   const double log_step_size =
       std::log(10 * first_step_size_) - mean_shortfall_ * std::sqrt(count) / settings_.gamma;
   mean_log_step_size_ += (log_step_size - mean_log_step_size_) * std::pow(count, -settings_.kappa);

@@ -40,11 +40,11 @@ class DualAveraging {
   static constexpr int kLeastTransitions = 10;
 
   DualAveraging() = default;
-  DualAveraging(double step_size, double target, const AveragingSettings& settings)
-      : settings_(settings), first_step_size_(step_size), target_(target) {}
+  DualAveraging(double step_size, const AveragingSettings& settings)
+      : settings_(settings), first_step_size_(step_size) {}
 
   // Gives the step size to try next.
-  double learn(double acceptance);
+  double learn(double acceptance, double target);
 
   // The step size to sample with.
   double settled_step_size() const;
@@ -52,7 +52,6 @@ class DualAveraging {
  private:
   AveragingSettings settings_;
   double first_step_size_ = 1;
-  double target_ = 0;
   int transitions_ = 0;
   double mean_shortfall_ = 0;
   double mean_log_step_size_ = 0;

@@ -1,16 +1,21 @@
 #include "inference/tuner.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace stanpede::inference {
 namespace {
 
-constexpr double kLate = 0.5;
-constexpr double kCaution = 0;
-constexpr double kCautionFrom = 0.5;
-constexpr double kRestart = 0;
-constexpr double kDivergencePenalty = -1;
-constexpr double kLargestStep = 3.14;
+// See Note [Caution].
+constexpr double kLeastFirstShare = 0.3;
+constexpr double kMostFirstShare = 0.6;
+constexpr double kLeastShare = 0.06;
+constexpr double kPoorAcceptance = 0.45;
+
+// With more parameters the energy's error limits the step, long before it nears instability.
+double first_rejection_share(size_t dimension) {
+  return std::clamp(std::pow(static_cast<double>(dimension), 0.25) / 7, kLeastFirstShare, kMostFirstShare);
+}
 
 Metric first_metric(MetricKind kind, size_t dimension, Vector inverse) {
   if (kind == MetricKind::Dense) {
@@ -30,39 +35,42 @@ Tuner::Tuner(const ChainSettings& settings, const Position& start, const Vector&
     : settings_(settings),
       metric_(first_metric(settings.metric, start.point.size(), inverse_metric)),
       step_size_(settings.step_size),
-      needs_search_(settings.adaptation != Adaptation::None) {
+      needs_search_(settings.adaptation != Adaptation::None),
+ rejection_share_(first_rejection_share(start.point.size())) {
   if (settings.adaptation == Adaptation::Stan && settings.metric != MetricKind::Unit) {
     adaptation_.emplace<MetricAdaptation>(start.point.size(), settings);
   } else if (is_fisher(settings.adaptation)) {
     adaptation_.emplace<FisherAdaptation>(settings, start);
-    if (inverse_metric.empty() && settings.warmup > 0) metric_ = FisherAdaptation::first_metric(start);
   }
 }
 
 void Tuner::restart(double step_size) {
   needs_search_ = false;
   step_size_ = step_size;
-  averaging_ = DualAveraging(step_size, settings_.target_acceptance, settings_.averaging);
+  averaging_ = DualAveraging(step_size, settings_.averaging);
 }
 
 void Tuner::learn(int iteration, const Transition& transition, const Position& draw) {
   if (settings_.adaptation == Adaptation::None) return;
-  auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_);
-  const bool late = fisher != nullptr && iteration >= kLate * settings_.warmup;
-  double acceptance = late ? transition.symmetric_acceptance : transition.acceptance;
-  if (fisher != nullptr && iteration >= kCautionFrom * settings_.warmup) {
-    acceptance -= (1 - settings_.target_acceptance) * kCaution;
-    if (transition.divergent) acceptance = std::min(acceptance, -kDivergencePenalty);
-  }
-  step_size_ = averaging_.learn(acceptance);
-  if (iteration + 1 == settings_.warmup) step_size_ = averaging_.settled_step_size();
-  if (fisher != nullptr) {
-    step_size_ = std::min(step_size_, kLargestStep);
+  learn_step_size(iteration, transition);
+  if (auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_)) {
     needs_search_ = fisher->learn(iteration, transition, draw, metric_);
-    if (kRestart > 0 && iteration + 1 == fisher->end()) needs_search_ = true;
   } else if (auto* const windows = std::get_if<MetricAdaptation>(&adaptation_)) {
     needs_search_ = windows->learn(iteration, draw, metric_);
   }
+}
+
+void Tuner::learn_step_size(int iteration, const Transition& transition) {
+  const auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_);
+  if (fisher != nullptr && fisher->is_late(iteration)) {
+    if (transition.divergent || transition.acceptance < kPoorAcceptance) {
+      rejection_share_ = std::max(rejection_share_ * (transition.divergent ? 0.5 : 0.8), kLeastShare);
+    }
+    step_size_ = averaging_.learn(transition.symmetric_acceptance, 1 - rejection_share_ * (1 - settings_.target_acceptance));
+  } else {
+    step_size_ = averaging_.learn(transition.acceptance, settings_.target_acceptance);
+  }
+  if (iteration + 1 == settings_.warmup) step_size_ = averaging_.settled_step_size();
 }
 
 double Tuner::draw_step_size(RandomStream& random) const {

@@ -1,4 +1,10 @@
 // All that warm-up learns for a chain: its metric and its step size.
+//
+// Note [Caution]. Stan ends warm-up with 50 noisy iterations, whose average step is on the small side: a
+// target of 0.8 gives an acceptance near 0.93 with few parameters, and near 0.87 with many. Users count on
+// that margin against divergences. Fisher adaptation tunes the step for longer and would hit the target, so
+// late in warm-up it aims at only a share of the rejections that are asked for. Each divergence there halves
+// the share, as a user would raise the target, and a transition that nearly diverged cuts it by a fifth.
 #pragma once
 
 #include <variant>
@@ -29,10 +35,13 @@ class Tuner {
   double draw_step_size(RandomStream& random) const;
 
  private:
+  void learn_step_size(int iteration, const Transition& transition);
+
   ChainSettings settings_;
   Metric metric_;
   double step_size_;
   bool needs_search_;
+  double rejection_share_;  // see Note [Caution]
   DualAveraging averaging_;
   std::variant<std::monostate, MetricAdaptation, FisherAdaptation> adaptation_;
 };

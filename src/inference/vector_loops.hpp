@@ -5,10 +5,11 @@
 
 namespace stanpede::inference {
 
+// Eight partial sums, so that no addition waits for the last.
 inline double dot_product(std::span<const double> a, std::span<const double> b) {
   const size_t size = a.size();
   double sum = 0;
-#pragma omp simd reduction(+ : sum)
+#pragma omp simd simdlen(8) reduction(+ : sum)
   for (size_t i = 0; i < size; ++i) sum += a[i] * b[i];
   return sum;
 }

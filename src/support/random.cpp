@@ -5,6 +5,32 @@
 #include <random>
 
 namespace stanpede {
+namespace {
+
+constexpr size_t kLayers = 256;
+constexpr double kTailStart = 3.6541528853610088;  // with which the top layer comes out at the others' area
+
+double bell(double x) { return std::exp(-x * x / 2); }
+
+// Boxes of one area that cover the bell, from the bottom up. The lowest stands for the tail too.
+struct Ziggurat {
+  Ziggurat() {
+    const double tail = std::sqrt(std::numbers::pi / 2) * std::erfc(kTailStart / std::numbers::sqrt2);
+    const double area = kTailStart * bell(kTailStart) + tail;
+    edges = {area / bell(kTailStart), kTailStart};
+    heights = {0, bell(kTailStart)};
+    for (size_t layer = 2; layer < kLayers; ++layer) {
+      heights[layer] = heights[layer - 1] + area / edges[layer - 1];
+      edges[layer] = std::sqrt(-2 * std::log(heights[layer]));
+    }
+    heights[kLayers] = 1;
+  }
+
+  std::array<double, kLayers + 1> edges;
+  std::array<double, kLayers + 1> heights;
+};
+
+}  // namespace
 
 // Philox 4x64 with 10 rounds, from Salmon, Moraes, Dror and Shaw (2011).
 void RandomStream::refill() {
@@ -23,14 +49,24 @@ void RandomStream::refill() {
   block_ = words;
 }
 
-// Box and Muller's transform gives two at a time.
+// Marsaglia and Tsang's ziggurat. One uniform picks the layer and the place in it, and 99% end there.
 double RandomStream::normal() {
-  has_spare_normal_ = !has_spare_normal_;
-  if (!has_spare_normal_) return spare_normal_;
-  const double radius = std::sqrt(-2 * std::log(uniform()));
-  const double angle = 2 * std::numbers::pi * uniform();
-  spare_normal_ = radius * std::sin(angle);
-  return radius * std::cos(angle);
+  static const Ziggurat ziggurat;
+  const auto& [edges, heights] = ziggurat;
+  while (true) {
+    const double choice = uniform() * kLayers;
+    const auto layer = static_cast<size_t>(choice);
+    const double x = (2 * (choice - static_cast<double>(layer)) - 1) * edges[layer];
+    if (std::abs(x) < edges[layer + 1]) return x;
+    if (layer > 0) {
+      if (std::lerp(heights[layer], heights[layer + 1], uniform()) < bell(x)) return x;
+      continue;
+    }
+    while (true) {
+      const double excess = -std::log(uniform()) / kTailStart;
+      if (uniform() < bell(excess)) return std::copysign(kTailStart + excess, x);
+    }
+  }
 }
 
 uint32_t fresh_seed() { return std::random_device()() >> 1U; }

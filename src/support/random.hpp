@@ -43,8 +43,6 @@ class RandomStream {
   uint64_t draw_ = 0;
   uint64_t used_ = 0;
   std::array<uint64_t, 4> block_{};
-  double spare_normal_ = 0;
-  bool has_spare_normal_ = false;
 };
 
 // A seed from the system's entropy, small enough for R's integers.

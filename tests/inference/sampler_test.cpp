@@ -1,124 +1,12 @@
-#include "inference/sampler.hpp"
-
-#include <gtest/gtest.h>
-
-#include <atomic>
 #include <numbers>
 
-#include "inference/initialization.hpp"
-#include "inference/summary.hpp"
+#include "inference/formula_fit.hpp"
 #include "inference/timing.hpp"
-#include "support/errors.hpp"
 
 namespace stanpede::inference {
 namespace {
 
-// Fills in the gradient and gives the log density. Minus infinity is a rejection.
-using Formula = std::function<double(const Vector& x, Vector& gradient)>;
-
-class FormulaDensity : public Density {
- public:
-  FormulaDensity(int dimension, Formula formula, bool one_batch = false)
-      : dimension_(dimension), formula_(std::move(formula)), one_batch_(one_batch) {}
-
-  int dimension() const override { return dimension_; }
-  bool prefers_one_batch() const override { return one_batch_; }
-  std::unique_ptr<DensityBatch> open(int slots) const override {
-    return std::make_unique<Batch>(*this, slots);
-  }
-  std::string explain_rejection(std::span<const double>) const override { return "out of bounds"; }
-
-  mutable std::atomic<int64_t> ticks = 0;
-  mutable std::atomic<int64_t> gradients = 0;
-
- private:
-  class Batch : public DensityBatch {
-   public:
-    Batch(const FormulaDensity& density, int slots)
-        : density_(density), slots_(slots, Position(density.dimension_)) {}
-    std::span<double> point(int slot) override { return slots_[slot].point; }
-    bool rejected(int slot) const override { return log_density(slot) == -HUGE_VAL; }
-    double log_density(int slot) const override { return slots_[slot].log_density; }
-    std::span<const double> gradient(int slot) const override { return slots_[slot].gradient; }
-    void evaluate(int count) override {
-      ++density_.ticks;
-      density_.gradients += count;
-      for (Position& slot : std::span(slots_).first(count)) {
-        slot.log_density = density_.formula_(slot.point, slot.gradient);
-      }
-    }
-
-   private:
-    const FormulaDensity& density_;
-    std::vector<Position> slots_;
-  };
-
-  int dimension_;
-  Formula formula_;
-  bool one_batch_;
-};
-
-Formula normals(const Vector& scales) {
-  return [=](const Vector& x, Vector& gradient) {
-    double sum = 0;
-    for (size_t i = 0; i < x.size(); ++i) {
-      gradient[i] = -x[i] / (scales[i] * scales[i]);
-      sum += x[i] * gradient[i] / 2;
-    }
-    return sum;
-  };
-}
-
-double half_normal(const Vector& x, Vector& gradient) {
-  return x[0] < 0 ? -HUGE_VAL : normals({1})(x, gradient);
-}
-
-constexpr int kChains = 4;
-
-struct Fit {
-  Fit(const Density& density, const ChainSettings& settings, int threads = 2)
-      : draws(kChains * settings.draws), transitions(draws.size()), metrics(kChains) {
-    Sampler sampler(density, settings, find_initial_positions(density, {}, settings.seed, kChains));
-    std::vector<int> counts(kChains);
-    sampler.run(threads, {.take_draw = [&](const Draw& draw) {
-                  const int place = draw.chain * settings.draws + draw.index;
-                  EXPECT_EQ(draw.index, counts[draw.chain]++);
-                  draws[place].assign(draw.point.begin(), draw.point.end());
-                  transitions[place] = draw.transition;
-                  metrics[draw.chain] = draw.metric->inverse;
-                }});
-    first_report = sampler.report(0);
-  }
-
-  void expect_mean(const std::function<double(const Vector&)>& quantity, double wanted) const {
-    Vector values;
-    for (const Vector& draw : draws) values.push_back(quantity(draw));
-    const Summary summary = Summarizer(kChains, static_cast<int>(draws.size()) / kChains).summarize(values);
-    EXPECT_NEAR(summary.mean, wanted, 4 * summary.mcse);
-    EXPECT_GT(summary.ess_bulk, static_cast<double>(draws.size()) / 20);
-  }
-
-  template <typename Field>
-  double mean_of(Field Transition::* field) const {
-    double sum = 0;
-    for (const Transition& transition : transitions) sum += transition.*field;
-    return sum / static_cast<double>(transitions.size());
-  }
-
-  std::vector<Vector> draws;
-  std::vector<Transition> transitions;
-  std::vector<Vector> metrics;
-  ChainReport first_report;
-};
-
-std::string fault_of(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "no fault";
-}
+using namespace formulas;
 
 TEST(Sampler, LearnsScalesThatLieFarApart) {
   const Vector scales = {0.05, 1, 300};
@@ -238,14 +126,76 @@ TEST(Sampler, NamesAnImproperPosterior) {
   EXPECT_TRUE(fault_of([&] { Fit(flat, {}); }).starts_with("the posterior looks improper"));
 }
 
-TEST(MetricAdaptation, EndsItsWindowsWhereStanDoes) {
-  MetricAdaptation adaptation(1, {});
-  Metric metric(1);
-  std::vector<int> ends;
-  for (int iteration = 0; iteration < 1000; ++iteration) {
-    if (adaptation.learn(iteration, Position(1), metric)) ends.push_back(iteration + 1);
+TEST(Sampler, TiesAChainsDrawsToItsId) {
+  const FormulaDensity density(2, normals({1, 2}));
+  const Fit from_one(density, {.seed = 1, .warmup = 50, .draws = 1});
+  const Fit from_three(density, {.seed = 1, .first_id = 3, .warmup = 50, .draws = 1});
+  EXPECT_EQ(from_three.draws[0], from_one.draws[2]);
+  EXPECT_EQ(from_three.draws[1], from_one.draws[3]);
+}
+
+TEST(Sampler, HandsOnWarmupWithMomentaThatGiveTheEnergy) {
+  const FormulaDensity density(2, normals({1, 2}));
+  for (const Engine engine : {Engine::Nuts, Engine::StaticHmc}) {
+    const ChainSettings settings = {.warmup = 3, .draws = 20, .engine = engine, .adaptation = Adaptation::None, .metric = MetricKind::Dense,
+                                    .step_size = 0.5, .saves_warmup = true, .keeps_momentum = true};
+    Sampler sampler(density, settings, find_initial_positions(density, {}, 0, 1), {{1, 0.5, 0.5, 3}});
+    int count = 0;
+    sampler.run(1, {.take_draw = [&](const Draw& draw) {
+                  EXPECT_EQ(draw.in_warmup, count < 3);
+                  EXPECT_EQ(draw.index, count < 3 ? count : count - 3);
+                  EXPECT_EQ(draw.gradient[1], -draw.point[1] / 4);
+                  const auto p = draw.momentum;
+                  const double kinetic = (p[0] * p[0] + p[0] * p[1] + 3 * p[1] * p[1]) / 2;
+                  EXPECT_NEAR(draw.transition.energy, kinetic - draw.transition.log_density, 1e-9);
+                  ++count;
+                }});
+    EXPECT_EQ(count, 23);
   }
-  EXPECT_EQ(ends, (std::vector{100, 150, 250, 450, 950}));
+}
+
+TEST(Sampler, DrawsRightlyOnStaticPaths) {
+  const Fit fit(FormulaDensity(2, normals({1, 5})),
+                {.seed = 1, .engine = Engine::StaticHmc, .integration_time = 2, .step_size_jitter = 0.3});
+  fit.expect_mean([](const Vector& x) { return x[1] * x[1]; }, 25);
+  for (const Transition& t : fit.transitions) EXPECT_EQ(t.leapfrogs, std::max(1, static_cast<int>(2 / t.step_size)));
+}
+
+TEST(Sampler, StaysAtTheStartIfFixed) {
+  const FormulaDensity density(2, normals({1, 1}));
+  const Fit fit(density, {.warmup = 0, .draws = 2, .engine = Engine::Fixed});
+  EXPECT_EQ(fit.draws[0], fit.draws[1]);
+  EXPECT_EQ(density.gradients, kChains);  // those of the starts
+}
+
+TEST(Chain, GoesOnInACopyAsItWouldItself) {
+  const Formula formula = normals({1, 20, 0.1});
+  const auto tick = [&](Chain& chain) {
+    Vector gradient(3);
+    const double log_density = formula(chain.point(), gradient);
+    chain.advance({log_density, gradient});
+  };
+  Chain chain({.warmup = 200, .draws = 5, .adaptation = Adaptation::LowRank}, 1,
+              find_initial_positions(FormulaDensity(3, formula), {}, 0, 1)[0]);
+  for (int count = 0; count < 300; ++count) tick(chain);
+  ASSERT_TRUE(chain.in_warmup());
+  Chain copy = chain;
+  while (!chain.finished()) tick(chain);
+  while (!copy.finished()) tick(copy);
+  EXPECT_EQ(copy.draw(), chain.draw());
+}
+
+TEST(RandomStream, GivesNormalsRightOutIntoTheTails) {
+  constexpr int kCount = 2'000'000;
+  RandomStream random(1, kForTransitions, 1, 0);
+  std::array<int, 36> counts{};  // in quarters from -4.5, with the rest in the outermost
+  for (int n = 0; n < kCount; ++n) ++counts[static_cast<size_t>(std::clamp(4 * random.normal() + 18, 0.0, 35.0))];
+  int below = 0;
+  for (int bin = 0; bin < 35; ++bin) {
+    below += counts[bin];
+    const double share = std::erfc((17 - bin) / 4.0 / std::numbers::sqrt2) / 2;
+    EXPECT_NEAR(below, share * kCount, 4 * std::sqrt(kCount * share * (1 - share))) << bin;
+  }
 }
 
 TEST(Initialization, TriesAgainAfterARejection) {
