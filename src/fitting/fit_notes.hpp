@@ -14,7 +14,7 @@ struct FitNotes {
   double load_seconds = 0;        // reading and compiling
   double run_seconds = 0;         // by the clock
   std::vector<Warning> warnings;  // those that the rows do not show
-  int64_t gradients = 0;  // of all chains, with warm-up; written for benchmarks, and not read back
+  int64_t gradients = 0;          // of all chains, with warm-up; written for benchmarks, and not read back
 };
 
 constexpr std::string_view kNotesFile = "stanpede-fit.json";

@@ -69,7 +69,8 @@ class NutsRun {
     };
     try {
       if (sends_scouts()) scouts_gradients = send_scouts(keep_going);
-      sampler_->run(settings_.threads, {.take_draw = std::bind_front(&NutsRun::take_draw, this), .keep_going = keep_going});
+      sampler_->run(settings_.threads,
+                    {.take_draw = std::bind_front(&NutsRun::take_draw, this), .keep_going = keep_going});
       for (int chain = 0; chain < settings_.chains && settings_.chain.draws == 0 && !stopped; ++chain) {
         end_warmup(chain, sampler_->chain(chain).step_size(), sampler_->chain(chain).metric());
       }
@@ -85,8 +86,9 @@ class NutsRun {
   // The user's own starts are kept.
   bool sends_scouts() const {
     const inference::ChainSettings& chain = settings_.chain;
-    return chain.engine == Engine::Nuts && inference::is_fisher(chain.adaptation) && chain.warmup >= kLeastWarmupWithScouts &&
-           starts_.given.empty() && !starts_.draws && starts_.radius > 0;
+    return chain.engine == Engine::Nuts && inference::is_fisher(chain.adaptation) &&
+           chain.warmup >= kLeastWarmupWithScouts && starts_.given.empty() && !starts_.draws &&
+           starts_.radius > 0;
   }
 
   // Gives the gradients that they took.
@@ -94,8 +96,11 @@ class NutsRun {
     const inference::ChainSettings& chain = settings_.chain;
     const int groups = starts_.groups(settings_.chains);
     const int count = groups > 0 ? groups : settings_.chains;
-    const auto make_starts = [&](uint64_t seed) { return starts_.find_each(model_, model_.density(), seed, count, chain.first_id); };
-    auto [starts, gradients] = inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going);
+    const auto make_starts = [&](uint64_t seed) {
+      return starts_.find_each(model_, model_.density(), seed, count, chain.first_id);
+    };
+    auto [starts, gradients] =
+        inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going);
     while (std::ssize(starts) < settings_.chains) starts.push_back(starts[starts.size() - count]);
     sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics);
     return gradients;
@@ -168,7 +173,9 @@ NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
   if (model.density().prefers_one_batch()) {
     chain.gradient_work = chain.gradient_work / kDeviceSpeed + kRoundTripWork / settings.chains;
   }
-  inference::set_adaptation(adaptation.value_or(inference::default_adaptation(model.density(), settings.chains, chain.gradient_work)), chain);
+  inference::set_adaptation(adaptation.value_or(inference::default_adaptation(
+                                model.density(), settings.chains, chain.gradient_work)),
+                            chain);
   chain.warmup = chain.engine == Engine::Fixed ? 0 : warmup.value_or(chain.warmup);
   return settings;
 }

@@ -35,7 +35,8 @@ WarmupPlan WarmupPlan::fitted_to(int warmup) const {
 Adaptation default_adaptation(const Density& density, int chains, double gradient_work) {
   const int dimension = density.dimension();
   const bool pays = low_rank_pays(dimension, leapfrog_work(dimension, gradient_work));
-  return pays && int64_t{chains} * dimension <= kMostLowRankCoordinates ? Adaptation::LowRank : Adaptation::Diagonal;
+  return pays && int64_t{chains} * dimension <= kMostLowRankCoordinates ? Adaptation::LowRank
+                                                                        : Adaptation::Diagonal;
 }
 
 void set_adaptation(Adaptation adaptation, ChainSettings& settings) {

@@ -61,7 +61,8 @@ void FisherMoments::estimate(Metric& metric) const {
   const double mean_weight = kMeanShare * count_;
   for (size_t i = 0; i < metric.scale.size(); ++i) {
     const double slope = mean_.gradient[i];
-    const double variance = std::sqrt(scatter_.point[i] / (scatter_.gradient[i] + mean_weight * slope * slope));
+    const double variance =
+        std::sqrt(scatter_.point[i] / (scatter_.gradient[i] + mean_weight * slope * slope));
     if (variance == 0 || !std::isfinite(variance)) continue;
     metric.inverse[i] = std::clamp(variance, kLeastVariance, kMostVariance);
     metric.scale[i] = std::sqrt(metric.inverse[i]);
@@ -70,7 +71,8 @@ void FisherMoments::estimate(Metric& metric) const {
 
 FisherAdaptation::FisherAdaptation(const ChainSettings& settings, const Position& start)
     : early_end_(static_cast<int>(kEarlyShare * settings.warmup)),
-      end_(settings.warmup - std::max(static_cast<int>(kLastShare * settings.warmup), DualAveraging::kLeastTransitions)),
+      end_(settings.warmup -
+           std::max(static_cast<int>(kLastShare * settings.warmup), DualAveraging::kLeastTransitions)),
       climb_end_(std::max(early_end_, std::min(end_ - kEarlyWindow, kLongClimb))),
       window_(kLateWindow),
       last_log_density_(start.log_density),
@@ -79,11 +81,13 @@ FisherAdaptation::FisherAdaptation(const ChainSettings& settings, const Position
       low_rank_(settings.adaptation == Adaptation::LowRank),
       step_work_(leapfrog_work(start.point.size(), settings.gradient_work)) {}
 
-bool FisherAdaptation::learn(int iteration, const Transition& transition, const Position& draw, Metric& metric) {
+bool FisherAdaptation::learn(int iteration, const Transition& transition, const Position& draw,
+                             Metric& metric) {
   if (iteration >= end_) return false;
   const double gain = draw.log_density - std::exchange(last_log_density_, draw.log_density);
   const bool moved = gain != 0 || transition.acceptance == 1;
-  if (moved && !(transition.divergent && transition.leapfrogs <= kEarlyDivergence)) take(iteration, gain, draw);
+  if (moved && !(transition.divergent && transition.leapfrogs <= kEarlyDivergence))
+    take(iteration, gain, draw);
   if (active_.count() < kLevelDraws) return false;
   estimate(iteration + 1, begin_window(iteration + 1), metric);
   return std::exchange(climbing_, false);

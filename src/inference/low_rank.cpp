@@ -17,7 +17,8 @@ constexpr double kTolerated = 2;
 // Eigenvalues this far below the largest are rounding.
 constexpr double kNegligible = 1e-10;
 
-// Processor cycles in a leapfrog step: in any, for each coordinate, and for each coordinate of each direction.
+// Processor cycles in a leapfrog step: in any, for each coordinate, and for each coordinate of each
+// direction.
 constexpr double kStepWork = 300;
 constexpr double kCoordinateWork = 20;
 constexpr double kDirectionWork = 2;
@@ -143,7 +144,8 @@ double leapfrog_work(size_t dimension, double gradient_work) {
 
 bool low_rank_pays(size_t dimension, double step_work) {
   const auto size = static_cast<double>(std::min(dimension, 2 * kMostFittedDraws));
-  const double work = size * (kSpectraWork * size * size + kProductsWork * kMostFittedDraws * static_cast<double>(dimension));
+  const double work =
+      size * (kSpectraWork * size * size + kProductsWork * kMostFittedDraws * static_cast<double>(dimension));
   return dimension <= kMostCoordinates && work <= kAffordableSteps * step_work;
 }
 

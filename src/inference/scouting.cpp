@@ -25,8 +25,9 @@ struct Finding {
 uint64_t scout_seed(uint64_t seed, int scout) { return seed + (static_cast<uint64_t>(scout + 1) << 32U); }
 
 // One scout for each chain.
-std::vector<Finding> send_out(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
-                              int threads, const std::function<bool(const Progress&)>& keep_going) {
+std::vector<Finding> send_out(const Density& density, const ChainSettings& settings,
+                              std::vector<Position> starts, int threads,
+                              const std::function<bool(const Progress&)>& keep_going) {
   std::vector<Finding> findings;
   for (const Position& start : starts) findings.push_back({start});
   const auto judge = [&](const Draw& draw) {
@@ -49,8 +50,8 @@ std::vector<Finding> send_out(const Density& density, const ChainSettings& setti
 
 }  // namespace
 
-Scouted scout(const Density& density, const ChainSettings& settings, const StartMaker& make_starts, int threads,
-              const std::function<bool(const Progress&)>& keep_going) {
+Scouted scout(const Density& density, const ChainSettings& settings, const StartMaker& make_starts,
+              int threads, const std::function<bool(const Progress&)>& keep_going) {
   ChainSettings brief{.first_id = settings.first_id,
                       .warmup = kIterations - kJudgedIterations,
                       .draws = kJudgedIterations,
@@ -64,7 +65,8 @@ Scouted scout(const Density& density, const ChainSettings& settings, const Start
     const int64_t earlier_gradients = scouted.gradients;
     const auto report = [&](const Progress& progress) {
       scouted.gradients = earlier_gradients + progress.gradients;
-      const int64_t total = std::ssize(progress.chain_iterations) * (int64_t{settings.warmup} + settings.draws);
+      const int64_t total =
+          std::ssize(progress.chain_iterations) * (int64_t{settings.warmup} + settings.draws);
       return goes_on = keep_going({.total_iterations = total, .gradients = scouted.gradients});
     };
     std::vector<Position> starts;

@@ -16,7 +16,7 @@ struct Scouted {
 
 // A chain's start depends on the seed and its id alone. Modes of like mass get equal chances, so R-hat still
 // shows them. `keep_going` is as the sampler's, and sees no iterations done.
-Scouted scout(const Density& density, const ChainSettings& settings, const StartMaker& make_starts, int threads,
-              const std::function<bool(const Progress&)>& keep_going);
+Scouted scout(const Density& density, const ChainSettings& settings, const StartMaker& make_starts,
+              int threads, const std::function<bool(const Progress&)>& keep_going);
 
 }  // namespace stanpede::inference

@@ -36,7 +36,7 @@ Tuner::Tuner(const ChainSettings& settings, const Position& start, const Vector&
       metric_(first_metric(settings.metric, start.point.size(), inverse_metric)),
       step_size_(settings.step_size),
       needs_search_(settings.adaptation != Adaptation::None),
- rejection_share_(first_rejection_share(start.point.size())) {
+      rejection_share_(first_rejection_share(start.point.size())) {
   if (settings.adaptation == Adaptation::Stan && settings.metric != MetricKind::Unit) {
     adaptation_.emplace<MetricAdaptation>(start.point.size(), settings);
   } else if (is_fisher(settings.adaptation)) {
@@ -66,7 +66,8 @@ void Tuner::learn_step_size(int iteration, const Transition& transition) {
     if (transition.divergent || transition.acceptance < kPoorAcceptance) {
       rejection_share_ = std::max(rejection_share_ * (transition.divergent ? 0.5 : 0.8), kLeastShare);
     }
-    step_size_ = averaging_.learn(transition.symmetric_acceptance, 1 - rejection_share_ * (1 - settings_.target_acceptance));
+    step_size_ = averaging_.learn(transition.symmetric_acceptance,
+                                  1 - rejection_share_ * (1 - settings_.target_acceptance));
   } else {
     step_size_ = averaging_.learn(transition.acceptance, settings_.target_acceptance);
   }

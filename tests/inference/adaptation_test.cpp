@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "inference/formula_fit.hpp"
 #include "inference/scouting.hpp"
 
@@ -112,7 +114,8 @@ TEST(FisherAdaptation, CorrectsTheDirectionsThatNeedIt) {
     expect_ridge(fit, scale);
     EXPECT_LT(fit.mean_of(&Transition::leapfrogs), 16) << dimension;
   }
-  EXPECT_TRUE(Fit(FormulaDensity(5, ridge(1)), settings_for(Adaptation::LowRank, 1)).first_metric.is_diagonal());
+  EXPECT_TRUE(
+      Fit(FormulaDensity(5, ridge(1)), settings_for(Adaptation::LowRank, 1)).first_metric.is_diagonal());
 }
 
 // See Note [The climb].
@@ -131,13 +134,15 @@ TEST(FisherAdaptation, ComesDownAnExponentialSlope) {
       const double log_rate = 20 * (unit[0] + t * (unit[1] + t * (unit[2] + t * unit[3]) / 2));
       const std::array powers = {1.0, t, t * t / 2, t * t * t / 2};
       sum += 100 * log_rate - std::exp(log_rate);
-      for (int k = 0; k < 4; ++k) gradient[k] += (100 - std::exp(log_rate)) * powers[k] * 10 * (1 - unit[k] * unit[k]);
+      for (int k = 0; k < 4; ++k)
+        gradient[k] += (100 - std::exp(log_rate)) * powers[k] * 10 * (1 - unit[k] * unit[k]);
     }
     return sum;
   });
   ChainSettings settings = settings_for(Adaptation::Diagonal, 1);
   for (settings.seed = 1; settings.seed <= 3; ++settings.seed) {
-    for (const Vector& draw : Fit(density, settings).draws) EXPECT_NEAR(20 * std::tanh(draw[0] / 2), std::log(100), 0.2);
+    for (const Vector& draw : Fit(density, settings).draws)
+      EXPECT_NEAR(20 * std::tanh(draw[0] / 2), std::log(100), 0.2);
   }
 }
 
@@ -146,12 +151,14 @@ TEST(FisherAdaptation, CopesWithAGradientThatHardlyVaries) {
     gradient = {x[0] > 0 ? -1.0 : 1.0, -x[1]};
     return -std::abs(x[0]) - x[1] * x[1] / 2;
   });
-  Fit(laplace, settings_for(Adaptation::LowRank)).expect_mean([](const Vector& x) { return std::abs(x[0]); }, 1);
+  Fit(laplace, settings_for(Adaptation::LowRank))
+      .expect_mean([](const Vector& x) { return std::abs(x[0]); }, 1);
 }
 
 TEST(FisherAdaptation, TakesAnyLengthOfWarmup) {
   for (const int warmup : {0, 1, 9, 11, 13, 14, 21, 50, 3000}) {
-    const Fit fit(FormulaDensity(2, ridge(2)), {.seed = 9, .warmup = warmup, .draws = 200, .adaptation = Adaptation::LowRank});
+    const Fit fit(FormulaDensity(2, ridge(2)),
+                  {.seed = 9, .warmup = warmup, .draws = 200, .adaptation = Adaptation::LowRank});
     EXPECT_GT(fit.mean_of(&Transition::acceptance), 0.3) << warmup;
   }
 }
@@ -178,7 +185,8 @@ int scouted_to_the_left(double log_mass) {
   const auto make_starts = [&](uint64_t seed) { return find_initial_positions(density, {}, seed, 40); };
   const Scouted scouted = scout(density, {.seed = 1}, make_starts, 2, [](const Progress&) { return true; });
   EXPECT_EQ(scouted.gradients, density.gradients - 4 * 40);  // all but those of the random starts
-  return static_cast<int>(std::ranges::count_if(scouted.starts, [](const Position& start) { return start.point[0] < 0; }));
+  return static_cast<int>(
+      std::ranges::count_if(scouted.starts, [](const Position& start) { return start.point[0] < 0; }));
 }
 
 TEST(Scouting, AvoidsOnlyModesWithoutMass) {

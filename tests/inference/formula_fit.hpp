@@ -75,9 +75,12 @@ inline double half_normal(const Vector& x, Vector& gradient) {
 inline constexpr int kChains = 4;
 
 struct Fit {
-  Fit(const Density& density, const ChainSettings& settings, int threads = 2, const std::vector<Vector>& inverse_metrics = {})
+  Fit(const Density& density, const ChainSettings& settings, int threads = 2,
+      const std::vector<Vector>& inverse_metrics = {})
       : draws(kChains * settings.draws), transitions(draws.size()), metrics(kChains) {
-    Sampler sampler(density, settings, find_initial_positions(density, {}, settings.seed, kChains, settings.first_id), inverse_metrics);
+    Sampler sampler(density, settings,
+                    find_initial_positions(density, {}, settings.seed, kChains, settings.first_id),
+                    inverse_metrics);
     std::vector<int> counts(kChains);
     sampler.run(threads, {.take_draw = [&](const Draw& draw) {
                   const int place = draw.chain * settings.draws + draw.index;

@@ -137,8 +137,14 @@ TEST(Sampler, TiesAChainsDrawsToItsId) {
 TEST(Sampler, HandsOnWarmupWithMomentaThatGiveTheEnergy) {
   const FormulaDensity density(2, normals({1, 2}));
   for (const Engine engine : {Engine::Nuts, Engine::StaticHmc}) {
-    const ChainSettings settings = {.warmup = 3, .draws = 20, .engine = engine, .adaptation = Adaptation::None, .metric = MetricKind::Dense,
-                                    .step_size = 0.5, .saves_warmup = true, .keeps_momentum = true};
+    const ChainSettings settings = {.warmup = 3,
+                                    .draws = 20,
+                                    .engine = engine,
+                                    .adaptation = Adaptation::None,
+                                    .metric = MetricKind::Dense,
+                                    .step_size = 0.5,
+                                    .saves_warmup = true,
+                                    .keeps_momentum = true};
     Sampler sampler(density, settings, find_initial_positions(density, {}, 0, 1), {{1, 0.5, 0.5, 3}});
     int count = 0;
     sampler.run(1, {.take_draw = [&](const Draw& draw) {
@@ -158,7 +164,8 @@ TEST(Sampler, DrawsRightlyOnStaticPaths) {
   const Fit fit(FormulaDensity(2, normals({1, 5})),
                 {.seed = 1, .engine = Engine::StaticHmc, .integration_time = 2, .step_size_jitter = 0.3});
   fit.expect_mean([](const Vector& x) { return x[1] * x[1]; }, 25);
-  for (const Transition& t : fit.transitions) EXPECT_EQ(t.leapfrogs, std::max(1, static_cast<int>(2 / t.step_size)));
+  for (const Transition& t : fit.transitions)
+    EXPECT_EQ(t.leapfrogs, std::max(1, static_cast<int>(2 / t.step_size)));
 }
 
 TEST(Sampler, StaysAtTheStartIfFixed) {
@@ -189,7 +196,8 @@ TEST(RandomStream, GivesNormalsRightOutIntoTheTails) {
   constexpr int kCount = 2'000'000;
   RandomStream random(1, kForTransitions, 1, 0);
   std::array<int, 36> counts{};  // in quarters from -4.5, with the rest in the outermost
-  for (int n = 0; n < kCount; ++n) ++counts[static_cast<size_t>(std::clamp(4 * random.normal() + 18, 0.0, 35.0))];
+  for (int n = 0; n < kCount; ++n)
+    ++counts[static_cast<size_t>(std::clamp(4 * random.normal() + 18, 0.0, 35.0))];
   int below = 0;
   for (int bin = 0; bin < 35; ++bin) {
     below += counts[bin];
