@@ -11,6 +11,10 @@
 namespace stanpede::inference {
 namespace {
 
+// While the estimate of the curvature has yet to learn of a long ridge, a test of convergence may pass far
+// from the mode. A few more iterations find the ridge.
+constexpr int kPasses = 10;
+
 // CmdStan's test for Newton's method, which has no setting.
 constexpr double kNewtonTolerance = 1e-8;
 
@@ -87,7 +91,7 @@ const char* describe(Ending ending) {
 
 Iterate optimize(Evaluator& evaluator, const OptimizerSettings& settings, Position start,
                  const IterateWatcher& watch) {
-  QuasiNewton climber(settings, std::move(start));
+  QuasiNewton climber(settings, std::move(start), kPasses);
   if (settings.algorithm == OptimizerSettings::Algorithm::Newton) {
     Iterate iterate = climber.iterate();
     while (watch(iterate) && iterate.ending == Ending::None) take_newton_step(evaluator, settings, iterate);

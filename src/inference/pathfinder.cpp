@@ -9,26 +9,6 @@
 namespace stanpede::inference {
 namespace {
 
-// A secant that implies more curvature than this does not teach the diagonal.
-constexpr double kSharpest = 1e12;
-
-// The diagonal of the BFGS update of a rescaled diagonal Hessian (Gilbert and Lemarechal, 1989).
-void update_variances(Vector& variances, const Secant& secant) {
-  const auto& [step, fall, product] = secant;
-  if (dot_product(fall, fall) > kSharpest * product) return;
-  double fall_size = 0;
-  double step_size = 0;
-  for (size_t k = 0; k < step.size(); ++k) {
-    fall_size += fall[k] * fall[k] * variances[k];
-    step_size += step[k] * step[k] / variances[k];
-  }
-  for (size_t k = 0; k < step.size(); ++k) {
-    const double share = step[k] * step[k] / variances[k] / step_size;
-    const double updated = product / (fall_size / variances[k] * (1 - share) + fall[k] * fall[k]);
-    if (std::isfinite(updated) && updated > 0) variances[k] = updated;
-  }
-}
-
 // The covariance that BFGS builds from the secants, starting at a diagonal D D. Between the D's it is the
 // identity, but for the span of the secants. So with an orthonormal basis Q of that span, and R'R for what
 // happens there, A is D (I + Q (R' - I) Q').
@@ -94,14 +74,12 @@ struct LowRankScale {
 struct Walker {
   Path& path;
   QuasiNewton climber;
-  Vector variances;
   std::optional<Gaussian> candidate;
 
   void approximate() {
     candidate.reset();
     if (!climber.has_new_secant()) return;
-    update_variances(variances, climber.secants().back());
-    std::optional<LowRankScale> scale = LowRankScale::of(variances, climber.secants());
+    std::optional<LowRankScale> scale = LowRankScale::of(climber.variances(), climber.secants());
     if (!scale) return;
     Vector mean = scale->covariance_times(climber.iterate().position.gradient);
     add_multiple(1, climber.iterate().position.point, mean);
@@ -151,11 +129,11 @@ std::vector<Path> follow_paths(Evaluator& evaluator, const PathSettings& setting
   std::deque<Walker> walkers;
   std::vector<Walker*> active;
   for (Position& start : starts) {
-    QuasiNewton climber(settings.lbfgs, std::move(start));
+    QuasiNewton climber(settings.lbfgs, std::move(start), 1);
     paths.push_back({.id = settings.first_id + static_cast<int>(paths.size()),
                      .last = climber.iterate(),
                      .evaluations = 1});
-    walkers.push_back({paths.back(), std::move(climber), Vector(evaluator.dimension(), 1.0)});
+    walkers.push_back({paths.back(), std::move(climber)});
     active.push_back(&walkers.back());
   }
   while (std::ranges::all_of(active, [&](const Walker* walker) { return watch(walker->path); })) {

@@ -17,6 +17,27 @@ constexpr double kGrowth = 10;
 constexpr double kLongestAlpha = 1e20;
 constexpr int kMostTrials = 60;
 
+// A search's first trial moves no coordinate by more than this times one plus its size. Far from the mode a
+// leap can land where a scale has overflowed, and still gain.
+constexpr double kLongestGradientMove = 1;
+constexpr double kLongestMove = 10;
+
+// The diagonal of the BFGS update of a rescaled diagonal Hessian (Gilbert and Lemarechal, 1989).
+void update_variances(Vector& variances, const Secant& secant) {
+  const auto& [step, fall, product] = secant;
+  double fall_size = 0;
+  double step_size = 0;
+  for (size_t k = 0; k < step.size(); ++k) {
+    fall_size += fall[k] * fall[k] * variances[k];
+    step_size += step[k] * step[k] / variances[k];
+  }
+  for (size_t k = 0; k < step.size(); ++k) {
+    const double share = step[k] * step[k] / variances[k] / step_size;
+    const double updated = product / (fall_size / variances[k] * (1 - share) + fall[k] * fall[k]);
+    if (std::isfinite(updated) && updated > 0) variances[k] = updated;
+  }
+}
+
 }  // namespace
 
 void update_covariance(RowMatrix& covariance, const Secant& secant) {
@@ -57,8 +78,12 @@ double LineSearch::between() const {
   return short_.alpha + width * std::clamp(share, 0.1, 0.75);
 }
 
-QuasiNewton::QuasiNewton(const OptimizerSettings& settings, Position start)
-    : settings_(settings), iterate_{.position = std::move(start)}, direction_(iterate_.position.gradient) {
+QuasiNewton::QuasiNewton(const OptimizerSettings& settings, Position start, int passes)
+    : settings_(settings),
+      iterate_{.position = std::move(start)},
+      variances_(iterate_.position.point.size(), 1.0),
+      direction_(iterate_.position.gradient),
+      wanted_passes_(passes) {
   iterate_.gradient_norm = norm(direction_);
   if (iterate_.gradient_norm == 0) iterate_.ending = Ending::SmallGradient;
   begin_search(settings.init_alpha);
@@ -73,7 +98,7 @@ bool QuasiNewton::advance(const Evaluation& evaluation) {
     place_trial();
     return false;
   }
-  if (verdict == LineSearch::Verdict::Failed && !follows_gradient_) {
+  if (verdict == LineSearch::Verdict::Failed && !follows_gradient_ && passes_ == 0) {
     follows_gradient_ = was_reset_ = true;
     direction_ = iterate_.position.gradient;
     begin_search(settings_.init_alpha);
@@ -87,13 +112,16 @@ bool QuasiNewton::advance(const Evaluation& evaluation) {
     accept(evaluation);
   } else {
     iterate_.alpha = iterate_.step_norm = 0;
-    iterate_.ending = Ending::LineSearchFailed;
+    iterate_.ending = passes_ > 0 ? passed_ : Ending::LineSearchFailed;
   }
   return true;
 }
 
 void QuasiNewton::begin_search(double alpha) {
   const Position& here = iterate_.position;
+  const double limit = follows_gradient_ ? kLongestGradientMove : kLongestMove;
+  for (size_t k = 0; k < direction_.size(); ++k)
+    alpha = std::min(alpha, limit * (1 + std::abs(here.point[k])) / std::abs(direction_[k]));
   search_ = LineSearch(here.log_density, dot_product(direction_, here.gradient), first_alpha_ = alpha);
   place_trial();
 }
@@ -120,16 +148,23 @@ void QuasiNewton::accept(const Evaluation& evaluation) {
   if (follows_gradient_) secants_.clear();
   if (secant.product > 0 && std::isfinite(secant.product)) learn(std::move(secant));
   choose_direction();
-  iterate_.ending = judge(earlier);
+  judge(earlier);
   begin_search(follows_gradient_ ? settings_.init_alpha : 1);
 }
 
 void QuasiNewton::learn(Secant secant) {
   const bool is_dense = settings_.algorithm == OptimizerSettings::Algorithm::Bfgs;
   if (is_dense) {
-    if (secants_.empty())
-      covariance_ = identity(trial_.size(), secant.product / dot_product(secant.fall, secant.fall));
+    if (secants_.empty()) covariance_ = identity(trial_.size());
+    // BFGS is slow to widen a covariance, so one that proves too narrow is scaled up as a whole.
+    const double ratio = secant.product / dot_product(secant.fall, times(covariance_, secant.fall));
+    if (ratio > 1 || secants_.empty()) {
+      for (double& element : covariance_.values) element *= ratio;
+    }
     update_covariance(covariance_, secant);
+  } else {
+    if (secants_.empty()) std::ranges::fill(variances_, 1);
+    update_variances(variances_, secant);
   }
   secants_.push_back(std::move(secant));
   if (std::ssize(secants_) > (is_dense ? 1 : std::max(settings_.history_size, 1))) secants_.pop_front();
@@ -150,8 +185,7 @@ void QuasiNewton::choose_direction() {
       shares[k] = dot_product(secants_[k].step, direction_) / secants_[k].product;
       add_multiple(-shares[k], secants_[k].fall, direction_);
     }
-    const double scale = secants_.back().product / dot_product(secants_.back().fall, secants_.back().fall);
-    for (double& element : direction_) element *= scale;
+    for (size_t k = 0; k < direction_.size(); ++k) direction_[k] *= variances_[k];
     for (size_t k = 0; k < secants_.size(); ++k)
       add_multiple(shares[k] - dot_product(secants_[k].fall, direction_) / secants_[k].product,
                    secants_[k].step, direction_);
@@ -160,7 +194,18 @@ void QuasiNewton::choose_direction() {
   if (follows_gradient_) direction_ = gradient;
 }
 
-Ending QuasiNewton::judge(double earlier_log_density) const {
+void QuasiNewton::judge(double earlier_log_density) {
+  const Ending test = passed_test(earlier_log_density);
+  passes_ = test == Ending::None ? 0 : passes_ + 1;
+  if (passes_ <= 1) passed_ = test;
+  if (passes_ >= wanted_passes_ || iterate_.gradient_norm == 0) {
+    iterate_.ending = passed_;
+  } else if (iterate_.iteration >= settings_.iterations) {
+    iterate_.ending = passes_ > 0 ? passed_ : Ending::OutOfIterations;
+  }
+}
+
+Ending QuasiNewton::passed_test(double earlier_log_density) const {
   const Position& here = iterate_.position;
   const double change = std::abs(here.log_density - earlier_log_density);
   const double size = std::max(std::abs(here.log_density), 1.0);
@@ -168,7 +213,6 @@ Ending QuasiNewton::judge(double earlier_log_density) const {
   if (iterate_.gradient_norm < settings_.tol_grad || iterate_.gradient_norm == 0)
     return Ending::SmallGradient;
   if (iterate_.step_norm < settings_.tol_param) return Ending::SmallStep;
-  if (iterate_.iteration >= settings_.iterations) return Ending::OutOfIterations;
   if (change < settings_.tol_rel_obj * DBL_EPSILON * std::max(size, std::abs(earlier_log_density)))
     return Ending::SmallRelativeChange;
   if (dot_product(direction_, here.gradient) < settings_.tol_rel_grad * DBL_EPSILON * size)

@@ -48,12 +48,15 @@ class LineSearch {
 
 class QuasiNewton {
  public:
-  QuasiNewton(const OptimizerSettings& settings, Position start);
+  // It has converged once `passes` iterations in a row pass a test, or one does and no further gain is found.
+  QuasiNewton(const OptimizerSettings& settings, Position start, int passes);
 
   const Iterate& iterate() const { return iterate_; }
   bool finished() const { return iterate_.ending != Ending::None; }
   // The latest last. An iteration adds one unless rounding or a failure prevents it.
   const std::deque<Secant>& secants() const { return secants_; }
+  // The diagonal that L-BFGS builds its covariance on.
+  const Vector& variances() const { return variances_; }
   bool has_new_secant() const { return has_new_secant_; }
 
   // Where the next gradient is needed.
@@ -67,16 +70,21 @@ class QuasiNewton {
   void accept(const Evaluation& evaluation);
   void learn(Secant secant);
   void choose_direction();
-  Ending judge(double earlier_log_density) const;
+  Ending passed_test(double earlier_log_density) const;
+  void judge(double earlier_log_density);
 
   OptimizerSettings settings_;
   Iterate iterate_;
   std::deque<Secant> secants_;
+  Vector variances_;
   RowMatrix covariance_;  // for BFGS
   Vector direction_;
   Vector trial_;
   LineSearch search_;
   double first_alpha_ = 0;
+  int wanted_passes_;
+  int passes_ = 0;
+  Ending passed_ = Ending::None;  // the test that the first of them passed
   bool follows_gradient_ = true;  // in this search
   bool was_reset_ = false;
   bool has_new_secant_ = false;

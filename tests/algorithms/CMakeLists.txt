@@ -1,0 +1,1 @@
+stanpede_test(algorithms stanpede_fitting GTest::gmock)
