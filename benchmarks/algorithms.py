@@ -76,7 +76,7 @@ def compare_optima(case: Case, algorithm: str, seeds: range) -> None:
     theirs = [case.log_prob(case.theirs(["optimize", f"algorithm={algorithm}"], seed)) for seed in seeds]
     best = max(theirs)
     floor = best - 1e-6 * abs(best)
-    counts = [sum(value >= floor for value in values) for values in (ours, theirs)]
+    counts = [sum(-np.inf < value >= floor for value in values) for values in (ours, theirs)]
     print(f"{case.folder.name:50} {algorithm:10} {max(ours):16.10g} {best:16.10g} {counts[0]:4} {counts[1]:4}", flush=True)
 
 

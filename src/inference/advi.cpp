@@ -76,9 +76,17 @@ class Ascent {
         settings_(settings),
         sample_(sample),
         family_(start, settings.full_rank),
-        squares_(family_.values().size()) {}
+        squares_(family_.values().size()),
+        recent_mean_(squares_.size()) {}
 
-  Gaussian result() const {
+  // The steps scatter the iterates around the optimum, so the mean of the latest is usually nearer than the
+  // last. The same draws judge both.
+  Gaussian result() {
+    const Sample draws = sample_;
+    const double of_last = elbo();
+    sample_ = draws;
+    std::swap(family_.values(), recent_mean_);
+    if (elbo() <= of_last) std::swap(family_.values(), recent_mean_);
     Gaussian gaussian = family_.gaussian();
     gaussian.scale = [family = family_](std::span<double> z) { family.scale(z); };
     return gaussian;
@@ -89,11 +97,13 @@ class Ascent {
     const std::optional<Vector> gradient = estimate_gradient();
     const double memory = ++steps_ == 1 ? 0 : kMemory;
     const double rate = eta / std::sqrt(steps_);
+    const int recent = (steps_ - 1) % settings_.eval_elbo + 1;
     Vector& values = family_.values();
     for (size_t k = 0; k < values.size(); ++k) {
       const double slope = gradient ? (*gradient)[k] / settings_.grad_samples : 0;
       squares_[k] = memory * squares_[k] + (1 - memory) * slope * slope;
       values[k] += rate * slope / (1 + std::sqrt(squares_[k]));
+      recent_mean_[k] += (values[k] - recent_mean_[k]) / recent;
     }
     return gradient.has_value();
   }
@@ -170,6 +180,7 @@ class Ascent {
   Sample& sample_;
   Family family_;
   Vector squares_;
+  Vector recent_mean_;  // of the values, over the steps that lead up to one check of the ELBO
   int steps_ = 0;
   RandomStream failed_draw_;
 };
@@ -182,22 +193,37 @@ class Run {
     sample_.first = kFirstSearchDraw;
   }
 
+  // A step size that did well in its short trial may yet diverge. Then the next smaller one takes over.
   Advi fit() {
-    result_.eta = settings_.adapt ? adapt_eta() : settings_.eta;
-    if (settings_.adapt && watch_.chose_eta && !result_.stopped) watch_.chose_eta(result_.eta);
-    Ascent ascent = begin();
-    const Stopwatch watch;
-    while (result_.iterations < settings_.iterations && !result_.converged && goes_on()) {
-      const bool has_stepped = ascent.step(result_.eta);
-      const bool is_due = ++result_.iterations % settings_.eval_elbo == 0;
-      if (!has_stepped || (is_due && !check(ascent.elbo(), watch.seconds())))
+    for (double eta = settings_.adapt ? adapt_eta() : settings_.eta; !result_.stopped;) {
+      Ascent ascent = begin();
+      if (ascend(ascent, eta)) break;
+      if (!settings_.adapt || eta == kEtas.back())
         ascent.fail(fmt::format("in iteration {}", result_.iterations));
+      if (watch_.tried_eta) watch_.tried_eta(eta, -HUGE_VAL);
+      eta = *(std::ranges::find(kEtas, eta) + 1);
     }
-    result_.approximation = ascent.result();
+    if (settings_.adapt && watch_.chose_eta && !result_.stopped) watch_.chose_eta(result_.eta);
     return std::move(result_);
   }
 
  private:
+  // False if it diverges.
+  bool ascend(Ascent& ascent, double eta) {
+    result_ = {.eta = eta};
+    changes_.clear();
+    const Stopwatch watch;
+    while (result_.iterations < settings_.iterations && !result_.converged) {
+      if (!goes_on()) return true;
+      ++result_.iterations;
+      if (!ascent.step(eta)) return false;
+      if (result_.iterations % settings_.eval_elbo == 0 && !check(ascent.elbo(), watch.seconds()))
+        return false;
+    }
+    result_.approximation = ascent.result();
+    return true;
+  }
+
   Ascent begin() { return {evaluator_, settings_, start_, sample_}; }
 
   bool goes_on() {

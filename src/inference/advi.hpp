@@ -33,13 +33,13 @@ struct ElboCheck {
 // Any may be empty. They are called on the caller's thread.
 struct AdviWatcher {
   std::function<void(double eta, double elbo)> tried_eta;  // -inf if it diverged
-  std::function<void(double eta)> chose_eta;               // only if it is adapted
+  std::function<void(double eta)> chose_eta;  // if it is adapted: once, after the ascent has borne it out
   std::function<void(const ElboCheck&)> checked;
   std::function<bool()> keep_going;  // after each iteration
 };
 
 struct Advi {
-  Gaussian approximation;
+  Gaussian approximation;  // unless it was stopped
   double eta = 0;
   int iterations = 0;
   std::vector<ElboCheck> checks;
