@@ -137,6 +137,54 @@ TEST_P(Meaning, PrintsHappenOnceAndInOrder) {
   EXPECT_EQ(model.printed(), "2\n1\n2\n6\n3\n2\n");
 }
 
+TEST_P(Meaning, AFactorLosesNoDigitsToALargeOffset) {
+  const std::string program = R"(
+    transformed data {
+      vector[500] t = 1e7 + linspaced_vector(500, 0, 1);
+      vector[500] y = 3 + 2 * t + 1e-3 * sin(100 * t);
+    }
+    parameters { real a; real b; }
+    model { y ~ normal(a + b * t, 1e-3); })";
+  const std::vector<double> near_the_mode{3.001, 2};
+  const Evaluation plain = Subject(program, "", Target::Reference).evaluate(near_the_mode);
+  const Evaluation merged = Subject(program, "", GetParam()).evaluate(near_the_mode);
+  // One rounding of y is 4e-6 of a residual. Sums of squares would be off by 1e7 in all.
+  EXPECT_NEAR(merged.log_density, plain.log_density, 0.01);
+  EXPECT_NEAR(merged.gradient[0], plain.gradient[0], 2e-5 * std::fabs(plain.gradient[0]));
+}
+
+TEST_P(Meaning, MergedRowsAreStillChecked) {
+  const Subject model =
+      subject("model { linspaced_vector(100, 0, 1) ~ normal(linspaced_vector(100, 1, 3) / x[1], x[2]); }");
+  EXPECT_EQ(model.evaluate({1, 1, 0, 0, 0, 0}).rejection, "");
+  EXPECT_NE(model.evaluate({0, 1, 0, 0, 0, 0}).rejection, "");
+  EXPECT_NE(model.evaluate({1, -1, 0, 0, 0, 0}).rejection, "");
+}
+
+// Past 16 unknowns, Newton's method works with LU factors. Both systems need pivoting.
+TEST(Solvers, LargeImplicitSystemsAgreeWithExplicitOnes) {
+  const auto gradient = [](const std::string& solution) {
+    const std::string program = R"(
+      functions {
+        vector rates(real t, vector y, vector x) { return x .* reverse(y) * 9 - 5 * y .* y .* y; }
+        vector gap(vector y, vector x) { return reverse(exp(y)) - append_row(x, append_row(2 * x, 3 * x)); }
+      }
+      parameters { vector[6] x; }
+      model { vector[6] start = rep_vector(1, 6); target += sum(sin(cumulative_sum()" +
+                                solution + "))); }";
+    return Subject(program, "", Target::Cpu).evaluate({0.3, 0.7, 1.1, 0.2, 0.4, 0.9}).gradient;
+  };
+  const std::pair<const char*, const char*> twins[] = {
+      {"ode_bdf(rates, start, 0, {1}, x)[1]",
+       "ode_rk45_tol(rates, start, 0, {1}, 1e-11, 1e-11, 100000, x)[1]"},
+      {"solve_newton(gap, zeros_vector(18), x)", "reverse(log(append_row(x, append_row(2 * x, 3 * x))))"}};
+  for (const auto& [implicit, plain] : twins) {
+    const std::vector<double> found = gradient(implicit), expected = gradient(plain);
+    ASSERT_EQ(found.size(), 6) << implicit;
+    for (int k = 0; k < 6; ++k) EXPECT_NEAR(found[k], expected[k], 1e-7) << implicit;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Meaning, ::testing::ValuesIn(available_targets()),
                          [](const auto& info) { return name_of(info.param); });
 

@@ -9,6 +9,7 @@ namespace stanpede::ir::routines {
 extern const Routine kProduct, kGram;
 extern const Routine kCholesky, kCholeskyAdjoint, kCholeskyInverse;
 extern const Routine kSolveLower, kSolveLowerTransposed, kSolveRight, kDeterminant;
+extern const Routine kLu, kLuSolve;
 extern const Routine kSymmetricEigen, kRealEigen, kRealSvd;
 extern const Routine kHermitianEigen, kComplexEigen, kComplexSvd, kComplexSchur;
 extern const Routine kFourier;

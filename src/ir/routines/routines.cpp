@@ -8,8 +8,8 @@ const Routine* find_routine(std::string_view name) {
   using namespace routines;
   for (const Routine* routine :
        {&kProduct, &kGram, &kCholesky, &kCholeskyAdjoint, &kCholeskyInverse, &kSolveLower,
-        &kSolveLowerTransposed, &kSolveRight, &kDeterminant, &kSymmetricEigen, &kRealEigen, &kRealSvd,
-        &kHermitianEigen, &kComplexEigen, &kComplexSvd, &kComplexSchur, &kFourier}) {
+        &kSolveLowerTransposed, &kSolveRight, &kDeterminant, &kLu, &kLuSolve, &kSymmetricEigen, &kRealEigen,
+        &kRealSvd, &kHermitianEigen, &kComplexEigen, &kComplexSvd, &kComplexSchur, &kFourier}) {
     if (name == routine->name) return routine;
   }
   return nullptr;

@@ -63,6 +63,48 @@ Values pull_back_solve_right(Builder& builder, const Values& operands, const Val
           wanted[1] ? product(builder, transposed(builder, results[0]), negated(builder, back)) : nullptr};
 }
 
+Shapes lu_shape(Builder& builder, const Values& operands) {
+  Value* n = builder.dim(operands[0], 0);
+  return {{Scalar::F64, {builder.add(n, builder.integer(1)), n}}};
+}
+
+// A last row says how far on each pivot lay.
+void run_lu(Operands operands, Operands results) {
+  const Lu lu(dense(operands[0]));
+  const Dense factors = dense(results[0]);
+  std::ranges::copy(lu.factors, factors.elements);
+  for (int i = 0; i < lu.n; ++i) factors(lu.n, i) = lu.pivots[i] - 1 - i;
+}
+
+template <CBLAS_TRANSPOSE how>
+void run_lu_solve(Operands operands, Operands results) {
+  const Dense factors = dense(operands[0]);
+  const int n = factors.columns;
+  auto* x = static_cast<double*>(results[0].elements);
+  std::copy_n(static_cast<const double*>(operands[1].elements), n, x);
+  const auto swap = [&](int i) { std::swap(x[i], x[i + static_cast<int>(factors(n, i))]); };
+  const auto solve = [&](CBLAS_UPLO side, CBLAS_DIAG diagonal) {
+    cblas_dtrsv(CblasRowMajor, side, how, diagonal, n, factors.elements, factors.stride, x, 1);
+  };
+  if (how == CblasNoTrans) {
+    solve(CblasLower, CblasNonUnit);
+    solve(CblasUpper, CblasUnit);
+    for (int i = n; i-- > 0;) swap(i);
+  } else {
+    for (int i = 0; i < n; ++i) swap(i);
+    solve(CblasUpper, CblasUnit);
+    solve(CblasLower, CblasNonUnit);
+  }
+}
+
+const Routine kLuSolveTransposed{"lu_solve_transposed", like_operand<1>, run_lu_solve<CblasTrans>};
+
+// The factors have no derivative.
+Values pull_back_lu_solve(Builder& builder, const Values& operands, const Values&, const Values& cotangents,
+                          const std::vector<bool>&) {
+  return {nullptr, builder.routine(kLuSolveTransposed, {operands[0], cotangents[0]})[0]};
+}
+
 Shapes determinant_shape(Builder& builder, const Values&) {
   return {{Scalar::F64, {builder.integer(1)}}, {Scalar::F64, {builder.integer(1)}}};
 }
@@ -97,6 +139,8 @@ const Routine kSolveLower{"solve_lower", like_operand<1>, run_solve_lower<CblasN
 const Routine kSolveLowerTransposed{"solve_lower_transposed", like_operand<1>, run_solve_lower<CblasTrans>,
                                     pull_back_solve_lower<CblasTrans>};
 const Routine kSolveRight{"solve_right", like_operand<0>, run_solve_right, pull_back_solve_right};
+const Routine kLu{"lu", lu_shape, run_lu};
+const Routine kLuSolve{"lu_solve", like_operand<1>, run_lu_solve<CblasNoTrans>, pull_back_lu_solve};
 const Routine kDeterminant{"determinant", determinant_shape, run_determinant, pull_back_determinant};
 
 }  // namespace stanpede::ir::routines

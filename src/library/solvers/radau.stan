@@ -59,7 +59,7 @@ any attempt_radau_step(int is_ode, real t, vector y, vector slope, real h, any t
   int n = size(y);
   vector[3 * n] slopes = to_vector(rep_matrix(slope, 3));
   array[3] matrix[n, 2 * n] J = rep_array(rep_matrix(0.0, n, 2 * n), 3);
-  matrix[3 * n, 3 * n] V = rep_matrix(0.0, 3 * n, 3 * n);
+  any V = factored_identity(3 * n);
   vector[3 * n] allowed = to_vector(rep_matrix(allowed_error(tolerance, y, y + h * slope), 3));
   // The equations of a DAE are singular for a step of no length, which leaves everything as it is.
   int is_empty = !is_ode && h == 0;
@@ -71,9 +71,9 @@ any attempt_radau_step(int is_ode, real t, vector y, vector slope, real h, any t
     if (change * tolerance.1 > 1e-5) {
       J = {stage_jacobians(is_ode, t + radau_times()[s] * h, stage_state(slopes, s, y, h), stage_slope(slopes, s),
                            stage_slope(residuals, s), system...) for s in 1:3};
-      V = inverse(collocation_jacobian(J, h));
+      V = factored(collocation_jacobian(J, h));
     }
-    vector[3 * n] correction = V * residuals;
+    vector[3 * n] correction = divided_by(V, residuals);
     slopes -= correction;
     change = relative_size(h * correction, allowed);
     iterations += 1;

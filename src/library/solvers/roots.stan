@@ -12,20 +12,20 @@ vector dogleg_step(matrix J, vector newton, vector residual, real radius) {
   return norm2(newton) <= radius ? newton : is_finite(share) ? cauchy + share * leg : cauchy;
 }
 
-// Goes on to full precision, whatever the tolerance. Gives the last point, the inverse of the Jacobian near it, and
+// Goes on to full precision, whatever the tolerance. Gives the last point, the factored Jacobian near it, and
 // the norm of its residual.
 any dogleg_search(any g, vector guess, real max_steps, any... args) {
   int n = size(guess);
   vector[n] x = guess;
   vector[n] residual = g(x, args...);
-  matrix[n, n] V = identity_matrix(n);
+  any V = factored_identity(n);
   real radius = 100 * fmax(norm2(x), 1);
   int steps = 0;
   int searching = 1;
   while (searching) {
     matrix[n, n] J = difference_jacobian(g, x, residual, args...);
-    V = inverse(J);
-    vector[n] newton = -(V * residual);
+    V = factored(J);
+    vector[n] newton = -divided_by(V, residual);
     real before = norm2(residual);
     int improved = 0;
     int trying = before > 0;
