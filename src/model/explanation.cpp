@@ -8,16 +8,21 @@ Explanation explain(const syntax::Program& program, passes::Pipeline density, co
                     const ModelOptions& options, targets::Points points) {
   density.optimise_density();
   const Devices& devices = placement.devices;
+  const auto share_for = [&](const targets::Device& device, int index, int count) {
+    passes::Pipeline share = density.share_of_rows(index, count);
+    if (device.info().id != "cpu") share.widen();
+    return share;
+  };
   const Part first{options.split, 0, static_cast<int>(devices.size()) * placement.part.count};
   Explanation explanation{
       .choice = placement.choice,
-      .obstacles = find_obstacles(program, density.program()),
+      .obstacles = find_obstacles(program, share_for(*devices[0], 0, 1).program()),
       .division = describe_division(density, first.split, first.count, placement.part.count > 1)};
   if (options.device != "auto") explanation.choice.reason = "It was named by --device.";
 
   const int shares = options.split == Split::Rows ? first.count : 1;
   for (size_t k = 0; k < devices.size(); ++k) {
-    passes::Pipeline share = density.share_of_rows(k % shares, shares);
+    passes::Pipeline share = share_for(*devices[k], k % shares, shares);
     share.differentiate();
     if (k == 0) explanation.job = job_of_part(share.program(), options, first);
     targets::Device& device = *devices[k];

@@ -61,21 +61,24 @@ struct Installed {
 class Installer {
  public:
   // Gives slice `index` of `count` of that share, differentiated.
-  using Slicer = std::function<passes::Pipeline(int index, int count)>;
+  using Slicer = std::function<passes::Pipeline(int index, int count, bool for_gpu)>;
 
   Installer(const Compiler& compiler, Slicer slicer, const ModelOptions& options, const Part& part)
       : compiler_(compiler),
         options_(options),
         slicer_(std::move(slicer)),
-        unused_(slicer_(0, 1)),
+        unused_(slicer_(0, 1, true)),
         job_(job_of_part(unused_->program(), options, part)) {}
 
   const Job& job() const { return job_; }
 
   Installed install(std::shared_ptr<targets::Device> device) {
     device = with_room(std::move(device), job_, options_);
-    passes::Pipeline pipeline = unused_ ? *std::exchange(unused_, std::nullopt) : slicer_(0, 1);
-    return {device, compiler_.compile(std::move(pipeline), *device, slicer_)};
+    const bool for_gpu = device->info().id != compiler_.host()->info().id;
+    const auto slice = [&](int index, int count) { return slicer_(index, count, for_gpu); };
+    const bool suits = unused_ && (for_gpu || !unused_->is_widened());
+    passes::Pipeline pipeline = suits ? *std::exchange(unused_, std::nullopt) : slice(0, 1);
+    return {device, compiler_.compile(std::move(pipeline), *device, slice)};
   }
 
   Installed install_on_best(Choice& choice) {
@@ -128,9 +131,10 @@ Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Dev
   const int shares = options.split == Split::Rows ? count * part.count : 1;
   std::vector<std::unique_ptr<targets::Executable>> parts;
   for (int k = 0; k < count; ++k) {
-    const auto slice_of_share = [&](int slice, int slices) {
+    const auto slice_of_share = [&](int slice, int slices, bool for_gpu) {
       passes::Pipeline gradient =
           density.share_of_rows(((shares == 1 ? 0 : part.index + k) * slices) + slice, shares * slices);
+      if (for_gpu) gradient.widen();
       gradient.differentiate();
       return gradient;
     };

@@ -3,6 +3,7 @@
 #include "ir/printer.hpp"
 #include "ir/verifier.hpp"
 #include "passes/count_whiles.hpp"
+#include "passes/cut_recurrences.hpp"
 #include "passes/derive.hpp"
 #include "passes/forward_sums.hpp"
 #include "passes/hoist.hpp"
@@ -52,6 +53,13 @@ void Pipeline::optimise_density() {
 Pipeline Pipeline::share_of_rows(int index, int count) const {
   if (count == 1) return {name_, simplify(program_, Derivatives::Pending), evaluate_, dump_};
   return {name_ + "-share" + std::to_string(index), share_rows(program_, index, count), evaluate_, dump_};
+}
+
+void Pipeline::widen() {
+  if (!accept("cut-recurrences", cut_recurrences(program_))) return;
+  is_widened_ = true;
+  accept("forward-sums", forward_sums(program_));
+  fuse(Derivatives::Pending);
 }
 
 void Pipeline::differentiate() {

@@ -27,6 +27,9 @@ class Pipeline {
   void optimise_density();
   // The shares' log densities and gradients add up to the whole's. See share_rows.hpp.
   Pipeline share_of_rows(int index, int count) const;
+  // For a GPU, just before `differentiate`: adds work, where that lets more of it run side by side.
+  void widen();
+  bool is_widened() const { return is_widened_; }
   void differentiate();
 
   // Each of these gives buffer form, and ends the pipeline.
@@ -50,6 +53,7 @@ class Pipeline {
   ir::Evaluator evaluate_;
   Dump dump_;
   std::string last_dumped_;
+  bool is_widened_ = false;
 };
 
 }  // namespace stanpede::passes

@@ -5,7 +5,6 @@
 #include <unordered_set>
 
 #include "ir/scalar_ops.hpp"
-#include "passes/analysis.hpp"
 
 namespace stanpede::passes {
 
@@ -16,8 +15,8 @@ namespace {
 constexpr double kMostExecutions = 1 << 29;
 
 // From the map inwards.
-std::vector<const Stmt*> loops_between(const Stmt& map, const Stmt& add) {
-  std::vector<const Stmt*> loops = {enclosing_loop(add.parent)};
+std::vector<const Stmt*> loops_between(const Stmt& map, const Stmt& access) {
+  std::vector<const Stmt*> loops = {enclosing_loop(access.parent)};
   while (loops.back() != &map) loops.push_back(enclosing_loop(loops.back()->parent));
   std::ranges::reverse(loops);
   return loops;
@@ -59,6 +58,23 @@ class Table {
     return flat;
   }
 
+  // Marks with -1 the rows in which the data shows that the condition is not as wanted.
+  void strike_unless(const Value* condition, bool wanted, Column& rows) {
+    if (!follows_from(condition, known_)) return;
+    const Column& truths = (*this)[condition];
+    for (size_t row = 0; row < rows_; ++row) {
+      if ((truths[row] != 0) != wanted) rows[row] = -1;
+    }
+  }
+
+  // The same, for those that do not get from the loop's body to the block.
+  void strike_unless_run(const Stmt& loop, const Block* block, Column& rows) {
+    for (; block->owner != &loop; block = block->owner->parent) {
+      const Stmt& owner = *block->owner;
+      if (owner.op == Op::If) strike_unless(owner.operands[0], block == owner.blocks[0], rows);
+    }
+  }
+
   // Gives each row one for each iteration of the loop.
   Executions::Level enter(const Stmt& loop) {
     Executions::Level level{&loop, static_cast<int>(rows_)};
@@ -85,6 +101,7 @@ class Table {
     for (auto& [counter, column] : columns_) column = gathered(column, parents);
     rows_ = parents.size();
     columns_[loop.body().args[0]] = std::move(counters);
+    known_.insert(loop.body().args[0]);
     return level;
   }
 
@@ -114,7 +131,17 @@ class Table {
 
   size_t rows_ = 1;
   std::unordered_map<const Value*, Column> columns_;
+  std::unordered_set<const Value*> known_;
 };
+
+// One for each dim of the array, or just that one.
+std::span<Value* const> along(std::span<Value* const> values, const Stmt& access, std::optional<int> dim) {
+  return values.subspan(dim.value_or(0), dim ? 1 : access.operands[0]->type.rank);
+}
+
+std::span<Value* const> indexes_of(const Stmt& access, std::optional<int> dim) {
+  return along(std::span(access.operands).subspan(1), access, dim);
+}
 
 }  // namespace
 
@@ -127,25 +154,38 @@ std::optional<int64_t> constant_size(const Value* acc) {
   return size;
 }
 
-bool is_traceable(const Stmt& map, const Stmt& add) {
-  if (!constant_size(add.operands[0]) || frequency(add.parent, map.parent) > kMostExecutions) return false;
+bool is_traceable(const Stmt& map, const Stmt& access, std::optional<int> dim) {
+  if (!constant_size(access.operands[0]) || frequency(access.parent, map.parent) > kMostExecutions)
+    return false;
   std::unordered_set<const Value*> known;
-  for (const Stmt* loop : loops_between(map, add)) {
+  for (const Stmt* loop : loops_between(map, access)) {
     if (loop->op == Op::While || !follows_from(loop->operands[0], known)) return false;
     known.insert(loop->body().args[0]);
   }
-  return std::all_of(add.operands.begin() + 1, add.operands.end() - 1,
-                     [&](const Value* index) { return follows_from(index, known); });
+  return std::ranges::all_of(indexes_of(access, dim),
+                             [&](const Value* index) { return follows_from(index, known); });
 }
 
-Executions trace(const Stmt& map, const Stmt& add) {
+Executions trace(const Stmt& map, const Stmt& access, std::optional<int> dim) {
   Executions executions;
   Table table;
-  for (const Stmt* loop : loops_between(map, add)) executions.levels.push_back(table.enter(*loop));
+  for (const Stmt* loop : loops_between(map, access)) executions.levels.push_back(table.enter(*loop));
   executions.iterations = table[map.body().args[0]];
-  const Value* acc = add.operands[0];
-  executions.elements = table.offsets(std::span(add.operands).subspan(1, acc->type.rank), acc->shape);
+  executions.elements = table.offsets(indexes_of(access, dim), along(access.operands[0]->shape, access, dim));
+  table.strike_unless_run(map, access.parent, executions.elements);
   return executions;
+}
+
+std::vector<int> iterations_that_may_reach(const Stmt& loop, const Use& use) {
+  Table table;
+  table.enter(loop);
+  Column iterations = table[loop.body().args[0]];
+  table.strike_unless_run(loop, use.block, iterations);
+  if (use.stmt != nullptr && use.stmt->op == Op::Select && use.position > 0) {
+    table.strike_unless(use.stmt->operands[0], use.position == 1, iterations);
+  }
+  std::erase(iterations, -1);
+  return iterations;
 }
 
 }  // namespace stanpede::passes

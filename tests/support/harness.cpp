@@ -208,6 +208,7 @@ std::vector<double> Subject::finite_differences(const std::vector<double>& point
 ir::Program Subject::optimised_gradient() const {
   passes::Pipeline steps = state_->pipeline(state_->lowered().density({}));
   steps.optimise_density();
+  if (state_->target > Target::Cpu) steps.widen();
   steps.differentiate();
   return passes::simplify(steps.program(), passes::Derivatives::Settled);
 }

@@ -13,8 +13,8 @@ constexpr const char* kCuda = R"(typedef long long wide;
 #define MATE ((int)threadIdx.x)
 #define MATES ((int)blockDim.x)
 #define LANE ((int)threadIdx.y)
-#define GROUP ((int)blockIdx.x)
-#define TILE ((int)blockIdx.y)
+#define TILE ((int)blockIdx.x)
+#define GROUP ((int)blockIdx.y)
 #define ATOMIC_MIN atomicMin
 #define FROM_BITS __longlong_as_double
 #define TO_BITS __double_as_longlong
@@ -37,8 +37,8 @@ typedef long wide;
 #define MATE ((int)get_local_id(0))
 #define MATES ((int)get_local_size(0))
 #define LANE ((int)get_local_id(1))
-#define GROUP ((int)get_group_id(0))
-#define TILE ((int)get_group_id(1))
+#define TILE ((int)get_group_id(0))
+#define GROUP ((int)get_group_id(1))
 #define TO_BITS as_long
 #define ROUGH_INVERSE native_recip
 #define ATOMIC_MIN atomic_min

@@ -69,6 +69,7 @@ struct Launch {
   const Module* module;
   std::string kernel;
   std::array<Memory*, 4> arguments;
+  // The tiles of chains come first, so that those that run together read the same rows of the data.
   std::array<int, 2> groups;
   std::array<int, 2> threads;  // of each group
   std::vector<AlgebraCall> calls;

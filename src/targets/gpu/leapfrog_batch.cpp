@@ -78,7 +78,7 @@ class LeapfrogBatch final : public Batch {
       return Launch{.module = module_.get(),
                     .kernel = kernel,
                     .arguments = {results_.get(), trajectories_.get(), inbox_.get(), written},
-                    .groups = {layout_.groups, count},
+                    .groups = {count, layout_.groups},
                     .threads = {1, layout_.lanes}};
     };
     whole.launches.insert(whole.launches.begin(), launch("drift", points_.get()));

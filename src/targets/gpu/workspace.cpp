@@ -78,7 +78,7 @@ Itinerary along(const Route& route, Itinerary itinerary) {
         {.module = itinerary.module,
          .kernel = kernel.name,
          .arguments = {itinerary.data, itinerary.work, itinerary.inbox, itinerary.outbox},
-         .groups = {kernel.groups, (count + mates - 1) / mates},
+         .groups = {(count + mates - 1) / mates, kernel.groups},
          .threads = {mates, kernel.lanes},
          .calls = kernel.calls});
   }

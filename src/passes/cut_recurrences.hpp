@@ -1,0 +1,15 @@
+// A loop over all rows often holds many short recurrences, one for each subject or series, and only the data
+// says which rows belong together.
+#pragma once
+
+#include <optional>
+
+#include "ir/ir.hpp"
+
+namespace stanpede::passes {
+
+// Makes such a loop a map over its strands (see strands.hpp). Each loops over its own iterations, and carries
+// only its own rows of each array. Nothing if no loop changes.
+std::optional<ir::Program> cut_recurrences(const ir::Program& program);
+
+}  // namespace stanpede::passes
