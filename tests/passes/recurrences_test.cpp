@@ -55,9 +55,10 @@ const char* const kMany[] = {
 
 // Nothing in the data parts these.
 const char* const kOne[] = {
-    "real level = 0; for (n in 1:N) { level = starts[n] ? level / 2 : p[1] * level + y[n]; target += level; "
-    "}",
-    "real level = 0; for (n in 1:N) { level = y[n] > p[2] ? 0 : p[1] * level + y[n]; target += level; }",
+    R"(real level = 0;
+       for (n in 1:N) { level = starts[n] ? level / 2 : p[1] * level + y[n]; target += level; })",
+    R"(real level = 0;
+       for (n in 1:N) { level = y[n] > p[2] ? 0 : p[1] * level + y[n]; target += level; })",
     R"(vector[N] v = p[2] * y;
        for (n in 1:N) { if (!starts[n]) v[n] += p[1] * v[n - 1]; v[1] += 1e-3 * v[n]; }
        target += sum(v);)",

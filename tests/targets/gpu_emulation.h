@@ -75,10 +75,10 @@ extern "C" void emulate(Kernel* kernel, const int* groups, const int* threads, d
   group.chains = chains;
   blockDim = {threads[0], threads[1]};
   ++launches;
-  for (blockIdx.y = 0; blockIdx.y < groups[1]; ++blockIdx.y) {
-    const bool backwards = (launches + blockIdx.y) % 2 == 1;
-    for (int k = 0; k < groups[0]; ++k) {
-      blockIdx.x = backwards ? groups[0] - 1 - k : k;
+  for (blockIdx.x = 0; blockIdx.x < groups[0]; ++blockIdx.x) {
+    const bool backwards = (launches + blockIdx.x) % 2 == 1;
+    for (int k = 0; k < groups[1]; ++k) {
+      blockIdx.y = backwards ? groups[1] - 1 - k : k;
       run_group(threads[0] * threads[1], backwards);
     }
   }
