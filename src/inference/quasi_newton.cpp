@@ -65,7 +65,8 @@ LineSearch::Verdict LineSearch::take(double log_density, double slope) {
   }
   alpha_ = std::isinf(long_.alpha) ? kGrowth * alpha_ : between();
   const bool has_room = short_.alpha < alpha_ && alpha_ < std::min(long_.alpha, kLongestAlpha);
-  return has_room && ++trials_ < kMostTrials ? Verdict::GoOn : Verdict::Failed;
+  const bool can_gain = long_.alpha * start_.slope > DBL_EPSILON * std::abs(start_.log_density);
+  return has_room && can_gain && ++trials_ < kMostTrials ? Verdict::GoOn : Verdict::Failed;
 }
 
 // The top of the cubic through both ends, kept away from them.
@@ -91,14 +92,13 @@ QuasiNewton::QuasiNewton(const OptimizerSettings& settings, Position start, int 
 
 bool QuasiNewton::advance(const Evaluation& evaluation) {
   ++iterate_.evaluations;
-  const double slope = dot_product(direction_, evaluation.gradient);
-  const bool is_usable = std::isfinite(evaluation.log_density) && std::isfinite(slope);
-  const LineSearch::Verdict verdict = search_.take(is_usable ? evaluation.log_density : -HUGE_VAL, slope);
+  const LineSearch::Verdict verdict = search_.take(is_finite(evaluation) ? evaluation.log_density : -HUGE_VAL,
+                                                   dot_product(direction_, evaluation.gradient));
   if (verdict == LineSearch::Verdict::GoOn) {
     place_trial();
     return false;
   }
-  if (verdict == LineSearch::Verdict::Failed && !follows_gradient_ && passes_ == 0) {
+  if (verdict == LineSearch::Verdict::Failed && !follows_gradient_) {
     follows_gradient_ = was_reset_ = true;
     direction_ = iterate_.position.gradient;
     begin_search(settings_.init_alpha);

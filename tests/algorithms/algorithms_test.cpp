@@ -207,6 +207,16 @@ TEST(Optimizer, DoesNotLeapToWhereAScaleOverflows) {
   }
 }
 
+// The first step shrinks the gradient by many orders, and so leaves far too sharp an estimate of the
+// curvature.
+TEST(Optimizer, DoesNotStopAtTheFootOfACliff) {
+  const model::Model model =
+      model_of("parameters { real x; } model { x ~ normal(-5, 1); target += -exp(100 * x); }");
+  Starts starts;
+  starts.given.push_back({"init", io::DataFile::from_text(R"({"x": 2})")});
+  EXPECT_THAT(find_optimum(model, {}, {}, starts).last.position.point, near({-5}, 1e-3));
+}
+
 TEST(Algorithms, SayWhyTheyFail) {
   Table table;
   const model::Model slope =

@@ -329,5 +329,34 @@ TEST_F(Commands, SummaryRefusesChainsOfDifferentFits) {
   EXPECT_THAT(err, HasSubstr("column 2 is 'y' in one and 'z' in the other"));
 }
 
+TEST_F(Commands, OptimizeAndApproximateIntoFoldersOfTheirOwn) {
+  const std::string coin = " coin.stan --data coin.json --device cpu --seed 1";
+  ASSERT_EQ(run("optimize" + coin), 0) << err;
+  EXPECT_NEAR(mean_of("p"), 0.75, 1e-4);
+  ASSERT_EQ(run("optimize" + coin + " --jacobian --algorithm newton --overwrite"), 0) << err;
+  EXPECT_NEAR(mean_of("p"), 4.0 / 6, 1e-4);
+  for (const std::string method : {"laplace", "pathfinder", "variational"}) {
+    ASSERT_EQ(run(method + coin + " --draws 700"), 0) << err;
+    EXPECT_NEAR(mean_of("p"), 4.0 / 6, 0.05) << method;
+    EXPECT_EQ(draws("coin-" + method + "/chain-1.csv"), 700);
+  }
+  EXPECT_EQ(run("diagnose" + coin), 0) << err;
+  EXPECT_EQ(run("diagnose" + coin + " --step 1"), 1);
+  EXPECT_THAT(out, HasSubstr("fails"));
+}
+
+TEST_F(Commands, StartAndGenerateFromAnEarlierFit) {
+  const std::string coin = " coin.stan --data coin.json --device cpu --seed 1";
+  ASSERT_EQ(run("pathfinder" + coin + " --output near --format arrow"), 0) << err;
+  ASSERT_EQ(run("sample" + coin + " --init near --output fit --chains 2"), 0) << err;
+  const double tosses = mean_of("toss");
+  ASSERT_EQ(run("generate" + coin + " --fit fit"), 0) << err;
+  EXPECT_EQ(mean_of("toss"), tosses);
+  EXPECT_THAT(io::CsvReader(folder.path("coin-generate/chain-2.csv")).columns(), ElementsAre("toss"));
+  EXPECT_EQ(run("generate" + coin + " --fit fit --output ./fit --overwrite"), 2);
+  EXPECT_EQ(run("generate" + coin + " --fit coin-generate"), 1);
+  EXPECT_THAT(err, HasSubstr("no column for the parameter p"));
+}
+
 }  // namespace
 }  // namespace stanpede
