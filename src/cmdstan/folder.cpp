@@ -47,7 +47,7 @@ help:
 build $(tools):
 	@make/engine build
 
-clean clean-all always $(MAKEFILE_LIST) make/local: ;@:
+clean clean-all always $(sort $(MAKEFILE_LIST) make/local): ;@:
 
 $(queries): ;@:$(info $(@:print-%=%) = $(call text_of,$(@:print-%=%)))
 
