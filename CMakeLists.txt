@@ -24,9 +24,7 @@ include(cmake/distribution.cmake)
 
 # In dependency order: a folder may use only those before it.
 foreach(folder support syntax library ir lower passes targets io inference model fitting report cmdstan cli python)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 install_with_libraries(stanpede program bin ../lib/stanpede share/doc/stanpede)
 

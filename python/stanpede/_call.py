@@ -1,15 +1,17 @@
 """What the algorithms share: their model, seed, starts and variables, and the way from a run to a result."""
 
 import numbers
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from _stanpede import engine
 from stanpede._errors import FitWarning, decode, whole_number
-from stanpede._fit import Fit, Optimum, Table
+from stanpede._fit import Fit, Notes, Optimum, Table
 from stanpede._model import MOST_SEED, Model
 from stanpede._values import Path, Values, for_engine
 from stanpede._watching import watch
@@ -40,6 +42,7 @@ class Call:
         self.variables = model._variables
         self._settings: dict[str, object] = {"seed": self.seed, "radius": 2.0, "starts": [], "earlier": None}
         self._run = engine.Run()
+        self._seconds = 0.0
         self._interrupt: KeyboardInterrupt | None = None
 
     def start_from(self, init: Init | None, count: int) -> None:
@@ -77,7 +80,10 @@ class Call:
     ) -> Answer:
         settings |= self._settings | {"keep": [variable.name for variable in self.variables]}
         native = self.model._engine
-        answer, self._interrupt = watch(lambda: algorithm(native, self._run, settings), native, self._run, title, progress)
+        start = time.perf_counter()
+        work = partial(algorithm, native, self._run, settings)
+        answer, self._interrupt = watch(work, native, self._run, title, progress)
+        self._seconds = time.perf_counter() - start
         return answer
 
     def result(self, kind: type[Result], *, is_markov: bool = False) -> Result:
@@ -85,7 +91,8 @@ class Call:
         table = Table.of(self._run, self.variables)
         if table is None:
             raise self._interrupt or KeyboardInterrupt()
-        result = kind(table, self.model._engine.device(), self.seed, self._interrupt is not None)
+        notes = Notes(self._run.comments(), self.model._text, self.model._load_seconds, self._seconds)
+        result = kind(table, notes, self.model._engine.device(), self.seed, self._interrupt is not None)
         result.warnings = [decode(text) for text in self._run.warnings()]
         draws = table.values.shape[1]
         if result.interrupted:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from _stanpede import engine
 from stanpede._arviz import inference_data
-from stanpede._values import Reals
+from stanpede._values import Path, Reals
 from stanpede._variables import Variable, label, shape, split_columns
 
 if TYPE_CHECKING:
@@ -25,6 +25,15 @@ class Layout(NamedTuple):
     own_columns: int  # the algorithm's, which come first
     start_groups: int
     max_depth: int
+
+
+class Notes(NamedTuple):
+    """What the report shows beside the draws."""
+
+    comments: bytes
+    program: bytes
+    load_seconds: float
+    run_seconds: float
 
 
 @dataclass(eq=False)
@@ -83,8 +92,9 @@ class _Variables(Mapping[str, NDArray[Any]]):
     warnings: list[str]
     """The reasons to doubt the result."""
 
-    def __init__(self, table: Table, device: str, seed: int, interrupted: bool) -> None:
+    def __init__(self, table: Table, notes: Notes, device: str, seed: int, interrupted: bool) -> None:
         self._table = table
+        self._notes = notes
         self.device = device
         self.seed = seed
         self.interrupted = interrupted
@@ -166,6 +176,12 @@ class Fit(_Variables):
         groups = {"log_likelihood": log_likelihood, "posterior_predictive": posterior_predictive}
         own = self._table.layout.columns[: self._table.layout.own_columns]
         return inference_data(self, own, groups, dims or {}, coords or {})
+
+    def report(self, path: Path) -> None:
+        """Writes one self-contained HTML page: a verdict on the fit, its summary, and plots."""
+        page = self._table.held().report(*self._notes, engine.available_cores())
+        with open(path, "wb") as file:
+            file.write(page)
 
     def __repr__(self) -> str:
         chains, draws, _ = self._table.values.shape

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +17,14 @@ from stanpede._variables import Variable, shape, split_columns
 
 MOST_SEED = 2**32 - 1
 MOST_CHAINS = 100_000
+
+
+def _read_again(file: Path) -> bytes:
+    """For the report. A pipe has nothing more to give."""
+    if not os.path.isfile(file):
+        return b""
+    with open(file, "rb") as opened:
+        return opened.read()
 
 
 class Model:
@@ -50,6 +59,7 @@ class Model:
             raise ValueError("the file's name looks like a Stan program: give its text as Model(code=...)")
         self._chains = whole_number("chains", chains, 1, MOST_CHAINS)
         self._threads = engine.available_cores() if threads is None else whole_number("threads", threads, 1, 4096)
+        start = time.perf_counter()
         self._engine = engine.Model(
             b"<code>" if file is None else os.fsencode(file),
             code,
@@ -59,6 +69,8 @@ class Model:
             self._chains,
             self._threads,
         )
+        self._load_seconds = time.perf_counter() - start
+        self._text = (code or "").encode() if file is None else _read_again(file)
         self._variables = [Variable.from_engine(fields) for fields in self._engine.variables()]
         self._densities: dict[tuple[bool, bool], engine.Density] = {}
         self._show_printed()

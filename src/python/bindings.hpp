@@ -42,11 +42,13 @@ class BoundModel {
              model::ModelOptions options);
 
   const model::Model& model() const { return *model_; }
+  const std::string& path() const { return path_; }
   int threads() const { return threads_; }
   void print(std::string_view text);
   std::string take_printed();
 
  private:
+  std::string path_;
   int threads_;
   std::mutex mutex_;
   std::string printed_;

@@ -117,7 +117,7 @@ void construct(BoundModel* place, const nb::bytes& path, const std::optional<std
 
 BoundModel::BoundModel(const std::string& path, const std::optional<std::string>& code, io::DataFile data,
                        model::ModelOptions options)
-    : threads_(options.cores) {
+    : path_(path), threads_(options.cores) {
   options.output = [this](std::string_view text) { print(text); };
   std::vector<std::string> notes;
   auto program =

@@ -5,6 +5,7 @@
 
 #include "fitting/fit_summary.hpp"
 #include "python/bindings.hpp"
+#include "report/report.hpp"
 
 namespace stanpede::python {
 namespace {
@@ -69,6 +70,16 @@ nb::tuple summarize(const Run& run, int threads) {
                         texts_of(fitting::fit_warnings(fit, fitting::Spelling::Keywords)));
 }
 
+nb::bytes report_page(const Run& run, const nb::bytes& comments, const nb::bytes& program, double load_seconds, double run_seconds, int threads) {
+  const report::ReportOptions options{.notes = {{program.c_str(), program.size()}, load_seconds, run_seconds, run.warnings},
+                                      .spelling = fitting::Spelling::Keywords,
+                                      .threads = threads};
+  io::ChainReaders chains = run.table.readers(comments.c_str());
+  std::string page;
+  run_released([&] { page = report::make_report(std::move(chains), options).html; });
+  return bytes_of(page);
+}
+
 }  // namespace
 
 void bind_run(nb::module_& module) {
@@ -80,6 +91,8 @@ void bind_run(nb::module_& module) {
              return nb::make_tuple(run.steps.load(), run.total_steps.load(), run.in_warmup.load());
            })
       .def("warnings", [](const Run& run) { return texts_of(run.warnings); })
+      .def("comments", [](const Run& run) { return bytes_of(run.comments); })
+      .def("report", report_page)
       .def("layout", layout_of)
       .def("rows", rows_of)
       .def("restore", restore)

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "fitting/memory_table.hpp"
@@ -19,6 +20,7 @@ struct Run {
   // These are read only once the run has ended.
   fitting::MemoryTable table;
   std::vector<fitting::Warning> warnings;
+  std::string comments;  // the settings, as a Stan CSV file has them
 };
 
 }  // namespace stanpede::python

@@ -72,6 +72,12 @@ def test_summary_agrees_with_the_draws_and_survives_pickling(fit):
     assert fit.summary().loc["beta[1]", "95%"] == pytest.approx(np.quantile(fit["beta"][..., 0], 0.95), rel=1e-3)
 
 
+def test_report(fit, tmp_path):
+    fit.report(tmp_path / "fit.html")
+    page = (tmp_path / "fit.html").read_text()
+    assert all(word in page for word in ("y_rep", "normal_rng", "regression", "cpu"))
+
+
 def test_a_bad_fit_warns():
     with pytest.warns(stanpede.FitWarning) as caught:
         fit = stanpede.sample(stanpede.Model(code=FUNNEL), seed=1, draws=200)

@@ -1,0 +1,43 @@
+"""Runs the README's examples of use, and those in docs/python.md. PATH must lead to stanpede, its Python and its R."""
+
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+RUNNERS = {"sh": ["bash", "-e"], "python": ["python"], "r": ["Rscript"]}
+
+
+def blocks(text):
+    return [found for found in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S) if found[0] in RUNNERS]
+
+
+def run(language, code):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "examples").symlink_to(ROOT / "examples")
+        Path(folder, "example").write_text(code)
+        done = subprocess.run([*RUNNERS[language], "example"], cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise AssertionError(f"{code}\n{done.stdout}\n{done.stderr}")
+    return done.stdout
+
+
+class Examples(unittest.TestCase):
+    def test_readme(self):
+        examples = blocks((ROOT / "README.md").read_text().split("\n## Use\n")[1].split("\n## ")[0])
+        self.assertEqual([language for language, _ in examples], ["sh", "python", "r"])
+        for language, code in examples:
+            with self.subTest(language):
+                self.assertIn("soaking", run(language, code))
+
+    def test_python_manual(self):
+        examples = blocks((ROOT / "docs/python.md").read_text())
+        self.assertTrue(examples)
+        for language, code in examples:
+            self.assertTrue(run(language, code))
+
+
+if __name__ == "__main__":
+    unittest.main()
