@@ -66,7 +66,9 @@ class Call:
 
     def choose(self, keep: Names | None, drop: Names) -> None:
         known = [variable.name for variable in self.variables]
-        kept, dropped = ([names] if isinstance(names, str) else names for names in (known if keep is None else keep, drop))
+        kept, dropped = (
+            [names] if isinstance(names, str) else names for names in (known if keep is None else keep, drop)
+        )
         if unknown := [name for name in (*kept, *dropped) if name not in known]:
             raise ValueError(f"there is no variable {unknown[0]!r} to keep or drop; there are {', '.join(known)}")
         self.variables = [each for each in self.variables if each.name in kept and each.name not in dropped]
@@ -76,6 +78,7 @@ class Call:
         algorithm: Callable[[engine.Model, engine.Run, Mapping[str, object]], Answer],
         title: str,
         progress: bool | None,
+        /,
         **settings: object,
     ) -> Answer:
         settings |= self._settings | {"keep": [variable.name for variable in self.variables]}
@@ -96,7 +99,9 @@ class Call:
         result.warnings = [decode(text) for text in self._run.warnings()]
         draws = table.values.shape[1]
         if result.interrupted:
-            result.warnings.insert(0, "the run was interrupted" + (f" after {draws} draws a chain" if kind is Fit else ""))
+            result.warnings.insert(
+                0, "the run was interrupted" + (f" after {draws} draws a chain" if kind is Fit else "")
+            )
         elif is_markov:
             result.warnings[:0] = [decode(text) for text in table.summary[3]]
         for text in result.warnings:

@@ -60,7 +60,7 @@ def _records(members: list[Variable], elements: Reals) -> NDArray[Any]:
 
 
 def label(column: str) -> str:
-    """"a[1,2]" for the column "a.1.2", as Stan's own summary has it."""
+    """ "a[1,2]" for the column "a.1.2", as Stan's own summary has it."""
     parts = []
     for part in column.split(":"):
         name, *rest = part.split(".")

@@ -65,8 +65,16 @@ def test_every_type_has_its_shape():
 
 
 def test_summary_agrees_with_the_draws_and_survives_pickling(fit):
-    summary = pickle.loads(pickle.dumps(stanpede.generate(stanpede.Model(code=(
-        "parameters { vector[3] beta; } generated quantities { real twice = 2 * beta[2]; }")), fit=fit))).summary()
+    summary = pickle.loads(
+        pickle.dumps(
+            stanpede.generate(
+                stanpede.Model(
+                    code=("parameters { vector[3] beta; } generated quantities { real twice = 2 * beta[2]; }")
+                ),
+                fit=fit,
+            )
+        )
+    ).summary()
     assert summary.loc["twice", "mean"] == pytest.approx(2 * fit["beta"][..., 1].mean())
     assert summary.loc["twice", "ess_bulk"] == pytest.approx(fit.summary().loc["beta[2]", "ess_bulk"])
     assert fit.summary().loc["beta[1]", "95%"] == pytest.approx(np.quantile(fit["beta"][..., 0], 0.95), rel=1e-3)
@@ -103,7 +111,7 @@ def test_approximations(regression, data, posterior, name, allowed):
 @pytest.mark.filterwarnings("ignore::stanpede.FitWarning")
 def test_initial_values_pick_the_mode():
     model = stanpede.Model(code="parameters { real x; } model { abs(x) ~ normal(50, 1); }")
-    starts = [{"x": -50}, {"x": 50}]
+    starts = [{"x": -45}, {"x": 45}]
     fit = stanpede.sample(model, chains=2, init=starts, seed=1, draws=20)
     assert np.sign(fit["x"]).mean(axis=1).tolist() == [-1, 1]
     for start in starts:
@@ -130,9 +138,11 @@ class InterruptOnPrint:
 
 
 def test_ctrl_c_returns_the_draws_so_far(monkeypatch):
-    model = stanpede.Model(code="""
+    model = stanpede.Model(
+        code="""
         parameters { vector[300] x; } model { x ~ std_normal(); }
-        generated quantities { real first = x[1]; if (first > 2) print("far out"); }""")
+        generated quantities { real first = x[1]; if (first > 2) print("far out"); }"""
+    )
     monkeypatch.setattr(sys, "stderr", InterruptOnPrint())
     with pytest.warns(stanpede.FitWarning, match="interrupted"):
         fit = stanpede.sample(model, seed=1, thin=100, draws=10**9, keep="first", progress=False)
@@ -173,5 +183,7 @@ def test_the_command_runs_without_numpy_and_leaves_its_threads_alone():
         "assert os.system('test -z \"$OPENBLAS_NUM_THREADS\"') == 0; sys.exit(main())"
     )
     environment = {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run([sys.executable, "-c", script, "--version"], env=environment, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, "--version"], env=environment, capture_output=True, text=True, check=True
+    )
     assert stanpede.__version__ in done.stdout

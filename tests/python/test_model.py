@@ -85,7 +85,9 @@ def test_explain_and_data_from_a_file(regression, data, tmp_path):
     path = tmp_path / "data.json"
     path.write_text(json.dumps({name: np.asarray(value).tolist() for name, value in data.items()}))
     model = stanpede.Model(regression, path)
-    assert model.log_density_gradient([1, 2, 3])[0] == stanpede.Model(regression, data).log_density_gradient([1, 2, 3])[0]
+    assert (
+        model.log_density_gradient([1, 2, 3])[0] == stanpede.Model(regression, data).log_density_gradient([1, 2, 3])[0]
+    )
     assert "Device: cpu" in model.explain()
 
 
