@@ -10,6 +10,7 @@
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/raw_memory.hpp"
 
 namespace stanpede::io {
 namespace {
@@ -68,7 +69,7 @@ DataFile DataFile::from_text(std::string text, std::string name) {
 
 bool DataFile::contains(const std::string& name) const { return variables_.contains(name); }
 
-std::vector<double> DataFile::reals(const Wanted& wanted) const { return values(wanted); }
+std::vector<double> DataFile::reals(const Wanted& wanted) const { return copy_of(values(wanted)); }
 
 std::vector<int32_t> DataFile::ints(const Wanted& wanted) const {
   const std::vector<double>& found = values(wanted);

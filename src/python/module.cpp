@@ -7,6 +7,7 @@
 #include "support/errors.hpp"
 #include "support/programs.hpp"
 #include "support/random.hpp"
+#include "support/raw_memory.hpp"
 #include "support/threads.hpp"
 
 namespace stanpede::python {
@@ -66,7 +67,7 @@ io::DataFile read_values(nb::handle values, const std::string& name) {
     }
     const auto array = nb::cast<Given<>>(value);
     variable.dims.assign(array.shape_ptr(), array.shape_ptr() + array.ndim());
-    variable.values.assign(array.data(), array.data() + array.size());
+    variable.values = copy_of({array.data(), array.size()});
   }
   return io::DataFile::from_variables(std::move(variables), name);
 }

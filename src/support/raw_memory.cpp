@@ -41,6 +41,16 @@ RawMemory::RawMemory(size_t size) {
   if (alignment == kHugePage) madvise(data(), size, MADV_HUGEPAGE);
 }
 
+std::vector<double> copy_of(std::span<const double> values) {
+  std::vector<double> copy;
+  copy.reserve(values.size());
+  void* start = copy.data();
+  size_t size = values.size_bytes();
+  if (std::align(kHugePage, kHugePage, start, size)) madvise(start, size - size % kHugePage, MADV_HUGEPAGE);
+  copy.assign(values.begin(), values.end());
+  return copy;
+}
+
 size_t physical_memory() { return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
 
 const std::byte* stack_floor() {

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
+#include <span>
+#include <vector>
 
 namespace stanpede {
 
@@ -27,6 +29,9 @@ class RawMemory {
   };
   std::unique_ptr<std::byte, Free> bytes_;
 };
+
+// A large copy gets huge pages too, since faulting small ones in takes longer than the copying.
+std::vector<double> copy_of(std::span<const double> values);
 
 // In bytes.
 size_t physical_memory();
