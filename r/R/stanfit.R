@@ -64,7 +64,10 @@ chain_arguments <- function(id, settings) {
 # A stanmodel with the code, and nothing compiled.
 make_stanmodel <- function(model) {
   class_of <- function(name) methods::getClass(name, where = asNamespace("rstan"))
-  nothing <- methods::new(class_of("cxxdso"), sig = list(character()), dso_saved = FALSE, .CXXDSOMISC = new.env(FALSE, emptyenv()))
+  nothing <- methods::new(
+    class_of("cxxdso"),
+    sig = list(character()), dso_saved = FALSE, system = R.version$system, .CXXDSOMISC = new.env(parent = emptyenv())
+  )
   methods::new(class_of("stanmodel"), model_name = model$name, model_code = model$code, dso = nothing)
 }
 

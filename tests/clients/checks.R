@@ -25,7 +25,8 @@ finish <- function() quit(status = if (failures > 0) 1 else 0)
 
 near <- function(actual, expected, tolerance) {
   if (length(actual) != length(expected) || !isTRUE(all(abs(actual - expected) <= tolerance))) {
-    stop(deparse(substitute(actual))[1], " is ", toString(signif(actual, 6)), ", not ", toString(signif(expected, 6)))
+    show <- function(x) sprintf("%s (%d in all)", toString(signif(x, 8), 80), length(x))
+    stop(deparse(substitute(actual))[1], " is ", show(actual), ", not ", show(expected))
   }
 }
 

@@ -36,7 +36,7 @@ matches_posterior <- function(fit, tolerance = 0.15) {
 
 check("building", {
   first <- system.time(model <- cmdstan_model(file))[["elapsed"]]
-  again <- replicate(5, system.time(model$compile())[["elapsed"]])
+  again <- replicate(5, system.time(cmdstan_model(file))[["elapsed"]])
   sprintf("%.2f s the first time, and then a median of %.2f s", first, median(again))
 })
 
@@ -157,11 +157,11 @@ check("pathfinder", {
 })
 
 check("generate_quantities", {
-  for (draws in list(fit, fit$draws(), paths)) {
-    betas <- c(posterior::subset_draws(if (posterior::is_draws(draws)) draws else draws$draws(), "beta[1]"))
-    if (inherits(draws, "CmdStanPathfinder")) draws <- draws$draws()
-    near(c(model$generate_quantities(draws, data)$draws("doubled")), 2 * betas, 1e-6)
-  }
+  doubled <- function(draws) c(model$generate_quantities(draws, data)$draws("doubled"))
+  near(doubled(dense), 2 * c(dense$draws("beta[1]")), 1e-6)
+  # As in CmdStan, saved warm-up counts too.
+  near(doubled(fit), 2 * c(fit$draws("beta[1]", inc_warmup = TRUE)), 1e-6)
+  near(doubled(paths$draws()), 2 * c(paths$draws("beta[1]")), 1e-6)
 })
 
 check("diagnose", {
