@@ -26,7 +26,7 @@ size_t first_line(std::string_view text) {
 }  // namespace
 
 std::string describe_bytes(double bytes) {
-  if (bytes < (1 << 20)) return fmt::format("{:.0f} KB", std::ceil(bytes / 1024));
+  if (bytes < (10 << 20)) return fmt::format("{:.0f} KB", std::ceil(bytes / 1024));
   const double megabytes = bytes / (1 << 20);
   return megabytes < 1024 ? fmt::format("{:.0f} MB", megabytes) : fmt::format("{:.1f} GB", megabytes / 1024);
 }

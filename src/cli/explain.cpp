@@ -8,7 +8,6 @@
 #include "cli/device_report.hpp"
 #include "cli/loading.hpp"
 #include "cli/messages.hpp"
-#include "inference/initialization.hpp"
 #include "inference/timing.hpp"
 #include "io/json_writer.hpp"
 #include "model/explanation.hpp"
@@ -18,9 +17,6 @@ namespace stanpede::cli {
 namespace {
 
 using targets::KernelReport;
-
-// Near the origin a solver's work is like that in the posterior.
-constexpr double kRadius = 0.3;
 
 std::set<int> lines_of(const KernelReport& kernel) {
   std::set<int> lines;
@@ -41,6 +37,10 @@ std::string ranges(const std::set<int>& lines) {
     }
   }
   return text.empty() ? "none" : text;
+}
+
+std::string lines_named(const std::set<int>& lines) {
+  return (lines.size() == 1 ? "line " : "lines ") + ranges(lines);
 }
 
 std::string to_json(const std::string& device, const model::Explanation& explanation, bool is_measured) {
@@ -106,11 +106,11 @@ std::string split_by_rows(const model::Division& division, std::string_view part
   std::string text = fmt::format("  Each holds {} of the {} of data.\n", describe_bytes(division.part_bytes),
                                  describe_bytes(division.whole_bytes));
   for (const auto& [rows, lines] : division.divided_lines) {
-    text += fmt::format("  Divided: lines {}. Each {} takes {} of their {} rows.\n", ranges(lines), part,
+    text += fmt::format("  Divided: {}. Each {} takes {} of the {} rows.\n", lines_named(lines), part,
                         (rows + division.parts - 1) / division.parts, rows);
   }
-  text += fmt::format("  Repeated on each {}: lines {}, about {:.0f}% of its work.\n", part,
-                      ranges(division.repeated_lines), 100 * division.repeated_share);
+  text += fmt::format("  Repeated on each {}: {}, about {:.0f}% of its work.\n", part,
+                      lines_named(division.repeated_lines), 100 * division.repeated_share);
   for (const auto& [line, kind] : division.indivisibles)
     text += fmt::format("    Line {}: {} has no independent rows.\n", line, kind);
   return text + fmt::format("  One {} joins a gradient.\n",
@@ -155,8 +155,7 @@ struct ExplainArguments {
 model::Explanation explanation_of(const model::Model& model, int chains, bool measure) {
   std::vector<std::vector<double>> points;
   if (measure) {
-    for (const auto& start :
-         inference::find_initial_positions(model.density(), {.radius = kRadius}, 0, chains)) {
+    for (const auto& start : inference::timing_starts(model.density(), chains)) {
       points.emplace_back(start.point.begin(), start.point.end());
     }
   }

@@ -85,12 +85,6 @@ class Share {
   uint64_t ticks_ = 0;
 };
 
-std::vector<Position> find_starts(const Density& density, int chains) try {
-  return find_initial_positions(density, {.radius = kRadius}, /*seed=*/0, chains);
-} catch (const InputError&) {
-  return find_initial_positions(density, {}, /*seed=*/0, chains);  // some models reject all near the origin
-}
-
 double median_time(Share& share) {
   int repeats = 1;
   share.time(repeats);  // touches the memory
@@ -106,8 +100,14 @@ double median_time(Share& share) {
 
 }  // namespace
 
+std::vector<Position> timing_starts(const Density& density, int chains) try {
+  return find_initial_positions(density, {.radius = kRadius}, /*seed=*/0, chains);
+} catch (const InputError&) {
+  return find_initial_positions(density, {}, /*seed=*/0, chains);  // some models reject all near the origin
+}
+
 double time_gradient(const Density& density, int chains, int threads) {
-  const std::vector<Position> starts = find_starts(density, chains);
+  const std::vector<Position> starts = timing_starts(density, chains);
   const bool one_batch = density.prefers_one_batch();
   std::vector<double> seconds(one_batch ? 1 : std::min(threads, chains));
   run_on_threads(static_cast<int>(seconds.size()), [&](int thread) {

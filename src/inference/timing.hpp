@@ -1,8 +1,11 @@
 #pragma once
 
-#include "inference/density.hpp"
+#include "inference/initialization.hpp"
 
 namespace stanpede::inference {
+
+// The points around which gradients are timed.
+std::vector<Position> timing_starts(const Density& density, int chains);
 
 // The median wall time of one gradient of all chains, shared among threads as the sampler shares them. The
 // points change with each call, and are written and read back as the sampler's are. Where the sampler would

@@ -45,6 +45,11 @@ double longest_path(const Stmt& stmt) {
                            : in_order;
 }
 
+double guessed_work(const Stmt& stmt) {
+  const bool is_guessed = stmt.op == Op::While || (stmt.is_loop() && !stmt.operands[0]->is_constant());
+  return is_guessed ? cost_of(stmt) : sum_within(stmt, guessed_work);
+}
+
 double functions(const Stmt& stmt) {
   return stmt.op > Op::Sqrt && ir::is_math_op(stmt.op) ? 1 : sum_within(stmt, functions);
 }
@@ -95,6 +100,7 @@ void add_routine(const Stmt& stmt, Demand& demand) {
 void add_statement(const Stmt& stmt, Demand& demand) {
   if (stmt.op == Op::Routine) return add_routine(stmt, demand);
   const double work = cost_of(stmt);
+  demand.guessed_work += guessed_work(stmt);
   if (passes::needs_host(stmt)) {
     demand.host_work += work;
     demand.host_flops += flops(stmt);
@@ -117,6 +123,13 @@ void add_statement(const Stmt& stmt, Demand& demand) {
 }
 
 }  // namespace
+
+void Demand::scale_work(double factor) {
+  for (double* figure : {&parallel_work, &outermost_work, &longest_map, &serial_work, &host_work,
+                         &longest_path, &functions, &lookups, &guessed_work, &host_flops}) {
+    *figure *= factor;
+  }
+}
 
 Demand demand_of(const ir::Program& gradient) {
   Demand demand;

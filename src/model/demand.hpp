@@ -15,6 +15,7 @@ struct Demand {
   double longest_path = 0;    // of work that must be done in order, were there a thread for every iteration
   double functions = 0;       // calls of exp, log and the like, within maps
   double lookups = 0;         // gathers and scatters, within maps
+  double guessed_work = 0;    // in loops whose length is only known as they run
   int phases = 0;             // wide maps, each of which takes a kernel
   int host_visits = 0;        // how often a GPU must hand over to the host
 
@@ -28,6 +29,10 @@ struct Demand {
   double temporary_bytes = 0;
   double parameter_bytes = 0;
   int statements = 0;
+
+  bool is_guesswork() const { return 2 * guessed_work > parallel_work + serial_work + host_work; }
+  // As if the loops ran `factor` times as long.
+  void scale_work(double factor);
 };
 
 // Takes an optimised gradient in value form.

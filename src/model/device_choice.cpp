@@ -101,8 +101,15 @@ Job job_of_part(const ir::Program& gradient, const ModelOptions& options, const 
           .processes = options.processes};
 }
 
-Choice choose_device(const Job& job, const Survey& survey) {
+Choice choose_device(Job job, const Survey& survey) {
   Candidate cpu(job, targets::list_devices("cpu").front());
+  // A solver's steps may be a hundred times fewer than guessed. The CPU's time then tells every card's
+  // forecast.
+  if (job.demand.is_guesswork() && forecast(job, fastest_card()).start_seconds < cpu.fit_at_worst()) {
+    const double guess = cpu.expected.gradient_seconds;
+    cpu.try_out(survey);
+    job.demand.scale_work(cpu.expected.gradient_seconds / guess);
+  }
   const Candidate ideal(job, fastest_card());
   if (cpu.fit_at_best() <= ideal.fit() && ideal.fit() < cpu.fit_at_worst()) cpu.try_out(survey);
   if (!ideal.may_beat(cpu)) {

@@ -28,6 +28,6 @@ struct Choice {
   std::vector<Forecast> forecasts;  // of the devices that were weighed last
 };
 
-Choice choose_device(const Job& job, const Survey& survey);
+Choice choose_device(Job job, const Survey& survey);
 
 }  // namespace stanpede::model

@@ -9,8 +9,6 @@
 namespace stanpede::model {
 namespace {
 
-constexpr double kLeastShare = 0.02;  // of the repeated work, for a piece to be named
-
 void add_lines(const ir::Stmt& stmt, std::set<int>& lines) {
   if (stmt.line > 0 && stmt.op != ir::Op::Data && passes::cost_of(stmt) > 0) lines.insert(stmt.line);
   for (const ir::Block* block : stmt.blocks) {
@@ -29,20 +27,15 @@ std::string kind_of(const ir::Stmt& stmt) {
 
 // `share` is not the first, which alone has the terms that count once.
 void add_repeated_work(const ir::Program& share, Division& division) {
-  std::vector<const ir::Stmt*> repeated;
   double work = 0;
   for (const ir::Stmt* stmt : share.entry().body->stmts) {
     if (passes::has_independent_rows(*stmt)) continue;
-    repeated.push_back(stmt);
     work += passes::cost_of(*stmt);
     add_lines(*stmt, division.repeated_lines);
-  }
-  division.repeated_share = work > 0 ? work / work_of(share) : 0;
-  for (const ir::Stmt* stmt : repeated) {
-    const std::string kind = kind_of(*stmt);
-    if (!kind.empty() && passes::cost_of(*stmt) >= kLeastShare * work)
+    if (const std::string kind = kind_of(*stmt); !kind.empty() && stmt->line > 0)
       division.indivisibles.emplace(stmt->line, kind);
   }
+  division.repeated_share = work > 0 ? work / work_of(share) : 0;
 }
 
 }  // namespace

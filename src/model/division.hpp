@@ -20,9 +20,8 @@ struct Division {
   // The rest is for a split by rows.
   std::map<int64_t, std::set<int>> divided_lines;  // by their number of rows
   std::set<int> repeated_lines;
-  double repeated_share = 0;  // of a part's work
-  std::map<int, std::string>
-      indivisibles;  // by line: the larger pieces of repeated work, such as "a recurrence"
+  double repeated_share = 0;                // of a part's work
+  std::map<int, std::string> indivisibles;  // by line, such as "a recurrence"
 };
 
 // `density` is optimised, and not yet differentiated.

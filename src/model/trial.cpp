@@ -13,27 +13,37 @@
 namespace stanpede::model {
 namespace {
 
-// Near the origin a solver's work is like that in the posterior.
-constexpr double kRadius = 0.3;
 constexpr double kTrialSeconds = 0.03;
 constexpr size_t kLeastRuns = 3;
 
-// With the copies that a sampler pays for. Infinite if a point is rejected, since that may cut the work
+// None if the program rejects each one that is tried. Near the origin a solver's work is like that in the
+// posterior, so those come first.
+std::optional<std::vector<double>> accepted_point(targets::Batch& batch) {
+  constexpr int kTries = 12;
+  const std::span<double> point = batch.input(0);
+  for (int attempt = 1; attempt <= kTries; ++attempt) {
+    const double radius = attempt <= 2 ? 0.3 : 2;
+    for (size_t k = 0; k < point.size(); ++k) point[k] = radius * std::sin(attempt * (k + 1));
+    batch.run(1);
+    if (!batch.runtime(0).failure) return std::vector(point.begin(), point.end());
+  }
+  return std::nullopt;
+}
+
+// With the copies that a sampler pays for. Infinite without a point, since a rejection may cut the work
 // short.
 double time_batch(const targets::Executable& gradient, int slots) {
   const auto batch = gradient.open(slots);
-  std::vector<double> point(batch->input(0).size());
+  const std::optional<std::vector<double>> point = accepted_point(*batch);
+  if (!point) return INFINITY;
   std::vector<double> result(batch->output(0).size());
-  for (size_t k = 0; k < point.size(); ++k) point[k] = kRadius * std::sin(k + 1);
   const auto time_run = [&] {
     const Stopwatch stopwatch;
-    for (int slot = 0; slot < slots; ++slot) std::ranges::copy(point, batch->input(slot).begin());
+    for (int slot = 0; slot < slots; ++slot) std::ranges::copy(*point, batch->input(slot).begin());
     batch->run(slots);
     for (int slot = 0; slot < slots; ++slot) std::ranges::copy(batch->output(slot), result.begin());
     return stopwatch.seconds();
   };
-  time_run();  // touches the memory
-  if (batch->runtime(0).failure) return INFINITY;
   std::vector<double> runs;
   for (const Stopwatch all; runs.size() < kLeastRuns || all.seconds() < kTrialSeconds;)
     runs.push_back(time_run());

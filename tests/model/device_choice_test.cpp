@@ -145,6 +145,27 @@ TEST(DeviceChoice, DoesNotCompileForACpuThatCannotWin) {
   EXPECT_EQ(machine.timed, std::vector<std::string>{kH100.id});
 }
 
+TEST(DeviceChoice, TimesTheCpuFirstWhereLoopLengthsAreGuessed) {
+  const Job job = job_of(R"(
+    data { int N; }
+    transformed data { vector[N] x = linspaced_vector(N, 1, 2); }
+    parameters { real a; }
+    model {
+      for (n in 1:N) {
+        real y = x[n] * a;
+        while (y > 1) y = log(y);
+        target += y;
+      }
+    })",
+                         20'000);
+  EXPECT_TRUE(job.demand.is_guesswork());
+  EXPECT_FALSE(regression(1000).demand.is_guesswork());
+  Machine machine({kH100});
+  EXPECT_EQ(machine.choose(job).device, kH100.id);
+  machine.slowness["cpu"] = 1e-3;
+  EXPECT_EQ(machine.choose(job).device, "cpu");
+}
+
 TEST(DeviceChoice, LeavesACardThatProvesSlowOrBroken) {
   const Job job = regression_where_cpu_takes(10, kH100);
   Machine machine({kH100});
