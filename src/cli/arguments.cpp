@@ -25,11 +25,13 @@ void add_option(CLI::App& parser, const Option& option) {
     return true;
   };
   const bool positional = !option.name.starts_with('-');
-  CLI::Option* added = parser.add_option(option.name, CLI::callback_t(read_each), option.help)
+  const std::string help =
+      option.help + (option.shown_default.empty() ? "" : " (default: " + option.shown_default + ")");
+  CLI::Option* added = parser.add_option(option.name, CLI::callback_t(read_each), help)
                            ->type_name(positional ? "" : option.value)
-                           ->default_str(option.shown_default)
                            ->required(positional || option.required);
-  if (option.repeats) added->expected(1, -1)->take_all()->allow_extra_args(positional);
+  if (option.repeats) added->take_all();
+  if (option.repeats && positional) added->expected(1, -1)->allow_extra_args();
 }
 
 void add_command(CLI::App& app, const Command& command) {

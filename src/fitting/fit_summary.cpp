@@ -57,6 +57,7 @@ class FitReader {
     }
     const std::string_view method = readers_.front()->facts().text("method");
     fit_.from_chains = method.empty() || method == "sample" || method == "generate_quantities";
+    fit_.target_acceptance = io::parse_number(readers_.front()->facts().text("delta"));
     fit_.max_depth = readers_.front()->facts().count("max_depth");
   }
 

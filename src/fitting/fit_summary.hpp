@@ -30,6 +30,7 @@ struct FitSummary {
   int64_t divergences = 0;
   int64_t draws_at_max_depth = 0;
   std::optional<int> max_depth;
+  std::optional<double> target_acceptance;
   std::vector<double> energy_fractions;  // E-BFMI, by chain
 };
 

@@ -99,11 +99,15 @@ class Examiner {
 
   void divergences() {
     if (fit_.divergences == 0) return;
+    const double aim = fit_.target_acceptance.value_or(0);
+    const std::string first = aim >= 0.99
+                                  ? "Smaller steps are unlikely to help, so"
+                                  : fmt::format("Try {} or higher. If they remain,",
+                                                setting("adapt-delta", aim >= 0.95 ? "0.99" : "0.95"));
     warnings_.push_back(
         {Trust::Unsound, share_of_draws(fit_.divergences, fit_) + " ended in a divergence.",
          "The sampler met curvature too sharp for its steps, so it may have missed part of the posterior.",
-         fmt::format("Try {} or higher. If they remain, reparameterize: non-centre any hierarchical effects.",
-                     setting("adapt-delta", "0.95"))});
+         first + " reparameterize: non-centre any hierarchical effects."});
   }
 
   void r_hat() {
@@ -138,7 +142,7 @@ class Examiner {
   void energy() {
     std::vector<double> low = fit_.energy_fractions;
     std::erase_if(low, [](double fraction) { return !(fraction < kLeastEnergyFraction); });
-    if (low.empty()) return;
+    if (!(judged_energy_fraction(fit_) < kLeastEnergyFraction)) return;
     warnings_.push_back(
         {Trust::Unsound,
          fmt::format("E-BFMI is below {} in {} of {}, and falls to {:.2f}.", kLeastEnergyFraction, low.size(),
@@ -173,6 +177,14 @@ std::string warning_json(const Warning& warning) {
   return fmt::format(R"({{"trust": "{}", "finding": {}, "meaning": {}, "advice": {}}})",
                      trust_name(warning.trust), io::json_string(warning.finding),
                      io::json_string(warning.meaning), io::json_string(warning.advice));
+}
+
+double judged_energy_fraction(const FitSummary& fit) {
+  std::vector<double> fractions = fit.energy_fractions;
+  std::erase_if(fractions, [](double fraction) { return std::isnan(fraction); });
+  if (fractions.empty()) return NAN;
+  std::sort(fractions.begin(), fractions.end());
+  return fractions[fit.draws < kFewestDrawsForEnergy ? fractions.size() / 2 : 0];
 }
 
 std::string Warning::text() const {

@@ -35,6 +35,10 @@ constexpr double kHighestRHat = 1.01;
 constexpr double kLeastEffectiveDraws = 400;
 constexpr double kLeastEnergyFraction = 0.3;
 
+// The lowest chain's E-BFMI, or NaN. Of short chains some are low by chance, so then it is the median's.
+constexpr int kFewestDrawsForEnergy = 100;
+double judged_energy_fraction(const FitSummary& fit);
+
 // How advice names a setting: "--adapt-delta 0.95" or "adapt_delta=0.95".
 enum class Spelling : uint8_t { Flags, Keywords };
 

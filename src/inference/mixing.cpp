@@ -55,10 +55,20 @@ class Spread {
 
   double autocovariance(Eigen::Index lag) {
     const auto count = static_cast<double>(centered_.size());
-    if (lag < kDirectLags)
-      return (centered_.topRows(length() - lag) * centered_.bottomRows(length() - lag)).sum() / count;
+    if (lag < kDirectLags) return lagged_product(lag) / count;
     if (lagged_products_.empty()) transform();
     return lagged_products_[lag] / count;
+  }
+
+  double lagged_product(Eigen::Index lag) const {
+    const Eigen::Index pairs = length() - lag;
+    double sum = 0;
+    for (Eigen::Index chain = 0; chain < centered_.cols(); ++chain) {
+      const double* draws = &centered_(0, chain);
+#pragma omp simd reduction(+ : sum) simdlen(8)
+      for (Eigen::Index i = 0; i < pairs; ++i) sum += draws[i] * draws[i + lag];
+    }
+    return sum;
   }
 
   void transform() {

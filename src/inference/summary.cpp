@@ -148,7 +148,9 @@ void Summarizer::diagnose(std::vector<Ranked> sorted, Summary& summary) const {
   };
   const auto size_within = [&](double lowest, double highest) {
     std::vector<double> within(sorted.size());
-    for (const Ranked& draw : sorted) within[draw.place] = draw.value >= lowest && draw.value <= highest;
+    const auto end = std::upper_bound(sorted.begin(), sorted.end(), Ranked{highest, 0});
+    for (auto draw = std::lower_bound(sorted.begin(), end, Ranked{lowest, 0}); draw != end; ++draw)
+      within[draw->place] = 1;
     return effective_sample_size(within, halves);
   };
   summary.ess_tail =
@@ -157,13 +159,16 @@ void Summarizer::diagnose(std::vector<Ranked> sorted, Summary& summary) const {
   const std::vector<double> scores = normal_scores(sorted);
   summary.ess_bulk = effective_sample_size(scores, halves);
 
-  // Distances from the median are two sorted runs, so they need only a merge.
+  // The farthest from the median of the draws that are left is at one of their ends. A branch would be
+  // mispredicted half of the time.
   const double median = split_quantile(0.5);
-  const auto middle = std::lower_bound(sorted.begin(), sorted.end(), Ranked{median, 0});
-  for (Ranked& draw : sorted) draw.value = std::abs(draw.value - median);
-  std::reverse(sorted.begin(), middle);
   std::vector<Ranked> folded(sorted.size());
-  std::merge(sorted.begin(), middle, middle, sorted.end(), folded.begin());
+  for (size_t low = 0, left = sorted.size(); left-- > 0;) {
+    const size_t from_below = median - sorted[low].value > sorted[low + left].value - median ? 1 : 0;
+    const Ranked& draw = sorted[low + (1 - from_below) * left];
+    folded[left] = {std::abs(draw.value - median), draw.place};
+    low += from_below;
+  }
   summary.r_hat = std::fmax(scale_reduction(scores, halves), scale_reduction(normal_scores(folded), halves));
 }
 

@@ -3,7 +3,6 @@
 #include <arrow_generated.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "io/arrow_format.hpp"
 #include "support/errors.hpp"
@@ -18,6 +17,7 @@ using Builder = flatbuffers::FlatBufferBuilder;
 constexpr int64_t kFewestRows = 8;
 constexpr int64_t kEnoughRows = 32;
 constexpr int64_t kMostRows = 4096;
+constexpr size_t kPieceValues = 1 << 16;
 
 // The pause between flushes that only the clock asks for: a second, or so many times the last one's cost.
 constexpr double kPauseRatio = 20;
@@ -76,6 +76,7 @@ ArrowWriter::ArrowWriter(std::string path, std::string_view comments, const std:
   if (columns.empty()) throw InputError("there are no columns to write to '" + path_ + "'");
   batch_rows_ = std::clamp(static_cast<int64_t>(buffer_bytes / sizeof(double) / columns.size()), kFewestRows,
                            kMostRows);
+  pending_.reserve(batch_rows_ * columns.size());
   const std::string bytes = start();
   start_bytes_ = std::ssize(bytes);
   create_new_file(path_, bytes + footer());
@@ -113,23 +114,21 @@ void ArrowWriter::write_batch(int64_t least_rows) {
   const Stopwatch cost;
   const int64_t offset = end_of_batches();
   const int64_t rows = pending_rows();
-  const std::string old_footer = footer();
-  std::string bytes;
-  if (rows > 0) {
-    Batch& batch = batches_.emplace_back(Batch{.offset = offset, .body_rows = rows, .rows = rows});
-    bytes = head_of(batch);
-    batch.head_bytes = static_cast<int32_t>(bytes.size());
-    bytes.reserve(bytes.size() + body_bytes(batch) + 2 * old_footer.size());
-    append_pending(bytes);
-  }
-  bytes += footer();
   try {
     truncate_file(path_, offset);
-    append_to_file(path_, bytes);
+    if (rows > 0) {
+      Batch batch{.offset = offset, .body_rows = rows, .rows = rows};
+      const std::string head = head_of(batch);
+      batch.head_bytes = static_cast<int32_t>(head.size());
+      append_to_file(path_, head);
+      append_body();
+      batches_.push_back(batch);
+    }
+    append_to_file(path_, footer());
   } catch (const InputError&) {  // a full disk must not cost the earlier batches their footer
-    if (rows > 0) batches_.pop_back();
+    if (end_of_batches() > offset) batches_.pop_back();
     truncate_file(path_, offset);
-    append_to_file(path_, old_footer);
+    append_to_file(path_, footer());
     throw;
   }
   if (rows >= least_rows) {
@@ -141,14 +140,19 @@ void ArrowWriter::write_batch(int64_t least_rows) {
   since_flush_ = {};
 }
 
-void ArrowWriter::append_pending(std::string& bytes) const {
-  const size_t body = bytes.size();
-  bytes.resize(body + pending_.size() * sizeof(double));
-  char* next = bytes.data() + body;
-  const std::span<const double> values = pending_;
-  for (size_t column = 0, width = columns_.size(); column < width; ++column) {
-    for (size_t i = column; i < values.size(); i += width, next += sizeof(double))
-      std::memcpy(next, &values[i], sizeof(double));
+// In pieces, since fresh memory for all of it would cost more than the writing.
+void ArrowWriter::append_body() const {
+  const size_t width = columns_.size();
+  const size_t rows = pending_rows();
+  std::vector<double> piece;
+  for (size_t first = 0, count = 0; first < width; first += count) {
+    count = std::min(kPieceValues / rows, width - first);
+    piece.resize(count * rows);
+    for (size_t column = 0; column < count; ++column) {
+      for (size_t row = 0; row < rows; ++row)
+        piece[column * rows + row] = pending_[row * width + first + column];
+    }
+    append_to_file(path_, {reinterpret_cast<const char*>(piece.data()), piece.size() * sizeof(double)});
   }
 }
 

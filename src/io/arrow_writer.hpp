@@ -38,7 +38,7 @@ class ArrowWriter : public ChainWriter {
   std::string start() const;
   std::string head_of(const Batch& batch) const;
   std::string footer() const;
-  void append_pending(std::string& bytes) const;
+  void append_body() const;
   void write_batch(int64_t least_rows);
 
   std::string path_;

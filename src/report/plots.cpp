@@ -19,6 +19,7 @@ constexpr int kFewestOfAChain = 16;
 constexpr size_t kMostDivergences = 500;
 constexpr size_t kValuesInAPage = 1'000'000;
 constexpr size_t kFewestPlots = 12;
+constexpr size_t kMostPlots = 1000;
 
 std::string base64(std::span<const std::byte> bytes) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -74,7 +75,8 @@ std::string Selection::pack(std::span<const double> draws, double middle, double
 }
 
 PlotChooser::PlotChooser(Selection selection, const std::vector<std::string>& wanted)
-    : selection_(std::move(selection)), room_(std::max(kFewestPlots, kValuesInAPage / selection_.size())) {
+    : selection_(std::move(selection)),
+      room_(std::clamp(kValuesInAPage / selection_.size(), kFewestPlots, kMostPlots)) {
   for (std::string name : wanted) {
     std::erase(name, ' ');
     wanted_[name] = false;

@@ -175,13 +175,15 @@ Report make_report(io::ChainReaders chains, const ReportOptions& options) {
   const std::string json = fmt::format(
       R"({{"trust": "{}", "verdict": {}, "warnings": {},
 "limits": {{"rHat": {}, "effectiveDraws": {}, "energyFraction": {}}},
+"energyFraction": {}, "energyOfMedian": {},
 "version": "{}", "settings": {}, "notes": {},
 "fromChains": {}, "nested": {}, "draws": {}, "chains": {},
 "table": {}, "flags": {},
 {}}})",
       fitting::trust_name(verdict.trust), io::json_string(verdict.sentence),
       io::json_list(warnings, fitting::warning_json), fitting::kHighestRHat, fitting::kLeastEffectiveDraws,
-      fitting::kLeastEnergyFraction, fitting::version(), settings_json(facts.front()),
+      fitting::kLeastEnergyFraction, io::json_number(fitting::judged_energy_fraction(fit)),
+      fit.draws < fitting::kFewestDrawsForEnergy, fitting::version(), settings_json(facts.front()),
       notes_json(options.notes), fit.from_chains, fit.nested, fit.draws,
       io::json_list(chain_figures, std::identity()), table_json(fit), flags_json(fit), gatherer.plots_json());
   return {page_with(json), verdict};

@@ -113,6 +113,40 @@ TEST_F(Commands, AWrongCallHasStatusTwo) {
   EXPECT_THAT(out, HasSubstr("Example:"));
 }
 
+TEST_F(Commands, EachCommandHasHelpWithAnExample) {
+  ASSERT_EQ(run("--help"), 0);
+  std::istringstream list(out.substr(out.find("Commands:\n") + 10));
+  int commands = 0;
+  for (std::string name, help; list >> name && std::getline(list, help); ++commands) {
+    EXPECT_EQ(run(name + " --help"), 0);
+    EXPECT_THAT(out, HasSubstr("Example:\n  stanpede " + name));
+  }
+  EXPECT_GE(commands, 10);
+  EXPECT_EQ(run("--version"), 0);
+  EXPECT_THAT(out, ContainsRegex("^stanpede [0-9]+\\.[0-9]+\\.[0-9]+\n$"));
+}
+
+TEST_F(Commands, BashCompletesCommandsOptionsAndChoices) {
+  ASSERT_EQ(run("completion bash"), 0);
+  folder.write("try.sh", out + R"(
+    offer() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _stanpede "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}"; }
+    offer stanpede s; offer stanpede sample m.stan --ke; offer stanpede sample --format ''; offer stanpede completion f)");
+  ASSERT_EQ(std::system(fmt::format("cd {} && bash try.sh > offers", folder.path()).c_str()), 0);
+  EXPECT_EQ(text("offers"), "sample summary\n--keep\ncsv arrow\nfish\n");
+}
+
+TEST_F(Commands, NoColorTurnsColorOffOnATerminal) {
+  const auto error_on_terminal = [&](const char* no_color) {
+    const std::string command =
+        fmt::format("TERM=xterm NO_COLOR={} script -qc '\"{}\" fit' /dev/null > {} < /dev/null", no_color,
+                    STANPEDE_PROGRAM, folder.path("shown"));
+    EXPECT_EQ(std::system(command.c_str()), 0);
+    return text("shown");
+  };
+  EXPECT_THAT(error_on_terminal(""), HasSubstr("\033[1;31merror:"));
+  EXPECT_THAT(error_on_terminal("1"), testing::StartsWith("error:"));
+}
+
 TEST_F(Commands, AMissingDeviceIsRefusedAndNotSwapped) {
   EXPECT_EQ(run("sample coin.stan --data coin.json --device cuda:99"), 3);
   EXPECT_FALSE(path_exists(folder.path("coin-fit")));
@@ -203,8 +237,54 @@ TEST_F(Commands, EarlierDrawsAreReplacedOnlyOnRequestAndOnlyByASoundRun) {
   EXPECT_THAT(err, HasSubstr("y[2]"));
   EXPECT_EQ(text("fit/chain-1.csv"), before);
   EXPECT_EQ(sample_coin("--output fit --overwrite --chains 1"), 0);
-  EXPECT_THAT(files("fit"), ElementsAre("chain-1.csv", "chain-notes.csv", "chain-1_config.json",
-                                        "chain-1_metric.json", "stanpede-fit.json"));
+  EXPECT_THAT(files("fit"), ElementsAre("chain-1.csv", "chain-notes.csv", "stanpede-fit.json",
+                                        "chain-1_config.json", "chain-1_metric.json"));
+}
+
+TEST_F(Commands, KeepAndDropChooseColumnsAndLeaveTheirValues) {
+  const auto row_of = [&](const std::string& name) {
+    const size_t start = out.find("\n" + name + " ");
+    if (start == std::string::npos) return std::string();
+    std::string row = out.substr(start, out.find('\n', start + 1) - start);
+    std::erase(row, ' ');
+    return row;
+  };
+  ASSERT_EQ(sample_coin("--seed 1 --draws 50"), 0) << err;
+  const std::string toss = row_of("toss");
+  ASSERT_EQ(sample_coin("--seed 1 --draws 50 --keep toss,lp__ --keep p --output kept"), 0) << err;
+  EXPECT_THAT(text("kept/chain-1.csv"), HasSubstr("energy__,p,toss\n"));
+  ASSERT_EQ(sample_coin("--seed 1 --draws 50 --drop p,odds --format arrow --output kept --overwrite"), 0)
+      << err;
+  EXPECT_FALSE(path_exists(folder.path("kept/chain-1.csv")));
+  EXPECT_EQ(row_of("toss"), toss);
+  EXPECT_EQ(row_of("odds"), "");
+  EXPECT_EQ(sample_coin("--keep tos --output none"), 2);
+  EXPECT_THAT(err, ContainsRegex("no variable 'tos' to keep.*p, odds, toss"));
+  EXPECT_FALSE(path_exists(folder.path("none")));
+}
+
+TEST_F(Commands, AReportReplacesOnlyAReport) {
+  ASSERT_EQ(sample_coin("--seed 1 --output fit"), 0) << err;
+  for (int time = 0; time < 2; ++time) ASSERT_EQ(run("report fit"), 0) << err;
+  EXPECT_THAT(out, ContainsRegex("can be trusted.*'fit/report.html'"));
+  EXPECT_THAT(text("fit/report.html"), HasSubstr("y ~ bernoulli(p);"));
+  EXPECT_EQ(run("report fit --output coin.stan"), 1);
+  EXPECT_EQ(text("coin.stan"), kCoin);
+  EXPECT_EQ(run("report fit --plot q"), 2);
+}
+
+// Files of this format are in users' hands.
+TEST_F(Commands, AReportReadsNotesOfFormatOne) {
+  write_chains("x", [](int, int draw) { return std::to_string(draw * draw % 997); });
+  folder.write("stanpede-fit.json",
+               R"({"format": 1, "load_seconds": 2, "run_seconds": 0.5, "program": "// kept",
+    "warnings": [{"trust": "unsound", "finding": "seen", "meaning": "", "advice": ""}]})");
+  ASSERT_EQ(run("report ."), 0) << err;
+  EXPECT_THAT(text("report.html"),
+              ContainsRegex(R"("unsound", "finding": "seen".*"// kept", "loadSeconds": 2,)"));
+  folder.write("stanpede-fit.json", R"({"format": 1})");
+  EXPECT_EQ(run("report ."), 1);
+  EXPECT_THAT(err, HasSubstr("stanpede-fit.json: this file is damaged"));
 }
 
 TEST_F(Commands, InitialValuesPickTheMode) {
@@ -310,6 +390,15 @@ TEST_F(Commands, SummaryWarnsOfEachKindOfTrouble) {
         "100 of 2000 draws (5%) reached the maximum tree depth of 6"}) {
     EXPECT_THAT(out, HasSubstr(warning));
   }
+}
+
+TEST_F(Commands, SummaryWarnsInWordsOfChainsThatAreStuck) {
+  write_chains("k", [](int chain, int) { return std::to_string(chain); });
+  ASSERT_EQ(run("summary ."), 0) << err;
+  EXPECT_THAT(out, ContainsRegex(" inf\n.*R-hat is above 1.01 for k, and is infinite"));
+  write_chains("energy__,x", [](int, int draw) { return fmt::format("{},2", draw % 3); });
+  ASSERT_EQ(run("summary ."), 0) << err;
+  EXPECT_THAT(out, HasSubstr("every draw is the same"));
 }
 
 TEST_F(Commands, SummaryReadsWhatAKilledRunLeaves) {

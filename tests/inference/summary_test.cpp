@@ -90,6 +90,18 @@ TEST(Summary, LeavesTheDiagnosticsOfAConstantUndefined) {
   EXPECT_TRUE(std::isnan(summary.ess_bulk));
 }
 
+TEST(Summary, FindsAnInfiniteRHatForChainsThatAreEachStuck) {
+  EXPECT_EQ(summarize({4, 1000, 0, 1, [](double x) { return std::round(x); }}).r_hat, HUGE_VAL);
+  const std::vector<double> draws = {0.1, 0.1, 0.1, 0.7, 0.7, 0.7, 0.1, 0.1, 0.1, 0.7, 0.7, 0.7};
+  EXPECT_EQ(nested_scale_reduction(draws, std::vector{0, 1, 0, 1}), HUGE_VAL);
+}
+
+// An outlier as the sort's origin leaves all other draws with one key.
+TEST(Summary, OrdersDrawsThatDifferOnlyInTheirLastDigits) {
+  const std::vector<double> draws = {1 + 3e-15, 1, 1 + 2e-15, 1 + 1e-15, 1e30};
+  EXPECT_EQ(Summarizer(1, 5).summarize(draws).q50, 1 + 2e-15);
+}
+
 TEST(Summary, TakesValuesThatAreNotFinite) {
   const Summary infinite = summarize({2, 100, 0, 0, [](double x) { return x > 0.3 ? HUGE_VAL : 1.0; }});
   EXPECT_EQ(infinite.mean, HUGE_VAL);

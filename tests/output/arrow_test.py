@@ -60,13 +60,17 @@ class Arrow(WithFits):
             np.testing.assert_array_equal(values_of(table), values)
             self.assertEqual(table.schema.metadata[b"stanpede_format"], b"1")
             self.assertIn(f"# id = {chain}\n".encode(), table.schema.metadata[b"stan_comments"])
-        self.assertIn(b"# Step size = ", pa.ipc.open_file(self.folder / "arrow/chain-1.arrow").metadata[b"stan_comments"])
+        self.assertIn(
+            b"# Step size = ", pa.ipc.open_file(self.folder / "arrow/chain-1.arrow").metadata[b"stan_comments"]
+        )
 
     @unittest.skipUnless(os.environ.get("ARROW_RSCRIPT"), "ARROW_RSCRIPT is not set")
     def test_r_finds_the_values_of_the_csv(self):
         self.fit_both()
         script = Path(__file__).resolve().with_suffix(".R")
-        subprocess.run([os.environ["ARROW_RSCRIPT"], script, "arrow/chain-2.arrow", "csv/chain-2.csv"], cwd=self.folder, check=True)
+        subprocess.run(
+            [os.environ["ARROW_RSCRIPT"], script, "arrow/chain-2.arrow", "csv/chain-2.csv"], cwd=self.folder, check=True
+        )
 
     def test_ctrl_c_leaves_chains_of_one_length(self):
         tables = [feather.read_table(path) for path in self.stop_a_run(signal.SIGINT)]

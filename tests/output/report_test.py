@@ -35,7 +35,7 @@ model { x ~ normal(linspaced_vector(25, 25, 49), 1); rate ~ gamma(5, 2); }
 generated quantities { int count = poisson_rng(rate); real fixed = 3; real far = 1e9 + 1e-3 * x[1]; }
 """
 
-MARKUP = "</script><b id=injected>&amp; <!-- $& FIT_AS_JSON"
+MARKUP = "</script><b id=injected>&amp <!-- $& FIT_AS_JSON"
 
 
 class Report(WithFits):
@@ -45,7 +45,7 @@ class Report(WithFits):
         cls.addClassCleanup(playwright.stop)
         cls.browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), timeout=180_000)
         cls.addClassCleanup(cls.browser.close)
-        expect.set_options(timeout=60_000)
+        expect.set_options(timeout=10_000)
 
     def open(self, *words):
         """The page must log nothing, and ask for nothing but itself."""
@@ -92,7 +92,7 @@ class Report(WithFits):
         page.click("#next")
         self.assertEqual(self.names()[-4:], ["rate", "count", "fixed", "far"])
         page.click("#rows >> text=far")
-        expect(page.locator(".quantity").first).to_contain_text("1.00000000003e9")
+        expect(page.locator(".quantity").first).to_contain_text("1.000000000026e9")
         page.click("#rows >> text=count")
         expect(page.locator(".quantity").first).to_contain_text("Share of each value")
         page.fill("#search", "X[2")

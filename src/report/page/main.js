@@ -15,7 +15,7 @@ function showVerdict() {
   byId("sentence").textContent = fit.verdict;
   byId("findings").append(...fit.warnings.map(finding));
   if (fit.trust !== "sound") return;
-  const limit = "The checks show that the draws describe the model's posterior, and not that the model suits the data.";
+  const limit = "These checks are of the sampling. They cannot tell whether the model suits the data.";
   const alone = fit.chains.length === 1 ? " With one chain, they can also miss a second mode." : "";
   byId("findings").append(element("li", {}, limit + alone));
 }
@@ -29,16 +29,20 @@ function showChecks() {
     const mark = element("b", {}, `${failed ? "\u2717" : "\u2713"} ${figure(values)}`);
     byId("checks").append(element("div", { className: failed ? tone : "sound" }, name, mark, aside(aim)));
   };
-  const least = (decimals) => (values) => (decimals ? fixed(extremes(values)[0], decimals) : whole(extremes(values)[0]));
   const total = (values) => whole(sum(values));
   const { rHat, effectiveDraws, energyFraction } = fit.limits;
-  const fractions = defined(chainFigures("energyFraction"));
+  const fractions = defined([Number(fit.energyFraction)]);
   const deepest = defined(chainFigures("deepest"));
+  const highest = (values) => fixed(extremes(values)[1], 3);
+  const least = (values) => whole(extremes(values)[0]);
+  const sizes = [ESS_BULK, ESS_TAIL];
+  const energy = `${fit.energyOfMedian ? "Median" : "Lowest"} E-BFMI (energy)`;
+  const atLeast = (limit) => `should be ${limit} or more`;
   check("Divergences", defined(chainFigures("divergences")), total, "should be 0", divergences > 0);
-  check(`Highest ${fit.nested ? "nested " : ""}R-hat`, column(R_HAT), (values) => fixed(extremes(values)[1], 3), `should be ${rHat} or less`, fails(R_HAT));
-  check("Least effective draws (ESS)", column(ESS_BULK, ESS_TAIL), least(0), `should be ${effectiveDraws} or more`, fails(ESS_BULK, ESS_TAIL), "rough");
-  check("Lowest E-BFMI (energy)", fractions, least(2), `should be ${energyFraction} or more`, fractions.some((value) => value < energyFraction));
-  check("Draws at the depth limit", deepest, total, "any cost time, not accuracy", sum(deepest) > 0, "rough");
+  check(`Highest ${fit.nested ? "nested " : ""}R-hat`, column(R_HAT), highest, `should be ${rHat} or less`, fails(R_HAT));
+  check("Least effective draws (ESS)", column(...sizes), least, atLeast(effectiveDraws), fails(...sizes), "rough");
+  check(energy, fractions, ([value]) => fixed(value, 2), atLeast(energyFraction), fractions[0] < energyFraction);
+  check("Draws at the depth limit", deepest, total, "these only cost time", sum(deepest) > 0, "rough");
 }
 
 // Chains overlap, so the run's time by the clock is shared out in the proportion of theirs.

@@ -25,7 +25,7 @@ function tracePlot({ values, divergent }) {
   const chart = new Chart("Trace, draw by draw", axis([0, fit.draws], 5), y);
   for (const chain of range(Math.min(fit.chains.length, MOST_TRACES))) {
     const points = chainOf(values, chain).map((value, i) => [1 + Math.floor((i * fit.draws) / PER_CHAIN), value]);
-    chart.line(points, chainColor(chain), 0.7, 0.7);
+    chart.line(points, chainColor(chain), values.length < 500 ? 1.4 : 0.7, 0.7);
   }
   chart.dots(divergent.map((value, i) => [1 + fit.selection.divergent[i], value]), DIVERGENCE_COLOR, 3.5, 0.9);
   return chart.svg;

@@ -4,11 +4,11 @@ const chainFigures = (name) => fit.chains.map((chain) => Number(chain[name]));
 const divergences = sum(chainFigures("divergences"));
 const variableOf = (plot) => table[plot.row][NAME].split(/[[.]/)[0];
 
-// How far to one side the divergent draws lie, from 0 to 1/2.
+// How far to one side the divergent draws lie, from -1 for the lowest values to 1 for the highest.
 function lean(plot) {
   const { values, divergent } = unpack(plot.draws);
   const middle = quantile(sorted(divergent), 0.5);
-  return Math.abs(sum(values.map((value) => Math.sign(value - middle)))) / values.length / 2;
+  return sum(values.map((value) => Math.sign(middle - value))) / values.length;
 }
 
 // A scale parameter's funnel shows only on a logarithmic axis.
@@ -38,15 +38,17 @@ function showDivergences() {
     return;
   }
   const ranked = fit.plots
-    .map((plot) => [variableOf(plot) === "lp__" ? -1 : lean(plot), plot])
+    .map((plot) => [variableOf(plot) === "lp__" ? -1 : Math.abs(lean(plot)), plot])
     .sort(([a], [b]) => b - a)
     .map(([, plot]) => plot);
   const up = ranked[0];
-  const across = ranked.find((plot) => ![variableOf(up), "lp__"].includes(variableOf(plot))) ?? ranked[1] ?? up;
+  // In a hierarchical model the other side of the funnel is one of the effects, which have an index.
+  const others = ranked.filter((plot) => ![variableOf(up), "lp__"].includes(variableOf(plot)));
+  const across = others.find((plot) => table[plot.row][NAME].includes("[")) ?? others[0] ?? ranked[1] ?? up;
   byId("divergences-text").textContent =
     `${counted(divergences, "draw")} diverged${shown < divergences ? `, of which ${shown} are` : " and are"} shown in red. ` +
     "Where they gather, the posterior is too narrow for the sampler's steps. " +
-    `They lie furthest to one side in ${table[up.row][NAME]}.`;
+    `They lean most towards ${lean(up) < 0 ? "low" : "high"} values of ${table[up.row][NAME]}.`;
   const rows = [...plotOfRow.keys()].sort((a, b) => a - b);
   for (const [id, plot] of Object.entries({ across, up })) {
     byId(id).append(...rows.map((row) => new Option(table[row][NAME], row)));
@@ -81,7 +83,7 @@ function showChains() {
     ["Gradients a draw", "gradients", (value) => fixed(value, 1)],
     ["Divergences", "divergences", whole, (value) => value > 0],
     ["At depth limit", "deepest", whole],
-    ["E-BFMI", "energyFraction", (value) => fixed(value, 2), (value) => value < fit.limits.energyFraction],
+    ["E-BFMI", "energyFraction", (value) => fixed(value, 2), (value) => !fit.energyOfMedian && value < fit.limits.energyFraction],
     ["Warm-up", "warmupSeconds", duration],
     ["Sampling", "samplingSeconds", duration],
   ].filter(([, name, show]) => chainFigures(name).some((value) => (show === duration ? value > 0 : value >= 0)));
@@ -89,5 +91,6 @@ function showChains() {
   const row = (chain, place) =>
     element("tr", {}, element("td", {}, place + 1), ...columns.map(([, name, ...rest]) => cell(Number(chain[name]), ...rest)));
   byId("chain-table").append(element("tr", {}, ...[["Chain"], ...columns].map(([head]) => element("th", {}, head))));
+  byId("chains-note").hidden = fit.chains.length <= 15;
   fit.chains.forEach((chain, place) => byId("chain-table").append(row(chain, place)));
 }
