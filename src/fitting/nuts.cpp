@@ -61,14 +61,13 @@ class NutsRun {
   Outcome run(const Monitor& monitor) {
     bool stopped = false;
     std::exception_ptr failure;
-    int64_t scouts_gradients = 0;
     const Monitor keep_going = [&](inference::Progress progress) {
-      progress.gradients += scouts_gradients;
+      progress.gradients += scouted_.gradients;
       stopped = stopped || !monitor(progress);
       return !stopped;
     };
     try {
-      if (sends_scouts()) scouts_gradients = send_scouts(keep_going);
+      if (sends_scouts()) send_scouts(keep_going);
       sampler_->run(settings_.threads,
                     {.take_draw = std::bind_front(&NutsRun::take_draw, this), .keep_going = keep_going});
       for (int chain = 0; chain < settings_.chains && settings_.chain.draws == 0 && !stopped; ++chain) {
@@ -91,19 +90,17 @@ class NutsRun {
            starts_.radius > 0;
   }
 
-  // Gives the gradients that they took.
-  int64_t send_scouts(const Monitor& keep_going) {
+  void send_scouts(const Monitor& keep_going) {
     const inference::ChainSettings& chain = settings_.chain;
     const int groups = starts_.groups(settings_.chains);
     const int count = groups > 0 ? groups : settings_.chains;
     const auto make_starts = [&](uint64_t seed) {
       return starts_.find_each(model_, model_.density(), seed, count, chain.first_id);
     };
-    auto [starts, gradients] =
-        inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going);
+    scouted_ = inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going);
+    std::vector<inference::Position>& starts = scouted_.starts;
     while (std::ssize(starts) < settings_.chains) starts.push_back(starts[starts.size() - count]);
     sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics);
-    return gradients;
   }
 
   void end_warmup(int chain, double step_size, const inference::Metric& metric) {
@@ -128,7 +125,8 @@ class NutsRun {
   std::vector<Timing> timings() const {
     std::vector<Timing> timings(settings_.chains);
     for (int chain = 0; chain < settings_.chains; ++chain) {
-      timings[chain] = {sampler_->report(chain).warmup_seconds, sampler_->report(chain).sampling_seconds};
+      timings[chain] = {scouted_.seconds + sampler_->report(chain).warmup_seconds,
+                        sampler_->report(chain).sampling_seconds};
     }
     return timings;
   }
@@ -160,6 +158,7 @@ class NutsRun {
   Sink& sink_;
   size_t own_columns_;
   std::optional<inference::Sampler> sampler_;  // made again if scouts find better starts
+  inference::Scouted scouted_;
   Recorder recorder_;
 };
 

@@ -8,82 +8,149 @@
 namespace stanpede::inference {
 namespace {
 
-constexpr int kScouts = 4;
-constexpr int kIterations = 40;
-constexpr int kJudgedIterations = 5;  // the last of them
-constexpr int kDepth = 4;
+// A run of every scout, whose last few iterations are judged.
+struct Leg {
+  int iterations;
+  int max_depth;
+};
+
+constexpr Leg kFirstLeg{.iterations = 40, .max_depth = 4};
+constexpr Leg kSecondLeg{.iterations = 50, .max_depth = 5};
+constexpr int kJudgedIterations = 5;
 
 // A scout is passed over if another found a mode whose log mass is greater by this much.
 constexpr double kMargin = 10;
 
-struct Finding {
-  Position end;
+// With more coordinates than this, noise alone parts the scouts by the margin. Then they serve only to drop a
+// hopeless start, so there are fewer, and no second leg.
+constexpr int kMostJudgedCoordinates = 100;
+constexpr size_t kScouts = 6;
+constexpr size_t kFewScouts = 3;
+
+struct Scout {
+  Position position;
   double log_mass = 0;  // the mean log density, plus the entropy of a normal with the metric's scales
 };
 
-// The user's seeds have 32 bits.
-uint64_t scout_seed(uint64_t seed, int scout) { return seed + (static_cast<uint64_t>(scout + 1) << 32U); }
+// One scout of each chain.
+using Party = std::vector<Scout>;
 
-// One scout for each chain.
-std::vector<Finding> send_out(const Density& density, const ChainSettings& settings,
-                              std::vector<Position> starts, int threads,
-                              const std::function<bool(const Progress&)>& keep_going) {
-  std::vector<Finding> findings;
-  for (const Position& start : starts) findings.push_back({start});
-  const auto judge = [&](const Draw& draw) {
-    Finding& finding = findings[draw.chain];
-    finding.log_mass += draw.transition.log_density / kJudgedIterations;
-    if (draw.index > 0) return;
-    for (const double scale : draw.metric->scale) finding.log_mass += std::log(scale);
-  };
-  Sampler sampler(density, settings, std::move(starts));
-  sampler.run(threads, {.take_draw = judge, .keep_going = keep_going});
-  for (int index = 0; index < std::ssize(findings); ++index) {
-    const Chain& chain = sampler.chain(index);
-    if (!chain.finished()) continue;
-    findings[index].end.point = chain.draw();
-    findings[index].end.gradient = chain.gradient();
-    findings[index].end.log_density = chain.transition().log_density;
+class Expedition {
+ public:
+  Expedition(const Density& density, const ChainSettings& settings, int threads,
+             const std::function<bool(const Progress&)>& keep_going)
+      : density_(density), settings_(settings), threads_(threads), keep_going_(keep_going) {}
+
+  void first_leg(const StartMaker& make_starts, size_t scouts) {
+    while (parties_.size() < scouts && goes_on_) {
+      Party party;
+      try {
+        for (Position& start : make_starts(parties_.empty() ? settings_.seed : next_seed()))
+          party.push_back({std::move(start)});
+      } catch (const InputError&) {
+        if (parties_.empty()) throw;
+        return;  // sound starts are rare, and there is one already
+      }
+      parties_.push_back(send_out(party, kFirstLeg));
+    }
   }
-  return findings;
-}
+
+  // Scouts that disagree may be in different modes, or only not there yet. Those of the other chains run
+  // along, but keep their first results, so that no chain depends on another.
+  void second_leg() {
+    std::vector<size_t> undecided;
+    for (size_t chain = 0; chain < parties_.front().size(); ++chain) {
+      const auto [worst, best] = std::ranges::minmax_element(
+          parties_, {}, [&](const Party& party) { return party[chain].log_mass; });
+      if ((*best)[chain].log_mass > (*worst)[chain].log_mass + kMargin) undecided.push_back(chain);
+    }
+    for (Party& party : parties_) {
+      if (undecided.empty() || !goes_on_) return;
+      Party later = send_out(party, kSecondLeg);
+      for (const size_t chain : undecided) party[chain] = std::move(later[chain]);
+    }
+  }
+
+  Scouted finish() {
+    for (size_t chain = 0; chain < parties_.front().size(); ++chain) {
+      Scout* chosen = &parties_.front()[chain];
+      for (Party& party : parties_) {
+        if (party[chain].log_mass > chosen->log_mass + kMargin) chosen = &party[chain];
+      }
+      scouted_.starts.push_back(std::move(chosen->position));
+    }
+    return std::move(scouted_);
+  }
+
+ private:
+  // The user's seeds have 32 bits.
+  uint64_t next_seed() const { return settings_.seed + ((runs_ + 1) << 32U); }
+
+  Party send_out(Party party, const Leg& leg) {
+    std::vector<Position> starts;
+    starts.reserve(party.size());
+    for (Scout& scout : party) {
+      starts.push_back(scout.position);
+      scout.log_mass = 0;
+    }
+    Sampler sampler(density_,
+                    {.seed = next_seed(),
+                     .first_id = settings_.first_id,
+                     .warmup = leg.iterations - kJudgedIterations,
+                     .draws = kJudgedIterations,
+                     .max_depth = std::min(leg.max_depth, settings_.max_depth),
+                     .adaptation = Adaptation::Diagonal},
+                    std::move(starts));
+    ++runs_;
+    sampler.run(threads_, {.take_draw = [&](const Draw& draw) { judge(draw, party[draw.chain]); },
+                           .keep_going = std::bind_front(&Expedition::report, this)});
+    for (int index = 0; index < std::ssize(party); ++index) {
+      const ChainReport& report = sampler.report(index);
+      scouted_.gradients += report.gradients;
+      scouted_.seconds +=
+          (report.warmup_seconds + report.sampling_seconds) / static_cast<double>(party.size());
+      const Chain& chain = sampler.chain(index);
+      if (!chain.finished()) continue;
+      Position& end = party[index].position;
+      end.point = chain.draw();
+      end.gradient = chain.gradient();
+      end.log_density = chain.transition().log_density;
+    }
+    return party;
+  }
+
+  static void judge(const Draw& draw, Scout& scout) {
+    scout.log_mass += draw.transition.log_density / kJudgedIterations;
+    if (draw.index > 0) return;
+    for (const double scale : draw.metric->scale) scout.log_mass += std::log(scale);
+  }
+
+  bool report(const Progress& progress) {
+    const int64_t total =
+        std::ssize(progress.chain_iterations) * (int64_t{settings_.warmup} + settings_.draws);
+    return goes_on_ =
+               keep_going_({.total_iterations = total, .gradients = scouted_.gradients + progress.gradients});
+  }
+
+  const Density& density_;
+  const ChainSettings& settings_;
+  int threads_;
+  const std::function<bool(const Progress&)>& keep_going_;
+  std::vector<Party> parties_;
+  uint64_t runs_ = 0;
+  bool goes_on_ = true;
+  Scouted scouted_;
+};
 
 }  // namespace
 
 Scouted scout(const Density& density, const ChainSettings& settings, const StartMaker& make_starts,
               int threads, const std::function<bool(const Progress&)>& keep_going) {
-  ChainSettings brief{.first_id = settings.first_id,
-                      .warmup = kIterations - kJudgedIterations,
-                      .draws = kJudgedIterations,
-                      .max_depth = std::min(kDepth, settings.max_depth),
-                      .adaptation = Adaptation::Diagonal};
-  std::vector<Finding> best;
-  Scouted scouted;
-  bool goes_on = true;
-  for (int round = 0; round < kScouts && goes_on; ++round) {
-    brief.seed = scout_seed(settings.seed, round);
-    const int64_t earlier_gradients = scouted.gradients;
-    const auto report = [&](const Progress& progress) {
-      scouted.gradients = earlier_gradients + progress.gradients;
-      const int64_t total =
-          std::ssize(progress.chain_iterations) * (int64_t{settings.warmup} + settings.draws);
-      return goes_on = keep_going({.total_iterations = total, .gradients = scouted.gradients});
-    };
-    std::vector<Position> starts;
-    try {
-      starts = make_starts(round == 0 ? settings.seed : brief.seed);
-    } catch (const InputError&) {
-      if (round == 0) throw;
-      break;  // sound starts are rare, and there is one already
-    }
-    std::vector<Finding> findings = send_out(density, brief, std::move(starts), threads, report);
-    if (round == 0) best = findings;
-    for (size_t chain = 0; chain < best.size(); ++chain) {
-      if (findings[chain].log_mass > best[chain].log_mass + kMargin) best[chain] = std::move(findings[chain]);
-    }
-  }
-  for (Finding& finding : best) scouted.starts.push_back(std::move(finding.end));
-  return scouted;
+  Expedition expedition(density, settings, threads, keep_going);
+  const bool can_judge = density.dimension() <= kMostJudgedCoordinates;
+  expedition.first_leg(make_starts, can_judge ? kScouts : kFewScouts);
+  if (can_judge) expedition.second_leg();
+  return expedition.finish();
 }
 
 }  // namespace stanpede::inference

@@ -11,7 +11,8 @@ using StartMaker = std::function<std::vector<Position>(uint64_t seed)>;
 
 struct Scouted {
   std::vector<Position> starts;
-  int64_t gradients = 0;
+  int64_t gradients = 0;  // of all chains together
+  double seconds = 0;     // of the average chain
 };
 
 // A chain's start depends on the seed and its id alone. Modes of like mass get equal chances, so R-hat still

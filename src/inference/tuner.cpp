@@ -12,6 +12,9 @@ constexpr double kMostFirstShare = 0.6;
 constexpr double kLeastShare = 0.06;
 constexpr double kPoorAcceptance = 0.45;
 
+constexpr double kMostOverLastStep = 1.25;
+constexpr int kLeastSteadyWarmup = 100;  // in fewer iterations the steps swing too widely to show anything
+
 // With more parameters the energy's error limits the step, long before it nears instability.
 double first_rejection_share(size_t dimension) {
   return std::clamp(std::pow(static_cast<double>(dimension), 0.25) / 7, kLeastFirstShare, kMostFirstShare);
@@ -71,7 +74,11 @@ void Tuner::learn_step_size(int iteration, const Transition& transition) {
   } else {
     step_size_ = averaging_.learn(transition.acceptance, settings_.target_acceptance);
   }
-  if (iteration + 1 == settings_.warmup) step_size_ = averaging_.settled_step_size();
+  if (iteration + 1 < settings_.warmup) return;
+  // A last step far below the average shows a chain in a tight spot, where the average would leave it stuck.
+  const double most =
+      fisher != nullptr && iteration >= kLeastSteadyWarmup ? kMostOverLastStep * step_size_ : HUGE_VAL;
+  step_size_ = std::min(averaging_.settled_step_size(), most);
 }
 
 double Tuner::draw_step_size(RandomStream& random) const {

@@ -184,13 +184,13 @@ int scouted_to_the_left(double log_mass) {
   });
   const auto make_starts = [&](uint64_t seed) { return find_initial_positions(density, {}, seed, 40); };
   const Scouted scouted = scout(density, {.seed = 1}, make_starts, 2, [](const Progress&) { return true; });
-  EXPECT_EQ(scouted.gradients, density.gradients - 4 * 40);  // all but those of the random starts
+  EXPECT_EQ(scouted.gradients, density.gradients - 6 * 40);  // all but those of the random starts
   return static_cast<int>(
       std::ranges::count_if(scouted.starts, [](const Position& start) { return start.point[0] < 0; }));
 }
 
 TEST(Scouting, AvoidsOnlyModesWithoutMass) {
-  EXPECT_LE(scouted_to_the_left(-30), 5);
+  EXPECT_LE(scouted_to_the_left(-30), 3);
   EXPECT_NEAR(scouted_to_the_left(-1), 20, 9);
 }
 
