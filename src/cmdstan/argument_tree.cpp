@@ -15,6 +15,7 @@ using Members = std::vector<Argument>;
 using Text = std::string_view;
 
 constexpr double kMostChains = 100'000;
+constexpr double kMostIterations = 1e9;  // so that two counts add up to an int
 
 Argument group(Text name, Text meaning, Members members = {}) {
   return {.name = name, .meaning = meaning, .members = std::move(members)};
@@ -84,10 +85,10 @@ Argument hmc() {
 Argument sample() {
   return group(
       "sample", "Draws from the posterior by Markov chain Monte Carlo",
-      {integer("num_samples", "Iterations after warm-up", 1000, 0),
-       integer("num_warmup", "Iterations of warm-up", 1000, 0),
+      {integer("num_samples", "Iterations after warm-up", 1000, 0, kMostIterations),
+       integer("num_warmup", "Iterations of warm-up", 1000, 0, kMostIterations),
        flag("save_warmup", "Whether to write warm-up's draws too", false),
-       integer("thin", "Keeps every Nth draw", 1), adaptation(),
+       integer("thin", "Keeps every Nth draw", 1, 1, kMostIterations), adaptation(),
        choice("algorithm", "The sampler", "hmc",
               {hmc(), group("fixed_param", "Holds the parameters still, and runs generated quantities")}),
        chains()});

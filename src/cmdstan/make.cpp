@@ -31,10 +31,9 @@ bool is_on(const std::string& name) {
 }
 
 bool assigns(std::string_view line, const std::string& name) {
-  const size_t equals = line.find_first_of("=#");
-  if (equals == std::string_view::npos || line[equals] == '#') return false;
-  const std::vector<std::string> words =
-      split_flags(line.substr(0, line.substr(0, equals).find_first_of(":?+")));
+  const size_t end = line.find_first_of(":?+=#");
+  if (end == std::string_view::npos || line[end] == '#') return false;
+  const std::vector<std::string> words = split_flags(line.substr(0, end));
   return !words.empty() && words.back() == name;
 }
 

@@ -55,15 +55,13 @@ void show_iterate(const Run& run, const inference::Iterate& iterate) {
   }
 }
 
-// The clients match on these words.
-std::string describe_ending(Ending ending, std::string_view between) {
+// The clients match on these words. CmdStan 2.39 also ends the CSV with them, which cmdstanpy 1.2 cannot read.
+std::string describe_ending(Ending ending) {
   if (ending == Ending::LineSearchFailed) {
-    return fmt::format(
-        "Optimization terminated with error: {}Line search failed, so no further step can be taken", between);
+    return "Optimization terminated with error: \n  Line search failed, so no further step can be taken";
   }
-  return fmt::format("Optimization terminated normally: {}{}{}", between,
-                     inference::has_converged(ending) ? "Convergence detected: " : "",
-                     inference::describe(ending));
+  return fmt::format("Optimization terminated normally: \n  {}{}",
+                     inference::has_converged(ending) ? "Convergence detected: " : "", inference::describe(ending));
 }
 
 // What save_single_paths and diagnostic_file ask for: each path's iterates and, of several paths, its draws.
@@ -149,8 +147,7 @@ bool optimize(Run& run) {
   const fitting::Optimum optimum =
       fitting::run_optimize(run.load_model(settings.density(), 1), settings, run.basics(), starts, sink,
                             [&](const inference::Iterate& iterate) { show_iterate(run, iterate); });
-  sink.write_comments("# " + describe_ending(optimum.last.ending, "") + "\n");
-  print_line(describe_ending(optimum.last.ending, "\n  "));
+  print_line(describe_ending(optimum.last.ending));
   print_warnings(optimum.warnings);
   return optimum.last.ending != Ending::LineSearchFailed;
 }

@@ -26,7 +26,7 @@ void read_hmc(const Argument& hmc, ChainSettings& chain) {
     chain.engine = Engine::StaticHmc;
     chain.integration_time = hmc["engine"]["int_time"].real();
   } else {
-    chain.max_depth = hmc["engine"]["max_depth"].integer();
+    chain.max_depth = std::min(hmc["engine"]["max_depth"].integer(), inference::kDeepestTree);
   }
   const std::string& metric = hmc["metric"].value;
   chain.metric = metric == "unit_e"    ? MetricKind::Unit
@@ -69,8 +69,6 @@ fitting::NutsSettings settings_of(const Run& run) {
     return settings;
   }
   chain.warmup = method["num_warmup"].integer();
-  if (chain.warmup > INT32_MAX - chain.draws)
-    throw UsageError("num_warmup and num_samples must add up to less than 2^31.");
   chain.saves_warmup = method["save_warmup"].flag();
   read_hmc(method["algorithm"], chain);
   read_adaptation(method["adapt"], chain);
@@ -158,7 +156,10 @@ class SampleFiles : public fitting::Sink {
 
   void name_coordinates(std::vector<std::string> names) { coordinates_ = std::move(names); }
 
+  bool is_begun() const { return is_begun_; }
+
   void begin(const fitting::Layout& layout) override {
+    is_begun_ = true;
     draws_.begin(layout);
     if (!states_) return;
     own_columns_ = layout.own_columns;
@@ -227,6 +228,7 @@ class SampleFiles : public fitting::Sink {
   std::optional<CsvSink> states_;
   std::vector<std::string> metric_files_;
   std::vector<std::string> coordinates_;
+  bool is_begun_ = false;
   size_t own_columns_ = 0;
   std::vector<fitting::Timing> timings_;
 };
@@ -242,11 +244,17 @@ bool sample(Run& run) {
   settings.inverse_metrics = read_metrics(run, settings, model.dimension());
   warn_of_short_warmup(settings.chain);
   ProgressLines lines(run, settings);
-  const fitting::Outcome outcome =
-      fitting::run_nuts(model, settings, starts, files, [&](const inference::Progress& progress) {
-        lines.show(progress.chain_iterations);
-        return true;
-      });
+  fitting::Outcome outcome;
+  try {
+    outcome = fitting::run_nuts(model, settings, starts, files, [&](const inference::Progress& progress) {
+      lines.show(progress.chain_iterations);
+      return true;
+    });
+  } catch (const InputError&) {
+    // Before the files begin, only a start or a given metric can be at fault.
+    if (!files.is_begun() && settings.inverse_metrics.empty()) write_error("Rejecting initial value:\n");
+    throw;
+  }
   if (!outcome.warmup_rejection.empty()) {
     write_error(
         "Informational Message: The program rejected a point in warm-up, which does no harm if it is "

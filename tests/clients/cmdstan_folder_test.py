@@ -32,6 +32,7 @@ MEAN = np.array([3, -2, 1])
 COVARIANCE = np.array([[1, 1.2, 0], [1.2, 4, 0], [0, 0, 0.25]])
 DATA = {"m": MEAN[:2], "S": COVARIANCE[:2, :2]}
 SD = np.sqrt(np.diag(COVARIANCE))
+DIAGNOSTICS = {"save_latent_dynamics" if cmdstanpy.__version__ < "2" else "save_diagnostics": True}
 QUIET = {"show_progress": False, "seed": 1}
 
 
@@ -39,6 +40,11 @@ def build(name, program, **options):
     source = SCRATCH / f"{name}.stan"
     source.write_text(program)
     return cmdstanpy.CmdStanModel(stan_file=source, **options)
+
+
+def files_of(fit):
+    """Version 1 keeps the names of a fit's files apart from it."""
+    return getattr(fit, "runset", fit)
 
 
 def unconstrained(fit, **options):
@@ -50,7 +56,7 @@ class Methods(unittest.TestCase):
     def setUpClass(cls):
         (SCRATCH / "twice.stan").write_text("vector twice(vector v) { return 2 * v; }")
         cls.model = build("it's $(a) model", GAUSSIAN)
-        cls.fit = cls.model.sample(DATA, save_warmup=True, save_profile=True, save_latent_dynamics=True, **QUIET)
+        cls.fit = cls.model.sample(DATA, save_warmup=True, save_profile=True, **DIAGNOSTICS, **QUIET)
 
     def assert_posterior(self, draws, tolerance, covariance=COVARIANCE):
         assert_allclose((draws.mean(axis=0) - MEAN) / SD, 0, atol=tolerance)
@@ -71,8 +77,8 @@ class Methods(unittest.TestCase):
         self.assertIn("no problems detected", self.fit.diagnose())
 
     def test_side_files(self):
-        self.assertIn("prior", Path(self.fit.runset.profile_files[0]).read_text())
-        lines = Path(self.fit.runset.diagnostic_files[0]).read_text().splitlines()
+        self.assertIn("prior", Path(files_of(self.fit).profile_files[0]).read_text())
+        lines = Path(files_of(self.fit).diagnostic_files[0]).read_text().splitlines()
         names, *rows = [line.split(",") for line in lines if not line.startswith("#")]
         self.assertEqual(names[7:], [kind + name for kind in ("", "p_", "g_") for name in ("x.1", "x.2", "s")])
         states = np.array(rows, dtype=float)
@@ -183,9 +189,10 @@ class Methods(unittest.TestCase):
             self.skipTest("no OpenCL device")
         _, platform, device = ids[-1].split(":")
         options = {"STAN_OPENCL": True, "OPENCL_PLATFORM_ID": int(platform), "OPENCL_DEVICE_ID": int(device)}
-        mode = build("on_opencl", GAUSSIAN, cpp_options=options).optimize(DATA, seed=1)
+        model = build("on_opencl", GAUSSIAN, cpp_options=options)
+        mode = model.optimize(DATA, seed=1, output_dir=SCRATCH / "opencl")
         assert_allclose(mode.stan_variable("x"), MEAN[:2], atol=1e-3)
-        self.assertIn(f"# stanpede_device = {ids[-1]}\n", Path(mode.runset.csv_files[0]).read_text())
+        self.assertIn(f"# stanpede_device = {ids[-1]}\n", next(SCRATCH.glob("opencl/*.csv")).read_text())
 
 
 if __name__ == "__main__":

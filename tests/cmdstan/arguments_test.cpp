@@ -52,8 +52,8 @@ TEST(Arguments, FaultsSayWhatWouldBeValid) {
   for (const auto& [line, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "A method must be specified"},
            {"sample optimize", "method is given twice"},
-           {"sample thin=0", "whole numbers from 1 on"},
-           {"sample thin=1.5", "whole numbers from 1 on"},
+           {"sample thin=0", "whole numbers from 1 to"},
+           {"sample thin=1.5", "whole numbers from 1 to"},
            {"sample thin", "Nothing is not a valid value"},
            {"sample adapt delta=1.1", "numbers from 0.1 to 1"},
            {"sample adapt gamma=nan", "numbers above 0"},

@@ -147,6 +147,12 @@ TEST_F(Folder, LogProbTakesAListOfPoints) {
               testing::ContainsRegex("\nlp__,g_x.1,g_x.2\n-?0,-?0,-?0\n-0.5,-0.5,-?0\n$"));
 }
 
+TEST_F(Folder, ABadStartIsNamed) {
+  folder.write("i.json", R"({"x": [1, "Inf"]})");
+  EXPECT_EQ(make("&& ./m sample init=i.json"), 1);
+  EXPECT_THAT(out, HasSubstr("\nRejecting initial value:\nException: "));
+}
+
 TEST_F(Folder, AFailedRunLosesNothingAndClaimsNothing) {
   ASSERT_EQ(make("&& ./m sample num_samples=3"), 0) << out;
   const std::string draws = text("output.csv");
