@@ -25,7 +25,7 @@ bool may_repeat(const RowFeatures& features, int rows) {
   constexpr int kFewestRepeats = 6;
   std::vector<int> sample(static_cast<size_t>(8 * std::sqrt(rows)));
   if (4 * sample.size() > rows) return true;
-  std::mt19937 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same data must give the same program
+  std::mt19937 random;  // not seeded: the same data must give the same program
   for (int& row : sample) row = static_cast<int>(random() % rows);
   std::ranges::sort(sample);
   sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
