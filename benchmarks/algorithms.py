@@ -50,8 +50,10 @@ class Case:
         command = [self.executable, *words, "data", f"file={self.folder / 'data.json'}", "random", f"seed={seed}"]
         return output if self.succeeds([*command, "output", f"file={output}", "sig_figs=18", "refresh=0"]) else None
 
-    def succeeds(self, command: list[str | Path]) -> bool:
-        return subprocess.run(command, cwd=self.scratch, capture_output=True, check=False).returncode == 0
+    def succeeds(self, command: list[object]) -> bool:
+        return (
+            subprocess.run(list(map(str, command)), cwd=self.scratch, capture_output=True, check=False).returncode == 0
+        )
 
     def log_prob(self, optimum: Path | None) -> float:
         """CmdStan's, without the Jacobian."""
@@ -77,7 +79,9 @@ def compare_optima(case: Case, algorithm: str, seeds: range) -> None:
     best = max(theirs)
     floor = best - 1e-6 * abs(best)
     counts = [sum(-np.inf < value >= floor for value in values) for values in (ours, theirs)]
-    print(f"{case.folder.name:50} {algorithm:10} {max(ours):16.10g} {best:16.10g} {counts[0]:4} {counts[1]:4}", flush=True)
+    print(
+        f"{case.folder.name:50} {algorithm:10} {max(ours):16.10g} {best:16.10g} {counts[0]:4} {counts[1]:4}", flush=True
+    )
 
 
 def compare_draws(case: Case, method: str, seeds: range) -> None:
@@ -104,7 +108,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for method in arguments.methods:
             for folder in arguments.cases:
-                case = Case(folder.resolve(), arguments.built.resolve(), str(arguments.program.resolve()), Path(scratch))
+                case = Case(
+                    folder.resolve(), arguments.built.resolve(), str(arguments.program.resolve()), Path(scratch)
+                )
                 compare = compare_draws if method in APPROXIMATIONS else compare_optima
                 compare(case, method, range(1, arguments.seeds + 1))
 

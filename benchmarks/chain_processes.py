@@ -46,7 +46,7 @@ def main() -> None:
             for k in range(1, CHAINS + 1)
         ]
         sample = [arguments.program, "sample", source, "--data", str(data), "--output", f"{folder}/fit", "--seed", "1"]
-        ways = {
+        ways: dict[str, list[list[list[str]]]] = {
             "together": [chains],
             "in turn": [[chain] for chain in chains],
             "one sample": [[[*sample, "--warmup", str(count), "--draws", str(count)]]],

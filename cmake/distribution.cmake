@@ -2,7 +2,8 @@
 
 # A portable build has its own libstdc++, so it must not pass locales or exceptions to a shared fmt.
 if(STANPEDE_TOOLCHAIN)
-  set(FMT_LIBRARY fmt::fmt-header-only)
+  add_library(static_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/static_fmt.cc)
+  set(FMT_LIBRARY static_fmt)
 else()
   set(FMT_LIBRARY fmt::fmt)
 endif()

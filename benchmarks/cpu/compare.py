@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Time stanpede on the CPU beside a peer. Each PATH is a case (a folder with model.stan and data.json) or holds cases.
 
-  cmdstan   one gradient on one thread, against tuned CmdStan (needs cmdstanpy)
-  stanli    the same against stanli, with the cost of its Python call taken off
-  start     a fit of one warm-up iteration and one draw, with an empty cache, against CmdStan's build (needs $CMDSTAN)
-  cached    the same with an empty cache, against a warm one
-  threads   one gradient of one chain on one thread, against --threads
+cmdstan   one gradient on one thread, against tuned CmdStan (needs cmdstanpy)
+stanli    the same against stanli, with the cost of its Python call taken off
+start     a fit of one warm-up iteration and one draw, with an empty cache, against CmdStan's build (needs $CMDSTAN)
+cached    the same with an empty cache, against a warm one
+threads   one gradient of one chain on one thread, against --threads
 """
 
 import argparse
@@ -109,7 +109,9 @@ def report(compare: Callable[[Path], tuple[float, float]], cases: list[Path]) ->
         sys.exit("No case could be timed.")
     ratios = [peer / own for peer, own in pairs]
     peers, owns = zip(*pairs, strict=True)
-    print(f"{f'Medians of {len(pairs)}':56} {statistics.median(peers):10.3g} s {statistics.median(owns):10.3g} s", end="")
+    print(
+        f"{f'Medians of {len(pairs)}':56} {statistics.median(peers):10.3g} s {statistics.median(owns):10.3g} s", end=""
+    )
     print(f" {statistics.median(ratios):8.2f}x")
     print(f"Geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
 
@@ -121,7 +123,9 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=Path(__file__).parents[2] / "build/stanpede")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
-    cases = sorted(found.parent for path in options.paths for found in [*path.glob("model.stan"), *path.glob("*/model.stan")])
+    cases = sorted(
+        found.parent for path in options.paths for found in [*path.glob("model.stan"), *path.glob("*/model.stan")]
+    )
     report(getattr(Comparisons(options.program, options.threads), options.comparison), cases)
 
 

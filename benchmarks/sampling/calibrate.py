@@ -25,7 +25,8 @@ FALSE_ALARMS = 0.01  # the chance that a right sampler fails, over all quantitie
 def ranks(stanpede: Path, model: Path, seed: int) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as folder:
         flags = f"--device cpu --threads 1 --chains 1 --draws {KEPT * THIN} --thin {THIN} --seed {seed}".split()
-        done = subprocess.run([stanpede, "sample", model, "--output", folder, *flags], capture_output=True, text=True)
+        command = [str(stanpede), "sample", str(model), "--output", folder, *flags]
+        done = subprocess.run(command, check=False, capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(f"{model.name}, seed {seed}: {done.stderr}")
         return {name: int(sum(flags)) for name, flags in read_columns(Path(folder, "chain-1.csv"), ("below",)).items()}

@@ -82,7 +82,15 @@ def fit_with_cmdstan(options: argparse.Namespace, case: Path) -> Fit:
 def fit_with_stanpede(options: argparse.Namespace, case: Path) -> Fit:
     with tempfile.TemporaryDirectory() as scratch:
         flags = f"--data data.json --device cpu --threads 1 --seed {options.seed} --adaptation {options.adaptation}"
-        command = [options.stanpede, "sample", "model.stan", *flags.split(), "--overwrite", "--output", f"{scratch}/fit"]
+        command = [
+            options.stanpede,
+            "sample",
+            "model.stan",
+            *flags.split(),
+            "--overwrite",
+            "--output",
+            f"{scratch}/fit",
+        ]
         cold, warm = (sum(cpu_seconds(command, case, STANPEDE_CACHE=f"{scratch}/cache")) for _ in range(2))
         files = [Path(scratch, f"fit/chain-{chain}.csv") for chain in CHAINS]
         ess = least_ess(options.stanpede, case, files)

@@ -55,13 +55,15 @@ void show_iterate(const Run& run, const inference::Iterate& iterate) {
   }
 }
 
-// The clients match on these words. CmdStan 2.39 also ends the CSV with them, which cmdstanpy 1.2 cannot read.
+// The clients match on these words. CmdStan 2.39 also ends the CSV with them, which cmdstanpy 1.2 cannot
+// read.
 std::string describe_ending(Ending ending) {
   if (ending == Ending::LineSearchFailed) {
     return "Optimization terminated with error: \n  Line search failed, so no further step can be taken";
   }
   return fmt::format("Optimization terminated normally: \n  {}{}",
-                     inference::has_converged(ending) ? "Convergence detected: " : "", inference::describe(ending));
+                     inference::has_converged(ending) ? "Convergence detected: " : "",
+                     inference::describe(ending));
 }
 
 // What save_single_paths and diagnostic_file ask for: each path's iterates and, of several paths, its draws.

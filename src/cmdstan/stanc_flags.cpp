@@ -23,7 +23,8 @@ std::string unquoted(Value text) {
 
 void add_folders(StancFlags& flags, Value list) {
   const std::string whole = std::ranges::count(list, '\'') == 2 ? unquoted(list) : std::string(list);
-  for (const Value folder : syntax::split(whole, ",")) flags.load.includes.folders.push_back(unquoted(folder));
+  for (const Value folder : syntax::split(whole, ","))
+    flags.load.includes.folders.push_back(unquoted(folder));
 }
 
 void canonicalize(StancFlags& flags, Value list) {
@@ -38,7 +39,8 @@ void canonicalize(StancFlags& flags, Value list) {
                                               : nullptr;
     if (!option) {
       throw UsageError(fmt::format(
-          "--canonicalize takes deprecations, parentheses, braces, includes and strip-comments, not '{}'", word));
+          "--canonicalize takes deprecations, parentheses, braces, includes and strip-comments, not '{}'",
+          word));
     }
     *option = true;
   }
@@ -82,13 +84,16 @@ constexpr Flag kFlags[] = {
      [](StancFlags& f, Value) { f.warns_unassigned = true; }},
     {"--allow-undefined", "", "Accept a function without a body; such a model cannot be built",
      [](StancFlags& f, Value) { f.load.allow_undefined = true; }},
-    {"--name", "NAME", "The model's name in its output", [](StancFlags& f, Value v) { f.name = unquoted(v); }},
+    {"--name", "NAME", "The model's name in its output",
+     [](StancFlags& f, Value v) { f.name = unquoted(v); }},
     {"--filename-in-msg", "NAME", "The file's name in messages",
      [](StancFlags& f, Value v) { f.name_in_messages = unquoted(v); }},
-    {"--output --o -o", "FILE", "Takes the formatted program, or else a C++ header that only refuses to compile",
+    {"--output --o -o", "FILE",
+     "Takes the formatted program, or else a C++ header that only refuses to compile",
      [](StancFlags& f, Value v) { f.output = unquoted(v); }},
     {"--print-cpp", "", "Print that header", [](StancFlags& f, Value) { f.prints_header = true; }},
-    {"--O --O0 --O1 --Oexperimental --use-opencl --standalone-functions -fsoa -fno-soa", "", "No effect", ignore},
+    {"--O --O0 --O1 --Oexperimental --use-opencl --standalone-functions -fsoa -fno-soa", "", "No effect",
+     ignore},
     {"--color", "WHEN", "No effect", ignore},
     {"--version", "", "Print the version", [](StancFlags& f, Value) { f.job = Job::Version; }},
     {"--help -?", "", "Print this", [](StancFlags& f, Value) { f.job = Job::Help; }},
@@ -139,7 +144,8 @@ std::string stanc_help() {
       "Usage: stanc [OPTION]... MODEL.stan\n"
       "stanpede's stand-in for stanc. It checks the program, and generates no C++.\n\n";
   for (const Flag& flag : kFlags) {
-    text += fmt::format("  {}{}{}\n      {}\n", flag.names, flag.value.empty() ? "" : " ", flag.value, flag.help);
+    text +=
+        fmt::format("  {}{}{}\n      {}\n", flag.names, flag.value.empty() ? "" : " ", flag.value, flag.help);
   }
   return text;
 }

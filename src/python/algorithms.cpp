@@ -20,7 +20,8 @@ using fitting::RunSettings;
 
 // What all the algorithms take. It is made with the GIL, and used without.
 struct Call {
-  Call(BoundModel& bound, Run& run, const nb::dict& given) : model(bound.model()), program(bound.path()), run(run), given(given) {
+  Call(BoundModel& bound, Run& run, const nb::dict& given)
+      : model(bound.model()), program(bound.path()), run(run), given(given) {
     read("seed", settings.seed);
     settings.threads = bound.threads();
     settings.keep_going = [&run] { return !run.must_stop; };
@@ -70,7 +71,8 @@ void sample(const Call& call) {
   Run& run = call.run;
   run_released([&] {
     nuts = fitting::with_defaults(call.model, nuts, inference::adaptation_named(adaptation), warmup);
-    run.comments = io::head_comments(fitting::record_run(call.model, call.program, nuts.chain.seed, fitting::describe_nuts(call.model, nuts)));
+    run.comments = io::head_comments(fitting::record_run(call.model, call.program, nuts.chain.seed,
+                                                         fitting::describe_nuts(call.model, nuts)));
     const auto monitor = [&](const inference::Progress& progress) {
       run.total_steps = progress.total_iterations;
       run.steps = progress.iterations;

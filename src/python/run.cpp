@@ -70,10 +70,12 @@ nb::tuple summarize(const Run& run, int threads) {
                         texts_of(fitting::fit_warnings(fit, fitting::Spelling::Keywords)));
 }
 
-nb::bytes report_page(const Run& run, const nb::bytes& comments, const nb::bytes& program, double load_seconds, double run_seconds, int threads) {
-  const report::ReportOptions options{.notes = {{program.c_str(), program.size()}, load_seconds, run_seconds, run.warnings},
-                                      .spelling = fitting::Spelling::Keywords,
-                                      .threads = threads};
+nb::bytes report_page(const Run& run, const nb::bytes& comments, const nb::bytes& program,
+                      double load_seconds, double run_seconds, int threads) {
+  const report::ReportOptions options{
+      .notes = {{program.c_str(), program.size()}, load_seconds, run_seconds, run.warnings},
+      .spelling = fitting::Spelling::Keywords,
+      .threads = threads};
   io::ChainReaders chains = run.table.readers(comments.c_str());
   std::string page;
   run_released([&] { page = report::make_report(std::move(chains), options).html; });

@@ -116,7 +116,10 @@ class Cluster(unittest.TestCase):
         os.kill(int((self.folder / "pid-1").read_text()), signal.SIGKILL)
         _, err = job.communicate(timeout=60)
         self.assertIn("another MPI rank has ended", err)
-        self.assertIn("sigma", self.finish(subprocess.Popen([PROGRAM, "summary", self.folder / "fit"], stdout=subprocess.PIPE, text=True)))
+        self.assertIn(
+            "sigma",
+            self.finish(subprocess.Popen([PROGRAM, "summary", self.folder / "fit"], stdout=subprocess.PIPE, text=True)),
+        )
 
 
 if __name__ == "__main__":

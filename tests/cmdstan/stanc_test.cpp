@@ -17,7 +17,8 @@ class Stanc : public testing::Test {
   Stanc() { make_folder(folder.path("my parts")); }
 
   // Gives standard output, and keeps standard error and what was thrown.
-  std::string run(const std::string& program, std::vector<std::string> words, const std::string& name = "m.stan") {
+  std::string run(const std::string& program, std::vector<std::string> words,
+                  const std::string& name = "m.stan") {
     folder.write(name, program);
     words.push_back(folder.path(name));
     thrown.clear();
@@ -39,11 +40,12 @@ class Stanc : public testing::Test {
 
 // stanc 2.39 gives the same.
 TEST_F(Stanc, DescribesAProgram) {
-  EXPECT_EQ(run("functions { real f(real x) { print(x); return x; } }"
-                "data { array[2] tuple(int, complex_vector[3]) t; } parameters { matrix<lower=pi()>[2, 2] m; }"
-                "model { f(1) ~ normal(0, 1) T[0, ]; target += normal_cdf(1 | 2, 3); }",
-                {"--info"}),
-            R"({
+  EXPECT_EQ(
+      run("functions { real f(real x) { print(x); return x; } }"
+          "data { array[2] tuple(int, complex_vector[3]) t; } parameters { matrix<lower=pi()>[2, 2] m; }"
+          "model { f(1) ~ normal(0, 1) T[0, ]; target += normal_cdf(1 | 2, 3); }",
+          {"--info"}),
+      R"({
   "inputs": {
     "t": {
       "type": [
@@ -105,7 +107,8 @@ TEST_F(Stanc, PacksAProgramWithItsIncludes) {
   folder.write("a.stan", "\nreal a;");
   folder.write("2 my-m.stan", "data {\n#include a.stan\nreal b; }");
   EXPECT_EQ(pack_program(folder.path("2 my-m.stan"), {}).model_name, "_2x32my_m_model");
-  const PackedProgram packed = pack_program(folder.path("2 my-m.stan"), {"--name='n'", "--filename-in-msg=n.stan"});
+  const PackedProgram packed =
+      pack_program(folder.path("2 my-m.stan"), {"--name='n'", "--filename-in-msg=n.stan"});
   EXPECT_EQ(packed.model_name, "n");
   remove_file(folder.path("a.stan"));
   const auto program = unpack_program(packed.text);

@@ -11,7 +11,9 @@ RUNNERS = {"sh": ["bash", "-e"], "python": ["python"], "r": ["Rscript"]}
 
 
 def blocks(text):
-    return [found for found in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S) if found[0] in RUNNERS]
+    return [
+        found for found in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL) if found[0] in RUNNERS
+    ]
 
 
 def run(language, code):

@@ -135,7 +135,8 @@ class DistributionReview {
         say(call, "A uniform prior rejects every point outside it. Give the parameter the same bounds.");
       }
     } else if (family.ends_with("gamma") && literal(1) == literal(2) && literal(1).value_or(1) < 1) {
-      say(call, "This prior looks vague, but the posterior is sensitive to it. Try a half-normal on the scale.");
+      say(call,
+          "This prior looks vague, but the posterior is sensitive to it. Try a half-normal on the scale.");
     } else if (family == "lkj_corr") {
       say(call, "lkj_corr_cholesky, on a cholesky_factor_corr, is faster and more stable.");
     } else {
@@ -148,8 +149,10 @@ class DistributionReview {
     for (const Expr& argument : call.operands) {
       const double size = std::abs(literal_value(argument).value_or(0));
       if (size == 0 || (size >= 1 / kOrdinary && size <= kOrdinary)) continue;
-      return say(argument, fmt::format("{} is far from 1. Warm-up is quicker if the parameter has unit scale: "
-                                       "rescale it, or give it an offset and a multiplier.", size));
+      return say(argument,
+                 fmt::format("{} is far from 1. Warm-up is quicker if the parameter has unit scale: "
+                             "rescale it, or give it an offset and a multiplier.",
+                             size));
     }
   }
 

@@ -44,9 +44,10 @@ class ParameterReview {
     review_repeated_priors();
     if (adjusts_) return;
     for (const Location& where : curved_outcomes_) {
-      advice_.push_back({where,
-                         "The left side of this '~' is a non-linear function of parameters, and nothing adds "
-                         "the log of its Jacobian determinant. The distribution will not be the one stated."});
+      advice_.push_back(
+          {where,
+           "The left side of this '~' is a non-linear function of parameters, and nothing adds "
+           "the log of its Jacobian determinant. The distribution will not be the one stated."});
     }
   }
 

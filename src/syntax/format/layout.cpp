@@ -40,7 +40,8 @@ class Layout::Page {
 
   void open(const Item& item, int size) {
     const OpenBox outer = boxes_.back();
-    const bool stays = item.pinned || item.box == Box::Column || outer.box == Box::Row || column_ <= outer.indent;
+    const bool stays =
+        item.pinned || item.box == Box::Column || outer.box == Box::Row || column_ <= outer.indent;
     if (column_ > deepest_ && !stays) wrap(0);
     boxes_.push_back({item.box != Box::Column && fits(size) ? Box::Row : item.box, column_ + item.indent});
   }
@@ -87,13 +88,17 @@ class Layout::Page {
   bool line_is_empty_ = true;
 };
 
-void Layout::open(Box box, int indent) { items_.push_back({.kind = Kind::Open, .box = box, .indent = indent}); }
+void Layout::open(Box box, int indent) {
+  items_.push_back({.kind = Kind::Open, .box = box, .indent = indent});
+}
 
 void Layout::pin() { items_.back().pinned = true; }
 
 void Layout::close() { items_.push_back({Kind::Close}); }
 
-void Layout::text(std::string_view text) { items_.push_back({.kind = Kind::Text, .text = std::string(text)}); }
+void Layout::text(std::string_view text) {
+  items_.push_back({.kind = Kind::Text, .text = std::string(text)});
+}
 
 void Layout::may_break(int spaces, int shift) {
   items_.push_back({.kind = Kind::Break, .indent = shift, .text = std::string(spaces, ' ')});

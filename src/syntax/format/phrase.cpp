@@ -65,7 +65,8 @@ class TokenReader {
   int newlines_before(std::string_view piece, const SourceFile& file) {
     if (std::exchange(last_file_, &file) != &file) return 2;
     const std::string_view before = text_before(piece, file);
-    return static_cast<int>(std::ranges::count(before.substr(before.find_last_not_of(" \t\n\v\f") + 1), '\n'));
+    return static_cast<int>(
+        std::ranges::count(before.substr(before.find_last_not_of(" \t\n\v\f") + 1), '\n'));
   }
 
   const LexedProgram& text_;
@@ -84,7 +85,8 @@ std::vector<Phrase> take_from(std::vector<Phrase>& phrases, size_t first) {
 
 // Gathers each pair of brackets among the parts, with what is between them, into one part.
 Phrase make_phrase(Construct construct, std::vector<Phrase> parts) {
-  if (construct == Construct::Brackets || construct == Construct::Tuple || construct == Construct::Container) {
+  if (construct == Construct::Brackets || construct == Construct::Tuple ||
+      construct == Construct::Container) {
     return {construct, std::move(parts)};
   }
   std::vector<Phrase> gathered;
@@ -108,8 +110,8 @@ void require_whole_includes(const Phrase& phrase, bool dropped) {
                      "Include whole statements, or format with --canonicalize=includes.");
   }
   for (const Phrase& part : phrase.parts) {
-    const bool is_item = phrase.is(Construct::Program) ||
-                         (phrase.is(Construct::Block) && !part.is("{") && !part.is("}"));
+    const bool is_item =
+        phrase.is(Construct::Program) || (phrase.is(Construct::Block) && !part.is("{") && !part.is("}"));
     require_whole_includes(part, dropped || (is_item && part.first_token().dropped));
   }
 }

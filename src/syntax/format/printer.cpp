@@ -90,8 +90,8 @@ class Printer {
       line_ended = remark.ends_line();
     }
     if (line_ended || gap == Gap::NewLine) return layout_.new_line();
-    const bool spaced = gap == Gap::Space || gap == Gap::SpaceOrBreak ||
-                        (!token.remarks.empty() && !is_closing(token));
+    const bool spaced =
+        gap == Gap::Space || gap == Gap::SpaceOrBreak || (!token.remarks.empty() && !is_closing(token));
     if (gap == Gap::NoneOrBreak || gap == Gap::SpaceOrBreak) return layout_.may_break(spaced ? 1 : 0);
     if (spaced) text(" ");
   }
@@ -208,7 +208,9 @@ class Printer {
     phrase(p.parts.front());
     for (size_t k = 1; k < p.parts.size(); ++k) {
       const Phrase& part = p.parts[k];
-      gap_before(part, !part.is(Construct::Token) ? Gap::None : is_sized_array ? Gap::SpaceOrBreak : Gap::Space);
+      gap_before(part, !part.is(Construct::Token) ? Gap::None
+                       : is_sized_array           ? Gap::SpaceOrBreak
+                                                  : Gap::Space);
       if ((k == 1 && is_sized_array) || p.parts[k - 1].is("tuple")) {
         list(part, Box::Nested);
       } else {

@@ -288,8 +288,9 @@ class ProgramLexer {
     }
     std::string places;
     for (const std::string& folder : includes_.folders) places += fmt::format("in {}, ", folder);
-    throw InputError(token.where, fmt::format("cannot find '{}' to include", name),
-                     "It is looked for " + places + "beside the model, beside this file, and in the current folder.");
+    throw InputError(
+        token.where, fmt::format("cannot find '{}' to include", name),
+        "It is looked for " + places + "beside the model, beside this file, and in the current folder.");
   }
 
   [[noreturn]] void refuse_size(const std::string& limit) const {

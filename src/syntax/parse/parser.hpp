@@ -9,8 +9,8 @@
 
 #include "syntax/ast.hpp"
 #include "syntax/older_syntax.hpp"
-#include "syntax/parse/lexer.hpp"
 #include "syntax/parse/extent.hpp"
+#include "syntax/parse/lexer.hpp"
 
 namespace stanpede::syntax {
 
