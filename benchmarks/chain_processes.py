@@ -37,7 +37,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        source = shutil.copy(arguments.case / "model.stan", folder)
+        source = str(shutil.copy(arguments.case / "model.stan", folder))
         subprocess.check_output([arguments.program, "cmdstan", folder / "cmdstan"], stderr=subprocess.STDOUT)
         subprocess.check_output(["make", folder / "model"], cwd=folder / "cmdstan")
         chains = [
