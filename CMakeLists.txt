@@ -17,6 +17,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 
+include(cmake/sanitizers.cmake)
 include(cmake/components.cmake)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

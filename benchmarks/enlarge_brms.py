@@ -27,6 +27,8 @@ def enlarge(data: dict[str, Any], rows: int) -> dict[str, Any]:
             enlarged[name] = rows if name.split("_")[0] == "N" and value == old else value
         elif len(array) != old:
             enlarged[name] = value
+        elif name == "J_lag":  # a series' rows stay in order, and nothing follows the last
+            enlarged[name] = [*np.resize(array, rows - 1).tolist(), 0]
         elif is_design(name):
             noise = random.normal(size=(rows, *array.shape[1:])) * array.std(axis=0) / 10
             enlarged[name] = (array[picked] + noise).round(8).tolist()

@@ -1,0 +1,13 @@
+stanpede_test(fuzz stanpede_cmdstan)
+get_target_property(sources fuzz_test SOURCES)
+list(FILTER sources EXCLUDE REGEX "/fuzzer\\.cpp$")
+set_target_properties(fuzz_test PROPERTIES SOURCES "${sources}")
+
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer.cpp readers.cpp)
+target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(fuzzer PRIVATE stanpede_cmdstan -fsanitize=fuzzer)
+if(STANPEDE_SANITIZE MATCHES address)
+  foreach(folder support syntax io cmdstan)
+    target_compile_options(stanpede_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+endif()
