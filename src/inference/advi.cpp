@@ -133,7 +133,7 @@ class Ascent {
   [[noreturn]] void fail(std::string_view when) const {
     Vector point(evaluator_.dimension());
     family_.gaussian().draw(failed_draw_, point);
-    const std::string reason = evaluator_.density().explain_rejection(point);
+    const std::string reason = evaluator_.density().explain_non_finite(point);
     throw InputError(
         fmt::format("ADVI failed {}: the log density or its gradient is not finite at too many draws\n{}"
                     "Check that each parameter's declared bounds match where the model allows it.",

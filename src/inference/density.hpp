@@ -41,6 +41,8 @@ class Density {
   }
   // Why the program rejects a point, with the Stan line; empty if it does not. Slow, and safe on any thread.
   virtual std::string explain_rejection(std::span<const double> point) const = 0;
+  // The same for the first statement that adds an infinity or NaN to the log density.
+  virtual std::string explain_non_finite(std::span<const double> /*point*/) const { return {}; }
 };
 
 }  // namespace stanpede::inference

@@ -56,10 +56,12 @@ class Search {
 
   std::string explain() const {
     if (batch_->rejected(0)) return "the program rejects it.\n" + density_.explain_rejection(position_.point);
-    if (std::isnan(position_.log_density)) return "the log density is not a number.";
-    if (std::isinf(position_.log_density)) {
-      return position_.log_density < 0 ? "the log density is -inf, so the model gives it no probability."
-                                       : "the log density is inf.";
+    if (const double density = position_.log_density; !std::isfinite(density)) {
+      const std::string cause = density_.explain_non_finite(position_.point);
+      const char* value = std::isnan(density) ? "not a number"
+                          : density < 0       ? "-inf, so the model gives it no probability"
+                                              : "inf";
+      return fmt::format("the log density is {}.{}{}", value, cause.empty() ? "" : "\n", cause);
     }
     const int coordinate = first_bad_coordinate();
     const double slope = position_.gradient[coordinate];

@@ -36,7 +36,7 @@ namespace {
 Curvature curvature_at(Evaluator& evaluator, std::span<const double> mode) {
   Position position = evaluator.at(mode);
   if (!is_finite({position.log_density, position.gradient})) {
-    const std::string reason = evaluator.density().explain_rejection(mode);
+    const std::string reason = evaluator.density().explain_non_finite(mode);
     throw InputError("the log density or its gradient is not finite at the mode" +
                      (reason.empty() ? "" : "\n" + reason));
   }

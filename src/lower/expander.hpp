@@ -31,6 +31,7 @@ struct Constants {
 struct Unit {
   const Constants& constants;
   bool jacobian = false;
+  bool checks_terms = false;
   ir::Program program;
   std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> callees;
 };

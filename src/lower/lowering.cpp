@@ -220,7 +220,7 @@ std::string Lowering::parameter_at(int coordinate) const {
 }
 
 ir::Program Lowering::density(const DensityOptions& options) const {
-  Unit unit{state_->constants, options.jacobian};
+  Unit unit{state_->constants, options.jacobian, options.checks_terms};
   Expander expander(unit, "density", {options.drop_constants, true});
   state_->constrain(expander, options.jacobian);
   state_->run_block(expander, Block::TransformedParameters);

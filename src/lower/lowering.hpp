@@ -31,6 +31,7 @@ using Reader = std::function<ir::TensorPtr(const Request&)>;
 struct DensityOptions {
   bool jacobian = true;
   bool drop_constants = true;
+  bool checks_terms = false;  // rejects a point at the first term that is not finite
 };
 
 struct OutputOptions {

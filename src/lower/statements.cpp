@@ -183,7 +183,13 @@ Place Expander::locate(const Expr& place, const Value& variable) {
 }
 
 void Expander::add_to_target(const Value& terms) {
-  frame().set_scalar(kTarget, emitter_.add(target(), emitter_.as_real(sum_of(emitter_, terms))));
+  ir::Value* sum = emitter_.as_real(sum_of(emitter_, terms));
+  if (unit_.checks_terms) {
+    emitter_.require(ir::Site::Kind::Reject,
+                     emitter_.lt(emitter_.apply(ir::Op::Abs, {sum}), emitter_.real(INFINITY)),
+                     Message().append("this statement adds ", sum, " to the log density"));
+  }
+  frame().set_scalar(kTarget, emitter_.add(target(), sum));
 }
 
 void Expander::finish(const Stmt& stmt) {

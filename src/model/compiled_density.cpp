@@ -8,8 +8,9 @@
 namespace stanpede::model {
 namespace {
 
-std::optional<ir::Failure> failure_on_host(const DensityParts& parts, std::span<const double> point) {
-  const auto batch = parts.explainer().open(1);
+std::optional<ir::Failure> failure_on_host(const DensityParts& parts, std::span<const double> point,
+                                           bool checks_terms = false) {
+  const auto batch = parts.explainer(checks_terms).open(1);
   std::ranges::copy(point, batch->input(0).begin());
   batch->run(1);
   return batch->runtime(0).failure;
@@ -70,6 +71,11 @@ class CompiledDensity final : public inference::Density {
 
   std::string explain_rejection(std::span<const double> point) const override {
     const std::optional<ir::Failure> failure = failure_on_host(parts_, point);
+    return failure ? describe(*failure) : "";
+  }
+
+  std::string explain_non_finite(std::span<const double> point) const override {
+    const std::optional<ir::Failure> failure = failure_on_host(parts_, point, /*checks_terms=*/true);
     return failure ? describe(*failure) : "";
   }
 

@@ -14,7 +14,7 @@ struct DensityParts {
   bool on_host = true;
   std::unique_ptr<targets::Executable> gradient;  // gives the log density, then the gradient
   // Gives the host program that evaluates the density with its messages. Any thread may call it.
-  std::function<const targets::Executable&()> explainer;
+  std::function<const targets::Executable&(bool checks_terms)> explainer;
   std::function<void(std::string_view)> output;
 };
 

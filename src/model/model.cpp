@@ -17,8 +17,8 @@
 namespace stanpede::model {
 namespace {
 
-ir::Program lower_density(const lower::Lowering& lowering, DensityForm form) {
-  return lowering.density({.jacobian = form.jacobian, .drop_constants = form.drop_constants});
+ir::Program lower_density(const lower::Lowering& lowering, DensityForm form, bool checks_terms = false) {
+  return lowering.density({form.jacobian, form.drop_constants, checks_terms});
 }
 
 }  // namespace
@@ -32,11 +32,12 @@ struct Model::State {
         lowered(program, data, compiler, options),
         host(*program, lowered, compiler, options, compiling) {}
 
-  const targets::Executable& explainer(DensityForm form) {
+  const targets::Executable& explainer(DensityForm form, bool checks_terms) {
     const std::scoped_lock lock(compiling);
-    std::unique_ptr<targets::Executable>& code = with_messages[form];
-    if (!code)
-      code = compiler.compile_plainly(compiler.pipeline("messages", lower_density(*lowered.get(), form)));
+    std::unique_ptr<targets::Executable>& code = with_messages[{form, checks_terms}];
+    if (code) return *code;
+    code = compiler.compile_plainly(
+        compiler.pipeline("messages", lower_density(*lowered.get(), form, checks_terms)));
     return *code;
   }
 
@@ -50,7 +51,9 @@ struct Model::State {
         .dimension = dimension,
         .on_host = placed.info.id == compiler.host()->info().id,
         .gradient = std::move(placed.gradient),
-        .explainer = [this, form]() -> const targets::Executable& { return explainer(form); },
+        .explainer = [this, form](bool checks_terms) -> const targets::Executable& {
+          return explainer(form, checks_terms);
+        },
         .output = options.output,
     });
     if (densities.size() == 1) placement = std::move(placed);
@@ -65,7 +68,7 @@ struct Model::State {
   std::mutex compiling;  // the rest is made on first use
   HostPrograms host;
   std::map<DensityForm, std::unique_ptr<inference::Density>> densities;
-  std::map<DensityForm, std::unique_ptr<targets::Executable>> with_messages;
+  std::map<std::pair<DensityForm, bool>, std::unique_ptr<targets::Executable>> with_messages;
 };
 
 Model::Model(std::shared_ptr<const syntax::Program> program, const io::DataFile& data,

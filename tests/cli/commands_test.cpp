@@ -315,6 +315,8 @@ TEST_F(Commands, ManyShortChainsAreJudgedByNestedRHat) {
 TEST_F(Commands, AFailureToStartNamesTheLineOrTheParameter) {
   EXPECT_EQ(sample_program("parameters { real x; }\nmodel { x ~ normal(0, -1); }"), 1);
   EXPECT_THAT(err, ContainsRegex("no point to start from.*model.stan:2"));
+  EXPECT_EQ(sample_program("parameters { real x; }\nmodel { target += log(-exp(x)); }"), 1);
+  EXPECT_THAT(err, ContainsRegex("is not a number.*model.stan:2"));
   EXPECT_EQ(sample_program("parameters { real a; vector[2] b; } model { target += cbrt(b[2]); }", "--init 0"),
             1);
   EXPECT_THAT(err, HasSubstr("belongs to b[2]"));

@@ -43,6 +43,28 @@ model {
   profile("nothing") {}
 })";
 
+TEST(Explanation, NamesTheFirstStatementWhoseTermIsNotFinite) {
+  const SourceFile source{"test.stan", R"(functions { void positive_lp(real x) { target += log(x); } }
+    parameters { vector[2] a; }
+    model {
+      a ~ std_normal();
+      for (i in 1:2) 1 ~ bernoulli(step(a[i] + 1));
+      positive_lp(a[1]);
+    })"};
+  std::vector<std::string> notes;
+  for (const std::string& device : devices()) {
+    const Model model(syntax::load_program(source, notes), io::DataFile(), {.device = device});
+    const auto cause = [&](std::vector<double> point) {
+      EXPECT_EQ(model.density().explain_rejection(point), "");
+      const std::string text = model.density().explain_non_finite(point);
+      return text.substr(0, text.find('\n'));
+    };
+    EXPECT_EQ(cause({1, 1}), "");
+    EXPECT_EQ(cause({-0.5, -2}), "test.stan:5:22: this statement adds -inf to the log density");
+    EXPECT_EQ(cause({-0.5, 0}), "test.stan:1:40: this statement adds nan to the log density");
+  }
+}
+
 TEST(Explanation, NamesEachKernelsDeviceLinesAndWidth) {
   for (const std::string& device : devices()) {
     const Explanation explanation = explained(kRows, device, true);
