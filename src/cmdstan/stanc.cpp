@@ -13,6 +13,7 @@
 #include "support/files.hpp"
 #include "support/terminal.hpp"
 #include "syntax/advice/advice.hpp"
+#include "syntax/limits.hpp"
 
 namespace stanpede::cmdstan {
 namespace {
@@ -36,7 +37,7 @@ ParsedProgram load(SourceFile source, syntax::LoadOptions options) {
 ParsedProgram load(const StancFlags& flags) {
   if (flags.program.empty()) throw UsageError("stanc needs a program: stanc [OPTION]... MODEL.stan");
   const std::string path = flags.program == "-" ? "/dev/stdin" : flags.program;
-  SourceFile source{path, read_text_file(path)};
+  SourceFile source{path, read_text_file(path, syntax::kSourceLimit)};
   syntax::LoadOptions options = flags.load;
   options.bare_functions = path.ends_with(".stanfunctions");
   if (!flags.name_in_messages.empty()) {

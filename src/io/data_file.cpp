@@ -15,6 +15,9 @@
 namespace stanpede::io {
 namespace {
 
+// The most that simdjson takes.
+constexpr SizeLimit kDataLimit{UINT32_MAX, "a data file may have 4 GB. From Python, pass NumPy arrays instead."};
+
 // As a double, which cannot overflow.
 double element_count(const std::vector<int>& dims) {
   double count = 1;
@@ -47,7 +50,7 @@ bool equal_but_for_case(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-DataFile DataFile::load(const std::string& path) { return from_text(read_text_file(path), path); }
+DataFile DataFile::load(const std::string& path) { return from_text(read_text_file(path, kDataLimit), path); }
 
 DataFile DataFile::from_variables(Variables variables, std::string name) {
   DataFile file;
@@ -130,7 +133,7 @@ void DataFile::fail(const Wanted& wanted, const std::string& found) const {
 }
 
 PointsFile::PointsFile(std::string path)
-    : path_(std::move(path)), list_(read_json_array(read_text_file(path_), path_)) {
+    : path_(std::move(path)), list_(read_json_array(read_text_file(path_, kDataLimit), path_)) {
   if (!list_.fault.empty()) throw InputError(fmt::format("{}: the list of points {}", path_, list_.fault));
 }
 

@@ -1,5 +1,7 @@
 #include "lower/lowering.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <climits>
 #include <mutex>
@@ -7,6 +9,7 @@
 #include "lower/parameters.hpp"
 #include "lower/slice.hpp"
 #include "support/errors.hpp"
+#include "support/raw_memory.hpp"
 
 namespace stanpede::lower {
 
@@ -40,6 +43,7 @@ struct Lowering::State {
   void transform_data();
   void settle_sizes(const Declarations& declarations);
   void lay_out_parameters();
+  void check_column_count() const;
 
   ir::Values add_inputs(Emitter& emitter) const;
   void constrain(Expander& expander, bool jacobian) const;
@@ -110,13 +114,26 @@ void Lowering::State::settle_sizes(const Declarations& declarations) {
 }
 
 void Lowering::State::lay_out_parameters() {
-  int64_t total = 0;
-  for (const Declaration* declaration : declarations_of(*program, Block::Parameters)) {
-    total += parameters.emplace_back(*declaration, constants).size();
-    if (total >= INT_MAX)
-      throw InputError(declaration->where, "There are over 2^31 parameters, which is too many.");
+  for (const Declaration* declaration : declarations_of(*program, Block::Parameters))
+    dimension += parameters.emplace_back(*declaration, constants).size();
+}
+
+// Before the columns are named, which would end with the system killing the process.
+void Lowering::State::check_column_count() const {
+  constexpr double kLeastBytesOfColumn = 64;  // its name, its place and a value
+  double total = 0;
+  for (const Declaration* declaration : written) {
+    for (const Part& part : parts_of(*declaration)) {
+      double count = leaf_types(part.type).size();
+      for (const syntax::Expr* size : part.sizes) count *= constants.sizes.at(size);
+      total += count;
+    }
+    if (total >= INT_MAX) throw InputError(declaration->where, "A draw has over 2^31 values, which is too many.");
+    if (total * kLeastBytesOfColumn > static_cast<double>(physical_memory())) {
+      throw InputError(declaration->where, fmt::format("A draw has {:.0f} values or more, which need more memory than this machine has.", total),
+                       "Check the sizes, or declare large variables within braces, where they are not written.");
+    }
   }
-  dimension = total;
 }
 
 ir::Values Lowering::State::add_inputs(Emitter& emitter) const {
@@ -178,6 +195,7 @@ Lowering::Lowering(std::shared_ptr<const syntax::Program> program, const Reader&
     std::ranges::copy(declarations_of(*state_->program, block), std::back_inserter(state_->written));
   }
   state_->settle_sizes(state_->written);
+  state_->check_column_count();
   state_->lay_out_parameters();
 }
 

@@ -60,18 +60,26 @@ void write_in_mode(const std::string& path, std::string_view text, const char* m
 
 }  // namespace
 
-std::string read_text_file(const std::string& path) {
+std::string read_text_file(const std::string& path, SizeLimit limit) {
   constexpr size_t kChunk = 1 << 16;
   std::ifstream file = open_bytes(path);
+  const auto check = [&](uint64_t size) {
+    if (size > limit.bytes) throw InputError(fmt::format("{} is too long: {}", path, limit.rule));
+  };
   std::string text;
   std::error_code no_size;  // a pipe has none
-  if (const uintmax_t size = fs::file_size(path, no_size); !no_size) text.reserve(size + 2 * kChunk);
+  if (const uintmax_t size = fs::file_size(path, no_size); !no_size) {
+    check(size);
+    text.reserve(size + 2 * kChunk);
+  }
   while (file) {
     const size_t held = text.size();
     text.resize(held + kChunk);
     file.read(text.data() + held, kChunk);
     text.resize(held + file.gcount());
+    check(text.size());
   }
+  if (text.size() < kChunk) text.shrink_to_fit();
   if (file.bad()) fail("read", path);
   if (has_utf16_mark(text)) return from_utf16(std::move(text), path);
   if (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());

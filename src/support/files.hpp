@@ -10,8 +10,13 @@
 
 namespace stanpede {
 
-// The whole file as UTF-8, without a byte-order mark.
-std::string read_text_file(const std::string& path);
+struct SizeLimit {
+  uint64_t bytes = UINT64_MAX;
+  std::string_view rule;  // follows "PATH is too long: "
+};
+
+// The whole file as UTF-8, without a byte-order mark. A file past the limit is refused unread.
+std::string read_text_file(const std::string& path, SizeLimit limit = {});
 
 // The same text, for a file that may be too large to hold. It starts after the byte-order mark, and can seek.
 std::unique_ptr<std::istream> open_text_file(const std::string& path);

@@ -4,9 +4,13 @@
 
 #include <cstddef>
 
+#include "support/files.hpp"
+
 namespace stanpede::syntax {
 
 constexpr size_t kMaxSourceBytes = size_t{16} << 20U;  // with all that it includes
+constexpr SizeLimit kSourceLimit{kMaxSourceBytes, "a program may have 16 MB. Move its numbers to the data file."};
+constexpr size_t kMaxIncludes = 10'000;
 constexpr size_t kMaxTokens = 2'000'000;
 constexpr int kMaxIncludeDepth = 32;
 constexpr int kMaxNesting = 400;            // of brackets and statements; each `else if` is a level

@@ -2,14 +2,14 @@
 
 #include <utility>
 
-#include "support/files.hpp"
+#include "syntax/limits.hpp"
 #include "syntax/parse/parser.hpp"
 #include "syntax/parsed_program.hpp"
 
 namespace stanpede::syntax {
 
 std::shared_ptr<const Program> load_program(const std::string& path, std::vector<std::string>& notes) {
-  return load_program(SourceFile{path, read_text_file(path)}, notes);
+  return load_program(SourceFile{path, read_text_file(path, kSourceLimit)}, notes);
 }
 
 std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes) {

@@ -274,6 +274,9 @@ class ProgramLexer {
     if (open_.size() > kMaxIncludeDepth) {
       throw InputError(token.where, fmt::format("#include is nested more than {} deep", kMaxIncludeDepth));
     }
+    if (files_.size() > kMaxIncludes) {
+      throw InputError(token.where, fmt::format("a program may include files {} times", kMaxIncludes));
+    }
     if (files_.size() <= includes_.stored.size()) return includes_.stored[files_.size() - 1];
     std::vector<std::string> folders = includes_.folders;
     for (std::string& folder : folders) folder += '/';
@@ -284,7 +287,7 @@ class ProgramLexer {
       if (std::find(open_.begin(), open_.end(), path) != open_.end()) {
         throw InputError(token.where, fmt::format("'{}' includes itself", name));
       }
-      return {path, read_text_file(path)};
+      return {path, read_text_file(path, kSourceLimit)};
     }
     std::string places;
     for (const std::string& folder : includes_.folders) places += fmt::format("in {}, ", folder);
