@@ -8,6 +8,7 @@
 
 #include "cli/messages.hpp"
 #include "fitting/kept_variables.hpp"
+#include "fitting/resumable_nuts.hpp"
 #include "fitting/summary_table.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
@@ -78,6 +79,11 @@ fitting::Starts read_starts(const std::vector<std::string>& init, int chains) {
 }
 
 Options FitArguments::options() {
+  Option seeding = seed_option(seed);
+  seeding.read = [this, read = seeding.read](const std::string& text) {
+    read(text);
+    has_seed = true;
+  };
   return model.options() +
          Options{path_option("--output", "DIR", output,
                              "Where the draws go (default: a new folder, MODEL-fit or MODEL-COMMAND)"),
@@ -86,7 +92,7 @@ Options FitArguments::options() {
                                "Stan CSV, or Arrow, which is faster and smaller"),
                  list_option("--keep", "NAMES", keep, "Write only these variables, such as mu,tau"),
                  list_option("--drop", "NAMES", drop, "Neither write nor compute these"),
-                 seed_option(seed),
+                 seeding,
                  list_option(
                      "--init", "FILE|R", init,
                      "Initial values, once or for each chain; an earlier fit; or a radius for random ones")};
@@ -95,32 +101,39 @@ Options FitArguments::options() {
 FitRun::FitRun(const FitArguments& arguments, int chains, const std::optional<OtherMethod>& other)
     : arguments_(arguments),
       searches_(other.has_value()),
-      folder_(fitting::choose_fit_folder(arguments.output, arguments.model.program, arguments.overwrite,
-                                         other ? other->name : "fit")),
+      folder_({arguments.output, arguments.model.program, other ? other->name : "fit", arguments.overwrite,
+               arguments.resume}),
+      seed_(arguments.seed),
       starts_(read_starts(arguments.init, chains)) {
+  if (const std::optional<fitting::EarlierRun> earlier = fitting::earlier_run(folder_)) {
+    if (!arguments.has_seed) seed_ = earlier->seed;
+    notes_.run_seconds = earlier->seconds;
+  }
   const Stopwatch loading;
   model::ModelOptions options = model_options(arguments.model, chains);
   if (other) options.density = other->density;
-  options.seed = arguments.seed;
+  options.seed = seed_;
   options.output = std::bind_front(&ProgressDisplay::print, &display_);
-  model_ = load_model(arguments.model, options);
+  model_ =
+      load_model(arguments.model, options,
+                 [&](const SourceFile& source, const syntax::Program& program, const io::DataFile& data) {
+                   notes_.program = source.text;
+                   if (!other) inputs_ = fitting::take_fingerprints(source, program, data);
+                 });
   keep_ = fitting::kept_variables(*model_, arguments.keep, arguments.drop);
   notes_.load_seconds = loading.seconds();
-  if (is_plain_file(arguments.model.program)) notes_.program = read_text_file(arguments.model.program);
 }
 
 std::optional<std::vector<std::string>> FitRun::run(const std::string& activity, io::Setting method,
                                                     const Algorithm& algorithm) {
-  io::RunRecord record =
-      fitting::record_run(*model_, arguments_.model.program, arguments_.seed, std::move(method));
+  io::RunRecord record = fitting::record_run(*model_, arguments_.model.program, seed_, std::move(method));
   record.data_file = arguments_.model.data;
   record.init = starts_.describe();
   const fitting::Format format = arguments_.format == "csv" ? fitting::Format::Csv : fitting::Format::Arrow;
-  AnnouncedSink sink({folder_, arguments_.overwrite, format}, std::move(record));
+  AnnouncedSink sink(folder_, format, std::move(record));
   sink.announce = [&] {
     const targets::DeviceInfo& device = model_->device();
-    write_error(
-        fmt::format("{} on {} ({}), with seed {}.\n", activity, device.id, device.name, arguments_.seed));
+    write_error(fmt::format("{} on {} ({}), with seed {}.\n", activity, device.id, device.name, seed_));
     display_.begin(device);
   };
   if (searches_) {
@@ -139,26 +152,34 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
   }
   display_.clear();
   const bool stopped = failure || stop_signal() != 0;
+  const fitting::FolderContents contents = sink.contents().value_or(fitting::FolderContents());
   if (sink.stopwatch) {
-    notes_.run_seconds = sink.stopwatch->seconds();
-    report_files(sink.contents(), folder_, stopped, notes_.run_seconds);
+    notes_.run_seconds += sink.stopwatch->seconds();
+    if (sink.contents() || !failure)
+      report_files(contents, folder_.path(), stopped, sink.stopwatch->seconds());
+    if (stopped && !searches_)
+      write_error("With --resume, the same command goes on from the last checkpoint.\n");
   }
-  if (!sink.contents().files.empty()) fitting::write_fit_notes(folder_, notes_);
+  try {
+    if (!contents.files.empty()) fitting::write_fit_notes(folder_.path(), notes_);
+  } catch (const InputError&) {
+    if (!failure) throw;
+  }
   if (failure) std::rethrow_exception(failure);
   if (stopped) return std::nullopt;
   obey_stop_signals();
-  return sink.contents().files;
+  return contents.files;
 }
 
 fitting::RunSettings FitRun::run_settings() const {
-  return {.seed = arguments_.seed, .threads = arguments_.model.threads, .keep = keep_, .keep_going = [] {
+  return {.seed = seed_, .threads = arguments_.model.threads, .keep = keep_, .keep_going = [] {
             return stop_signal() == 0;
           }};
 }
 
 void FitRun::summarize(const std::vector<std::string>& files, const std::vector<fitting::Warning>& warnings) {
   notes_.warnings = warnings;
-  fitting::write_fit_notes(folder_, notes_);
+  fitting::write_fit_notes(folder_.path(), notes_);
   print_summary(fitting::summarize_fit(io::open_chains(files), arguments_.model.threads), kTableRows,
                 warnings);
 }

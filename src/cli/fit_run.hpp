@@ -5,8 +5,9 @@
 
 #include "cli/loading.hpp"
 #include "cli/progress.hpp"
-#include "fitting/fit_folder.hpp"
+#include "fitting/fingerprints.hpp"
 #include "fitting/fit_notes.hpp"
+#include "fitting/folder_sink.hpp"
 #include "fitting/nuts.hpp"
 #include "fitting/point_table.hpp"
 
@@ -18,6 +19,8 @@ struct FitArguments {
   bool overwrite = false;
   std::string format = "csv";
   uint64_t seed = 0;
+  bool has_seed = false;          // of the user's
+  bool resume = false;            // only `sample` offers it
   std::vector<std::string> init;  // a radius, a file, or a file for each chain
   std::vector<std::string> keep;
   std::vector<std::string> drop;
@@ -36,14 +39,17 @@ struct OtherMethod {
 
 class FitRun {
  public:
-  using Algorithm = std::function<void(fitting::Sink&, const fitting::Monitor&)>;
+  using Algorithm = std::function<void(fitting::FolderSink&, const fitting::Monitor&)>;
 
-  // Checks the folder, reads the inputs and compiles the model. Writes nothing.
+  // Checks the folder, reads the inputs and compiles the model. Changes no result.
   FitRun(const FitArguments& arguments, int chains, const std::optional<OtherMethod>& other = {});
 
   const model::Model& model() const { return *model_; }
   const fitting::Starts& starts() const { return starts_; }
   const model::Keep& keep() const { return keep_; }
+  const fitting::FitFolder& folder() const { return folder_; }
+  const fitting::Fingerprints& inputs() const { return inputs_; }  // for NUTS alone
+  uint64_t seed() const { return seed_; }
 
   // Runs an algorithm into the folder, and says how that went. `activity` is like "Sampling 4 chains". Gives
   // the files of draws, or nothing if the user stopped the run.
@@ -58,7 +64,9 @@ class FitRun {
  private:
   const FitArguments& arguments_;
   bool searches_;
-  std::string folder_;
+  fitting::FitFolder folder_;
+  uint64_t seed_;
+  fitting::Fingerprints inputs_;
   fitting::Starts starts_;
   fitting::FitNotes notes_;
   ProgressDisplay display_;

@@ -8,6 +8,7 @@
 #include "fitting/loading.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
+#include "support/files.hpp"
 #include "support/ranks.hpp"
 #include "support/terminal.hpp"
 
@@ -62,10 +63,12 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
   return options;
 }
 
-std::unique_ptr<model::Model> load_model(const ModelArguments& arguments,
-                                         const model::ModelOptions& options) {
-  std::shared_ptr<const syntax::Program> program = fitting::load_program(arguments.program, note);
+std::unique_ptr<model::Model> load_model(const ModelArguments& arguments, const model::ModelOptions& options,
+                                         const InputsViewer& view) {
+  const SourceFile source{arguments.program, read_text_file(arguments.program)};
+  std::shared_ptr<const syntax::Program> program = fitting::load_program(source, note);
   io::DataFile data = arguments.data.empty() ? io::DataFile() : io::DataFile::load(arguments.data);
+  if (view) view(source, *program, data);
   return fitting::load_model(std::move(program), std::move(data), options);
 }
 
@@ -75,7 +78,7 @@ Command check_command() {
           .help = "Parse and type-check a program",
           .example = "model.stan",
           .options = {program_option(*program)},
-          .run = [program] { fitting::load_program(*program, note); }};
+          .run = [program] { fitting::load_program({*program, read_text_file(*program)}, note); }};
 }
 
 }  // namespace stanpede::cli

@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "model/model.hpp"
+#include "support/source.hpp"
 #include "support/threads.hpp"
 
 namespace stanpede::cli {
@@ -25,6 +26,10 @@ struct ModelArguments {
 // What the program prints goes to standard error.
 model::ModelOptions model_options(const ModelArguments& arguments, int chains);
 
-std::unique_ptr<model::Model> load_model(const ModelArguments& arguments, const model::ModelOptions& options);
+// A pipe can be read only once, so whoever else needs the inputs sees them here.
+using InputsViewer = std::function<void(const SourceFile&, const syntax::Program&, const io::DataFile&)>;
+
+std::unique_ptr<model::Model> load_model(const ModelArguments& arguments, const model::ModelOptions& options,
+                                         const InputsViewer& view = {});
 
 }  // namespace stanpede::cli

@@ -34,6 +34,8 @@ void ProgressDisplay::update(const inference::Progress& progress) {
   const Mark now = {stopwatch_.seconds(),
                     static_cast<double>(progress.iterations) / static_cast<double>(progress.total_iterations),
                     progress.gradients};
+  if (!std::exchange(has_updates_, true))
+    shown_ = older_ = newer_ = use_read_ = now;  // a resumed run is not at 0
   if (now.seconds - shown_.seconds < kRedrawSeconds) return;
   const std::string status =
       fmt::format("{:3}% {} on {}{}{}", static_cast<int>(100 * now.share),

@@ -47,6 +47,7 @@ class ProgressDisplay {
   Mark shown_;
   Mark older_;  // the pace is measured from here
   Mark newer_;
+  bool has_updates_ = false;
   bool line_is_drawn_ = false;
 };
 

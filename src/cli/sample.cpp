@@ -1,4 +1,5 @@
 #include "cli/fit_run.hpp"
+#include "fitting/resumable_nuts.hpp"
 #include "support/wording.hpp"
 
 namespace stanpede::cli {
@@ -13,17 +14,20 @@ struct SampleArguments {
 
 void sample(const SampleArguments& arguments) {
   fitting::NutsSettings settings = arguments.nuts;
-  settings.chain.seed = arguments.fit.seed;
   settings.threads = arguments.fit.model.threads;
   FitRun fit(arguments.fit, settings.chains);
-  settings = fitting::with_defaults(fit.model(), settings, inference::adaptation_named(arguments.adaptation),
+  settings.chain.seed = fit.seed();
+  settings = fitting::with_defaults(fit.folder(), fit.model(), settings,
+                                    inference::adaptation_named(arguments.adaptation),
                                     arguments.warmup < 0 ? std::nullopt : std::optional(arguments.warmup));
   settings.keep = fit.keep();
   fitting::Outcome outcome;
   const auto files =
-      fit.run("Sampling " + count_of(settings.chains, "chain"), fitting::describe_nuts(fit.model(), settings),
-              [&](fitting::Sink& sink, const fitting::Monitor& monitor) {
-                outcome = fitting::run_nuts(fit.model(), settings, fit.starts(), sink, monitor);
+      fit.run((fit.folder().resumes() ? "Resuming " : "Sampling ") + count_of(settings.chains, "chain"),
+              fitting::describe_nuts(fit.model(), settings),
+              [&](fitting::FolderSink& sink, const fitting::Monitor& monitor) {
+                outcome = fitting::run_resumable_nuts(fit.model(), fit.inputs(), settings, fit.starts(), sink,
+                                                      monitor);
               });
   if (files) fit.summarize(*files, outcome.warnings);
 }
@@ -35,6 +39,7 @@ Options nuts_options(SampleArguments& arguments) {
       count_option("--warmup", arguments.warmup, 0, kMostIterations, "Iterations of warm-up in each chain");
   warmup.shown_default = "500, or 1000 with --adaptation stan";
   return {
+      switch_option("--resume", arguments.fit.resume, "Go on from the folder's checkpoint, if it has one"),
       chains_option(nuts.chains),
       warmup,
       count_option("--draws", chain.draws, 1, kMostIterations, "Iterations after it"),

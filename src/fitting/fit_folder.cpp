@@ -1,27 +1,23 @@
 #include "fitting/fit_folder.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
 #include "fitting/fit_notes.hpp"
-#include "fitting/version.hpp"
-#include "io/arrow_writer.hpp"
-#include "io/csv_writer.hpp"
+#include "model/team.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "targets/device.hpp"
 
 namespace stanpede::fitting {
 namespace {
 
+constexpr const char* kCheckpointFile = "stanpede-checkpoint.bin";
+constexpr const char* kLockFile = ".stanpede-lock";
 constexpr std::string_view kPrefix = "chain-";
 constexpr std::array<std::string_view, 6> kEndings = {".csv",         ".csv.uncut",   ".arrow",
                                                       ".arrow.uncut", "_config.json", "_metric.json"};
-
-// Of rows on their way to Arrow files, for all chains together.
-constexpr size_t kBufferBytes = size_t{64} << 20;
 
 bool names_chain(std::string_view name) {
   const size_t end = name.find_first_not_of("0123456789", kPrefix.size());
@@ -29,145 +25,77 @@ bool names_chain(std::string_view name) {
          std::find(kEndings.begin(), kEndings.end(), name.substr(end)) != kEndings.end();
 }
 
-std::vector<std::string> chain_files(const std::string& folder) {
-  std::vector<std::string> names = is_folder(folder) ? list_folder(folder) : std::vector<std::string>();
+// Without the checkpoint.
+std::vector<std::string> results_in(const std::string& folder) {
+  std::vector<std::string> names = list_folder(folder);
   std::erase_if(names, [](const std::string& name) { return !names_chain(name) && name != kNotesFile; });
   return names;
 }
 
-std::string default_folder(const std::string& program, bool overwrite, std::string_view ending) {
-  const std::string first = fmt::format("{}-{}", file_stem(program), ending);
+std::string default_folder(const FolderRequest& request) {
+  const std::string first = fmt::format("{}-{}", file_stem(request.program), request.ending);
   std::string folder = first;
-  for (int number = 2; !overwrite && path_exists(folder); ++number)
-    folder = fmt::format("{}-{}", first, number);
-  return folder;
-}
-
-// Readers hold the comments to the count of rows. Gives the digits that the count has lost.
-size_t correct_count(io::Setting& method, int rows) {
-  int64_t draws = rows;
-  for (const io::Setting& member : method.members) {
-    if (member.name == "thin") draws *= std::stoi(member.value);
-  }
-  for (io::Setting& member : method.members) {
-    if (member.name != "num_samples" || draws >= std::stoi(member.value)) continue;
-    const size_t digits = member.value.size();
-    member.value = std::to_string(draws);
-    return digits - member.value.size();
-  }
-  return 0;
+  std::string newest = first;
+  for (int number = 2; !request.overwrite && path_exists(folder); ++number)
+    newest = std::exchange(folder, fmt::format("{}-{}", first, number));
+  return request.resume ? newest : folder;
 }
 
 }  // namespace
 
-std::string choose_fit_folder(const std::string& wanted, const std::string& program, bool overwrite,
-                              std::string_view ending) {
-  std::string folder = wanted.empty() ? default_folder(program, overwrite, ending) : wanted;
-  if (path_exists(folder) && !is_folder(folder)) {
+FitFolder::FitFolder(FolderRequest request)
+    : request_(std::move(request)),
+      path_(request_.wanted.empty() ? default_folder(request_) : request_.wanted) {
+  if (model::is_follower() || !path_exists(path_)) return;
+  if (!is_folder(path_)) {
     throw InputError(
-        fmt::format("'{}' is a file, but --output names a folder, which gets a file for each chain", folder));
+        fmt::format("'{}' is a file, but --output names a folder, which gets a file for each chain", path_));
   }
-  if (!overwrite && !chain_files(folder).empty()) {
-    throw InputError(
-        fmt::format("'{}' holds the draws of an earlier run\nChoose another --output, or add --overwrite to "
-                    "replace them.",
-                    folder));
+  resumes_ = request_.resume && path_exists(checkpoint_path());
+  lock_and_check();
+  if (resumes_) checkpoint = Archive::to_restore(read_text_file(checkpoint_path()), checkpoint_path());
+}
+
+void FitFolder::claim() {
+  if (!lock_) {
+    // Runs that began together have chosen one name.
+    const bool must_be_new = request_.wanted.empty() && !request_.overwrite && !request_.resume;
+    while (!make_folder(path_) && must_be_new) path_ = default_folder(request_);
+    lock_and_check();
   }
-  return folder;
+  if (resumes_) return remove_file(join_path(path_, std::string(kNotesFile)));
+  remove_file(checkpoint_path());
+  for (const std::string& name : results_in(path_)) remove_file(join_path(path_, name));
 }
 
-io::RunRecord record_run(const model::Model& model, const std::string& program, uint64_t seed,
-                         io::Setting method) {
-  return {.method = std::move(method),
-          .version = version(),
-          .model = file_stem(program),
-          .device = model.device().id,
-          .device_name = model.device().name,
-          .start_time = fmt::format("{:%F %T} UTC", fmt::gmtime(std::time(nullptr))),
-          .seed = seed};
-}
-
-FolderSink::FolderSink(FolderOptions options, io::RunRecord run)
-    : options_(std::move(options)), run_(std::move(run)) {}
-
-void FolderSink::begin(const Layout& layout) {
-  layout_ = layout;
-  make_folder(options_.folder);
-  if (options_.overwrite) {
-    for (const std::string& name : chain_files(options_.folder))
-      remove_file(join_path(options_.folder, name));
+void FitFolder::lock_and_check() {
+  if (!lock_.emplace(join_path(path_, kLockFile)).is_held()) {
+    throw InputError(fmt::format(
+        "another run is writing to '{}'\nWait until it ends, or choose another --output.", path_));
   }
-  for (int chain = 0; chain < layout.chains; ++chain) chains_.push_back({open_writer(chain)});
-}
-
-std::unique_ptr<io::ChainWriter> FolderSink::open_writer(int chain) const {
-  const std::string file = path(chain, draws_ending());
-  const std::string comments = io::head_comments(run_of(chain));
-  if (options_.format == Format::Csv) return std::make_unique<io::CsvWriter>(file, comments, layout_.columns);
-  return std::make_unique<io::ArrowWriter>(file, comments, layout_.columns, kBufferBytes / layout_.chains);
-}
-
-std::string_view FolderSink::draws_ending() const {
-  return options_.format == Format::Csv ? ".csv" : ".arrow";
-}
-
-void FolderSink::take_row(const Row& row) {
-  chains_[row.chain].writer->write_row(row.values);
-  chains_[row.chain].draws += row.warmup ? 0 : 1;
-}
-
-void FolderSink::take_adaptation(int chain, const Adaptation& adaptation) {
-  const auto& [step_size, metric, dense] = adaptation;
-  chains_[chain].writer->write_comments(io::adaptation_comments(step_size, metric, dense));
-  write_file(path(chain, "_metric.json"), io::metric_json(step_size, metric, dense));
-}
-
-void FolderSink::finish(std::span<const Timing> timings) {
-  int& shortest = contents_.draws;
-  for (const Chain& chain : chains_) {
-    if (chain.draws > 0 && (shortest == 0 || chain.draws < shortest)) shortest = chain.draws;
+  if (resumes_ || request_.overwrite) return;
+  if (path_exists(checkpoint_path())) {
+    throw InputError(fmt::format(
+        "'{}' holds an earlier run\nChoose another --output, add --overwrite to replace it, or go "
+        "on with it by 'sample --resume'.",
+        path_));
   }
-  for (int chain = 0; chain < layout_.chains; ++chain) {
-    const std::string file = path(chain, draws_ending());
-    if (chains_[chain].draws == 0) {
-      remove_file(file);
-      continue;
-    }
-    if (chains_[chain].draws > shortest) {
-      finish_chain(chain, chains_[chain].draws, timings[chain]);
-      copy_file(file, file + ".uncut");
-      contents_.cut = true;
-    }
-    finish_chain(chain, shortest, timings[chain]);
-    contents_.files.push_back(file);
+  if (!results_in(path_).empty()) {
+    throw InputError(fmt::format(
+        "'{}' holds the draws of an earlier run{}\nChoose another --output, or add --overwrite to "
+        "replace them.",
+        path_, request_.resume ? ", but no checkpoint to resume from" : ""));
   }
 }
 
-void FolderSink::finish_chain(int chain, int draws, const Timing& timing) {
-  io::ChainWriter& writer = *chains_[chain].writer;
-  io::RunRecord run = run_of(chain);
-  if (draws < layout_.draws) {
-    const size_t padding = correct_count(run.method, draws);
-    writer.cut(layout_.warmup_rows + draws, io::head_comments(run).insert(1, padding, ' '));
-  }
-  writer.write_comments(io::timing_comments(timing.warmup, timing.sampling));
-  writer.flush();
-  write_file(path(chain, "_config.json"), io::config_json(run, file_name(chain, draws_ending())));
+std::string FitFolder::checkpoint_path() const { return join_path(path_, kCheckpointFile); }
+
+std::string FitFolder::chain_name(int id, std::string_view ending) {
+  return fmt::format("{}{}{}", kPrefix, id, ending);
 }
 
-io::RunRecord FolderSink::run_of(int chain) const {
-  io::RunRecord run = run_;
-  run.id = layout_.first_id + chain;
-  run.start_group = layout_.start_groups == 0 ? 0 : chain % layout_.start_groups + 1;
-  return run;
-}
-
-std::string FolderSink::file_name(int chain, std::string_view ending) const {
-  return fmt::format("{}{}{}", kPrefix, layout_.first_id + chain, ending);
-}
-
-std::string FolderSink::path(int chain, std::string_view ending) const {
-  return join_path(options_.folder, file_name(chain, ending));
+std::string FitFolder::chain_path(int id, std::string_view ending) const {
+  return join_path(path_, chain_name(id, ending));
 }
 
 }  // namespace stanpede::fitting

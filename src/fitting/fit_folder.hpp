@@ -1,72 +1,48 @@
 // The folder that holds a fit: chain-1.csv and so on. Nothing else in it is ever touched.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 
-#include "fitting/sink.hpp"
-#include "io/chain_writer.hpp"
-#include "io/run_record.hpp"
-#include "model/model.hpp"
+#include "support/archive.hpp"
+#include "support/safe_files.hpp"
 
 namespace stanpede::fitting {
 
-// `wanted`, or if that is empty a new folder named after the program. Changes nothing. Throws InputError if
-// the folder holds draws that may not be replaced.
-std::string choose_fit_folder(const std::string& wanted, const std::string& program, bool overwrite,
-                              std::string_view ending = "fit");
-
-// Of a run that starts now. The caller adds the names of the data and the initial values.
-io::RunRecord record_run(const model::Model& model, const std::string& program, uint64_t seed,
-                         io::Setting method);
-
-enum class Format : uint8_t { Csv, Arrow };
-
-struct FolderOptions {
-  std::string folder;
+struct FolderRequest {
+  std::string wanted;  // if empty, a new folder that is named after the program and the ending
+  std::string program;
+  std::string ending = "fit";
   bool overwrite = false;
-  Format format = Format::Csv;
+  bool resume = false;  // then the folder so named is the newest, not a new one
 };
 
-// What a run has left in its folder.
-struct FolderContents {
-  std::vector<std::string> files;
-  int draws = 0;     // in each file
-  bool cut = false;  // whether some chain had more
-};
-
-class FolderSink : public Sink {
+// One run's hold on a folder. Both steps throw InputError if another run has it, or if it has results that
+// may not be replaced.
+class FitFolder {
  public:
-  FolderSink(FolderOptions options, io::RunRecord run);
+  // Changes no result, and makes no folder.
+  explicit FitFolder(FolderRequest request);
 
-  void begin(const Layout& layout) override;
-  void take_row(const Row& row) override;
-  void take_adaptation(int chain, const Adaptation& adaptation) override;
+  // Once the inputs are known to be sound: makes the folder, and unless the run resumes, removes its results.
+  void claim();
 
-  // Readers need chains of one length. So after a run that stopped early, those without draws are removed,
-  // and the rest are cut to the shortest, with a whole copy beside them.
-  void finish(std::span<const Timing> timings) override;
+  const std::string& path() const { return path_; }
+  std::string checkpoint_path() const;
+  std::string chain_path(int id, std::string_view ending) const;
+  static std::string chain_name(int id, std::string_view ending);
 
-  const FolderContents& contents() const { return contents_; }
+  bool resumes() const { return resumes_; }
+  // What it resumes from. It may be large, so whoever is the last to need it takes it.
+  std::optional<Archive> checkpoint;
 
  private:
-  struct Chain {
-    std::unique_ptr<io::ChainWriter> writer;
-    int draws = 0;
-  };
+  void lock_and_check();
 
-  std::unique_ptr<io::ChainWriter> open_writer(int chain) const;
-  std::string_view draws_ending() const;
-  void finish_chain(int chain, int draws, const Timing& timing);
-  io::RunRecord run_of(int chain) const;
-  std::string file_name(int chain, std::string_view ending) const;
-  std::string path(int chain, std::string_view ending) const;
-
-  FolderOptions options_;
-  io::RunRecord run_;
-  Layout layout_;
-  std::vector<Chain> chains_;
-  FolderContents contents_;
+  FolderRequest request_;
+  std::string path_;
+  std::optional<LockFile> lock_;
+  bool resumes_ = false;
 };
 
 }  // namespace stanpede::fitting

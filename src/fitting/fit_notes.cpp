@@ -6,6 +6,7 @@
 #include "io/json_writer.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/safe_files.hpp"
 
 namespace stanpede::fitting {
 namespace {
@@ -26,11 +27,11 @@ Warning read_warning(simdjson::dom::element entry) {
 }  // namespace
 
 void write_fit_notes(const std::string& folder, const FitNotes& notes) {
-  write_file(notes_path(folder),
-             fmt::format("{{\"format\": {},\n \"load_seconds\": {:.4g},\n \"run_seconds\": {:.4g},\n "
-                         "\"gradients\": {},\n \"warnings\": {},\n \"program\": {}}}\n",
-                         kFormatVersion, notes.load_seconds, notes.run_seconds, notes.gradients,
-                         io::json_list(notes.warnings, warning_json), io::json_string(notes.program)));
+  replace_file(notes_path(folder),
+               fmt::format("{{\"format\": {},\n \"load_seconds\": {:.4g},\n \"run_seconds\": {:.4g},\n "
+                           "\"gradients\": {},\n \"warnings\": {},\n \"program\": {}}}\n",
+                           kFormatVersion, notes.load_seconds, notes.run_seconds, notes.gradients,
+                           io::json_list(notes.warnings, warning_json), io::json_string(notes.program)));
 }
 
 FitNotes read_fit_notes(const std::string& folder) {

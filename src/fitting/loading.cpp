@@ -27,9 +27,9 @@ std::string dump_file_name(int number, std::string_view title) {
 
 }  // namespace
 
-std::shared_ptr<const syntax::Program> load_program(const std::string& path, const NoteTaker& note) {
+std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, const NoteTaker& note) {
   std::vector<std::string> notes;
-  std::shared_ptr<const syntax::Program> program = syntax::load_program(path, notes);
+  std::shared_ptr<const syntax::Program> program = syntax::load_program(source, notes);
   if (model::is_follower()) notes.clear();
   for (const std::string& text : notes) note(text);
   return program;

@@ -14,8 +14,8 @@ namespace stanpede::fitting {
 // Takes a remark that is no fault, such as one on old syntax.
 using NoteTaker = std::function<void(std::string_view)>;
 
-// Parses and type-checks a file.
-std::shared_ptr<const syntax::Program> load_program(const std::string& path, const NoteTaker& note);
+// Parses and type-checks.
+std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, const NoteTaker& note);
 
 // On an MPI rank other than 0, this serves rank 0 and does not return.
 std::unique_ptr<model::Model> load_model(std::shared_ptr<const syntax::Program> program, io::DataFile data,

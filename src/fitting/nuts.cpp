@@ -1,15 +1,22 @@
 #include "fitting/nuts.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <exception>
 
 #include "fitting/recorder.hpp"
 #include "inference/scouting.hpp"
+#include "support/errors.hpp"
 
 namespace stanpede::fitting {
 namespace {
 
 using inference::Engine;
+
+// What a checkpoint finds running.
+constexpr const char* kScoutsStage = "scouts";
+constexpr const char* kChainsStage = "chains";
 
 // Whoever asks for less is in a hurry.
 constexpr int kLeastWarmupWithScouts = 100;
@@ -33,55 +40,126 @@ std::array<double, 7> sampler_values(const inference::ChainSettings& chain, cons
           t.divergent ? 1.0 : 0.0, t.energy};
 }
 
+int thinned(int iterations, int thin) { return (iterations + thin - 1) / thin; }
+
 Layout layout_of(const NutsSettings& settings, const Starts& starts) {
-  const auto thinned = [&](int iterations) { return (iterations + settings.thin - 1) / settings.thin; };
   const inference::ChainSettings& chain = settings.chain;
   return {.columns = sampler_columns(chain.engine),
           .chains = settings.chains,
           .first_id = chain.first_id,
-          .warmup_rows = chain.saves_warmup ? thinned(chain.warmup) : 0,
-          .draws = thinned(chain.draws),
+          .warmup_rows = chain.saves_warmup ? thinned(chain.warmup, settings.thin) : 0,
+          .draws = thinned(chain.draws, settings.thin),
           .start_groups = starts.groups(settings.chains),
           .max_depth = chain.engine == Engine::Nuts ? chain.max_depth : 0};
 }
 
 class NutsRun {
  public:
-  NutsRun(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink)
+  NutsRun(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink,
+          Continuity continuity)
       : model_(model),
         settings_(settings),
         starts_(starts),
         sink_(sink),
-        own_columns_(sampler_columns(settings.chain.engine).size()),
-        sampler_(std::in_place, model.density(), settings.chain,
-                 starts.find(model, settings.chain.seed, settings.chains, settings.chain.first_id),
-                 settings.inverse_metrics),
-        recorder_(model, settings.chain.seed, layout_of(settings, starts), sink, settings.keep) {}
+        continuity_(std::move(continuity)),
+        own_columns_(sampler_columns(settings.chain.engine).size()) {
+    const inference::ChainSettings& chain = settings.chain;
+    needs_scouts_ = sends_scouts();
+    if (earlier_stage() == kChainsStage) {
+      restore_chains();
+    } else {
+      make_sampler(starts.find(model, chain.seed, settings.chains, chain.first_id));
+    }
+    recorder_.emplace(model, chain.seed, layout_of(settings, starts), sink, settings.keep);
+  }
 
   Outcome run(const Monitor& monitor) {
-    bool stopped = false;
     std::exception_ptr failure;
-    const Monitor keep_going = [&](inference::Progress progress) {
-      progress.gradients += scouted_.gradients;
-      stopped = stopped || !monitor(progress);
-      return !stopped;
-    };
     try {
-      if (sends_scouts()) send_scouts(keep_going);
-      sampler_->run(settings_.threads,
-                    {.take_draw = std::bind_front(&NutsRun::take_draw, this), .keep_going = keep_going});
-      for (int chain = 0; chain < settings_.chains && settings_.chain.draws == 0 && !stopped; ++chain) {
-        end_warmup(chain, sampler_->chain(chain).step_size(), sampler_->chain(chain).metric());
-      }
+      run_stages(monitor);
+      continuity_.wait();
     } catch (...) {
       failure = std::current_exception();
     }
-    sink_.finish(timings());
+    try {
+      sink_.finish(timings());
+    } catch (const InputError&) {
+      if (!failure) throw;
+    }
     if (failure) std::rethrow_exception(failure);
-    return {stopped, rejection_warnings(rejected_points(), recorder_.rejections()), warmup_rejection()};
+    return {stopped_, rejection_warnings(rejected_points(), rejected_outputs()), warmup_rejection()};
   }
 
  private:
+  void run_stages(const Monitor& monitor) {
+    const Monitor keep_going = [&](inference::Progress progress) {
+      progress.gradients += scouted_.gradients;
+      stopped_ = stopped_ || !monitor(progress);
+      return !stopped_;
+    };
+    if (needs_scouts_) send_scouts(keep_going);
+    if (stopped_) return;
+    continuity_.earlier.reset();
+    const auto save = [this](const inference::StateSaver&) {
+      continuity_.checkpoints.save(std::bind_front(&NutsRun::archive_chains, this));
+    };
+    sampler_->run(settings_.threads, {.take_draw = std::bind_front(&NutsRun::take_draw, this),
+                                      .keep_going = keep_going,
+                                      .checkpoints = {continuity_.checkpoints.is_due, save}});
+    if (stopped_) return;
+    for (int chain = 0; chain < settings_.chains && settings_.chain.draws == 0; ++chain)
+      end_warmup(chain, sampler_->chain(chain).step_size(), sampler_->chain(chain).metric());
+    save({});
+  }
+
+  void make_sampler(std::vector<inference::Position> starts) {
+    sampler_.emplace(model_.density(), settings_.chain, std::move(starts), settings_.inverse_metrics);
+  }
+
+  // Empty if no checkpoint has any state.
+  std::string earlier_stage() const {
+    std::string stage;
+    if (continuity_.earlier && continuity_.earlier->has("stage")) continuity_.earlier->text("stage", stage);
+    return stage;
+  }
+
+  int draws_of(int chain) const {
+    return std::max(sampler_->chain(chain).iterations() - settings_.chain.warmup, 0);
+  }
+
+  void archive_chains(const Archive& archive) {
+    std::string stage = kChainsStage;
+    archive.text("stage", stage);
+    int most_draws = 0;
+    for (int chain = 0; chain < settings_.chains; ++chain) most_draws = std::max(most_draws, draws_of(chain));
+    archive.count("most_draws", most_draws);
+    if (most_draws > settings_.chain.draws) {
+      throw InputError(
+          fmt::format("the run cannot be resumed for {} draws, since a chain has {} already\nAsk "
+                      "for at least as many.",
+                      settings_.chain.draws, most_draws));
+    }
+    scouted_.archive_costs(archive.group("scouts"));
+    sampler_->archive(archive);
+    Rejections outputs = archive.restores() ? Rejections() : rejected_outputs();
+    archive.count("rejected_outputs", outputs.count, inference::kMostGradients);
+    archive.text("first_rejected_output", outputs.first);
+    if (archive.restores()) earlier_rejected_outputs_ = outputs;
+  }
+
+  void restore_chains() {
+    needs_scouts_ = false;
+    make_sampler(std::vector(settings_.chains, inference::Position(model_.density().dimension())));
+    archive_chains(*continuity_.earlier);
+    std::vector<EarlierChain> chains;
+    for (int index = 0; index < settings_.chains; ++index) {
+      const inference::Chain& chain = sampler_->chain(index);
+      chains.push_back(
+          {thinned(draws_of(index), settings_.thin), adaptation(chain.step_size(), chain.metric())});
+    }
+    continuity_.go_on_from(std::move(chains));
+  }
+
   // The user's own starts are kept.
   bool sends_scouts() const {
     const inference::ChainSettings& chain = settings_.chain;
@@ -97,29 +175,43 @@ class NutsRun {
     const auto make_starts = [&](uint64_t seed) {
       return starts_.find_each(model_, model_.density(), seed, count, chain.first_id);
     };
-    scouted_ = inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going);
+    const auto save = [this](const inference::StateSaver& save_scouts) {
+      continuity_.checkpoints.save([&](const Archive& archive) {
+        std::string stage = kScoutsStage;
+        archive.text("stage", stage);
+        save_scouts(archive.group("scouts"));
+      });
+    };
+    std::optional<Archive> earlier;
+    if (earlier_stage() == kScoutsStage) earlier = continuity_.earlier->group("scouts");
+    scouted_ = inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going,
+                                {continuity_.checkpoints.is_due, save}, earlier ? &*earlier : nullptr);
     std::vector<inference::Position>& starts = scouted_.starts;
     while (std::ssize(starts) < settings_.chains) starts.push_back(starts[starts.size() - count]);
-    sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics);
+    make_sampler(std::move(starts));
+  }
+
+  std::optional<Adaptation> adaptation(double step_size, const inference::Metric& metric) const {
+    if (settings_.chain.engine == Engine::Fixed) return std::nullopt;
+    return Adaptation{step_size, metric.inverse, settings_.chain.metric == inference::MetricKind::Dense};
   }
 
   void end_warmup(int chain, double step_size, const inference::Metric& metric) {
-    if (settings_.chain.engine == Engine::Fixed) return;
-    sink_.take_adaptation(
-        chain, {step_size, metric.inverse, settings_.chain.metric == inference::MetricKind::Dense});
+    if (const std::optional<Adaptation> adapted = adaptation(step_size, metric))
+      sink_.take_adaptation(chain, *adapted);
   }
 
   void take_draw(const inference::Draw& draw) {
     if (draw.index == 0 && !draw.in_warmup) end_warmup(draw.chain, draw.step_size, *draw.metric);
     if (draw.index % settings_.thin != 0) return;
     const auto values = sampler_values(settings_.chain, draw.transition);
-    recorder_.record({.chain = draw.chain,
-                      .warmup = draw.in_warmup,
-                      .values = std::span(values).first(own_columns_),
-                      .point = draw.point,
-                      .momentum = draw.momentum,
-                      .gradient = draw.gradient},
-                     draw.in_warmup ? -1 - draw.index : draw.index);
+    recorder_->record({.chain = draw.chain,
+                       .warmup = draw.in_warmup,
+                       .values = std::span(values).first(own_columns_),
+                       .point = draw.point,
+                       .momentum = draw.momentum,
+                       .gradient = draw.gradient},
+                      draw.in_warmup ? -1 - draw.index : draw.index);
   }
 
   std::vector<Timing> timings() const {
@@ -144,6 +236,12 @@ class NutsRun {
     return rejections;
   }
 
+  Rejections rejected_outputs() const {
+    const Rejections& earlier = earlier_rejected_outputs_;
+    const Rejections& later = recorder_->rejections();
+    return {earlier.count + later.count, earlier.count > 0 ? earlier.first : later.first};
+  }
+
   std::string warmup_rejection() const {
     for (int chain = 0; chain < settings_.chains && settings_.explains_warmup_rejection; ++chain) {
       const inference::Vector& point = sampler_->report(chain).first_rejected_point_in_warmup;
@@ -156,10 +254,14 @@ class NutsRun {
   const NutsSettings& settings_;
   const Starts& starts_;
   Sink& sink_;
+  Continuity continuity_;
   size_t own_columns_;
+  bool needs_scouts_;
+  bool stopped_ = false;
   std::optional<inference::Sampler> sampler_;  // made again if scouts find better starts
   inference::Scouted scouted_;
-  Recorder recorder_;
+  std::optional<Recorder> recorder_;  // it begins the sink, so it comes last
+  Rejections earlier_rejected_outputs_;
 };
 
 }  // namespace
@@ -180,8 +282,8 @@ NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
 }
 
 Outcome run_nuts(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink,
-                 const Monitor& monitor) {
-  return NutsRun(model, settings, starts, sink).run(monitor);
+                 const Monitor& monitor, Continuity continuity) {
+  return NutsRun(model, settings, starts, sink, std::move(continuity)).run(monitor);
 }
 
 io::Setting describe_nuts(const model::Model& model, const NutsSettings& settings) {

@@ -5,11 +5,13 @@
 #include <optional>
 #include <vector>
 
+#include "fitting/earlier_chain.hpp"
 #include "fitting/sink.hpp"
 #include "fitting/starts.hpp"
 #include "fitting/warnings.hpp"
 #include "inference/sampler.hpp"
 #include "io/run_record.hpp"
+#include "support/archive.hpp"
 
 namespace stanpede::fitting {
 
@@ -37,10 +39,18 @@ struct Outcome {
   std::string warmup_rejection;   // why the program first rejected a point in warm-up, if that is asked for
 };
 
+// What lets a run go on after it has ended, in whatever way. Warm-up's rows cannot be saved then.
+struct Continuity {
+  std::optional<Archive> earlier;                             // the checkpoint to go on from
+  std::function<void(std::vector<EarlierChain>)> go_on_from;  // called before the sink is begun
+  inference::Checkpoints checkpoints;                         // the last is saved at the end
+  std::function<void()> wait = [] {};                         // for that, before the sink is finished
+};
+
 // The sink is begun once every chain has a start. From then on it is finished whatever happens, so that it
 // has the draws so far even if this throws.
 Outcome run_nuts(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink,
-                 const Monitor& monitor);
+                 const Monitor& monitor, Continuity continuity = {});
 
 // The settings under CmdStan's names, for the record of a run.
 io::Setting describe_nuts(const model::Model& model, const NutsSettings& settings);

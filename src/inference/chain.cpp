@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/archive.hpp"
+
 namespace stanpede::inference {
 namespace {
 
@@ -70,6 +72,13 @@ bool Chain::advance(const Evaluation& evaluation) {
         return true;
       },
       path_);
+}
+
+void Chain::archive(const Archive& archive) {
+  archive.count("iterations", iterations_, settings_.warmup + settings_.draws);
+  position_.archive(archive);
+  tuner_.archive(archive, in_warmup());
+  if (archive.restores() && moves()) begin_iteration();
 }
 
 RandomStream Chain::stream(RandomPurpose purpose) const {

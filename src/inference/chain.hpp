@@ -41,11 +41,15 @@ class Chain {
   // Of the iteration that has just ended.
   const Vector& draw() const { return position_.point; }
   const Vector& gradient() const { return position_.gradient; }
+  const Position& position() const { return position_; }
   const Vector& momentum() const { return momentum_; }  // empty unless the settings keep it
   const Transition& transition() const { return transition_; }
 
   double step_size() const { return tuner_.step_size(); }  // without jitter
   const Metric& metric() const { return tuner_.metric(); }
+
+  // See Note [State at an iteration's start]. It restores only a chain that has not run.
+  void archive(const Archive& archive);
 
  private:
   RandomStream stream(RandomPurpose purpose) const;

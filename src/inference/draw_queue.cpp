@@ -25,7 +25,14 @@ DrawQueue::DrawQueue(int threads, const DrawTaker& take) : take_(take) {
   }
 }
 
-DrawQueue::~DrawQueue() { close(); }
+DrawQueue::~DrawQueue() {
+  for (Lane& lane : lanes_) {
+    const std::lock_guard lock(lane.mutex);
+    lane.closed = true;
+    lane.changed.notify_all();
+  }
+  for (Lane& lane : lanes_) lane.thread.join();
+}
 
 void DrawQueue::push(const Draw& draw) {
   if (lanes_.empty()) return take_(draw);
@@ -41,9 +48,10 @@ void DrawQueue::push(const Draw& draw) {
   lane.changed.notify_all();
 }
 
-void DrawQueue::finish() {
-  close();
-  for (const Lane& lane : lanes_) {
+void DrawQueue::drain() {
+  for (Lane& lane : lanes_) {
+    std::unique_lock lock(lane.mutex);
+    lane.changed.wait(lock, [&] { return lane.failure || (lane.draws.empty() && !lane.is_taking); });
     if (lane.failure) std::rethrow_exception(lane.failure);
   }
 }
@@ -58,6 +66,7 @@ void DrawQueue::serve(Lane& lane) const {
     draw.point = std::span(values).first(draw.point.size());
     draw.momentum = std::span(values).subspan(draw.point.size(), draw.momentum.size());
     draw.gradient = std::span(values).last(draw.gradient.size());
+    lane.is_taking = true;
     lock.unlock();
     std::exception_ptr failure;
     try {
@@ -66,19 +75,9 @@ void DrawQueue::serve(Lane& lane) const {
       failure = std::current_exception();
     }
     lock.lock();
+    lane.is_taking = false;
     lane.failure = failure;
     lane.changed.notify_all();
-  }
-}
-
-void DrawQueue::close() {
-  for (Lane& lane : lanes_) {
-    const std::lock_guard lock(lane.mutex);
-    lane.closed = true;
-    lane.changed.notify_all();
-  }
-  for (Lane& lane : lanes_) {
-    if (lane.thread.joinable()) lane.thread.join();
   }
 }
 

@@ -42,20 +42,20 @@ class DrawQueue {
   void push(const Draw& draw);
 
   // Waits for the draws that are left, and rethrows likewise.
-  void finish();
+  void drain();
 
  private:
   struct Lane {
     std::mutex mutex;  // guards all but the thread
     std::condition_variable changed;
     std::deque<std::pair<Draw, Vector>> draws;
+    bool is_taking = false;
     bool closed = false;
     std::exception_ptr failure;
     std::thread thread;
   };
 
   void serve(Lane& lane) const;
-  void close();
 
   const DrawTaker& take_;
   std::deque<Lane> lanes_;

@@ -6,6 +6,7 @@
 
 #include "inference/low_rank.hpp"
 #include "inference/step_size.hpp"
+#include "support/archive.hpp"
 
 namespace stanpede::inference {
 namespace {
@@ -69,6 +70,12 @@ void FisherMoments::estimate(Metric& metric) const {
   }
 }
 
+void FisherMoments::archive(const Archive& archive) {
+  archive.count("count", count_);
+  mean_.archive(archive.group("mean"));
+  scatter_.archive(archive.group("scatter"));
+}
+
 FisherAdaptation::FisherAdaptation(const ChainSettings& settings, const Position& start)
     : early_end_(static_cast<int>(kEarlyShare * settings.warmup)),
       end_(settings.warmup -
@@ -128,6 +135,21 @@ void FisherAdaptation::estimate(int iteration, bool has_new_window, Metric& metr
   metric = fit_low_rank(metric.scale, draws_, step_work_);
   fitted_count_ = active_.count();
   if (iteration == end_) draws_.clear();
+}
+
+void FisherAdaptation::archive(const Archive& archive, size_t dimension) {
+  archive.count("window", window_);
+  archive.flag("climbing", climbing_);
+  archive.number("last_log_density", last_log_density_);
+  active_.archive(archive.group("active"));
+  standby_.archive(archive.group("standby"));
+  archive.count("fitted_count", fitted_count_);
+  size_t draws = draws_.size();
+  archive.count("draws", draws);
+  for (size_t index = 0; index < draws; ++index) {
+    if (archive.restores()) draws_.emplace_back(dimension);
+    draws_[index].archive(archive.group("draw", index));
+  }
 }
 
 }  // namespace stanpede::inference

@@ -26,6 +26,8 @@ class FisherMoments {
   // Sets each scale that the draws determine, of a diagonal metric.
   void estimate(Metric& metric) const;
 
+  void archive(const Archive& archive);
+
  private:
   int count_ = 0;
   Position mean_;
@@ -41,6 +43,8 @@ class FisherAdaptation {
 
   // Takes each iteration of warm-up in turn, from 0. True if the step size must be tuned afresh.
   bool learn(int iteration, const Transition& transition, const Position& draw, Metric& metric);
+
+  void archive(const Archive& archive, size_t dimension);
 
  private:
   void take(int iteration, double gain, const Position& draw);

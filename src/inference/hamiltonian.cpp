@@ -3,8 +3,15 @@
 #include <cmath>
 
 #include "inference/vector_loops.hpp"
+#include "support/archive.hpp"
 
 namespace stanpede::inference {
+
+void Position::archive(const Archive& archive) {
+  archive.numbers("point", point);
+  archive.numbers("gradient", gradient);
+  archive.number("log_density", log_density);
+}
 
 void Transition::add_acceptance(double energy_error) {
   const double ratio = std::exp(-std::abs(energy_error));

@@ -17,6 +17,8 @@ struct Evaluation {
 
 struct Position {
   explicit Position(size_t dimension) : point(dimension), gradient(dimension) {}
+  void archive(const Archive& archive);
+
   Vector point;
   Vector gradient;
   double log_density = 0;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "inference/vector_loops.hpp"
+#include "support/archive.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::inference {
@@ -120,6 +121,20 @@ Vector Metric::unwhitened(const Vector& momentum) const {
   }
   for (size_t i = 0; i < result.size(); ++i) result[i] /= scale[i];
   return result;
+}
+
+void Metric::archive(const Archive& archive) {
+  const size_t size = scale.size();
+  archive.numbers("scale", scale);
+  if (triangle.rows > 0) {
+    archive.numbers("triangle", triangle.values);
+  } else {
+    archive.rows("stretches", stretches, 1, size);
+    if (archive.restores()) directions = RowMatrix(stretches.size(), size);
+    archive.numbers("directions", directions.values);
+    if (archive.restores()) *this = low_rank(scale, directions, stretches);
+  }
+  archive.numbers("inverse", inverse);
 }
 
 }  // namespace stanpede::inference

@@ -7,6 +7,10 @@
 
 #include "inference/dense_algebra.hpp"
 
+namespace stanpede {
+class Archive;
+}
+
 namespace stanpede::inference {
 
 struct Metric {
@@ -31,6 +35,9 @@ struct Metric {
 
   // The momentum p from A'p.
   Vector unwhitened(const Vector& momentum) const;
+
+  // It restores only a dense one to a dense one.
+  void archive(const Archive& archive);
 
   // As Stan's files record it: the whole of a dense one, row after row, and else its diagonal.
   Vector inverse;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "inference/vector_loops.hpp"
+#include "support/archive.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::inference {
@@ -79,6 +80,13 @@ void MetricAdaptation::open_next_window() {
       window_start_ + 3 * length > windows_end_ ? windows_end_ : window_start_ + static_cast<int>(length);
   std::fill(mean_.begin(), mean_.end(), 0.0);
   std::fill(scatter_.values.begin(), scatter_.values.end(), 0.0);
+}
+
+void MetricAdaptation::archive(const Archive& archive) {
+  archive.count("window_start", window_start_);
+  archive.count("window_end", window_end_);
+  archive.numbers("mean", mean_);
+  archive.numbers("scatter", scatter_.values);
 }
 
 }  // namespace stanpede::inference

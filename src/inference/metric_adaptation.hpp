@@ -13,6 +13,8 @@ class MetricAdaptation {
   // Takes the draw of each iteration of warm-up in turn, from 0. True if it has changed the metric.
   bool learn(int iteration, const Position& draw, Metric& metric);
 
+  void archive(const Archive& archive);
+
  private:
   void add(const Vector& point, double count);
   Metric estimate(double count) const;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "support/archive.hpp"
 #include "support/stopwatch.hpp"
 #include "support/team.hpp"
 #include "support/threads.hpp"
@@ -150,7 +151,6 @@ Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vec
         inverse_metrics.empty() ? Vector() : inverse_metrics[index % inverse_metrics.size()];
     runs_.push_back({.index = index,
                      .chain = Chain(settings, settings.first_id + index, std::move(starts[index]), inverse)});
-    if (!runs_.back().chain.finished()) waiting_.push_back(&runs_.back());
   }
   progress_.chain_iterations.resize(runs_.size());
   progress_.total_iterations = std::ssize(runs_) * (settings.warmup + settings.draws);
@@ -158,6 +158,10 @@ Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vec
 
 void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
   const int chains = static_cast<int>(runs_.size());
+  for (Run& run : runs_) {
+    progress_.gradients += run.report.gradients;
+    hand_back(run);
+  }
   if (density_.prefers_one_batch()) {
     // While the device waits, a team moves the chains. While it works, the other threads take the draws.
     const int64_t worthwhile = int64_t{chains} * density_.dimension() / kLeastShare;
@@ -165,7 +169,7 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
         static_cast<int>(std::clamp<int64_t>(worthwhile, 1, std::min((threads + 1) / 2, chains)));
     DrawQueue draws(std::min(threads - team_size, chains), callbacks.take_draw);
     work(chains, team_size, draws, callbacks);
-    return draws.finish();
+    return stopped_ ? save(draws, callbacks.checkpoints) : draws.drain();
   }
   DrawQueue at_once(0, callbacks.take_draw);
   run_on_threads(std::min(threads, chains), [&](int) {
@@ -174,9 +178,30 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
     } catch (...) {
       const std::lock_guard lock(mutex_);
       stopped_ = true;
+      pause_over_.notify_all();
       throw;
     }
   });
+  if (stopped_) save(at_once, callbacks.checkpoints);
+}
+
+void Sampler::archive(const Archive& archive) {
+  const size_t dimension = density_.dimension();
+  for (Run& run : runs_) {
+    const Archive own = archive.group("chain", run.index);
+    run.chain.archive(own);
+    ChainReport& report = run.report;
+    own.number("warmup_seconds", report.warmup_seconds);
+    own.number("sampling_seconds", report.sampling_seconds);
+    own.count("gradients", report.gradients, kMostGradients);
+    own.count("rejections", report.rejections, kMostGradients);
+    own.rows("first_rejected_point", report.first_rejected_point, dimension, 1);
+  }
+}
+
+void Sampler::save(DrawQueue& draws, const Checkpoints& checkpoints) {
+  draws.drain();
+  checkpoints.save(std::bind_front(&Sampler::archive, this));
 }
 
 // A turn is a count of ticks, scaled by the last turn's pace, because a clock would cost as much as a small
@@ -189,11 +214,11 @@ void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCall
   }
   std::vector<Run*> held;
   double allowed = 1;
-  while (exchange(held, slots, callbacks)) {
+  while (exchange(held, slots, draws, callbacks)) {
     const Stopwatch turn;
     ticker.hold(held);
     double ticks = 1;
-    while (ticker.tick() && ticks < allowed) ++ticks;
+    while (ticker.tick() && ticks < allowed && !pausing_.load(std::memory_order_relaxed)) ++ticks;
     const double seconds = turn.seconds();
     allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / seconds));
     for (Run* run : held) {
@@ -204,24 +229,37 @@ void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCall
   }
 }
 
-// Hands chains back and takes the ones that have waited longest. False if there are none.
-bool Sampler::exchange(std::vector<Run*>& held, int slots, const SamplerCallbacks& callbacks) {
-  const std::lock_guard lock(mutex_);
-  for (Run* run : held) {
-    warm_chains_ += run->counted_iterations < settings_.warmup && !run->chain.in_warmup();
-    progress_.iterations += run->chain.iterations() - run->counted_iterations;
-    run->report.gradients += run->uncounted_gradients;
-    progress_.gradients += std::exchange(run->uncounted_gradients, 0);
-    progress_.chain_iterations[run->index] = run->counted_iterations = run->chain.iterations();
-    if (!run->chain.finished()) waiting_.push_back(run);
-  }
+// Hands chains back and takes the ones that have waited longest. False if there are none. For a checkpoint
+// each thread waits here, and the last to come saves it.
+bool Sampler::exchange(std::vector<Run*>& held, int slots, DrawQueue& draws,
+                       const SamplerCallbacks& callbacks) {
+  std::unique_lock lock(mutex_);
+  for (Run* run : held) hand_back(*run);
+  held_chains_ -= held.size();
   held.clear();
   progress_.in_warmup = settings_.warmup > 0 && warm_chains_ < runs_.size();
   stopped_ = stopped_ || !callbacks.keep_going(progress_);
+  pausing_ = !stopped_ && (pausing_ || (!waiting_.empty() && callbacks.checkpoints.is_due()));
+  if (pausing_ && held_chains_ == 0) {
+    save(draws, callbacks.checkpoints);
+    pausing_ = false;
+  }
+  if (!pausing_) pause_over_.notify_all();
+  pause_over_.wait(lock, [this] { return !pausing_ || stopped_; });
   for (; !stopped_ && !waiting_.empty() && std::ssize(held) < slots; waiting_.pop_front()) {
     held.push_back(waiting_.front());
   }
+  held_chains_ += held.size();
   return !held.empty();
+}
+
+void Sampler::hand_back(Run& run) {
+  warm_chains_ += run.counted_iterations < settings_.warmup && !run.chain.in_warmup();
+  progress_.iterations += run.chain.iterations() - run.counted_iterations;
+  run.report.gradients += run.uncounted_gradients;
+  progress_.gradients += std::exchange(run.uncounted_gradients, 0);
+  progress_.chain_iterations[run.index] = run.counted_iterations = run.chain.iterations();
+  if (!run.chain.finished()) waiting_.push_back(&run);
 }
 
 }  // namespace stanpede::inference

@@ -3,11 +3,14 @@
 // out.
 #pragma once
 
+#include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
 
 #include "inference/chain.hpp"
+#include "inference/checkpoints.hpp"
 #include "inference/density.hpp"
 #include "inference/draw_queue.hpp"
 
@@ -24,6 +27,9 @@ struct ChainReport {
   Vector first_rejected_point_in_warmup;
 };
 
+// Far more than any run takes, and few enough to add up over all chains.
+inline constexpr int64_t kMostGradients = int64_t{1} << 45;
+
 struct Progress {
   int64_t iterations = 0;  // of all chains together, with warm-up
   int64_t total_iterations = 0;
@@ -37,6 +43,7 @@ struct SamplerCallbacks {
   DrawTaker take_draw;
   // About twenty times a second, one call at a time. False stops the run.
   std::function<bool(const Progress&)> keep_going = [](const Progress&) { return true; };
+  Checkpoints checkpoints;
 };
 
 class Sampler {
@@ -48,6 +55,9 @@ class Sampler {
 
   // If the density or a callback throws, all chains stop, and so does this.
   void run(int threads, const SamplerCallbacks& callbacks);
+
+  // Restores only before the run. The starts then count for nothing.
+  void archive(const Archive& archive);
 
   const Chain& chain(int chain) const { return runs_[chain].chain; }
   const ChainReport& report(int chain) const { return runs_[chain].report; }
@@ -65,7 +75,9 @@ class Sampler {
   class Ticker;
 
   void work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks);
-  bool exchange(std::vector<Run*>& held, int slots, const SamplerCallbacks& callbacks);
+  bool exchange(std::vector<Run*>& held, int slots, DrawQueue& draws, const SamplerCallbacks& callbacks);
+  void hand_back(Run& run);
+  void save(DrawQueue& draws, const Checkpoints& checkpoints);
 
   const Density& density_;
   const ChainSettings settings_;
@@ -75,7 +87,10 @@ class Sampler {
   std::deque<Run*> waiting_;
   Progress progress_;
   size_t warm_chains_ = 0;
+  size_t held_chains_ = 0;
   bool stopped_ = false;
+  std::atomic<bool> pausing_ = false;  // for a checkpoint; turns end early
+  std::condition_variable pause_over_;
 };
 
 }  // namespace stanpede::inference

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/archive.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::inference {
@@ -35,11 +36,30 @@ struct Scout {
 // One scout of each chain.
 using Party = std::vector<Scout>;
 
+void archive_party(const Archive& archive, Party& party) {
+  for (size_t index = 0; index < party.size(); ++index) {
+    const Archive own = archive.group("scout", index);
+    party[index].position.archive(own);
+    own.number("log_mass", party[index].log_mass);
+  }
+}
+
+// To go on from a checkpoint it starts over, and takes from there the result of each run that had ended.
 class Expedition {
  public:
   Expedition(const Density& density, const ChainSettings& settings, int threads,
-             const std::function<bool(const Progress&)>& keep_going)
-      : density_(density), settings_(settings), threads_(threads), keep_going_(keep_going) {}
+             const std::function<bool(const Progress&)>& keep_going, const Checkpoints& checkpoints,
+             const Archive* earlier)
+      : density_(density),
+        settings_(settings),
+        threads_(threads),
+        keep_going_(keep_going),
+        checkpoints_(checkpoints),
+        earlier_(earlier) {
+    if (earlier == nullptr) return;
+    earlier->count("ended_runs", earlier_runs_);
+    scouted_.archive_costs(*earlier);
+  }
 
   void first_leg(const StartMaker& make_starts, size_t scouts) {
     while (parties_.size() < scouts && goes_on_) {
@@ -84,9 +104,18 @@ class Expedition {
 
  private:
   // The user's seeds have 32 bits.
-  uint64_t next_seed() const { return settings_.seed + ((runs_ + 1) << 32U); }
+  uint64_t next_seed() const { return settings_.seed + ((results_.size() + 1) << 32U); }
 
   Party send_out(Party party, const Leg& leg) {
+    if (results_.size() < earlier_runs_) {
+      archive_party(earlier_->group("run", results_.size()), party);
+    } else {
+      travel(party, leg);
+    }
+    return results_.emplace_back(std::move(party));
+  }
+
+  void travel(Party& party, const Leg& leg) {
     std::vector<Position> starts;
     starts.reserve(party.size());
     for (Scout& scout : party) {
@@ -101,22 +130,34 @@ class Expedition {
                      .max_depth = std::min(leg.max_depth, settings_.max_depth),
                      .adaptation = Adaptation::Diagonal},
                     std::move(starts));
-    ++runs_;
+    if (earlier_ != nullptr && results_.size() == earlier_runs_) {
+      archive_party(earlier_->group("run", earlier_runs_), party);
+      sampler.archive(earlier_->group("sampler"));
+    }
+    const auto save = [&](const StateSaver& save_sampler) {
+      checkpoints_.save([&](const Archive& archive) {
+        save_runs(archive, party);
+        save_sampler(archive.group("sampler"));
+      });
+    };
     sampler.run(threads_, {.take_draw = [&](const Draw& draw) { judge(draw, party[draw.chain]); },
-                           .keep_going = std::bind_front(&Expedition::report, this)});
+                           .keep_going = std::bind_front(&Expedition::report, this),
+                           .checkpoints = {checkpoints_.is_due, save}});
     for (int index = 0; index < std::ssize(party); ++index) {
       const ChainReport& report = sampler.report(index);
       scouted_.gradients += report.gradients;
       scouted_.seconds +=
           (report.warmup_seconds + report.sampling_seconds) / static_cast<double>(party.size());
-      const Chain& chain = sampler.chain(index);
-      if (!chain.finished()) continue;
-      Position& end = party[index].position;
-      end.point = chain.draw();
-      end.gradient = chain.gradient();
-      end.log_density = chain.transition().log_density;
+      party[index].position = sampler.chain(index).position();
     }
-    return party;
+  }
+
+  void save_runs(const Archive& archive, Party& under_way) {
+    size_t ended = results_.size();
+    archive.count("ended_runs", ended);
+    scouted_.archive_costs(archive);
+    for (size_t run = 0; run <= ended; ++run)
+      archive_party(archive.group("run", run), run < ended ? results_[run] : under_way);
   }
 
   static void judge(const Draw& draw, Scout& scout) {
@@ -136,17 +177,26 @@ class Expedition {
   const ChainSettings& settings_;
   int threads_;
   const std::function<bool(const Progress&)>& keep_going_;
+  const Checkpoints& checkpoints_;
+  const Archive* earlier_;
+  size_t earlier_runs_ = 0;
   std::vector<Party> parties_;
-  uint64_t runs_ = 0;
+  std::vector<Party> results_;  // of each run that has ended
   bool goes_on_ = true;
   Scouted scouted_;
 };
 
 }  // namespace
 
+void Scouted::archive_costs(const Archive& archive) {
+  archive.count("gradients", gradients, INT64_MAX / 2);
+  archive.number("seconds", seconds);
+}
+
 Scouted scout(const Density& density, const ChainSettings& settings, const StartMaker& make_starts,
-              int threads, const std::function<bool(const Progress&)>& keep_going) {
-  Expedition expedition(density, settings, threads, keep_going);
+              int threads, const std::function<bool(const Progress&)>& keep_going,
+              const Checkpoints& checkpoints, const Archive* earlier) {
+  Expedition expedition(density, settings, threads, keep_going, checkpoints, earlier);
   const bool can_judge = density.dimension() <= kMostJudgedCoordinates;
   expedition.first_leg(make_starts, can_judge ? kScouts : kFewScouts);
   if (can_judge) expedition.second_leg();

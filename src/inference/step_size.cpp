@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "support/archive.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::inference {
@@ -63,6 +64,13 @@ double DualAveraging::learn(double acceptance, double target) {
 
 double DualAveraging::settled_step_size() const {
   return transitions_ < kLeastTransitions ? first_step_size_ : std::exp(mean_log_step_size_);
+}
+
+void DualAveraging::archive(const Archive& archive) {
+  archive.number("first_step_size", first_step_size_);
+  archive.count("transitions", transitions_);
+  archive.number("mean_shortfall", mean_shortfall_);
+  archive.number("mean_log_step_size", mean_log_step_size_);
 }
 
 }  // namespace stanpede::inference

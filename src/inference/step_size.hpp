@@ -39,7 +39,6 @@ class DualAveraging {
   // Before this many transitions, the average is still that of the bold first guesses.
   static constexpr int kLeastTransitions = 10;
 
-  DualAveraging() = default;
   DualAveraging(double step_size, const AveragingSettings& settings)
       : settings_(settings), first_step_size_(step_size) {}
 
@@ -48,6 +47,8 @@ class DualAveraging {
 
   // The step size to sample with.
   double settled_step_size() const;
+
+  void archive(const Archive& archive);
 
  private:
   AveragingSettings settings_;

@@ -28,11 +28,13 @@ Trajectory::Trajectory(size_t dimension, int max_depth, bool keeps_momentum)
       keeps_momentum_(keeps_momentum),
       ends_{Particle(dimension), Particle(dimension)},
       stretches_(max_depth, Stretch(dimension)),
-      proposal_(dimension) {}
+      proposal_(dimension),
+      accepted_(dimension) {}
 
 void Trajectory::begin(const Position& start, const Metric& metric, double step_size, RandomStream random) {
   const double energy = ends_[0].launch(start, metric, random);
   ends_[1] = ends_[0];
+  has_accepted_ = false;
   if (keeps_momentum_) selected_momentum_ = ends_[0].momentum;
   tree_.begin(start.log_density, energy, step_size, random);
   keep_stretch(0);
@@ -52,10 +54,14 @@ bool Trajectory::advance(const Evaluation& evaluation, const Metric& metric, Pos
     if (keeps_momentum_) proposal_momentum_ = end.momentum;
   }
   if (leapfrog.accepts(outcome)) {
-    std::swap(selected, proposal_);
+    has_accepted_ = true;
+    std::swap(accepted_, proposal_);
     std::swap(selected_momentum_, proposal_momentum_);
   }
-  if (tree_.advance(outcome)) return true;
+  if (tree_.advance(outcome)) {
+    if (has_accepted_) std::swap(selected, accepted_);
+    return true;
+  }
   keep_stretch(outcome.joins);
   begin_leapfrog(metric);
   return false;

@@ -16,7 +16,7 @@ class Trajectory {
   // Where the gradient is needed next.
   const Vector& point() const { return ends_[forward_].position.point; }
 
-  // Takes that gradient. `selected` holds the start at first, and the draw once this returns true.
+  // Takes that gradient. `selected` holds the start until this returns true, and then the draw.
   bool advance(const Evaluation& evaluation, const Metric& metric, Position& selected);
 
   const Transition& transition() const { return tree_.transition(); }
@@ -45,6 +45,8 @@ class Trajectory {
 
   Position proposal_;
   Vector proposal_momentum_;
+  Position accepted_;  // the draw so far, unless that is the start
+  bool has_accepted_ = false;
   Vector selected_momentum_;
 };
 

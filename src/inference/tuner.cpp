@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/archive.hpp"
+
 namespace stanpede::inference {
 namespace {
 
@@ -39,7 +41,8 @@ Tuner::Tuner(const ChainSettings& settings, const Position& start, const Vector&
       metric_(first_metric(settings.metric, start.point.size(), inverse_metric)),
       step_size_(settings.step_size),
       needs_search_(settings.adaptation != Adaptation::None),
-      rejection_share_(first_rejection_share(start.point.size())) {
+      rejection_share_(first_rejection_share(start.point.size())),
+      averaging_(settings.step_size, settings.averaging) {
   if (settings.adaptation == Adaptation::Stan && settings.metric != MetricKind::Unit) {
     adaptation_.emplace<MetricAdaptation>(start.point.size(), settings);
   } else if (is_fisher(settings.adaptation)) {
@@ -84,6 +87,20 @@ void Tuner::learn_step_size(int iteration, const Transition& transition) {
 double Tuner::draw_step_size(RandomStream& random) const {
   if (settings_.step_size_jitter == 0) return step_size_;
   return step_size_ * (1 + settings_.step_size_jitter * (2 * random.uniform() - 1));
+}
+
+void Tuner::archive(const Archive& archive, bool in_warmup) {
+  metric_.archive(archive.group("metric"));
+  archive.number("step_size", step_size_);
+  archive.flag("needs_search", needs_search_);
+  if (!in_warmup) return;
+  archive.number("rejection_share", rejection_share_);
+  averaging_.archive(archive.group("averaging"));
+  if (auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_)) {
+    fisher->archive(archive.group("fisher"), metric_.scale.size());
+  } else if (auto* const windows = std::get_if<MetricAdaptation>(&adaptation_)) {
+    windows->archive(archive.group("windows"));
+  }
 }
 
 }  // namespace stanpede::inference

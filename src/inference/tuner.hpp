@@ -34,6 +34,9 @@ class Tuner {
   // The step for one transition, with jitter if there is any.
   double draw_step_size(RandomStream& random) const;
 
+  // After warm-up, only its results.
+  void archive(const Archive& archive, bool in_warmup);
+
  private:
   void learn_step_size(int iteration, const Transition& transition);
 

@@ -21,6 +21,8 @@ class ArrowReader : public ChainReader {
     int64_t rows;
   };
 
+  const std::vector<Batch>& batches() const { return batches_; }
+
  private:
   std::vector<Batch> batches_;
   int64_t next_column_ = 0;

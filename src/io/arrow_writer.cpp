@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "io/arrow_format.hpp"
+#include "io/arrow_reader.hpp"
+#include "io/file_window.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
@@ -96,6 +98,24 @@ void ArrowWriter::write_row(std::span<const double> row) {
 
 void ArrowWriter::flush() { write_batch(0); }
 
+void ArrowWriter::copy_rows(const std::string& from, int rows) {
+  comments_before_rows_ = later_comments_.size();
+  truncate_file(path_, start_bytes_);
+  FileWindow file(from);
+  const ArrowReader reader(from, LeadingRows::Keep);
+  for (size_t next = 0; rows > 0; ++next) {
+    const ArrowReader::Batch& found = reader.batches().at(next);
+    Batch batch{.offset = end_of_batches(),
+                .body_rows = found.column_bytes / int64_t{sizeof(double)},
+                .rows = std::min<int64_t>(found.rows, rows)};
+    append_head(batch);
+    file.append_to(path_, found.first_value, body_bytes(batch));
+    batches_.push_back(batch);
+    rows -= static_cast<int>(batch.rows);
+  }
+  flush();
+}
+
 void ArrowWriter::cut(int rows, std::string_view comments) {
   flush();
   size_t last = 0;
@@ -118,9 +138,7 @@ void ArrowWriter::write_batch(int64_t least_rows) {
     truncate_file(path_, offset);
     if (rows > 0) {
       Batch batch{.offset = offset, .body_rows = rows, .rows = rows};
-      const std::string head = head_of(batch);
-      batch.head_bytes = static_cast<int32_t>(head.size());
-      append_to_file(path_, head);
+      append_head(batch);
       append_body();
       batches_.push_back(batch);
     }
@@ -138,6 +156,12 @@ void ArrowWriter::write_batch(int64_t least_rows) {
   }
   flush_seconds_ = cost.seconds();
   since_flush_ = {};
+}
+
+void ArrowWriter::append_head(Batch& batch) const {
+  const std::string head = head_of(batch);
+  batch.head_bytes = static_cast<int32_t>(head.size());
+  append_to_file(path_, head);
 }
 
 // In pieces, since fresh memory for all of it would cost more than the writing.

@@ -22,6 +22,7 @@ class ArrowWriter : public ChainWriter {
   void write_comments(std::string_view comments) override;
   void write_row(std::span<const double> row) override;
   void flush() override;
+  void copy_rows(const std::string& from, int rows) override;
   void cut(int rows, std::string_view comments) override;
 
  private:
@@ -38,6 +39,7 @@ class ArrowWriter : public ChainWriter {
   std::string start() const;
   std::string head_of(const Batch& batch) const;
   std::string footer() const;
+  void append_head(Batch& batch) const;
   void append_body() const;
   void write_batch(int64_t least_rows);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace stanpede::io {
@@ -15,6 +16,9 @@ class ChainWriter {
   virtual void write_comments(std::string_view comments) = 0;
   virtual void write_row(std::span<const double> row) = 0;
   virtual void flush() = 0;
+
+  // Takes as its first rows those of a file with the same format and columns, which has at least so many.
+  virtual void copy_rows(const std::string& from, int rows) = 0;
 
   // Drops all after the first `rows` rows, of which there is at least one. `comments` replaces the first
   // ones, and is as long.

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <istream>
 
+#include "io/file_window.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -13,6 +15,24 @@ namespace {
 
 constexpr size_t kFlushBytes = 1 << 16;
 constexpr double kFlushSeconds = 1;
+
+struct Extent {
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
+// Where a file's first rows lie.
+Extent find_rows(const std::string& path, int rows) {
+  const std::unique_ptr<std::istream> file = open_text_file(path);
+  Extent extent{.end = file->tellg()};
+  std::string line;
+  for (int row = -1; row < rows; extent.end += std::ssize(line) + 1) {  // the names come first
+    if (!std::getline(*file, line) || file->eof())
+      throw InputError(fmt::format("'{}' has lost some of its first {} rows", path, rows));
+    if (!line.starts_with('#') && !trim_spaces(line).empty() && row++ == 0) extent.start = extent.end;
+  }
+  return extent;
+}
 
 }  // namespace
 
@@ -37,13 +57,24 @@ void CsvWriter::write_row(std::span<const double> row) {
     }
   }
   pending_ += '\n';
-  row_ends_.push_back(written_ + pending_.size());
+  ++rows_;
+  rows_end_ = written_ + pending_.size();
   if (pending_.size() >= kFlushBytes || since_flush_.seconds() >= kFlushSeconds) flush();
+}
+
+void CsvWriter::copy_rows(const std::string& from, int rows) {
+  flush();
+  const auto [start, end] = find_rows(from, rows);
+  FileWindow(from).append_to(path_, start, end - start);
+  rows_ = rows;
+  rows_end_ = written_ += end - start;
 }
 
 void CsvWriter::cut(int rows, std::string_view comments) {
   flush();
-  written_ = row_ends_.at(rows - 1);
+  if (rows < rows_) rows_end_ = find_rows(path_, rows).end;
+  rows_ = rows;
+  written_ = rows_end_;
   truncate_file(path_, written_);
   overwrite_part_of_file(path_, 0, comments);
 }

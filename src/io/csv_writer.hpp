@@ -20,6 +20,7 @@ class CsvWriter : public ChainWriter {
   void write_comments(std::string_view comments) override;
   void write_row(std::span<const double> row) override;
   void flush() override;
+  void copy_rows(const std::string& from, int rows) override;
   void cut(int rows, std::string_view comments) override;
 
   const std::string& path() const { return path_; }
@@ -29,7 +30,8 @@ class CsvWriter : public ChainWriter {
   int digits_;
   std::string pending_;
   uint64_t written_ = 0;
-  std::vector<uint64_t> row_ends_;
+  int rows_ = 0;
+  uint64_t rows_end_ = 0;
   Stopwatch since_flush_;
 };
 

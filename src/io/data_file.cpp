@@ -10,6 +10,7 @@
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/fingerprint.hpp"
 #include "support/raw_memory.hpp"
 
 namespace stanpede::io {
@@ -71,6 +72,17 @@ DataFile DataFile::from_text(std::string text, std::string name) {
 }
 
 bool DataFile::contains(const std::string& name) const { return variables_.contains(name); }
+
+std::string DataFile::fingerprint_of(const std::string& name) const {
+  std::string parts;
+  const auto end = variables_.lower_bound(name + '/');  // the character after "."
+  for (auto entry = variables_.lower_bound(name); entry != end; ++entry) {
+    const auto& [part, variable] = *entry;
+    const bool belongs = part == name || part[name.size()] == '.';
+    if (belongs && !variable.values.empty()) parts += part + fingerprint(raw_bytes(variable.values));
+  }
+  return fingerprint(parts);
+}
 
 std::vector<double> DataFile::reals(const Wanted& wanted) const { return copy_of(values(wanted)); }
 

@@ -38,6 +38,9 @@ class DataFile {
 
   bool contains(const std::string& name) const;
 
+  // Of a variable's values, with those of its members.
+  std::string fingerprint_of(const std::string& name) const;
+
   // Row-major, and of exactly the wanted size. A variable without elements may be absent.
   std::vector<double> reals(const Wanted& wanted) const;
   std::vector<int32_t> ints(const Wanted& wanted) const;

@@ -20,6 +20,9 @@ class FileWindow {
   // `ahead` bytes.
   std::string_view view(int64_t offset, int64_t bytes, int64_t ahead = 1 << 13);
 
+  // Appends a piece of any size to another file.
+  void append_to(const std::string& path, int64_t offset, int64_t bytes);
+
  private:
   std::unique_ptr<std::istream> file_;
   int64_t size_;

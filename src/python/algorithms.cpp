@@ -6,7 +6,7 @@
 
 #include "fitting/approximations.hpp"
 #include "fitting/earlier_draws.hpp"
-#include "fitting/fit_folder.hpp"
+#include "fitting/folder_sink.hpp"
 #include "fitting/gradients.hpp"
 #include "fitting/nuts.hpp"
 #include "fitting/optimization.hpp"

@@ -2,7 +2,6 @@
 // not even two keys with one hash can be confused.
 #include "support/cache.hpp"
 
-#define XXH_INLINE_ALL
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -10,7 +9,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -18,6 +16,7 @@
 #include <optional>
 #include <vector>
 
+#include "support/fingerprint.hpp"
 #include "support/peers.hpp"
 
 namespace stanpede {
@@ -25,15 +24,9 @@ namespace {
 
 constexpr std::string_view kFormat = "stanpede cache 1";
 constexpr std::string_view kExtension = ".compiled";
-constexpr size_t kHashLength = 32;
 // Counting small entries as this large caps their number, and so the time that trimming takes.
 constexpr uint64_t kLeastEntrySize = 128 << 10;
 constexpr std::chrono::seconds kLongestCompilation{30};
-
-std::string hash(std::string_view bytes) {
-  XXH128_hash_t sum = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", sum.high64, sum.low64);
-}
 
 // Whether `transfer`, which is read(2) or write(2), moved all of the bytes.
 template <typename Transfer, typename Byte>
@@ -51,12 +44,12 @@ std::optional<std::string> load(const Descriptor& folder, const std::string& nam
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
   const auto size = static_cast<uint64_t>(status.st_size);
-  if (size < kHashLength + key.size() || size > capacity) return std::nullopt;
+  if (size < kFingerprintLength + key.size() || size > capacity) return std::nullopt;
 
   std::string entry(size, '\0');
   if (!move_all(read, file, entry.data(), size)) return std::nullopt;
-  const std::string_view body = std::string_view(entry).substr(kHashLength);
-  if (!entry.starts_with(hash(body)) || !body.starts_with(key)) return std::nullopt;
+  const std::string_view body = std::string_view(entry).substr(kFingerprintLength);
+  if (!entry.starts_with(fingerprint(body)) || !body.starts_with(key)) return std::nullopt;
   futimens(file.get(), nullptr);  // marks it as used
   return std::string(body.substr(key.size()));
 }
@@ -89,7 +82,7 @@ void trim(const Descriptor& folder, uint64_t capacity) {
   while (const dirent* found = readdir(listing)) {
     std::string name = found->d_name;
     struct stat status{};
-    if (name.find(kExtension) != kHashLength) continue;
+    if (name.find(kExtension) != kFingerprintLength) continue;
     if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
     entries.push_back(
         {status.st_mtime, std::max<uint64_t>(status.st_size, kLeastEntrySize), std::move(name)});
@@ -128,7 +121,7 @@ std::string Cache::get(std::string_view target, std::string_view code,
   const Descriptor folder = open_private_folder(folder_);
   if (!folder) return compile();
   const std::string key = fmt::format("{}\n{} {}\n{}\n{}", kFormat, target.size(), code.size(), target, code);
-  const std::string name = fmt::format("{}{}", hash(key), kExtension);
+  const std::string name = fmt::format("{}{}", fingerprint(key), kExtension);
   if (std::optional<std::string> contents = load(folder, name, key, capacity_)) return *std::move(contents);
   if (!is_writable(folder)) return compile();
 
@@ -136,7 +129,7 @@ std::string Cache::get(std::string_view target, std::string_view code,
   if (std::optional<std::string> contents = load(folder, name, key, capacity_)) return *std::move(contents);
   std::string contents = compile();
   const std::string body = key + contents;
-  if (kHashLength + body.size() <= capacity_ && publish(folder, name, hash(body) + body))
+  if (kFingerprintLength + body.size() <= capacity_ && publish(folder, name, fingerprint(body) + body))
     trim(folder, capacity_);
   return contents;
 }

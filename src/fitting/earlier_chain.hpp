@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "fitting/sink.hpp"
+
+namespace stanpede::fitting {
+
+// What a chain had given its sink at a checkpoint.
+struct EarlierChain {
+  int draws = 0;
+  std::optional<Adaptation> adaptation;
+};
+
+}  // namespace stanpede::fitting
