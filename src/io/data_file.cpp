@@ -17,7 +17,8 @@ namespace stanpede::io {
 namespace {
 
 // The most that simdjson takes.
-constexpr SizeLimit kDataLimit{UINT32_MAX, "a data file may have 4 GB. From Python, pass NumPy arrays instead."};
+constexpr SizeLimit kDataLimit{UINT32_MAX,
+                               "a data file may have 4 GB. From Python, pass NumPy arrays instead."};
 
 // As a double, which cannot overflow.
 double element_count(const std::vector<int>& dims) {

@@ -128,10 +128,14 @@ void Lowering::State::check_column_count() const {
       for (const syntax::Expr* size : part.sizes) count *= constants.sizes.at(size);
       total += count;
     }
-    if (total >= INT_MAX) throw InputError(declaration->where, "A draw has over 2^31 values, which is too many.");
+    if (total >= INT_MAX)
+      throw InputError(declaration->where, "A draw has over 2^31 values, which is too many.");
     if (total * kLeastBytesOfColumn > static_cast<double>(physical_memory())) {
-      throw InputError(declaration->where, fmt::format("A draw has {:.0f} values or more, which need more memory than this machine has.", total),
-                       "Check the sizes, or declare large variables within braces, where they are not written.");
+      throw InputError(
+          declaration->where,
+          fmt::format("A draw has {:.0f} values or more, which need more memory than this machine has.",
+                      total),
+          "Check the sizes, or declare large variables within braces, where they are not written.");
     }
   }
 }

@@ -9,7 +9,8 @@
 namespace stanpede::syntax {
 
 constexpr size_t kMaxSourceBytes = size_t{16} << 20U;  // with all that it includes
-constexpr SizeLimit kSourceLimit{kMaxSourceBytes, "a program may have 16 MB. Move its numbers to the data file."};
+constexpr SizeLimit kSourceLimit{kMaxSourceBytes,
+                                 "a program may have 16 MB. Move its numbers to the data file."};
 constexpr size_t kMaxIncludes = 10'000;
 constexpr size_t kMaxTokens = 2'000'000;
 constexpr int kMaxIncludeDepth = 32;

@@ -25,7 +25,8 @@ void read_program(std::string_view text) {
   if (text.find("include") != text.npos && text.find('/') != text.npos) {
     throw InputError("this might include a file from outside the scratch folder");
   }
-  syntax::ParsedProgram program = syntax::parse_program({scratch().path("model.stan"), std::string(text)}, {});
+  syntax::ParsedProgram program =
+      syntax::parse_program({scratch().path("model.stan"), std::string(text)}, {});
   syntax::check_program(program);
   std::vector<syntax::Advice> advice;
   syntax::find_misleading_operators(*program.tree, advice);
@@ -60,7 +61,9 @@ void read_dump(std::string_view text) {
   }
 }
 
-void read_json(std::string_view text) { use_variables(io::read_json_variables(std::string(text), "data.json")); }
+void read_json(std::string_view text) {
+  use_variables(io::read_json_variables(std::string(text), "data.json"));
+}
 
 void read_draws(std::string_view bytes) {
   const io::ChainReaders chains = io::open_chains({scratch().write("chain-1.csv", bytes)});
