@@ -18,3 +18,18 @@ function(stanpede_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_LIST_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT STANPEDE_CACHE=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
+
+# stanpede_script_test(NAME ARGUMENTS...): NAME_test.py, which runs the program that its first argument names.
+find_package(Python3 QUIET COMPONENTS Interpreter)
+function(stanpede_script_test name)
+  if(NOT Python3_FOUND)
+    return()
+  endif()
+  add_test(NAME ${name}
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_LIST_DIR}/${name}_test.py $<TARGET_FILE:stanpede> ${ARGN})
+  set(environment STANPEDE_CACHE=${PROJECT_BINARY_DIR}/test-cache PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/output)
+  if(STANPEDE_SANITIZE)
+    list(APPEND environment STANPEDE_SANITIZED=1)
+  endif()
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+endfunction()

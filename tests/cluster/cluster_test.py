@@ -6,12 +6,13 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
 from pathlib import Path
 
-PROGRAM = os.environ["STANPEDE"]
+PROGRAM = str(Path(sys.argv.pop(1)).resolve())
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]
 ENVIRONMENT = os.environ | {"POCL_DEVICES": "pthread pthread"}
 ROWS = 1001

@@ -1,6 +1,5 @@
 stanpede_test(inference stanpede_inference)
 
-find_package(Python3 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND)
   add_test(NAME calibration COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/benchmarks/sampling/calibrate.py
            --stanpede $<TARGET_FILE:stanpede> --fits 45)

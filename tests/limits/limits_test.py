@@ -3,11 +3,12 @@
 import os
 import resource
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-STANPEDE = os.environ["STANPEDE"]
+STANPEDE = str(Path(sys.argv.pop(1)).resolve())
 MEMORY = 1 << 30
 MODEL = "parameters { real a; } model { a ~ normal(0, 1); %s }"
 

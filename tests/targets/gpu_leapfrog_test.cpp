@@ -44,7 +44,7 @@ class Subject {
         model::make_density({.dimension = dimension,
                              .on_host = false,
                              .gradient = compiler_.compile(std::move(gradient), device),
-                             .explainer = [this]() -> const targets::Executable& { return *on_host_; }});
+                             .explainer = [this](bool) -> const targets::Executable& { return *on_host_; }});
   }
 
   std::unique_ptr<Density> density;

@@ -1,6 +1,6 @@
 """Kills runs with SIGKILL at random moments, resumes them, and holds their draws against a run left alone.
 
-    tests/resume/kill_and_resume.py --stanpede build/stanpede --device cuda --runs 5
+    python3 tests/resume/kill_test.py build/stanpede --device cuda --runs 5
 """
 
 import argparse
@@ -144,7 +144,7 @@ class Case:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--stanpede", type=Path, default=Path("build/stanpede"))
+    parser.add_argument("stanpede", type=Path)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--rows", type=int, help="of data: more make a run longer")
