@@ -1,4 +1,4 @@
-// A checkpoint's contents: fields with names such as "sampler/chain/0/step_size". docs/output.md has the
+// A checkpoint's contents: fields with names such as "sampler/chain/0/step_size". docs/resuming.md has the
 // layout. A class lists its fields once, in a member `archive`, which serves to save and to restore them.
 //
 // A later release must open today's checkpoints. So a name never changes its meaning, fields that nothing

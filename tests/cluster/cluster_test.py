@@ -1,4 +1,4 @@
-"""Several devices, and several MPI ranks, give what one gives. $STANPEDE names the program."""
+"""Several devices, and several MPI ranks, give what one gives."""
 
 import json
 import math

@@ -27,8 +27,8 @@ class Folder : public testing::Test {
 
   // In the scratch folder. Gives the exit status, and keeps all that was printed.
   int run(const std::string& line) {
-    const std::string script =
-        fmt::format("cd {} && unset MAKEFLAGS CMDSTAN && ({}) >out 2>&1", shell_quoted(folder.path()), line);
+    const std::string script = fmt::format("cd {} && unset MAKEFLAGS MAKELEVEL CMDSTAN && ({}) >out 2>&1",
+                                           shell_quoted(folder.path()), line);
     const int status = std::system(script.c_str());
     out = text("out");
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;

@@ -4,12 +4,16 @@
 
 #include "cmdstan/argument.hpp"
 #include "cmdstan/stanc_flags.hpp"
+#include "fitting/loading.hpp"
+#include "fitting/nuts.hpp"
 #include "io/chain_reader.hpp"
 #include "io/data_file.hpp"
 #include "io/dump_reader.hpp"
 #include "io/json_reader.hpp"
 #include "io/scratch_folder.hpp"
 #include "io/text.hpp"
+#include "support/files.hpp"
+#include "support/fingerprint.hpp"
 #include "syntax/advice/advice.hpp"
 #include "syntax/format/format.hpp"
 
@@ -86,6 +90,32 @@ void read_arguments(std::string_view text) {
   cmdstan::settings_json(call.settings);
 }
 
+class NoSink : public fitting::Sink {
+  void begin(const fitting::Layout&) override {}
+  void take_row(const fitting::Row&) override {}
+  void take_adaptation(int, const fitting::Adaptation&) override {}
+  void finish(std::span<const fitting::Timing>) override {}
+};
+
+// The program and the settings are those of the stored runs in tests/resume. The bytes get a right checksum,
+// since a wrong one would end every trial at the door.
+void read_checkpoint(std::string_view bytes) {
+  static const auto model = fitting::load_model(
+      fitting::load_program({"model.stan", read_text_file(STANPEDE_RESUMED_MODEL)}, [](std::string_view) {}),
+      io::DataFile::from_text(R"({"terms": 1})"), {.device = "cpu"});
+  bytes.remove_suffix(std::min(bytes.size(), kFingerprintLength));
+  const Archive checkpoint = Archive::to_restore(std::string(bytes) + fingerprint(bytes), "checkpoint");
+  std::string adaptation;
+  checkpoint.group("given").text("adaptation", adaptation);
+  fitting::NutsSettings settings =
+      fitting::with_defaults(*model, {.chains = 2}, inference::adaptation_named(adaptation), 150);
+  settings.chain.draws = 200;
+  settings.chain.max_depth = 4;
+  NoSink sink;
+  fitting::run_nuts(*model, settings, {}, sink, [](const inference::Progress&) { return true; },
+                    {.earlier = checkpoint, .go_on_from = [](const std::vector<fitting::EarlierChain>&) {}});
+}
+
 Reader tolerating_refusals(void (*read)(std::string_view)) {
   return [read](std::string_view bytes) {
     try {
@@ -103,9 +133,12 @@ Reader tolerating_refusals(void (*read)(std::string_view)) {
 
 const std::map<std::string, Reader>& readers() {
   static const std::map<std::string, Reader> all = {
-      {"stan", tolerating_refusals(read_program)},        {"dump", tolerating_refusals(read_dump)},
-      {"json", tolerating_refusals(read_json)},           {"draws", tolerating_refusals(read_draws)},
+      {"stan", tolerating_refusals(read_program)},
+      {"dump", tolerating_refusals(read_dump)},
+      {"json", tolerating_refusals(read_json)},
+      {"draws", tolerating_refusals(read_draws)},
       {"arguments", tolerating_refusals(read_arguments)},
+      {"checkpoint", tolerating_refusals(read_checkpoint)},
   };
   return all;
 }
