@@ -28,6 +28,17 @@ std::vector<std::string> split_header(std::string_view line) {
   return names;
 }
 
+// Excel's "Macintosh" CSV ends its lines with a bare CR.
+char line_end_of(std::istream& file) {
+  const std::streampos start = file.tellg();
+  int next = file.get();
+  while (file && next != '\n' && next != '\r') next = file.get();
+  while (next == '\r') next = file.get();
+  file.clear();
+  file.seekg(start);
+  return next == '\n' ? '\n' : '\r';
+}
+
 // More than any number takes, as Stan writes it.
 constexpr int64_t kFieldBytes = 26;
 
@@ -38,8 +49,9 @@ CsvReader::CsvReader(const std::string& path, LeadingRows leading) {
   const std::unique_ptr<std::istream> file = open_text_file(path);
   std::vector<std::string> names;
   std::string line;
+  const char line_end = line_end_of(*file);
   int64_t offset = file->tellg();
-  for (int64_t number = 1; std::getline(*file, line); ++number, offset += std::ssize(line) + 1) {
+  for (int64_t number = 1; std::getline(*file, line, line_end); ++number, offset += std::ssize(line) + 1) {
     const std::string_view content = trim_spaces(line);
     if (content.starts_with('#') || content.starts_with("\"#")) {
       facts_.take_comments(content);

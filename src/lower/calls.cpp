@@ -19,6 +19,8 @@ constexpr int kDeepestCall = 200;
 constexpr int kLibraryRepeats = 2;
 // Expansion can take exponential room, so past this many IR values the user's functions are called instead.
 constexpr int kMostValues = 50'000;
+// Likewise for its time, since expansions that repeat or are never reached leave no values.
+constexpr int kMostExpansions = 20'000;
 
 // All that the expansion of a call depends on, apart from numbers.
 std::string signature(std::span<const Value> args, const Mode& mode) {
@@ -96,7 +98,8 @@ Value Expander::invoke(const Function& function, bool is_library, std::string_vi
 // The library's recursion usually ends as it is expanded, and must where the result is `any`.
 bool Expander::needs_call(const Function& function, bool is_library, Mode mode,
                           std::span<const Value> args) const {
-  if (!is_library && emitter_.function().value_count() > kMostValues) return true;
+  if (!is_library && (emitter_.function().value_count() > kMostValues || unit_.expansions > kMostExpansions))
+    return true;
   int depth = 0;
   int repeats_left = is_library ? kLibraryRepeats : 0;
   for (const Activation* outer = active_; outer; outer = outer->caller) {
@@ -114,6 +117,7 @@ Value Expander::expand(const Function& function, bool is_library, Mode mode, std
     if (!function.parameters[k].variadic) callee.frame.declare(function.parameters[k].name, args[k], false);
   }
   active_ = &callee;
+  unit_.expansions += !is_library;
   run(function.body.body);
   active_ = callee.caller;
   if (!is_library && function.result.base != Base::Void && !always_exits(function.body)) {

@@ -34,6 +34,7 @@ struct Unit {
   bool checks_terms = false;
   ir::Program program;
   std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> callees;
+  int expansions = 0;  // of the user's functions
 };
 
 // The Stan types that a block or function is expanded under.

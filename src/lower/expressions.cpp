@@ -239,18 +239,20 @@ Value Expander::list(const Expr& expr) {
 }
 
 Subscript Expander::subscript(const Value& container, const Expr& index) {
-  const Expr& variable = variable_of(index);
-  const bool is_named = variable.kind == ExprKind::Variable && !active_->is_library;
-  Subscript subscript(emitter_, container, is_named ? variable.name : std::string_view());
+  const auto name_in = [&](const Expr& expr) {
+    const Expr& variable = variable_of(expr);
+    return variable.kind == ExprKind::Variable && !active_->is_library ? variable.name : std::string_view();
+  };
+  Subscript subscript(emitter_, container, name_in(index));
   const auto bound = [&](const Expr& expr) { return expr.present() ? integer(expr) : nullptr; };
   for (const Expr& expr : std::span(index.operands).subspan(1)) {
     if (expr.kind == ExprKind::Range) {
       ir::Value* first = bound(expr.operands[0]);
       subscript.slice(first, bound(expr.operands[1]));
     } else if (const Value value = evaluate(expr); value.type.is_array()) {
-      subscript.gather(promote(emitter_, value, {Base::Int, 1}).leaves.front());
+      subscript.gather(promote(emitter_, value, {Base::Int, 1}).leaves.front(), name_in(expr));
     } else {
-      subscript.pick(int_of(emitter_, value));
+      subscript.pick(int_of(emitter_, value), name_in(expr));
     }
   }
   return subscript;

@@ -10,9 +10,9 @@ Subscript::Subscript(Emitter& emitter, const Value& container, std::string_view 
   sizes_.assign(container.dims().begin(), container.dims().begin() + rank_of(container.type));
 }
 
-void Subscript::pick(ir::Value* index) {
+void Subscript::pick(ir::Value* index, std::string_view from) {
   ir::Value* size = next_size();
-  guard_index(index, size, emitter_.boolean(false));
+  guard_index(index, size, emitter_.boolean(false), from);
   axes_.push_back({size, emitter_.plus(index, -1)});
 }
 
@@ -26,9 +26,9 @@ void Subscript::slice(ir::Value* first, ir::Value* last) {
   axes_.push_back({size, emitter_.plus(from, -1), count});
 }
 
-void Subscript::gather(Leaf indexes) {
+void Subscript::gather(Leaf indexes, std::string_view from) {
   ir::Value* count = indexes.dims().front();
-  axes_.push_back({next_size(), nullptr, count, std::move(indexes)});
+  axes_.push_back({next_size(), nullptr, count, std::move(indexes), from});
 }
 
 Value Subscript::read(const Value& container) const {
@@ -59,7 +59,7 @@ ir::Values Subscript::source(const ir::Values& indexes) const {
     if (axis.gathered) {
       const Emitter::Blame blame(emitter_, origin_);
       ir::Value* index = axis.gathered->at(emitter_, {*next++});
-      guard_index(index, axis.size, emitter_.boolean(false));
+      guard_index(index, axis.size, emitter_.boolean(false), axis.gathered_from);
       places.push_back(emitter_.plus(index, -1));
     } else {
       places.push_back(axis.count ? emitter_.add(axis.start, *next++) : axis.start);
@@ -74,10 +74,12 @@ ir::Value* Subscript::next_size() const {
   return sizes_[axes_.size()];
 }
 
-void Subscript::guard_index(ir::Value* index, ir::Value* size, ir::Value* is_unused) const {
+void Subscript::guard_index(ir::Value* index, ir::Value* size, ir::Value* is_unused,
+                            std::string_view from) const {
   ir::Value* in_range = emitter_.both(emitter_.le(emitter_.integer(1), index), emitter_.le(index, size));
   emitter_.guard(emitter_.either(is_unused, in_range), "index ", index, name_.empty() ? "" : " of ", name_,
-                 " is out of range: it must be between 1 and ", size);
+                 " is out of range: it must be between 1 and ", size, from.empty() ? "" : ", and comes from ",
+                 from);
 }
 
 Type Subscript::selected_type(Type container) const {

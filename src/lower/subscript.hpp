@@ -16,9 +16,10 @@ class Subscript {
   Subscript(Emitter& emitter, const Value& container, std::string_view name);
 
   // These add the next index, counted from 1, and guard it. A null bound is the container's own.
-  void pick(ir::Value* index);
+  // `from` names the variable that holds the index, if one does.
+  void pick(ir::Value* index, std::string_view from);
   void slice(ir::Value* first, ir::Value* last);
-  void gather(Leaf indexes);
+  void gather(Leaf indexes, std::string_view from);
 
   Value read(const Value& container) const;
   ir::Values source(const ir::Values& indexes) const;
@@ -29,10 +30,11 @@ class Subscript {
     ir::Value* start = nullptr;  // counted from 0
     ir::Value* count = nullptr;  // null if the index is single
     std::optional<Leaf> gathered;
+    std::string_view gathered_from;
   };
 
   ir::Value* next_size() const;
-  void guard_index(ir::Value* index, ir::Value* size, ir::Value* is_unused) const;
+  void guard_index(ir::Value* index, ir::Value* size, ir::Value* is_unused, std::string_view from = {}) const;
   Type selected_type(Type container) const;
 
   Emitter& emitter_;

@@ -84,7 +84,7 @@ class Inputs(WithFits):
             ({"y": [1, None]}, r"y.*missing"),
             ({"scale": "NA"}, r"scale.*missing"),
             ({"X": [[1, 0.5], [2, 0], [3, -1]]}, r"'X'[\s\S]*transpos"),
-            ({"group": [0, 1]}, r"(?i)index[\s\S]*from 1"),
+            ({"group": [0, 1]}, r"index 0 of effect .* between 1 and 2, and comes from group"),
             (json.dumps(without_scale), r"'scale'[\s\S]*'Scale'"),
         ]:
             with self.subTest(data):
