@@ -11,6 +11,7 @@
 #include "support/files.hpp"
 #include "support/ranks.hpp"
 #include "support/terminal.hpp"
+#include "syntax/limits.hpp"
 
 namespace stanpede::cli {
 namespace {
@@ -65,7 +66,7 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
 
 std::unique_ptr<model::Model> load_model(const ModelArguments& arguments, const model::ModelOptions& options,
                                          const InputsViewer& view) {
-  const SourceFile source{arguments.program, read_text_file(arguments.program)};
+  const SourceFile source{arguments.program, read_text_file(arguments.program, syntax::kSourceLimit)};
   std::shared_ptr<const syntax::Program> program = fitting::load_program(source, note);
   io::DataFile data = arguments.data.empty() ? io::DataFile() : io::DataFile::load(arguments.data);
   if (view) view(source, *program, data);
@@ -78,7 +79,9 @@ Command check_command() {
           .help = "Parse and type-check a program",
           .example = "model.stan",
           .options = {program_option(*program)},
-          .run = [program] { fitting::load_program({*program, read_text_file(*program)}, note); }};
+          .run = [program] {
+            fitting::load_program({*program, read_text_file(*program, syntax::kSourceLimit)}, note);
+          }};
 }
 
 }  // namespace stanpede::cli

@@ -237,8 +237,9 @@ TEST_F(Commands, EarlierDrawsAreReplacedOnlyOnRequestAndOnlyByASoundRun) {
   EXPECT_THAT(err, HasSubstr("y[2]"));
   EXPECT_EQ(text("fit/chain-1.csv"), before);
   EXPECT_EQ(sample_coin("--output fit --overwrite --chains 1"), 0);
-  EXPECT_THAT(files("fit"), ElementsAre("chain-1.csv", "chain-notes.csv", "stanpede-fit.json",
-                                        "chain-1_config.json", "chain-1_metric.json"));
+  EXPECT_THAT(files("fit"),
+              ElementsAre("chain-1.csv", "chain-notes.csv", "stanpede-fit.json", "chain-1_config.json",
+                          "chain-1_metric.json", "stanpede-checkpoint.bin"));
 }
 
 TEST_F(Commands, KeepAndDropChooseColumnsAndLeaveTheirValues) {
