@@ -2,6 +2,7 @@ import _thread
 import os
 import pickle
 import subprocess
+import signal
 import sys
 import threading
 
@@ -138,6 +139,7 @@ class InterruptOnPrint:
 
 
 def test_ctrl_c_returns_the_draws_so_far(monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     model = stanpede.Model(
         code="""
         parameters { vector[300] x; } model { x ~ std_normal(); }
