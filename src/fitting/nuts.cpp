@@ -309,9 +309,11 @@ io::Setting describe_nuts(const model::Model& model, const NutsSettings& setting
                                  {"stepsize", chain.step_size},
                                  {"stepsize_jitter", chain.step_size_jitter}});
   }
+  // CmdStan records its default where fixed_param ignores it, and cmdstanpy 1 refuses a file that says 0.
+  const int warmup = chain.engine == Engine::Fixed ? inference::ChainSettings().warmup : chain.warmup;
   return Setting::choice("method", "sample",
                          {{"num_samples", chain.draws},
-                          {"num_warmup", chain.warmup},
+                          {"num_warmup", warmup},
                           {"save_warmup", settings.chain.saves_warmup},
                           {"thin", settings.thin},
                           adapt,

@@ -126,8 +126,8 @@ std::string flags_json(const fitting::FitSummary& fit) {
 std::string settings_json(const io::ChainFacts& facts) {
   std::string members;
   for (const std::string key :
-       {"model", "method", "file", "seed", "num_warmup", "thin", "delta", "max_depth", "start_datetime",
-        "stanc_version", "stanpede_device", "stanpede_device_name"}) {
+       {"model", "method", "algorithm", "file", "seed", "num_warmup", "thin", "delta", "max_depth",
+        "start_datetime", "stanc_version", "stanpede_device", "stanpede_device_name"}) {
     members += fmt::format(R"({}"{}": {})", members.empty() ? "" : ", ", key,
                            io::json_string(io::unescape_setting(facts.text(key))));
   }

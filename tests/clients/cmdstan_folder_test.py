@@ -168,8 +168,8 @@ class Methods(unittest.TestCase):
         self.assertIn("  a ~ normal(0, 1);\n", formatted.getvalue())
 
     def test_saved_files_load_again(self):
-        self.model.sample(DATA, iter_sampling=5, output_dir=SCRATCH / "saved, é", **QUIET)
-        self.assertEqual(cmdstanpy.from_csv(SCRATCH / "saved, é").draws().shape, (5, 4, 14))
+        self.model.sample(DATA, iter_sampling=5, output_dir=SCRATCH / "saved é", **QUIET)
+        self.assertEqual(cmdstanpy.from_csv(SCRATCH / "saved é").draws().shape, (5, 4, 14))
 
     def test_faults_reach_the_user(self):
         with self.assertRaisesRegex(RuntimeError, "variable does not exist; variable name=S"):

@@ -69,7 +69,7 @@ function showRun() {
     Started: settings.start_datetime,
     Data: settings.file,
     Method: settings.method,
-    "Warm-up iterations": settings.num_warmup,
+    "Warm-up iterations": settings.algorithm === "fixed_param" ? undefined : settings.num_warmup,
     Thinning: settings.thin === "1" ? "" : settings.thin,
     "Target acceptance": settings.delta,
     "Depth limit": settings.max_depth,
