@@ -108,8 +108,8 @@ ir::Program rows_by_group(int rows) {
 TEST(CpuThreads, OnlyLongMapsAreCut) {
   const auto is_cut = [](int rows) {
     std::string code;
-    Compiled(rows_by_group(rows), passes::Results::Packed,
-             {.dump = [&](auto, std::string_view text) { code = text; }});
+    const Compiled compiled(rows_by_group(rows), passes::Results::Packed,
+                            {.dump = [&](auto, std::string_view text) { code = text; }});
     return code.find("@host.spread") != std::string::npos;
   };
   EXPECT_FALSE(is_cut(2000));
