@@ -300,8 +300,11 @@ Reg FunctionWriter::call(Element result, int lanes, std::string_view name, const
                             list(arguments, &Reg::typed), attributes_of(purity)));
 }
 
+// The call goes through a stub. With `nonlazybind` it would go through the GOT, and LLVM 19's JITLink
+// rewrites such a call wrongly if its target lies below 4 GB, as `sin` does in a Python that is not
+// position-independent.
 Reg FunctionWriter::call_host(Element result, std::string_view name, const Regs& arguments, Purity purity) {
-  std::string attributes = attributes_of(purity) + " nonlazybind";
+  std::string attributes = attributes_of(purity);
   return assign(result, 1,
                 "call " + external(type_of(result, 1), fmt::format("host.{}", name), arguments, attributes));
 }
