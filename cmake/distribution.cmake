@@ -8,6 +8,10 @@ else()
   set(FMT_LIBRARY fmt::fmt)
 endif()
 
+if(POLICY CMP0177)
+  cmake_policy(SET CMP0177 NEW)  # "bin/../lib" is installed as "lib"
+endif()
+
 # Installs a target in FOLDER. A portable build brings its shared libraries, in LIBRARIES (which is relative to
 # FOLDER), and the licences of all that it holds, under DOCUMENTS.
 function(install_with_libraries target component folder libraries documents)

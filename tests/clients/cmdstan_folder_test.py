@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import logging
+import os
 import subprocess
 import sys
 import tempfile
@@ -199,6 +200,7 @@ if __name__ == "__main__":
     PROGRAM = Path(sys.argv.pop(1)).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         SCRATCH = Path(scratch)
+        os.chdir(SCRATCH)  # profile.csv goes there unless a path is given
         subprocess.run([PROGRAM, "cmdstan", SCRATCH / "cmdstan"], check=True, capture_output=True)
         cmdstanpy.set_cmdstan_path(str(SCRATCH / "cmdstan"))
         logging.disable(logging.ERROR)
