@@ -46,7 +46,7 @@ function showDivergences() {
   const others = ranked.filter((plot) => ![variableOf(up), "lp__"].includes(variableOf(plot)));
   const across = others.find((plot) => table[plot.row][NAME].includes("[")) ?? others[0] ?? ranked[1] ?? up;
   byId("divergences-text").textContent =
-    `${counted(divergences, "draw")} diverged${shown < divergences ? `, of which ${shown} are` : " and are"} shown in red. ` +
+    `${counted(divergences, "draw")} diverged, ${shown < divergences ? `with ${shown} ` : ""}shown in red. ` +
     "Where they gather, the posterior is too narrow for the sampler's steps. " +
     `They lean most towards ${lean(up) < 0 ? "low" : "high"} values of ${table[up.row][NAME]}.`;
   const rows = [...plotOfRow.keys()].sort((a, b) => a - b);
