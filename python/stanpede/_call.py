@@ -94,7 +94,7 @@ class Call:
         table = Table.of(self._run, self.variables)
         if table is None:
             raise self._interrupt or KeyboardInterrupt()
-        notes = Notes(self._run.comments(), self.model._text, self.model._load_seconds, self._seconds)
+        notes = Notes(self.model._text, self.model._load_seconds, self._seconds)
         result = kind(table, notes, self.model._engine.device(), self.seed, self._interrupt is not None)
         result.warnings = [decode(text) for text in self._run.warnings()]
         draws = table.values.shape[1]

@@ -27,10 +27,16 @@ class Layout(NamedTuple):
     max_depth: int
 
 
+class Remarks(NamedTuple):
+    """What the summary and the verdict need beside the draws."""
+
+    comments: bytes  # the settings, as a Stan CSV file has them
+    warnings: list[tuple[int, bytes, bytes, bytes]]
+
+
 class Notes(NamedTuple):
     """What the report shows beside the draws."""
 
-    comments: bytes
     program: bytes
     load_seconds: float
     run_seconds: float
@@ -41,6 +47,7 @@ class Table:
     """A run's draws: chains x draws x columns."""
 
     layout: Layout
+    remarks: Remarks
     variables: list[Variable]
     values: Reals
     run: engine.Run | None  # which holds them, unless they were cut or pickled
@@ -56,10 +63,11 @@ class Table:
         values = values[:, first : first + min((counts[chain] for chain in reached), default=0)]
         if 0 < len(reached) < len(counts):
             values = values[reached]
-        return Table(Layout(*run.layout()), variables, values, run if len(set(counts)) == 1 else None)
+        holder = run if len(set(counts)) == 1 else None
+        return Table(Layout(*run.layout()), Remarks(*run.remarks()), variables, values, holder)
 
     def __getstate__(self) -> dict[str, object]:
-        return {"layout": self.layout, "variables": self.variables, "values": self.values, "run": None}
+        return {name: getattr(self, name) for name in ("layout", "remarks", "variables", "values")} | {"run": None}
 
     @cached_property
     def parts(self) -> dict[str, tuple[Variable, Reals]]:
@@ -72,7 +80,7 @@ class Table:
     def held(self) -> engine.Run:
         if self.run is None:
             self.run = engine.Run()
-            self.run.restore(np.ascontiguousarray(self.values), *self.layout)
+            self.run.restore(np.ascontiguousarray(self.values), *self.layout, *self.remarks)
         return self.run
 
     @cached_property

@@ -13,6 +13,7 @@ namespace stanpede::cli {
 namespace {
 
 constexpr int kMostPaths = 100'000;
+constexpr int kMostGradientDraws = 100'000;
 constexpr int kLongestHistory = 10'000;
 
 template <typename Settings>
@@ -68,25 +69,20 @@ void laplace(const Arguments<LaplaceSettings>& arguments) {
   const auto& [search, settings] = arguments.settings;
   FitRun fit(arguments.fit, 1, OtherMethod{"laplace", settings.density()});
   std::vector<fitting::Warning> warnings;
-  const auto files = fit.run(
-      "Running Laplace's method", describe_method(settings),
-      [&](fitting::Sink& sink, const fitting::Monitor&) {
-        const fitting::Optimum mode =
-            find_optimum(fit.model(), search, fit.run_settings(), fit.starts(), SearchLog());
-        if (mode.stopped) return;
-        if (mode.last.ending == inference::Ending::LineSearchFailed)
-          throw InputError(mode.warnings.front().text());
-        report_convergence(mode.last);
-        warnings =
-            run_laplace(fit.model(), settings, fit.run_settings(), mode.last.position.point, sink).warnings;
-        warnings.insert(warnings.begin(), mode.warnings.begin(), mode.warnings.end());
-      });
+  const auto files =
+      fit.run("Running Laplace's method", describe_method(settings),
+              [&](fitting::Sink& sink, const fitting::Monitor&) {
+                const fitting::Optimum mode =
+                    find_optimum(fit.model(), search, fit.run_settings(), fit.starts(), SearchLog());
+                report_convergence(mode.last);
+                warnings = run_laplace_at(fit.model(), settings, fit.run_settings(), mode, sink).warnings;
+              });
   if (files) fit.summarize(*files, warnings);
 }
 
 void pathfinder(const Arguments<fitting::PathfinderSettings>& arguments) {
   fitting::PathfinderSettings settings = arguments.settings;
-  settings.path_draws = settings.resamples() ? std::max(settings.path_draws, settings.draws) : settings.draws;
+  settings.size_paths_for_draws();
   FitRun fit(arguments.fit, settings.paths,
              OtherMethod{"pathfinder", fitting::PathfinderSettings::density()});
   SearchLog log;
@@ -217,7 +213,7 @@ Command variational_command() {
                        number_option("--tolerance", advi.tol_rel_obj, 0, HUGE_VAL,
                                      "Stop when the ELBO changes by less than this share"),
                        step_size,
-                       count_option("--gradient-draws", advi.grad_samples, 1, kMostPaths,
+                       count_option("--gradient-draws", advi.grad_samples, 1, kMostGradientDraws,
                                     "Draws in each estimate of the gradient")};
       });
 }

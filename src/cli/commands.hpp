@@ -1,4 +1,5 @@
-// The commands. Each is declared in the file of its name, and listed in commands.cpp.
+// The commands. Each is declared in the file of its name, or else in algorithms.cpp, and listed in
+// commands.cpp.
 #pragma once
 
 #include "cli/command.hpp"

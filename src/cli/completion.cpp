@@ -4,10 +4,14 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cmdstan/text.hpp"
 #include "support/terminal.hpp"
 
 namespace stanpede::cli {
 namespace {
+
+// Its single quotes suit all three shells.
+using cmdstan::shell_quoted;
 
 enum class Paths { None, Folders, All };
 
@@ -23,15 +27,8 @@ std::string suggested(const Option& option) {
   return words;
 }
 
-// In single quotes, which all three shells can leave and enter again.
-std::string quoted(std::string_view text) {
-  std::string result = "'";
-  for (const char c : text) result += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return result + "'";
-}
-
 std::string bash_offer(const Option& option) {
-  if (paths_of(option) == Paths::None) return "words=" + quoted(suggested(option));
+  if (paths_of(option) == Paths::None) return "words=" + shell_quoted(suggested(option));
   return paths_of(option) == Paths::Folders ? "compopt -o dirnames" : "compopt -o default";
 }
 
@@ -86,9 +83,10 @@ std::string zsh_script(const std::vector<Command>& commands) {
   std::string names;
   std::string cases;
   for (const Command& command : commands) {
-    names += "    " + quoted(command.name + ":" + command.help) + "\n";
+    names += "    " + shell_quoted(command.name + ":" + command.help) + "\n";
     cases += fmt::format("    {}) _arguments '--help[Print the help]'", command.name);
-    for (const Option& option : command.options) cases += " \\\n      " + quoted(zsh_specification(option));
+    for (const Option& option : command.options)
+      cases += " \\\n      " + shell_quoted(zsh_specification(option));
     cases += " ;;\n";
   }
   return fmt::format(R"(#compdef stanpede
@@ -113,13 +111,14 @@ std::string fish_script(const std::vector<Command>& commands) {
   std::string script = "complete -c stanpede -f -l help -d 'Print the help'\ncomplete -c stanpede -f\n";
   for (const Command& command : commands) {
     script += fmt::format("complete -c stanpede -n __fish_use_subcommand -a {} -d {}\n", command.name,
-                          quoted(command.help));
+                          shell_quoted(command.help));
     for (const Option& option : command.options) {
       script += fmt::format("complete -c stanpede -n '__fish_seen_subcommand_from {}'", command.name);
       if (has_flag(option))
         script += fmt::format(" -l {}{} -d {}", option.name.substr(2), option.value.empty() ? "" : " -r",
-                              quoted(option.help));
-      script += paths_of(option) == Paths::None ? " -f -a " + quoted(suggested(option)) + "\n" : " -F\n";
+                              shell_quoted(option.help));
+      script +=
+          paths_of(option) == Paths::None ? " -f -a " + shell_quoted(suggested(option)) + "\n" : " -F\n";
     }
   }
   return script;

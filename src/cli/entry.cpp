@@ -6,7 +6,7 @@
 #include "cli/arguments.hpp"
 #include "cli/messages.hpp"
 #include "cmdstan/commands.hpp"
-#include "model/team.hpp"
+#include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/ranks.hpp"
 #include "support/terminal.hpp"
@@ -35,7 +35,7 @@ int fail(ExitStatus status, const std::string& message) {
 int run(int count, const char* const* words) try {
   if (count > 1 && words[1] == cmdstan::kToolFlag) return cmdstan::run_tool({words + 2, words + count});
   // The compiler recurses as deep as a program nests, so it gets a thread with a large stack.
-  run_on_threads(1, [&](int) { model::run_in_team([&] { run_command_line(count, words); }); });
+  run_on_threads(1, [&](int) { model::run_with_ranks([&] { run_command_line(count, words); }); });
   return stop_signal() == 0 ? kDone : kSignalBase + stop_signal();
 } catch (const InputError& error) {
   return fail(kInputFault, error.what());

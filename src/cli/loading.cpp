@@ -73,15 +73,4 @@ std::unique_ptr<model::Model> load_model(const ModelArguments& arguments, const 
   return fitting::load_model(std::move(program), std::move(data), options);
 }
 
-Command check_command() {
-  const auto program = std::make_shared<std::string>();
-  return {.name = "check",
-          .help = "Parse and type-check a program",
-          .example = "model.stan",
-          .options = {program_option(*program)},
-          .run = [program] {
-            fitting::load_program({*program, read_text_file(*program, syntax::kSourceLimit)}, note);
-          }};
-}
-
 }  // namespace stanpede::cli

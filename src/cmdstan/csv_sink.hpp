@@ -27,8 +27,6 @@ class CsvSink : public fitting::Sink {
   // Whole lines, each with its "#". Those given before the sink is begun follow the columns' names.
   void write_comments(std::string_view comments, int chain = 0);
 
-  const std::string& path(int chain) const { return paths_[chain]; }
-
  private:
   const Run& run_;
   std::vector<std::string> paths_;

@@ -6,6 +6,7 @@
 
 #include "cmdstan/fit_tools.hpp"
 #include "fitting/fit_summary.hpp"
+#include "fitting/warnings.hpp"
 #include "io/csv_reader.hpp"
 #include "support/terminal.hpp"
 #include "support/threads.hpp"
@@ -14,8 +15,8 @@ namespace stanpede::cmdstan {
 namespace {
 
 using fitting::FitSummary;
+using fitting::kLeastEnergyFraction;
 
-constexpr double kLeastEnergyFraction = 0.3;
 constexpr double kLeastEssPerDraw = 0.001;
 constexpr double kMostRHat = 1.015;  // which shows as 1.01
 

@@ -96,7 +96,7 @@ bool laplace(Run& run) {
   CsvSink sink(run);
   const std::vector<std::string> diagnostics = run.diagnostic_files(1);
   const model::Model& model = run.load_model(settings.density(), kBatch);
-  const fitting::Approximation outcome =
+  const fitting::RunOutcome outcome =
       fitting::run_laplace(model, settings, run.basics(), read_mode(model, mode), sink,
                            [&](const inference::Curvature& curvature) {
                              if (!diagnostics.empty())

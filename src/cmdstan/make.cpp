@@ -17,10 +17,7 @@
 namespace stanpede::cmdstan {
 namespace {
 
-std::string from_make(const std::string& name) {
-  const char* value = std::getenv(("STANPEDE_MAKE_" + name).c_str());
-  return value ? value : "";
-}
+std::string from_make(const std::string& name) { return environment("STANPEDE_MAKE_" + name); }
 
 std::string setting(const std::string& name) { return std::string(io::trim_spaces(from_make(name))); }
 

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <ctime>
-#include <random>
 #include <set>
 
 #include "cmdstan/console.hpp"
@@ -18,13 +16,14 @@
 #include "fitting/version.hpp"
 #include "io/json_writer.hpp"
 #include "io/text.hpp"
-#include "model/team.hpp"
+#include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/programs.hpp"
+#include "support/random.hpp"
 #include "support/terminal.hpp"
 #include "support/threads.hpp"
-#include "syntax/ast.hpp"
+#include "syntax/walk.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::cmdstan {
@@ -32,11 +31,6 @@ namespace {
 
 // A client's lone chain has siblings in other processes, for which the device is chosen too.
 constexpr int kUsualChains = 4;
-
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 std::string time_now() {
   const std::time_t now = std::time(nullptr);
@@ -47,17 +41,11 @@ std::string time_now() {
 // Shown as the default, which it is.
 void settle(Argument& argument, int64_t value) { argument.preset = argument.value = std::to_string(value); }
 
-void add_profile_names(const syntax::Stmt& statement, std::set<std::string>& names) {
-  if (statement.kind == syntax::StmtKind::Profile) names.insert(statement.name);
-  for (const syntax::Stmt& inner : statement.body) add_profile_names(inner, names);
-}
-
 std::set<std::string> profile_names(const syntax::Program& program) {
   std::set<std::string> names;
-  for (const syntax::Function& function : program.functions) add_profile_names(function.body, names);
-  for (const std::vector<syntax::Stmt>& block : program.blocks) {
-    for (const syntax::Stmt& statement : block) add_profile_names(statement, names);
-  }
+  syntax::for_each_statement(program, [&](const syntax::Stmt& statement) {
+    if (statement.kind == syntax::StmtKind::Profile) names.insert(statement.name);
+  });
   return names;
 }
 
@@ -66,8 +54,7 @@ std::set<std::string> profile_names(const syntax::Program& program) {
 Run::Run(Executable executable, Argument settings)
     : executable_(std::move(executable)), settings_(std::move(settings)), start_time_(time_now()) {
   Argument& seed = settings_["random"]["seed"];
-  // Within R's integers.
-  if (seed.real() < 0) settle(seed, std::random_device()() % INT32_MAX);
+  if (seed.real() < 0) settle(seed, fresh_seed());
   basics_.seed = static_cast<uint64_t>(seed.real());
   basics_.id = settings_["id"].integer();
   settle_threads();
@@ -89,7 +76,7 @@ Run::Run(Executable executable, Argument settings)
 void Run::settle_threads() {
   Argument& argument = settings_["num_threads"];
   int count = argument.given ? argument.integer() : -1;
-  if (const std::string text = from_environment("STAN_NUM_THREADS"); !argument.given && !text.empty()) {
+  if (const std::string text = environment("STAN_NUM_THREADS"); !argument.given && !text.empty()) {
     const double number = io::parse_number(text).value_or(0);
     count = number >= argument.range.least && number <= argument.range.most ? static_cast<int>(number) : 0;
     settle(argument, count);
@@ -113,7 +100,7 @@ bool Run::shows(int64_t iteration) const {
 }
 
 std::string Run::choose_device() {
-  if (std::string named = from_environment("STANPEDE_DEVICE"); !named.empty()) return named;
+  if (std::string named = environment("STANPEDE_DEVICE"); !named.empty()) return named;
   if (!executable_.opencl) return "auto";
   const DeviceRequest request = opencl_request(executable_.opencl_ids, targets::list_devices());
   if (!request.notice.empty()) print_line(request.notice);
@@ -128,13 +115,12 @@ const model::Model& Run::load_model(std::optional<model::DensityForm> density, i
                                     .split = executable_.mpi ? model::Split::Rows : model::Split::Chains,
                                     .over_ranks = executable_.mpi,
                                     .chains = batch,
-                                    .cores = basics_.threads > 1 ? basics_.threads : available_cores(),
+                                    .cores = basics_.threads,
                                     .seed = basics_.seed,
                                     .output = write_output,
                                     .density = density,
                                     .processes = method().value == "sample" && batch == 1 ? kUsualChains : 1};
-  model_ = executable_.mpi ? fitting::load_model(program_, std::move(data), options)
-                           : std::make_unique<model::Model>(program_, data, options);
+  model_ = fitting::load_model(program_, std::move(data), options);
   if (shows_progress()) {
     print_line(fmt::format("stanpede {} runs this model on {} ({}).\n", fitting::version(),
                            model_->device().id, model_->device().name));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/text.hpp"
+
 namespace stanpede::cmdstan {
 namespace {
 
@@ -52,15 +54,8 @@ std::vector<std::string> split_flags(std::string_view flags) {
 }
 
 std::vector<std::string> split_at(char separator, std::string_view text) {
-  std::vector<std::string> parts(1);
-  for (const char c : text) {
-    if (c == separator) {
-      parts.emplace_back();
-    } else {
-      parts.back() += c;
-    }
-  }
-  return parts;
+  const std::vector<std::string_view> parts = io::split(text, separator);
+  return {parts.begin(), parts.end()};
 }
 
 }  // namespace stanpede::cmdstan

@@ -12,7 +12,7 @@
 #include "cmdstan/folder.hpp"
 #include "cmdstan/run.hpp"
 #include "cmdstan/stanc.hpp"
-#include "model/team.hpp"
+#include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/terminal.hpp"
@@ -73,7 +73,7 @@ bool run_model(const std::string& path, std::span<const std::string> words) {
   // A model built without STAN_MPI is on its own, even if whatever started it runs under mpirun.
   if (!executable.mpi) return run_method(executable, call.settings);
   bool succeeded = true;
-  model::run_in_team([&] { succeeded = run_method(executable, call.settings); });
+  model::run_with_ranks([&] { succeeded = run_method(executable, call.settings); });
   return succeeded;
 }
 

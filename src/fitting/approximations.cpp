@@ -50,9 +50,8 @@ struct Draws {
 };
 
 // Gives the smoothed weights.
-Vector judge_ratios(const Vector& log_ratios, Approximation& outcome) {
+Vector judge_ratios(const Vector& log_ratios, RunOutcome& outcome) {
   auto [weights, pareto_k] = inference::smooth_weights(log_ratios);
-  outcome.pareto_k = pareto_k;
   if (pareto_k > inference::kLargestSoundParetoK) {
     outcome.warnings.push_back(
         {Trust::Rough,
@@ -130,19 +129,19 @@ void write_paths(const model::Model& model, const RunSettings& run, Evaluator& e
   table.finish(seconds, outcome);
 }
 
-std::vector<int> all_of(size_t count) {
+std::vector<int> indexes_below(size_t count) {
   std::vector<int> indexes(count);
   std::iota(indexes.begin(), indexes.end(), 0);
   return indexes;
 }
 
 std::vector<int> choose_draws(const PathfinderSettings& settings, const RunSettings& run,
-                              std::span<const Draws> paths, Approximation& outcome) {
+                              std::span<const Draws> paths, RunOutcome& outcome) {
   Vector log_ratios;
   for (const Draws& draws : paths)
     log_ratios.insert(log_ratios.end(), draws.log_ratios.begin(), draws.log_ratios.end());
   const Vector weights = judge_ratios(log_ratios, outcome);
-  if (!settings.resamples()) return all_of(paths.size() * settings.path_draws);
+  if (!settings.resamples()) return indexes_below(paths.size() * settings.path_draws);
   if (std::ranges::max(weights) == 0)
     throw InputError("the log density is not finite at any of Pathfinder's draws");
   return inference::resample(weights, settings.draws, RandomStream(run.seed, kForResampling, run.id, 0));
@@ -162,9 +161,9 @@ void check_ascent(const inference::Advi& advi, RunOutcome& outcome) {
 
 }  // namespace
 
-Approximation run_laplace(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
-                          std::span<const double> mode, Sink& sink,
-                          const std::function<void(const inference::Curvature&)>& watch) {
+RunOutcome run_laplace(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
+                       std::span<const double> mode, Sink& sink,
+                       const std::function<void(const inference::Curvature&)>& watch) {
   need_parameters(model, "Laplace's method");
   ensure(std::ssize(mode) == model.dimension(), "a mode has the model's dimension");
   Evaluator evaluator(model.density(settings.density()), run.threads);
@@ -172,8 +171,8 @@ Approximation run_laplace(const model::Model& model, const LaplaceSettings& sett
   const inference::Curvature curvature = curvature_at(evaluator, mode);
   if (watch) watch(curvature);
   const Gaussian gaussian = laplace_approximation(curvature, [&](int k) { return model.parameter_at(k); });
-  if (!run.goes_on()) return {{.stopped = true}};
-  Approximation outcome;
+  if (!run.goes_on()) return {.stopped = true};
+  RunOutcome outcome;
   check_mode(model, curvature, outcome);
   const Draws draws(evaluator, gaussian, {run.seed, run.id}, settings.draws, settings.calculate_lp);
   judge_ratios(draws.log_ratios, outcome);
@@ -187,6 +186,15 @@ Approximation run_laplace(const model::Model& model, const LaplaceSettings& sett
     return std::pair(run.id, row);
   });
   table.finish(seconds, outcome);
+  return outcome;
+}
+
+RunOutcome run_laplace_at(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
+                          const Optimum& mode, Sink& sink) {
+  if (mode.stopped) return mode;
+  if (mode.last.ending == inference::Ending::LineSearchFailed) throw InputError(mode.warnings.front().text());
+  RunOutcome outcome = run_laplace(model, settings, run, mode.last.position.point, sink);
+  outcome.warnings.insert(outcome.warnings.begin(), mode.warnings.begin(), mode.warnings.end());
   return outcome;
 }
 
@@ -215,7 +223,7 @@ PathfinderOutcome run_pathfinder(const model::Model& model, const PathfinderSett
                        settings.calculate_lp);
     if (Sink* own = watch.sink_of ? watch.sink_of(path) : nullptr) {
       RunOutcome repeated;  // by the main table
-      write_paths(model, run, evaluator, {&draws.back(), 1}, all_of(settings.path_draws), *own,
+      write_paths(model, run, evaluator, {&draws.back(), 1}, indexes_below(settings.path_draws), *own,
                   search.seconds(), repeated);
     }
   }

@@ -1,6 +1,7 @@
 // Draws from approximations of a model's posterior. Each sink is begun once the approximation is found.
 #pragma once
 
+#include "fitting/optimization.hpp"
 #include "fitting/point_table.hpp"
 #include "fitting/starts.hpp"
 #include "inference/advi.hpp"
@@ -8,10 +9,6 @@
 #include "inference/pathfinder.hpp"
 
 namespace stanpede::fitting {
-
-struct Approximation : RunOutcome {
-  double pareto_k = NAN;  // of the draws' importance ratios, if their log densities were computed
-};
 
 struct LaplaceSettings {
   bool jacobian = true;
@@ -22,9 +19,13 @@ struct LaplaceSettings {
 };
 
 // Columns: log_p__, log_q__ and the model's. `mode` is unconstrained. `watch`, if set, is shown the Hessian.
-Approximation run_laplace(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
-                          std::span<const double> mode, Sink& sink,
-                          const std::function<void(const inference::Curvature&)>& watch = {});
+RunOutcome run_laplace(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
+                       std::span<const double> mode, Sink& sink,
+                       const std::function<void(const inference::Curvature&)>& watch = {});
+
+// The same at what a search has found, whose warnings come first. Throws InputError if the search failed.
+RunOutcome run_laplace_at(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
+                          const Optimum& mode, Sink& sink);
 
 struct PathfinderSettings {
   inference::OptimizerSettings lbfgs = inference::PathSettings().lbfgs;
@@ -36,6 +37,8 @@ struct PathfinderSettings {
   bool calculate_lp = true;
 
   bool resamples() const { return paths > 1 && psis_resample && calculate_lp; }
+  // For front ends whose users give only `draws`.
+  void size_paths_for_draws() { path_draws = resamples() ? std::max(path_draws, draws) : draws; }
   static model::DensityForm density() { return {.drop_constants = false}; }
 };
 
@@ -46,7 +49,7 @@ struct PathfinderWatcher {
   std::function<Sink*(const inference::Path&)> sink_of;
 };
 
-struct PathfinderOutcome : Approximation {
+struct PathfinderOutcome : RunOutcome {
   std::vector<inference::Path> paths;
 };
 
@@ -62,7 +65,7 @@ struct VariationalSettings {
   static model::DensityForm density() { return {.drop_constants = false}; }
 };
 
-struct VariationalOutcome : Approximation {
+struct VariationalOutcome : RunOutcome {
   inference::Advi advi;
 };
 

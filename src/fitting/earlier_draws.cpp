@@ -114,8 +114,9 @@ RunOutcome run_generate(const model::Model& model, const RunSettings& run, std::
   generated.keep = [&](const model::Variable& variable) {
     return variable.block == model::Variable::Block::GeneratedQuantities && (!run.keep || run.keep(variable));
   };
-  if (model.columns(generated.keep).empty())
-    throw InputError(run.keep ? "no generated quantity is kept" : "the program has no generated quantities");
+  if (model.columns(model::only(model::Variable::Block::GeneratedQuantities)).empty())
+    throw InputError("the program has no generated quantities");
+  if (model.columns(generated.keep).empty()) throw InputError("no generated quantity is kept");
   Layout layout{.chains = static_cast<int>(chains.size()), .first_id = run.id};
   for (const Points& chain : chains) layout.draws = std::max(layout.draws, static_cast<int>(chain.size()));
   inference::Workers workers(run.threads);

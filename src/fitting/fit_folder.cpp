@@ -6,7 +6,7 @@
 #include <array>
 
 #include "fitting/fit_notes.hpp"
-#include "model/team.hpp"
+#include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
@@ -36,7 +36,7 @@ std::string default_folder(const FolderRequest& request) {
   const std::string first = fmt::format("{}-{}", file_stem(request.program), request.ending);
   std::string folder = first;
   std::string newest = first;
-  for (int number = 2; !request.overwrite && path_exists(folder); ++number)
+  for (int number = 2; (request.resume || !request.overwrite) && path_exists(folder); ++number)
     newest = std::exchange(folder, fmt::format("{}-{}", first, number));
   return request.resume ? newest : folder;
 }

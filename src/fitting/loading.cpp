@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cctype>
 
-#include "model/team.hpp"
+#include "model/rank_group.hpp"
 #include "support/files.hpp"
 #include "syntax/load.hpp"
 
@@ -37,7 +37,8 @@ std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, co
 
 std::unique_ptr<model::Model> load_model(std::shared_ptr<const syntax::Program> program, io::DataFile data,
                                          const model::ModelOptions& options) {
-  if (model::is_follower()) model::serve_leader(std::move(program), std::move(data), options);
+  if (options.over_ranks && model::is_follower())
+    model::serve_leader(std::move(program), std::move(data), options);
   return std::make_unique<model::Model>(std::move(program), data, options);
 }
 

@@ -17,7 +17,7 @@ using NoteTaker = std::function<void(std::string_view)>;
 // Parses and type-checks.
 std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, const NoteTaker& note);
 
-// On an MPI rank other than 0, this serves rank 0 and does not return.
+// With `over_ranks`, on an MPI rank other than 0, this serves rank 0 and does not return.
 std::unique_ptr<model::Model> load_model(std::shared_ptr<const syntax::Program> program, io::DataFile data,
                                          const model::ModelOptions& options);
 

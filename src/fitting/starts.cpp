@@ -49,9 +49,7 @@ std::vector<inference::Position> Starts::find_each(const model::Model& model,
   for (const std::vector<double>& pick : draws ? pick_points(model, draws->open(), count, seed) : Points())
     initial.overwrites.emplace_back(
         [pick](std::span<double> point) { std::ranges::copy(pick, point.begin()); });
-  initial.name_coordinate = [&](std::span<const double>, int coordinate) {
-    return model.parameter_at(coordinate);
-  };
+  initial.name_coordinate = [&](int coordinate) { return model.parameter_at(coordinate); };
   return inference::find_initial_positions(density, initial, seed, count, first_id);
 }
 

@@ -65,8 +65,7 @@ class Search {
     }
     const int coordinate = first_bad_coordinate();
     const double slope = position_.gradient[coordinate];
-    const std::string name =
-        values_.name_coordinate ? values_.name_coordinate(position_.point, coordinate) : "";
+    const std::string name = values_.name_coordinate ? values_.name_coordinate(coordinate) : "";
     return fmt::format("the gradient is {} for unconstrained coordinate {}{}.",
                        std::isnan(slope) ? "not a number" : "infinite", coordinate + 1,
                        name.empty() ? "" : ", which belongs to " + name);

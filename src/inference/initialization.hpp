@@ -14,7 +14,7 @@ struct InitialValues {
   // These put the user's own values into a random point: none, one for all chains, or one for each.
   std::vector<std::function<void(std::span<double>)>> overwrites;
   // If set, names the parameter that a coordinate of a point belongs to, or gives an empty string.
-  std::function<std::string(std::span<const double> point, int coordinate)> name_coordinate;
+  std::function<std::string(int coordinate)> name_coordinate;
 };
 
 // For chains with ids from `first_id`. After 100 failures for one of them, throws InputError with the reason.

@@ -44,7 +44,6 @@ struct Iterate {
   double alpha = 0;         // the multiple of the search direction that was taken
   double first_alpha = 0;   // and the one that was tried first
   int64_t evaluations = 1;  // so far
-  bool was_reset = false;   // the line search failed, and started again without the curvature
 };
 
 // Is shown the start and each iteration. False stops the run.

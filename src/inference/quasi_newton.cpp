@@ -99,14 +99,13 @@ bool QuasiNewton::advance(const Evaluation& evaluation) {
     return false;
   }
   if (verdict == LineSearch::Verdict::Failed && !follows_gradient_) {
-    follows_gradient_ = was_reset_ = true;
+    follows_gradient_ = true;
     direction_ = iterate_.position.gradient;
     begin_search(settings_.init_alpha);
     return false;
   }
   ++iterate_.iteration;
   iterate_.first_alpha = first_alpha_;
-  iterate_.was_reset = std::exchange(was_reset_, false);
   has_new_secant_ = false;
   if (verdict == LineSearch::Verdict::Found) {
     accept(evaluation);

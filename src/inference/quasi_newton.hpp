@@ -86,7 +86,6 @@ class QuasiNewton {
   int passes_ = 0;
   Ending passed_ = Ending::None;  // the test that the first of them passed
   bool follows_gradient_ = true;  // in this search
-  bool was_reset_ = false;
   bool has_new_secant_ = false;
 };
 

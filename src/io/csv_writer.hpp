@@ -23,8 +23,6 @@ class CsvWriter : public ChainWriter {
   void copy_rows(const std::string& from, int rows) override;
   void cut(int rows, std::string_view comments) override;
 
-  const std::string& path() const { return path_; }
-
  private:
   std::string path_;
   int digits_;

@@ -3,6 +3,7 @@
 #include "ir/builder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/runtime.hpp"
 #include "ir/scalar_ops.hpp"
@@ -57,6 +58,13 @@ Values overwritten(const Value* array) {
     if (elements[*offset] == nullptr) elements[*offset] = array->def->operands[2];
   }
   return std::ranges::count(elements, nullptr) == 0 ? elements : Values{};
+}
+
+// Then even adding a zero changes it.
+bool starts_at_negative_zero(const Value* acc) {
+  if (!acc->is(Op::NewAcc) || !acc->def->operands[0]->is(Op::Fill)) return false;
+  const Value* start = acc->def->operands[0]->def->operands[0];
+  return start->is(0) && std::signbit(start->number);
 }
 
 }  // namespace
@@ -252,7 +260,8 @@ Value* Builder::new_acc(Value* start) {
 void Builder::add_to(Value* acc, const Values& indexes, Value* value, Combine combine) {
   ensure(acc->type.kind == Kind::Acc && acc->type.rank == indexes.size(),
          "add_to takes an acc and its indexes");
-  if (!value->is(0)) emit(Op::AddTo, joined(acc, indexes, value))->combine = combine;
+  if (!value->is(0) || starts_at_negative_zero(acc))
+    emit(Op::AddTo, joined(acc, indexes, value))->combine = combine;
 }
 
 Value* Builder::freeze(Value* acc) {

@@ -19,6 +19,8 @@ bool is_scalar_op(Op op) { return op < Op::Data; }
 
 bool is_math_op(Op op) { return op >= Op::Abs && op < Op::Data; }
 
+bool is_transcendental(Op op) { return op > Op::Sqrt && is_math_op(op); }
+
 struct Function::Storage {
   std::deque<Value> values;
   std::deque<Stmt> stmts;

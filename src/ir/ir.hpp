@@ -23,6 +23,8 @@ enum class Op : uint8_t {
 const char* name_of(Op op);
 bool is_scalar_op(Op op);
 bool is_math_op(Op op);
+// A math function that no single instruction computes.
+bool is_transcendental(Op op);
 
 enum class Kind : uint8_t { Scalar, Array, Acc, Tape, Buffer };
 

@@ -32,12 +32,6 @@ Scope& Builder::Scopes::open(Block* block) {
   return scope;
 }
 
-Scope& Builder::Scopes::outermost() const {
-  Scope* scope = current;
-  while (scope->parent != nullptr) scope = scope->parent;
-  return *scope;
-}
-
 Scope& Builder::Scopes::home(const Values& operands, Mobility mobility, bool speculates) const {
   const int depth = depth_of(operands);
   const bool free = mobility == Mobility::Free || (mobility == Mobility::Float && speculates);

@@ -47,7 +47,6 @@ class Builder::Scopes {
 
   Scope& open(Block* block);
   Scope& of(const Block* block) { return scopes_.at(block); }
-  Scope& outermost() const;
 
   // Where a statement with these operands belongs.
   Scope& home(const Values& operands, Mobility mobility, bool speculates) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "syntax/walk.hpp"
+
 namespace stanpede::lower {
 
 using syntax::Expr;
@@ -73,11 +75,6 @@ bool always_exits(const Stmt& stmt) {
 
 bool uses_target(std::string_view function) {
   return function.ends_with("_lp") || function.ends_with("_jacobian");
-}
-
-const Expr& variable_of(const Expr& place) {
-  const bool is_part = place.kind == ExprKind::Index || place.kind == ExprKind::Member;
-  return is_part ? variable_of(place.operands.front()) : place;
 }
 
 }  // namespace stanpede::lower

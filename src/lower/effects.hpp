@@ -27,7 +27,4 @@ bool always_exits(const syntax::Stmt& stmt);
 // Whether a function of this name may read and change the target.
 bool uses_target(std::string_view function);
 
-// The variable of which a place such as `a[i].2` is a part.
-const syntax::Expr& variable_of(const syntax::Expr& place);
-
 }  // namespace stanpede::lower

@@ -77,7 +77,7 @@ class Emitter : public ir::Builder {
   ir::Value* plus(ir::Value* n, int step) { return add(n, integer(step)); }
   ir::Value* not_below_zero(ir::Value* n) { return apply(ir::Op::Max, {n, integer(0)}); }
   // How many integers lie in first:last.
-  ir::Value* span(ir::Value* first, ir::Value* last) { return not_below_zero(plus(sub(last, first), 1)); }
+  ir::Value* span(ir::Value* first, ir::Value* last);
   ir::Value* as_real(ir::Value* scalar);
   ir::Values integers(const std::vector<int>& numbers);
 

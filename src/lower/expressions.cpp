@@ -3,6 +3,7 @@
 #include "library/library.hpp"
 #include "lower/containers.hpp"
 #include "lower/expander.hpp"
+#include "syntax/walk.hpp"
 
 namespace stanpede::lower {
 

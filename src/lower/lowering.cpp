@@ -223,12 +223,6 @@ std::vector<int> Lowering::dims(const syntax::SizedType& type) const {
   return sizes;
 }
 
-std::vector<int> Lowering::coordinate_counts() const {
-  std::vector<int> counts;
-  for (const Parameter& parameter : state_->parameters) counts.push_back(parameter.size());
-  return counts;
-}
-
 std::vector<std::string> Lowering::coordinate_names() const {
   std::vector<std::string> names;
   for (const Parameter& parameter : state_->parameters) parameter.name_coordinates(names);

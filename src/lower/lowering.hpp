@@ -56,8 +56,6 @@ class Lowering {
   const std::vector<std::string>& columns() const;
   // For the type of one of those variables, or of a member of it.
   std::vector<int> dims(const syntax::SizedType& type) const;
-  // For each parameter.
-  std::vector<int> coordinate_counts() const;
   std::vector<std::string> coordinate_names() const;
   std::string parameter_at(int coordinate) const;
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "lower/containers.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::lower {

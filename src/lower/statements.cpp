@@ -5,6 +5,7 @@
 #include "lower/containers.hpp"
 #include "lower/expander.hpp"
 #include "lower/printing.hpp"
+#include "syntax/walk.hpp"
 
 namespace stanpede::lower {
 

@@ -177,15 +177,8 @@ Value tuple_of(const std::vector<Value>& members) {
 }
 
 Type common_type(Emitter& emitter, const Type& a, const Type& b) {
-  if (promotion_cost(b, a) != syntax::kNoPromotion) return a;
-  if (promotion_cost(a, b) != syntax::kNoPromotion) return b;
-  if (a.members.empty() || a.members.size() != b.members.size() || a.array_rank != b.array_rank) {
-    emitter.fault(to_string(a) + " and " + to_string(b) + " have no type in common");
-  }
-  Type common = a;
-  for (size_t k = 0; k < a.members.size(); ++k)
-    common.members[k] = common_type(emitter, a.members[k], b.members[k]);
-  return common;
+  if (const std::optional<Type> common = syntax::common_type(a, b)) return *common;
+  emitter.fault(to_string(a) + " and " + to_string(b) + " have no type in common");
 }
 
 Value promote(Emitter& emitter, Value value, const Type& to) {

@@ -51,7 +51,7 @@ double guessed_work(const Stmt& stmt) {
 }
 
 double functions(const Stmt& stmt) {
-  return stmt.op > Op::Sqrt && ir::is_math_op(stmt.op) ? 1 : sum_within(stmt, functions);
+  return ir::is_transcendental(stmt.op) ? 1 : sum_within(stmt, functions);
 }
 
 // Whether the index comes from a table that the same iteration reads.

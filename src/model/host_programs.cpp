@@ -33,8 +33,7 @@ void append_variable(std::vector<Variable>& list, std::string name, Variable::Bl
   const auto end_of = [](const std::vector<Variable>& variables) {
     return variables.empty() ? 0 : variables.back().first_column + variables.back().columns;
   };
-  Variable variable{std::move(name), block, to_string(type.type), kind_of_element(type.type),
-                    lowering.dims(type)};
+  Variable variable{std::move(name), block, kind_of_element(type.type), lowering.dims(type)};
   for (const syntax::SizedType& member : type.members)
     append_variable(variable.members, std::to_string(variable.members.size() + 1), block, member, lowering);
   variable.first_column = end_of(list);
@@ -56,12 +55,6 @@ std::vector<Variable> list_variables(const syntax::Program& program, const lower
   add_block(syntax::Block::Parameters, Variable::Block::Parameters);
   add_block(syntax::Block::TransformedParameters, Variable::Block::TransformedParameters);
   add_block(syntax::Block::GeneratedQuantities, Variable::Block::GeneratedQuantities);
-  int first = 0;
-  auto parameter = variables.begin();
-  for (const int count : lowering.coordinate_counts()) {
-    parameter->first_coordinate = first;
-    first += (parameter++)->coordinates = count;
-  }
   return variables;
 }
 

@@ -9,8 +9,8 @@
 #include "model/explanation.hpp"
 #include "model/host_programs.hpp"
 #include "model/placement.hpp"
+#include "model/rank_group.hpp"
 #include "model/readers.hpp"
-#include "model/team.hpp"
 #include "support/errors.hpp"
 #include "support/ranks.hpp"
 

@@ -35,9 +35,9 @@ bool keeps_iterations_apart(const syntax::Stmt& loop, std::string_view name) {
         expr.kind == ExprKind::Index && is_variable(expr.operands.front(), name) &&
         std::ranges::any_of(expr.operands, [&](const Expr& index) { return is_variable(index, loop.name); });
   });
-  walk_statements(loop, [&](const syntax::Stmt& stmt) {
+  for_each_statement(loop, [&](const syntax::Stmt& stmt) {
     const bool adds = stmt.op == syntax::Operator::Add || stmt.op == syntax::Operator::Subtract;
-    additions += adds && is_variable(lower::variable_of(stmt.operands.front()), name);
+    additions += adds && is_variable(variable_of(stmt.operands.front()), name);
   });
   return uses == own_elements || uses == additions;
 }
@@ -45,7 +45,7 @@ bool keeps_iterations_apart(const syntax::Stmt& loop, std::string_view name) {
 // "x", or "x, y and z".
 std::string carried_variables(const syntax::Stmt& loop, const lower::Effects& effects) {
   std::set<std::string_view> names(effects.assigned.begin(), effects.assigned.end());
-  walk_statements(loop, [&](const syntax::Stmt& stmt) {
+  for_each_statement(loop, [&](const syntax::Stmt& stmt) {
     if (stmt.declaration) names.erase(stmt.declaration->name);
   });
   std::set<std::string_view> suspects = names;

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "io/text.hpp"
 #include "model/trial.hpp"
 #include "support/peers.hpp"
 #include "support/ranks.hpp"
@@ -14,9 +15,8 @@ namespace stanpede::model {
 namespace {
 
 std::vector<std::string> listed_ids(const std::string& list) {
-  std::vector<std::string> ids(1);
-  for (const char letter : list) letter == ',' ? ids.emplace_back() : ids.back() += letter;
-  return ids;
+  const std::vector<std::string_view> ids = io::split(list, ',');
+  return {ids.begin(), ids.end()};
 }
 
 std::string in_turn(const std::vector<std::string>& ids) {

@@ -8,7 +8,7 @@ namespace {
 
 // The statement's own lines, and those of the functions that it calls.
 void add_lines(const syntax::Stmt& outer, std::set<const syntax::Function*>& called, std::set<int>& lines) {
-  walk_statements(outer, [&](const syntax::Stmt& stmt) { lines.insert(stmt.where.line); });
+  for_each_statement(outer, [&](const syntax::Stmt& stmt) { lines.insert(stmt.where.line); });
   walk_expressions(outer, [&](const syntax::Expr& expr) {
     if (expr.present()) lines.insert(expr.where.line);
     if (expr.function && called.insert(expr.function).second) add_lines(expr.function->body, called, lines);

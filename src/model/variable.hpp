@@ -14,7 +14,6 @@ struct Variable {
 
   std::string name;  // "x"; "1", "2" and so on for a tuple's members
   Block block = Block::Parameters;
-  std::string type;  // without sizes or constraints: "array[] vector"
   Element element = Element::Real;
   // Those of the array, then of the vector or matrix. In the columns the first index runs fastest, and an
   // element's own columns (a complex number's two, a tuple's members') stand together.
@@ -23,9 +22,6 @@ struct Variable {
 
   int first_column = 0;  // among all of the model's columns; for a member, within one tuple
   int columns = 0;
-  // A parameter's part of the unconstrained point.
-  int first_coordinate = 0;
-  int coordinates = 0;
 };
 
 // Chooses variables. An empty function keeps them all.

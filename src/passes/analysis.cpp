@@ -130,6 +130,8 @@ bool consumes(const Use& use) {
   return op == Op::Update || op == Op::NewAcc || op == Op::Loop || op == Op::While;
 }
 
+bool reads_data(const Value* value) { return value->is(Op::Index) && value->def->operands[0]->is(Op::Data); }
+
 bool has_constant_shape(const Value* value) {
   return std::ranges::all_of(value->shape,
                              [](const Value* size) { return size != nullptr && size->is_constant(); });
@@ -169,7 +171,7 @@ double cost_of(const Stmt& stmt) {
     case Op::Div:
     case Op::Rem:
     case Op::Sqrt: return kDivision;
-    default: return stmt.op > Op::Sqrt && is_math_op(stmt.op) ? kTranscendental : 1;
+    default: return is_transcendental(stmt.op) ? kTranscendental : 1;
   }
 }
 

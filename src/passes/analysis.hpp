@@ -64,6 +64,8 @@ class Uses {
 bool consumes(const Use& use);
 
 bool has_constant_shape(const ir::Value* value);
+// Whether it is an element of the data.
+bool reads_data(const ir::Value* value);
 
 // Estimates. A size that is only known at run time counts as its upper bound, or as a guess if it has none.
 double likely_count(const ir::Value* count);

@@ -15,9 +15,9 @@ using Ints = std::vector<int>;
 
 class Cutter : public Rewriter {
  public:
-  explicit Cutter(const Program& program) : entry_(program.entry()) {
-    const Uses uses(entry_);
-    for (const Stmt* stmt : entry_.body->stmts) {
+  explicit Cutter(const Program& program) {
+    const Uses uses(program.entry());
+    for (const Stmt* stmt : program.entry().body->stmts) {
       if (stmt->op != Op::Loop) continue;
       if (std::optional<Strands> strands = strands_of(*stmt, uses)) loops_.emplace(stmt, std::move(*strands));
     }
@@ -125,7 +125,6 @@ class Cutter : public Rewriter {
     return builder().data(*found);
   }
 
-  const Function& entry_;
   std::unordered_map<const Stmt*, Strands> loops_;
   std::unordered_map<const Stmt*, std::pair<int, Value*>> accesses_;  // the dim, and the place of each row
   std::vector<TensorPtr> tables_;

@@ -25,14 +25,14 @@ struct Cluster {
   bool on_host = false;
   int size = 0;
   bool has_derivative = false;
-  Values open_outputs;  // varied results and accs whose cotangents are not known in advance
+  Values open_outputs;  // active results and accs whose cotangents are not known in advance
 };
 
 class Clustering {
  public:
-  // `varied` is null once derivatives are settled.
-  Clustering(const Block& block, const Uses& uses, const ValueSet* varied)
-      : block_(block), uses_(uses), varied_(varied), edges_{dependences_in(block, uses), {}} {
+  // `active` is null once derivatives are settled.
+  Clustering(const Block& block, const Uses& uses, const ValueSet* active)
+      : block_(block), uses_(uses), active_(active), edges_{dependences_in(block, uses), {}} {
     edges_[1].resize(block.stmts.size());
     for (int at = 0; at < block.stmts.size(); ++at) {
       for (const Dependence& edge : edges_[0][at]) edges_[1][edge.on].push_back({at, edge.elementwise});
@@ -62,10 +62,10 @@ class Clustering {
     cluster.control = stmt.operands[0];
     cluster.on_host = needs_host(stmt);
     cluster.size = statement_count(stmt.body());
-    if (varied_ == nullptr) return cluster;
+    if (active_ == nullptr) return cluster;
     for (Value* output : concat(stmt.results, captured_values(stmt))) {
       const bool is_acc = output->type.kind == Kind::Acc;
-      if (!(*varied_)[output] || (!is_acc && output->def != &stmt)) continue;
+      if (!(*active_)[output] || (!is_acc && output->def != &stmt)) continue;
       cluster.has_derivative = true;
       if (!is_acc || (output->block == &block_ && !is_total(output))) cluster.open_outputs.push_back(output);
     }
@@ -157,7 +157,7 @@ class Clustering {
 
   const Block& block_;
   const Uses& uses_;
-  const ValueSet* varied_;
+  const ValueSet* active_;
   std::array<std::vector<std::vector<Dependence>>, 2> edges_;  // backwards, then forwards
   std::vector<int> cluster_of_;
   std::vector<Cluster> clusters_;
@@ -171,13 +171,13 @@ class Merger : public Rewriter {
  private:
   void analyse(const Function& function) override {
     uses_ = Uses(function);
-    if (pending_) varied_ = active_values(function);
+    if (pending_) active_ = active_values(function);
   }
 
   void rewrite_statements(const Block& block) override {
     if (std::ranges::count_if(block.stmts, is_mergeable) < 2) return Rewriter::rewrite_statements(block);
     for (const std::vector<int>& members :
-         Clustering(block, uses_, pending_ ? &varied_ : nullptr).ordered()) {
+         Clustering(block, uses_, pending_ ? &active_ : nullptr).ordered()) {
       std::vector<const Stmt*> stmts(members.size());
       std::ranges::transform(members, stmts.begin(), [&](int at) { return block.stmts[at]; });
       builder().line = stmts.back()->line;
@@ -224,7 +224,7 @@ class Merger : public Rewriter {
 
   bool pending_;
   Uses uses_;
-  ValueSet varied_;
+  ValueSet active_;
   std::unordered_map<const Value*, Value*>
       rows_;  // within a merged map, the current row of each member's result
 };

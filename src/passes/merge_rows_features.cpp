@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/scalar_ops.hpp"
+#include "passes/analysis.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -22,8 +23,6 @@ bool is_counter(const Value* value) {
   const Stmt* loop = value->def == nullptr && !value->is_constant() ? value->block->owner : nullptr;
   return loop != nullptr && loop->op != Op::While && value->position == 0 && loop->operands[0]->is_constant();
 }
-
-bool reads_data(const Value* value) { return value->is(Op::Index) && value->def->operands[0]->is(Op::Data); }
 
 // Computes with the data, for several rows at once.
 class Columns {

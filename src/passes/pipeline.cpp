@@ -5,6 +5,7 @@
 #include "passes/count_whiles.hpp"
 #include "passes/cut_recurrences.hpp"
 #include "passes/derive.hpp"
+#include "passes/drop_messages.hpp"
 #include "passes/forward_sums.hpp"
 #include "passes/hoist.hpp"
 #include "passes/inline_maps.hpp"

@@ -47,7 +47,7 @@ class Reuser : public Rewriter {
       for (const Value* operand : stmt->operands)
         operands.push_back(numbers.contains(operand) ? numbers.at(operand) : operand->id);
       const Number number = numbers[stmt->result()] = number_of(stmt->op, std::move(operands));
-      if (stmt->op <= Op::Sqrt || !is_math_op(stmt->op)) continue;
+      if (!is_transcendental(stmt->op)) continue;
       const Value* first = known.try_emplace(number, stmt->result()).first->second;
       if (first->block == &map.body()) continue;
       originals_[stmt] = first;

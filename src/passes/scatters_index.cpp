@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "ir/scalar_ops.hpp"
+#include "passes/analysis.hpp"
 
 namespace stanpede::passes {
 
@@ -21,8 +22,6 @@ std::vector<const Stmt*> loops_between(const Stmt& map, const Stmt& access) {
   std::ranges::reverse(loops);
   return loops;
 }
-
-bool reads_data(const Value* value) { return value->is(Op::Index) && value->def->operands[0]->is(Op::Data); }
 
 bool follows_from(const Value* value, std::unordered_set<const Value*>& known) {
   if (value->is_constant() || value->is(Op::Data) || known.contains(value)) return true;

@@ -140,19 +140,10 @@ class Simplifier : public Rewriter {
   std::map<std::pair<const Routine*, Values>, Values> routines_;
 };
 
-class MessageDropper : public Rewriter {
-  void rewrite(const Stmt& stmt) override {
-    if (stmt.op == Op::Check) return builder().check(get(stmt.operands[0]), stmt.site);
-    if (stmt.op != Op::Print || stmt.site->kind != Site::Kind::Message) copy(stmt);
-  }
-};
-
 }  // namespace
 
 Program simplify(const Program& program, Derivatives derivatives) {
   return Simplifier(derivatives).run(program);
 }
-
-Program drop_messages(const Program& program) { return MessageDropper().run(program); }
 
 }  // namespace stanpede::passes

@@ -12,7 +12,4 @@ enum class Derivatives : uint8_t { Pending, Settled };
 // and gives counters and repeated terms their closed form.
 ir::Program simplify(const ir::Program& program, Derivatives derivatives);
 
-// Makes checks silent: no message is built for them. For code that only reports that a point was rejected.
-ir::Program drop_messages(const ir::Program& program);
-
 }  // namespace stanpede::passes

@@ -8,6 +8,7 @@
 #include "fitting/earlier_draws.hpp"
 #include "fitting/folder_sink.hpp"
 #include "fitting/gradients.hpp"
+#include "fitting/method_records.hpp"
 #include "fitting/nuts.hpp"
 #include "fitting/optimization.hpp"
 #include "python/bindings.hpp"
@@ -46,6 +47,10 @@ struct Call {
 
   bool is(const char* name, const char* choice) const { return nb::cast<std::string>(given[name]) == choice; }
 
+  void record(io::Setting method) const {
+    run.comments = io::head_comments(fitting::record_run(model, program, settings.seed, std::move(method)));
+  }
+
   const model::Model& model;
   const std::string& program;
   Run& run;
@@ -71,8 +76,7 @@ void sample(const Call& call) {
   Run& run = call.run;
   run_released([&] {
     nuts = fitting::with_defaults(call.model, nuts, inference::adaptation_named(adaptation), warmup);
-    run.comments = io::head_comments(fitting::record_run(call.model, call.program, nuts.chain.seed,
-                                                         fitting::describe_nuts(call.model, nuts)));
+    call.record(fitting::describe_nuts(call.model, nuts));
     const auto monitor = [&](const inference::Progress& progress) {
       run.total_steps = progress.total_iterations;
       run.steps = progress.iterations;
@@ -94,6 +98,7 @@ bool optimize(const Call& call) {
   call.read("iterations", settings.optimizer.iterations);
   if (call.is("algorithm", "bfgs")) settings.optimizer.algorithm = Algorithm::Bfgs;
   if (call.is("algorithm", "newton")) settings.optimizer.algorithm = Algorithm::Newton;
+  call.record(describe_method(settings));
   bool converged = false;
   run_released([&] {
     const fitting::Optimum optimum = fitting::run_optimize(call.model, settings, call.settings, call.starts,
@@ -108,15 +113,11 @@ void laplace(const Call& call) {
   fitting::LaplaceSettings settings;
   call.read("jacobian", settings.jacobian);
   call.read("draws", settings.draws);
+  call.record(describe_method(settings));
   run_released([&] {
     const fitting::Optimum mode = fitting::find_optimum(
         call.model, {.jacobian = settings.jacobian}, call.settings, call.starts, count_iterations(call.run));
-    if (mode.stopped) return;
-    call.run.warnings = mode.warnings;
-    const auto more =
-        fitting::run_laplace(call.model, settings, call.settings, mode.last.position.point, call.run.table)
-            .warnings;
-    call.run.warnings.insert(call.run.warnings.end(), more.begin(), more.end());
+    call.run.warnings = run_laplace_at(call.model, settings, call.settings, mode, call.run.table).warnings;
   });
 }
 
@@ -125,7 +126,8 @@ void pathfinder(const Call& call) {
   call.read("paths", settings.paths);
   call.read("draws", settings.draws);
   call.read("iterations", settings.lbfgs.iterations);
-  settings.path_draws = settings.paths == 1 ? settings.draws : std::max(settings.path_draws, settings.draws);
+  settings.size_paths_for_draws();
+  call.record(describe_method(settings));
   run_released([&] {
     call.run.warnings =
         fitting::run_pathfinder(call.model, settings, call.settings, call.starts, call.run.table,
@@ -139,6 +141,7 @@ void variational(const Call& call) {
   settings.advi.full_rank = call.is("algorithm", "fullrank");
   call.read("iterations", settings.advi.iterations);
   call.read("draws", settings.draws);
+  call.record(describe_method(settings));
   run_released([&] {
     const inference::AdviWatcher watch{
         .checked = [&](const inference::ElboCheck& check) { call.run.steps = check.iteration; }};

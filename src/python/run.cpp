@@ -1,6 +1,7 @@
 #include "python/run.hpp"
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "fitting/fit_summary.hpp"
@@ -34,9 +35,27 @@ nb::tuple layout_of(const Run& run) {
   return nb::make_tuple(layout.columns, layout.own_columns, layout.start_groups, layout.max_depth);
 }
 
-// Fills the table of a run that has not run, from a fit that was cut or pickled.
+// A warning's trust, finding, meaning and advice.
+using WarningFields = std::tuple<int, nb::bytes, nb::bytes, nb::bytes>;
+
+std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+// The fields of python/stanpede/_fit.py's Remarks.
+nb::tuple remarks_of(const Run& run) {
+  std::vector<WarningFields> warnings;
+  for (const auto& [trust, finding, meaning, advice] : run.warnings)
+    warnings.emplace_back(static_cast<int>(trust), bytes_of(finding), bytes_of(meaning), bytes_of(advice));
+  return nb::make_tuple(bytes_of(run.comments), warnings);
+}
+
+// Fills a run that has not run, from a fit that was cut or pickled.
 void restore(Run& run, const Given<nb::ndim<3>>& values, std::vector<std::string> columns, size_t own_columns,
-             int start_groups, int max_depth) {
+             int start_groups, int max_depth, const nb::bytes& comments,
+             const std::vector<WarningFields>& warnings) {
+  run.comments = text_of(comments);
+  for (const auto& [trust, finding, meaning, advice] : warnings)
+    run.warnings.push_back(
+        {static_cast<fitting::Trust>(trust), text_of(finding), text_of(meaning), text_of(advice)});
   const fitting::Layout layout{.columns = std::move(columns),
                                .own_columns = own_columns,
                                .chains = static_cast<int>(values.shape(0)),
@@ -54,7 +73,7 @@ void restore(Run& run, const Given<nb::ndim<3>>& values, std::vector<std::string
 // The columns' names, a row of figures for each, whether R-hat is nested, and the warnings.
 nb::tuple summarize(const Run& run, int threads) {
   fitting::FitSummary fit;
-  run_released([&] { fit = fitting::summarize_fit(run.table.readers(), threads); });
+  run_released([&] { fit = fitting::summarize_fit(run.table.readers(run.comments), threads); });
   constexpr size_t kFigures = 9;
   nb::list names;
   std::vector<double> figures;
@@ -70,13 +89,12 @@ nb::tuple summarize(const Run& run, int threads) {
                         texts_of(fitting::fit_warnings(fit, fitting::Spelling::Keywords)));
 }
 
-nb::bytes report_page(const Run& run, const nb::bytes& comments, const nb::bytes& program,
-                      double load_seconds, double run_seconds, int threads) {
-  const report::ReportOptions options{
-      .notes = {{program.c_str(), program.size()}, load_seconds, run_seconds, run.warnings},
-      .spelling = fitting::Spelling::Keywords,
-      .threads = threads};
-  io::ChainReaders chains = run.table.readers(comments.c_str());
+nb::bytes report_page(const Run& run, const nb::bytes& program, double load_seconds, double run_seconds,
+                      int threads) {
+  const report::ReportOptions options{.notes = {text_of(program), load_seconds, run_seconds, run.warnings},
+                                      .spelling = fitting::Spelling::Keywords,
+                                      .threads = threads};
+  io::ChainReaders chains = run.table.readers(run.comments);
   std::string page;
   run_released([&] { page = report::make_report(std::move(chains), options).html; });
   return bytes_of(page);
@@ -93,7 +111,7 @@ void bind_run(nb::module_& module) {
              return nb::make_tuple(run.steps.load(), run.total_steps.load(), run.in_warmup.load());
            })
       .def("warnings", [](const Run& run) { return texts_of(run.warnings); })
-      .def("comments", [](const Run& run) { return bytes_of(run.comments); })
+      .def("remarks", remarks_of)
       .def("report", report_page)
       .def("layout", layout_of)
       .def("rows", rows_of)

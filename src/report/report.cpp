@@ -141,7 +141,8 @@ std::string notes_json(const fitting::FitNotes& notes) {
 }
 
 fitting::Verdict judge(const fitting::FitSummary& fit, const std::vector<fitting::Warning>& warnings) {
-  if (fit.from_chains) return fitting::verdict_of(warnings);
+  fitting::Verdict verdict = fitting::verdict_of(warnings);
+  if (fit.from_chains || verdict.trust == fitting::Trust::Unsound) return verdict;
   return {
       fitting::Trust::Rough,
       "Use this fit with care: it approximates the posterior, and only a fit by sampling can show how well."};

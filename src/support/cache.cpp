@@ -18,6 +18,7 @@
 
 #include "support/fingerprint.hpp"
 #include "support/peers.hpp"
+#include "support/programs.hpp"
 
 namespace stanpede {
 namespace {
@@ -97,17 +98,13 @@ void trim(const Descriptor& folder, uint64_t capacity) {
   }
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 std::string default_cache_folder() {
-  if (std::string chosen = variable("STANPEDE_CACHE"); !chosen.empty()) return chosen;
-  if (std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/')) return caches + "/stanpede";
-  if (std::string home = variable("HOME"); !home.empty()) return home + "/.cache/stanpede";
+  if (std::string chosen = environment("STANPEDE_CACHE"); !chosen.empty()) return chosen;
+  if (std::string caches = environment("XDG_CACHE_HOME"); caches.starts_with('/'))
+    return caches + "/stanpede";
+  if (std::string home = environment("HOME"); !home.empty()) return home + "/.cache/stanpede";
   const passwd* account = getpwuid(geteuid());
   return account == nullptr ? "" : account->pw_dir + std::string("/.cache/stanpede");
 }

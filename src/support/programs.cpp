@@ -52,6 +52,11 @@ std::string own_program_path() {
 
 void set_own_program(std::string path) { own_program() = std::move(path); }
 
+std::string environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value ? value : "";
+}
+
 std::string absolute_path(const std::string& path) {
   std::error_code cause;
   const fs::path whole = fs::absolute(path, cause);

@@ -1,4 +1,5 @@
-// This program, and the scripts that it makes. Every failure is an InputError that names the path.
+// This program, its environment, and the scripts that it makes. Every failure is an InputError that names the
+// path.
 #pragma once
 
 #include <string>
@@ -11,6 +12,9 @@ std::string own_program_path();
 
 // For a command that runs inside an interpreter: the script that starts it. Call it before any thread starts.
 void set_own_program(std::string path);
+
+// Empty if the variable is not set.
+std::string environment(const std::string& name);
 
 std::string absolute_path(const std::string& path);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "support/stopwatch.hpp"
+#include "support/threads.hpp"
 
 namespace stanpede {
 namespace {
@@ -19,7 +20,9 @@ void await_change(const std::atomic<uint32_t>& counter, uint32_t old) {
 
 Team::Team(int size) {
   try {
-    for (int member = 1; member < size; ++member) others_.emplace_back([this, member] { serve(member); });
+    // A member may run a program's recursion, so it needs as deep a stack as the first.
+    for (int member = 1; member < size; ++member)
+      others_.emplace_back([this, member] { run_on_threads(1, [&](int) { serve(member); }); });
   } catch (const std::system_error&) {
     // The system has no more threads to give, so the team is smaller.
   }

@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "support/errors.hpp"
+#include "support/programs.hpp"
 
 namespace stanpede {
 namespace {
@@ -33,11 +34,6 @@ void on_stop_signal(int number) {
 
 bool write_stream(std::FILE* stream, std::string_view text) {
   return text.empty() || (std::fwrite(text.data(), text.size(), 1, stream) == 1 && std::fflush(stream) == 0);
-}
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
 }
 
 }  // namespace

@@ -11,6 +11,11 @@ void add_expressions(const SizedType& type, std::vector<const Expr*>& all) {
 
 }  // namespace
 
+const Expr& variable_of(const Expr& place) {
+  const bool is_part = place.kind == ExprKind::Index || place.kind == ExprKind::Member;
+  return is_part ? variable_of(place.operands.front()) : place;
+}
+
 std::vector<const Expr*> expressions_of(const Stmt& stmt) {
   std::vector<const Expr*> all;
   if (stmt.declaration) {

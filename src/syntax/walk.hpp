@@ -8,6 +8,9 @@
 
 namespace stanpede::syntax {
 
+// The variable of which a place such as `a[i].2` is a part. Of any other expression, its innermost container.
+const Expr& variable_of(const Expr& place);
+
 // The statement's own expressions, with a declaration's sizes and bounds, Absent ones too; not its body's.
 std::vector<const Expr*> expressions_of(const Stmt& stmt);
 

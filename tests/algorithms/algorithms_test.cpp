@@ -101,7 +101,7 @@ TEST_P(OnEachDevice, EachOptimizerFindsTheMode) {
 }
 
 TEST_P(OnEachDevice, LaplaceIsExactForANormal) {
-  const Approximation outcome =
+  const RunOutcome outcome =
       run_laplace(model, {.draws = 4000}, run, mode, table, [](const inference::Curvature& at) {
         EXPECT_THAT(at.hessian.values,
                     near({-4 / 1.44, 1.6 / 1.44, 0, 1.6 / 1.44, -1 / 1.44, 0, 0, 0, -1 / 0.09}, 1e-7));

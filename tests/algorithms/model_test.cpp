@@ -45,8 +45,7 @@ generated quantities { array[3] int k = {1, 2, 3}; })";
 TEST(Model, DescribesItsVariablesAndCoordinates) {
   const model::Model model = model_of(kShapes);
   const Variable& t = model.variables()[2];
-  EXPECT_THAT((std::vector{t.first_column, t.columns, t.first_coordinate, t.coordinates}),
-              ElementsAre(10, 6, 7, 6));
+  EXPECT_THAT((std::vector{t.first_column, t.columns}), ElementsAre(10, 6));
   EXPECT_THAT(t.members[1].dims, ElementsAre(2));
   EXPECT_EQ(t.members[1].first_column, 1);
   const Variable& k = model.variables().back();

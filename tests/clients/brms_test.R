@@ -58,8 +58,9 @@ check("update with another formula", {
 })
 
 if (!is.null(ids <- opencl_ids())) check("ordinal, opencl()", {
-  fit <- fit_with(models$ordinal, opencl = opencl(ids), chains = 1, warmup = 300, iter = 1300)
-  stopifnot(any(grepl(paste0("opencl:", ids[1]), unlist(lapply(Sys.glob(file.path(tempdir(), "*.csv")), readLines, 80)))))
+  dir.create(kept <- tempfile())
+  fit <- fit_with(models$ordinal, opencl = opencl(ids), chains = 1, warmup = 300, iter = 1300, output_dir = kept)
+  stopifnot(any(grepl(paste0("opencl:", ids[1]), readLines(Sys.glob(file.path(kept, "*.csv"))[1], 80))))
   agrees(fit, references$ordinal)
 })
 

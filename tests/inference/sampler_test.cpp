@@ -229,7 +229,7 @@ TEST(Initialization, SaysWhyItFailed) {
             "sampling cannot start from the initial values: the program rejects it.\nout of bounds");
 
   const FormulaDensity kinked(2, [](const Vector&, Vector& gradient) { return gradient = {0, NAN}, 0.0; });
-  const InitialValues named = {.name_coordinate = [](std::span<const double>, int) { return "tau"; }};
+  const InitialValues named = {.name_coordinate = [](int) { return "tau"; }};
   EXPECT_TRUE(
       fault_of([&] { find_initial_positions(kinked, named, 1, 1); })
           .starts_with("chain 1 found no point to start from in 100 tries. At the last one: the gradient is "

@@ -114,6 +114,26 @@ TEST_P(Meaning, ConstantTermsAreCountedOnce) {
   EXPECT_NEAR(result.log_density, 6 + (2 * std::log(240)), 1e-13);
 }
 
+TEST_P(Meaning, ALoopsBoundsMayLieFarApart) {
+  const Subject model = subject(R"(model {
+    int unset;
+    for (k in 0:2147483647) { if (k > 2 + x[1]) break; target += 1; }
+    for (k in 2:unset) target += 100;
+  })");
+  EXPECT_EQ(model.evaluate({0, 0, 0, 0, 0, 0}).log_density, 3);
+}
+
+TEST_P(Meaning, AnAssignedZeroKeepsItsSign) {
+  const Subject model = subject(R"(
+    transformed data { array[64] int place = reverse(linspaced_int_array(64, 1, 64)); }
+    model {
+      vector[64] v;
+      for (n in 1:64) if (n % 2) v[place[n]] = 0; else v[place[n]] = x[1] * n;
+      for (n in 1:64) target += inv(v[n]) > 0;
+    })");
+  EXPECT_EQ(model.evaluate({1, 0, 0, 0, 0, 0}).log_density, 64);
+}
+
 TEST_P(Meaning, AFailingCheckOnDataRejectsWithItsLine) {
   const std::string why = subject("model {\n y ~ exponential(exp(x)); }").evaluate(point).rejection;
   EXPECT_NE(why.find("test.stan:5"), std::string::npos) << why;

@@ -87,6 +87,41 @@ def test_report(fit, tmp_path):
     assert all(word in page for word in ("y_rep", "normal_rng", "regression", "cpu"))
 
 
+def page_of(fit, folder):
+    fit.report(folder / "fit.html")
+    return (folder / "fit.html").read_text()
+
+
+@pytest.mark.filterwarnings("ignore::stanpede.FitWarning")
+@pytest.mark.parametrize("method", [stanpede.laplace, stanpede.pathfinder, stanpede.variational])
+def test_an_approximation_is_not_judged_as_chains(method, tmp_path):
+    fit = method(stanpede.Model(code="parameters { real x; } model { x ~ std_normal(); }"), seed=1)
+    assert "it approximates the posterior" in page_of(fit, tmp_path)
+    assert np.isnan(fit.summary().loc["x", "r_hat"])
+    assert fit.summary().loc["x", "mean"] == pytest.approx(fit["x"].mean())
+
+
+def test_a_pickled_fit_keeps_its_warnings(tmp_path):
+    code = """parameters { real x; } model { x ~ std_normal(); }
+              generated quantities { real y = x; if (x > 2) reject("far ", "out"); }"""
+    with pytest.warns(stanpede.FitWarning):
+        fit = stanpede.sample(stanpede.Model(code=code), seed=1)
+    assert "far out" in page_of(pickle.loads(pickle.dumps(fit)), tmp_path)
+
+
+def test_advice_starts_from_the_settings():
+    with pytest.warns(stanpede.FitWarning):
+        fit = stanpede.sample(
+            stanpede.Model(code="parameters { real x; } model { if (abs(x) > 1) reject(x); }"),
+            adapt_delta=0.99,
+            seed=1,
+            draws=50,
+            warmup=50,
+            init=0,
+        )
+    assert "Smaller steps are unlikely to help" in "".join(fit.warnings)
+
+
 def test_a_bad_fit_warns():
     with pytest.warns(stanpede.FitWarning) as caught:
         fit = stanpede.sample(stanpede.Model(code=FUNNEL), seed=1, draws=200)

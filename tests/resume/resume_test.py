@@ -62,6 +62,13 @@ class Resume(WithFits):
         self.assertEqual(self.rows(), self.rows_left_alone(130))
         self.assertIn("num_samples = 130", (self.folder / "fit/chain-1.csv").read_text())
 
+    def test_takes_the_newest_folder_even_with_overwrite(self):
+        words = [*FLAGS.split(), "--device", "cpu", "--draws"]
+        self.stanpede(*words, "10")
+        self.stanpede(*words, "20")
+        self.stanpede(*words, "30", "--resume", "--overwrite")
+        self.assertEqual([len(self.rows(name)[0]) for name in ("model-fit", "model-fit-2")], [10, 30])
+
     def test_extends_arrow_files(self):
         self.sample("--seed 3 --draws 20 --format arrow")
         self.sample("--draws 50 --format arrow --resume")

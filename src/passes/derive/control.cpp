@@ -42,7 +42,7 @@ void Differentiator::reverse_map(const Stmt& stmt, bool terminal) {
       const Value* element = body.yields[result->position];
       if (element->is(Op::Stated)) element = element->def->operands[0];
       if (terminal || outer.recording != nullptr || !active_[result] || element->block != &body) continue;
-      if (element->def != nullptr && element->def->op >= Op::Sqrt && is_math_op(element->def->op)) {
+      if (element->is(Op::Sqrt) || (element->def != nullptr && is_transcendental(element->def->op))) {
         stacked_[element] = {result, i};
         read_back.push_back(element);
       }

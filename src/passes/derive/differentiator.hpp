@@ -2,12 +2,12 @@
 // A sweep builds a block forwards, then the adjoints of its statements backwards. The adjoint of Index is
 // AddTo and the other way round, so an acc's cotangent is an array, and an array's is gathered in an acc.
 //
-// - A map is not recorded. Its adjoint is a second map, which sweeps the body afresh.
+// - A map's adjoint is a second map, which sweeps the body afresh. Only within a recorded statement, where
+//   saving its inputs would cost more than that, is the map recorded too.
 // - A map or if that only adds to accs whose cotangents are already known is *terminal*. It is swept where it
 //   stands, so that value and gradient share one body and read the data once.
 // - Other ifs, and all loops, are *recorded*: an if gives its scalars as extra results, and a loop pushes
-// them on
-//   tapes. Everything is saved; dead-code removal then keeps what the adjoint reads.
+//   them on tapes. Everything is saved; dead-code removal then keeps what the adjoint reads.
 //   If some of that follows cheaply from the rest, a second attempt recomputes it instead.
 // - A recursive function gets a companion that sweeps its body afresh.
 #pragma once

@@ -131,7 +131,9 @@ class DistributionReview {
     if (family == "uniform") {
       const SizedType& type = *parameter_behind(call.operands[0]);
       const bool bounded = type.lower.present() && type.upper.present();
-      if (!bounded || literal_value(type.lower) < literal(1) || literal_value(type.upper) > literal(2)) {
+      const auto is_below = [](auto a, auto b) { return a && b && *a < *b; };
+      if (!bounded || is_below(literal_value(type.lower), literal(1)) ||
+          is_below(literal(2), literal_value(type.upper))) {
         say(call, "A uniform prior rejects every point outside it. Give the parameter the same bounds.");
       }
     } else if (family.ends_with("gamma") && literal(1) == literal(2) && literal(1).value_or(1) < 1) {

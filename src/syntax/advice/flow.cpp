@@ -35,8 +35,8 @@ bool is_linear(const Expr& e, const std::vector<bool>& varies) {
 }  // namespace
 
 const Expr* variable_behind(const Expr& e) {
-  if (e.kind == ExprKind::Index || e.kind == ExprKind::Member) return variable_behind(e.operands[0]);
-  return e.kind == ExprKind::Variable ? &e : nullptr;
+  const Expr& variable = variable_of(e);
+  return variable.kind == ExprKind::Variable ? &variable : nullptr;
 }
 
 bool asks_only_size(const Expr& e) {

@@ -5,13 +5,10 @@
 
 #include "support/errors.hpp"
 #include "syntax/check/checker.hpp"
+#include "syntax/walk.hpp"
 
 namespace stanpede::syntax {
 namespace {
-
-const Expr& variable_of(const Expr& place) {
-  return place.kind == ExprKind::Variable ? place : variable_of(place.operands[0]);
-}
 
 // In `x[1:2][1] = y`, older Stan took the second index for the next dimension, unlike the same text on the
 // right.

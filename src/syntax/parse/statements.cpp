@@ -1,12 +1,11 @@
 // The parser's rules for statements.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "support/errors.hpp"
 #include "syntax/parse/keywords.hpp"
 #include "syntax/parse/parser.hpp"
+#include "syntax/walk.hpp"
 
 namespace stanpede::syntax {
 namespace {
@@ -14,13 +13,8 @@ namespace {
 constexpr Operator kCompoundAssignments[] = {Operator::Add,    Operator::Subtract,    Operator::Multiply,
                                              Operator::Divide, Operator::EltMultiply, Operator::EltDivide};
 
-bool is_part_of_variable(const Expr& e) {
-  if (e.kind == ExprKind::Index || e.kind == ExprKind::Member) return is_part_of_variable(e.operands[0]);
-  return e.kind == ExprKind::Variable;
-}
-
 bool is_assignable(const Expr& e) {
-  if (e.kind != ExprKind::Tuple) return is_part_of_variable(e);
+  if (e.kind != ExprKind::Tuple) return variable_of(e).kind == ExprKind::Variable;
   return std::all_of(e.operands.begin(), e.operands.end(), is_assignable);
 }
 

@@ -34,7 +34,7 @@ constexpr double kWasteForMore = 0.015;
 
 double nanoseconds(const Stmt& stmt, const Lanes& lanes) {
   if (stmt.op == Op::Routine) return kRoutine;
-  if (stmt.blocks.empty()) return stmt.op > Op::Sqrt && ir::is_math_op(stmt.op) ? kMathStep : kStep;
+  if (stmt.blocks.empty()) return ir::is_transcendental(stmt.op) ? kMathStep : kStep;
   double each = 0;
   for (const ir::Block* block : stmt.blocks) {
     for (const Stmt* nested : block->stmts) each += nanoseconds(*nested, lanes);

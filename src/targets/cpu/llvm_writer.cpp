@@ -212,7 +212,6 @@ Reg FunctionWriter::some_lanes(const Reg& vector, int first, int count) {
 
 Reg FunctionWriter::bits(const Reg& mask) {
   Reg packed = assign(Element::I32, 1, fmt::format("bitcast {} to i{}", mask.typed(), mask.lanes));
-  if (mask.lanes == 32) return packed;
   return assign(Element::I32, 1, fmt::format("zext i{} {} to i32", mask.lanes, packed.name));
 }
 

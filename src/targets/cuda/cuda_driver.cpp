@@ -19,7 +19,9 @@ class CudaDriver : public gpu::Driver {
   gpu::Machine machine() const override { return {.units = card_.info.units}; }
 
   bool load_algebra() override {
-    if (!algebra_) algebra_ = find_algebra(newest_major_for(card_.architecture, card_.driver_major));
+    std::call_once(algebra_sought_, [&] {
+      algebra_ = find_algebra(newest_major_for(card_.architecture, card_.driver_major));
+    });
     return algebra_ != nullptr;
   }
 
@@ -48,6 +50,7 @@ class CudaDriver : public gpu::Driver {
   Card card_;
   Nvrtc nvrtc_;
   Context cuda_;
+  std::once_flag algebra_sought_;
   std::shared_ptr<const AlgebraApi> algebra_;
   std::mutex recording_;
 };

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
+
+#include "support/errors.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -66,7 +69,16 @@ class InRounds final : public Executable {
     const std::scoped_lock lock(room_.turn);
     if (const int wanted = std::min(slots, most_); wanted > room_.slots) {
       room_.batch.reset();  // first, since both may not fit
-      room_.batch = inner_->open(wanted);
+      try {
+        room_.batch = inner_->open(wanted);
+      } catch (const DeviceError&) {
+        // The batches that are open still need the room that there was.
+        if (const int had = std::exchange(room_.slots, 0); had > 0) {
+          room_.batch = inner_->open(had);
+          room_.slots = had;
+        }
+        throw;
+      }
       room_.slots = wanted;
     }
     return std::make_unique<RoundsBatch>(room_, slots);

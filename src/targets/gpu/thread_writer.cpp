@@ -79,7 +79,7 @@ int64_t instructions_in(const ir::Stmt& stmt) {
 }  // namespace
 
 void ThreadWriter::statement(const ir::Stmt& stmt) {
-  if (ir::is_scalar_op(stmt.op) || ir::is_math_op(stmt.op)) return define(stmt.result(), expression(stmt));
+  if (ir::is_scalar_op(stmt.op)) return define(stmt.result(), expression(stmt));
   if (!stmt.blocks.empty()) {
     const bool unroll = unrolls(stmt, instructions_in_blocks(stmt));
     if (const auto plan = look_ahead(stmt, resources_.buffers); plan && !unroll)

@@ -12,7 +12,7 @@
 namespace stanpede::model {
 
 // Runs the command. A follower runs it only once the leader has built a model, and only as far as `follow`.
-void run_in_team(const std::function<void()>& command);
+void run_with_ranks(const std::function<void()>& command);
 
 bool is_follower();
 
@@ -20,7 +20,7 @@ bool is_follower();
 void summon_followers(uint64_t seed);
 uint64_t leader_seed();
 
-// Gives the gradient of the whole team, and adds the followers' devices to `device_ids`.
+// Gives the gradient of all the ranks, and adds the followers' devices to `device_ids`.
 std::unique_ptr<targets::Executable> lead(std::unique_ptr<targets::Executable> own, const Part& part,
                                           int dimension, std::string& device_ids);
 

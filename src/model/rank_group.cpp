@@ -1,4 +1,4 @@
-#include "model/team.hpp"
+#include "model/rank_group.hpp"
 
 #include <algorithm>
 #include <array>
@@ -44,9 +44,9 @@ std::string gather(const std::string& text) {
 }
 
 // Every rank runs one of these in step.
-class TeamBatch : public GatheredBatch {
+class GroupBatch : public GatheredBatch {
  public:
-  TeamBatch(const targets::Executable& own, const Part& part, int dimension, int slots)
+  GroupBatch(const targets::Executable& own, const Part& part, int dimension, int slots)
       : GatheredBatch(dimension, slots), part_(part), own_(own.open(std::max(part.slots_of(slots), 1))) {}
 
   void run(int count) override {
@@ -66,13 +66,13 @@ class TeamBatch : public GatheredBatch {
   std::unique_ptr<targets::Batch> own_;
 };
 
-class Team final : public targets::Executable {
+class RankGroup final : public targets::Executable {
  public:
-  Team(std::unique_ptr<Executable> own, const Part& part, int dimension)
+  RankGroup(std::unique_ptr<Executable> own, const Part& part, int dimension)
       : own_(std::move(own)), part_(part), dimension_(dimension) {}
 
   std::unique_ptr<targets::Batch> open(int slots) const override {
-    return std::make_unique<TeamBatch>(*own_, part_, dimension_, slots);
+    return std::make_unique<GroupBatch>(*own_, part_, dimension_, slots);
   }
 
  private:
@@ -84,7 +84,7 @@ class Team final : public targets::Executable {
 }  // namespace
 
 // A rank that fails leaves without a word to the others, and `mpirun` then ends them.
-void run_in_team(const std::function<void()>& command) {
+void run_with_ranks(const std::function<void()>& command) {
   if (ranks::count() == 1) return command();
   ranks::start();
   if (!is_follower()) {
@@ -110,15 +110,15 @@ uint64_t leader_seed() { return seed_from_leader(); }
 std::unique_ptr<targets::Executable> lead(std::unique_ptr<targets::Executable> own, const Part& part,
                                           int dimension, std::string& device_ids) {
   device_ids = gather(device_ids);
-  return std::make_unique<Team>(std::move(own), part, dimension);
+  return std::make_unique<RankGroup>(std::move(own), part, dimension);
 }
 
 void follow(const targets::Executable& own, const Part& part, int dimension, const std::string& device_id) {
   gather(device_id);
-  std::optional<TeamBatch> batch;
+  std::optional<GroupBatch> batch;
   int slots = 0;
   for (Order order = share(); order.kind != Order::Kind::Leave; order = share()) {
-    ensure(order.kind == Order::Kind::Evaluate, "a team builds one model");
+    ensure(order.kind == Order::Kind::Evaluate, "a group of ranks builds one model");
     const int count = static_cast<int>(order.argument);
     if (count > slots) batch.emplace(own, part, dimension, slots = count);
     batch->run(count);
