@@ -124,14 +124,16 @@ TEST_P(Meaning, ALoopsBoundsMayLieFarApart) {
 }
 
 TEST_P(Meaning, AnAssignedZeroKeepsItsSign) {
-  const Subject model = subject(R"(
+  const Subject model(R"(
     transformed data { array[64] int place = reverse(linspaced_int_array(64, 1, 64)); }
+    parameters { real x; }
     model {
       vector[64] v;
-      for (n in 1:64) if (n % 2) v[place[n]] = 0; else v[place[n]] = x[1] * n;
+      for (n in 1:64) if (n % 2) v[place[n]] = 0; else v[place[n]] = x * n;
       for (n in 1:64) target += inv(v[n]) > 0;
-    })");
-  EXPECT_EQ(model.evaluate({1, 0, 0, 0, 0, 0}).log_density, 64);
+    })",
+                      "", GetParam());
+  EXPECT_EQ(model.evaluate({1}).log_density, 64);
 }
 
 TEST_P(Meaning, AFailingCheckOnDataRejectsWithItsLine) {
