@@ -1,5 +1,7 @@
 #include "lower/emitter.hpp"
 
+#include <algorithm>
+
 #include "support/errors.hpp"
 
 namespace stanpede::lower {
