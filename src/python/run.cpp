@@ -4,6 +4,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <cmath>
+
 #include "fitting/fit_summary.hpp"
 #include "python/bindings.hpp"
 #include "report/report.hpp"
@@ -79,10 +81,16 @@ nb::tuple summarize(const Run& run, int threads) {
   std::vector<double> figures;
   for (const auto& [column, of] : fit.quantities) {
     names.append(column);
-    const std::array<double, kFigures> row = {
-        of.mean,     of.mcse,     of.sd,
-        of.q5,       of.q50,      of.q95,
-        of.ess_bulk, of.ess_tail, fit.nested ? of.nested_r_hat : of.r_hat};
+    const auto of_chains = [&](double figure) { return fit.from_chains ? figure : NAN; };
+    const std::array<double, kFigures> row = {of.mean,
+                                              of_chains(of.mcse),
+                                              of.sd,
+                                              of.q5,
+                                              of.q50,
+                                              of.q95,
+                                              of_chains(of.ess_bulk),
+                                              of_chains(of.ess_tail),
+                                              of_chains(fit.nested ? of.nested_r_hat : of.r_hat)};
     figures.insert(figures.end(), row.begin(), row.end());
   }
   return nb::make_tuple(names, make_array(std::move(figures), {fit.quantities.size(), kFigures}), fit.nested,

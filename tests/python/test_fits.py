@@ -95,7 +95,7 @@ def page_of(fit, folder):
 @pytest.mark.filterwarnings("ignore::stanpede.FitWarning")
 @pytest.mark.parametrize("method", [stanpede.laplace, stanpede.pathfinder, stanpede.variational])
 def test_an_approximation_is_not_judged_as_chains(method, tmp_path):
-    fit = method(stanpede.Model(code="parameters { real x; } model { x ~ std_normal(); }"), seed=1)
+    fit = method(stanpede.Model(code="parameters { real x; } model { target += -x^2 - 100; }"), seed=1)
     assert "it approximates the posterior" in page_of(fit, tmp_path)
     assert np.isnan(fit.summary().loc["x", "r_hat"])
     assert fit.summary().loc["x", "mean"] == pytest.approx(fit["x"].mean())
