@@ -1,8 +1,8 @@
 import _thread
 import os
 import pickle
-import subprocess
 import signal
+import subprocess
 import sys
 import threading
 
