@@ -4,6 +4,7 @@
 
 #include "cmdstan/commands.hpp"
 #include "cmdstan/executable.hpp"
+#include "io/stan_version.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/programs.hpp"
@@ -105,7 +106,7 @@ void lay_out_folder(const std::string& folder) {
   publish_file(at("makefile"),
                fmt::format("{}, which will write over any change. Settings go in make/local.\n"
                            "CMDSTAN_VERSION := {}.{}.0\n{}",
-                           kMakefileMark, kMajorVersion, kMinorVersion, kMakefileRules),
+                           kMakefileMark, io::kStanMajor, io::kStanMinor, kMakefileRules),
                Runs::No);
   publish_link(at("bin/stanpede"), own_program_path());
   const std::vector<std::string> engines = {own_program_path()};

@@ -7,10 +7,6 @@
 
 namespace stanpede::cmdstan {
 
-// The release whose behaviour clients may rely on.
-inline constexpr int kMajorVersion = 2;
-inline constexpr int kMinorVersion = 39;
-
 // Where a script from this folder looks for stanpede first: here, then wherever the folder's link leads by
 // then.
 std::vector<std::string> engine_places(const std::string& folder);

@@ -3,18 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <set>
 
 #include "cmdstan/console.hpp"
 #include "cmdstan/device_request.hpp"
 #include "cmdstan/file_names.hpp"
-#include "cmdstan/folder.hpp"
 #include "cmdstan/stanc.hpp"
 #include "cmdstan/text.hpp"
 #include "fitting/version.hpp"
 #include "io/json_writer.hpp"
+#include "io/run_record.hpp"
+#include "io/stan_version.hpp"
 #include "io/text.hpp"
 #include "model/rank_group.hpp"
 #include "support/errors.hpp"
@@ -32,12 +31,6 @@ namespace {
 // A client's lone chain has siblings in other processes, for which the device is chosen too.
 constexpr int kUsualChains = 4;
 
-std::string time_now() {
-  const std::time_t now = std::time(nullptr);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", std::gmtime(&now))};
-}
-
 // Shown as the default, which it is.
 void settle(Argument& argument, int64_t value) { argument.preset = argument.value = std::to_string(value); }
 
@@ -52,7 +45,7 @@ std::set<std::string> profile_names(const syntax::Program& program) {
 }  // namespace
 
 Run::Run(Executable executable, Argument settings)
-    : executable_(std::move(executable)), settings_(std::move(settings)), start_time_(time_now()) {
+    : executable_(std::move(executable)), settings_(std::move(settings)), start_time_(io::start_time_now()) {
   Argument& seed = settings_["random"]["seed"];
   if (seed.real() < 0) settle(seed, fresh_seed());
   basics_.seed = static_cast<uint64_t>(seed.real());
@@ -176,7 +169,7 @@ std::string Run::head_comments() const {
       "# stan_version_major = {}\n# stan_version_minor = {}\n# stan_version_patch = 0\n"
       "# model = {}\n# start_datetime = {}\n{}"
       "# stanc_version = stanpede {}\n# stancflags = {}\n# stanpede_device = {}\n",
-      kMajorVersion, kMinorVersion, on_one_line(executable_.model_name), start_time_,
+      io::kStanMajor, io::kStanMinor, on_one_line(executable_.model_name), start_time_,
       echo_settings(settings_, "# "), fitting::version(), on_one_line(executable_.stanc_flags),
       model_->device().id);
 }
@@ -198,7 +191,7 @@ void Run::write_config(const std::string& first_output) const {
   "stanpede_device" : "{}"
 }}
 )",
-                         kMajorVersion, kMinorVersion, io::json_string(executable_.model_name), start_time_,
+                         io::kStanMajor, io::kStanMinor, io::json_string(executable_.model_name), start_time_,
                          settings_json(settings_), executable_.mpi, fitting::version(),
                          io::json_string(executable_.stanc_flags), model_->device().id));
 }

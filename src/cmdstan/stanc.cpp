@@ -9,6 +9,7 @@
 
 #include "cmdstan/stanc_flags.hpp"
 #include "cmdstan/stanc_info.hpp"
+#include "io/stan_version.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/terminal.hpp"
@@ -140,7 +141,8 @@ void run_stanc(const std::vector<std::string>& words) {
     case Job::Info: return write_output(program_info(load(flags)));
     case Job::Format: return format(flags);
     case Job::Help: return write_output(stanc_help());
-    case Job::Version: return write_output("stanc3 v2.39.0 (stanpede)\n");
+    case Job::Version:
+      return write_output(fmt::format("stanc3 v{}.{}.0 (stanpede)\n", io::kStanMajor, io::kStanMinor));
   }
 }
 

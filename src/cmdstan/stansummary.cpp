@@ -8,6 +8,7 @@
 #include "cmdstan/fit_tools.hpp"
 #include "cmdstan/text.hpp"
 #include "fitting/fit_summary.hpp"
+#include "inference/quantile.hpp"
 #include "io/csv_reader.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
@@ -85,10 +86,7 @@ Options read_options(const std::vector<std::string>& words) {
 }
 
 double quantile(const Numbers& sorted, double probability) {
-  const double place = static_cast<double>(sorted.size() - 1) * probability;
-  const double below = sorted[static_cast<size_t>(std::floor(place))];
-  const double above = sorted[static_cast<size_t>(std::ceil(place))];
-  return below == above ? below : std::lerp(below, above, place - std::floor(place));
+  return inference::quantile(sorted.size(), probability, [&](size_t rank) { return sorted[rank]; });
 }
 
 // The median absolute deviation, scaled to a normal's sd, and then the percentiles.

@@ -12,6 +12,7 @@
 #include "cmdstan/folder.hpp"
 #include "cmdstan/run.hpp"
 #include "cmdstan/stanc.hpp"
+#include "io/stan_version.hpp"
 #include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -40,7 +41,7 @@ std::string describe_build(const Executable& executable) {
   return fmt::format(
       "stan_version_major = {}\nstan_version_minor = {}\nstan_version_patch = 0\n"
       "STAN_THREADS={}\nSTAN_MPI={}\nSTAN_OPENCL={}\nSTAN_NO_RANGE_CHECKS={}\n",
-      kMajorVersion, kMinorVersion, threads, executable.mpi, executable.opencl, executable.no_range_checks);
+      io::kStanMajor, io::kStanMinor, threads, executable.mpi, executable.opencl, executable.no_range_checks);
 }
 
 bool run_method(const Executable& executable, const Argument& settings) try {

@@ -1,6 +1,6 @@
 #include "fitting/folder_sink.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -58,7 +58,7 @@ io::RunRecord record_run(const model::Model& model, const std::string& program, 
           .model = file_stem(program),
           .device = model.device().id,
           .device_name = model.device().name,
-          .start_time = fmt::format("{:%F %T} UTC", fmt::gmtime(std::time(nullptr))),
+          .start_time = io::start_time_now(),
           .seed = seed};
 }
 

@@ -1,11 +1,13 @@
 #include "io/run_record.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <charconv>
 #include <cmath>
 
 #include "io/json_writer.hpp"
+#include "io/stan_version.hpp"
 #include "io/text.hpp"
 
 namespace stanpede::io {
@@ -83,10 +85,12 @@ Setting Setting::choice(std::string name, std::string value, std::vector<Setting
   return setting;
 }
 
+std::string start_time_now() { return fmt::format("{:%F %T} UTC", fmt::gmtime(std::time(nullptr))); }
+
 std::string head_comments(const RunRecord& run) {
   return fmt::format(
-      "# stan_version_major = 2\n"
-      "# stan_version_minor = 39\n"
+      "# stan_version_major = {}\n"
+      "# stan_version_minor = {}\n"
       "# stan_version_patch = 0\n"
       "# model = {}_model\n"
       "# start_datetime = {}\n"
@@ -102,8 +106,8 @@ std::string head_comments(const RunRecord& run) {
       "# stanpede_device = {}\n"
       "# stanpede_device_name = {}\n"
       "{}",
-      escape(run.model), run.start_time, comments(run.method, ""), run.id, escape(run.data_file),
-      escape(run.init), run.seed, run.version, kFormatVersion, escape(run.device),
+      kStanMajor, kStanMinor, escape(run.model), run.start_time, comments(run.method, ""), run.id,
+      escape(run.data_file), escape(run.init), run.seed, run.version, kFormatVersion, escape(run.device),
       escape(run.device_name, " ()@"),
       run.start_group == 0 ? "" : fmt::format("# stanpede_start_group = {}\n", run.start_group));
 }
@@ -142,8 +146,8 @@ std::string timing_comments(double warmup_seconds, double sampling_seconds) {
 
 std::string config_json(const RunRecord& run, const std::string& draws_file) {
   return fmt::format(R"({{
-  "stan_major_version": "2",
-  "stan_minor_version": "39",
+  "stan_major_version": "{}",
+  "stan_minor_version": "{}",
   "stan_patch_version": "0",
   "model_name": {},
   "method": {},
@@ -153,8 +157,8 @@ std::string config_json(const RunRecord& run, const std::string& draws_file) {
   "stanc_version": {}
 }}
 )",
-                     json_string(run.model + "_model"), json_of(run.method), run.id, run.seed,
-                     json_string(draws_file), json_string("stanpede " + run.version));
+                     kStanMajor, kStanMinor, json_string(run.model + "_model"), json_of(run.method), run.id,
+                     run.seed, json_string(draws_file), json_string("stanpede " + run.version));
 }
 
 std::string metric_json(double step_size, std::span<const double> inverse_metric, bool dense) {

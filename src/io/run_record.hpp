@@ -41,6 +41,9 @@ struct RunRecord {
   int start_group = 0;  // from 1, if chains share their starts
 };
 
+// The present time, for `start_time`.
+std::string start_time_now();
+
 // The comments before the names of Stan CSV's columns.
 std::string head_comments(const RunRecord& run);
 
