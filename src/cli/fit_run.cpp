@@ -168,6 +168,7 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
   if (failure) std::rethrow_exception(failure);
   if (stopped) return std::nullopt;
   obey_stop_signals();
+  draws_ = contents.draws;
   return contents.files;
 }
 
@@ -180,8 +181,9 @@ fitting::RunSettings FitRun::run_settings() const {
 void FitRun::summarize(const std::vector<std::string>& files, const std::vector<fitting::Warning>& warnings) {
   notes_.warnings = warnings;
   fitting::write_fit_notes(folder_.path(), notes_);
-  print_summary(fitting::summarize_fit(io::open_chains(files), arguments_.model.threads), kTableRows,
-                warnings);
+  const int stride = fitting::bounding_stride(static_cast<int>(files.size()), draws_);
+  io::ChainReaders chains = io::open_chains(files, io::LeadingRows::Skip, stride);
+  print_summary(fitting::summarize_fit(std::move(chains), arguments_.model.threads), kTableRows, warnings);
 }
 
 void print_summary(const fitting::FitSummary& fit, size_t most_rows,
@@ -189,6 +191,8 @@ void print_summary(const fitting::FitSummary& fit, size_t most_rows,
   auto [text, hidden] = fitting::summary_table(fit, most_rows);
   if (hidden > 0)
     text += fmt::format("... and {}, which 'stanpede summary' shows.\n", count_of(hidden, "more row"));
+  if (fit.stride > 1)
+    text += fmt::format("The table is of one draw in {}. 'stanpede summary' uses them all.\n", fit.stride);
   std::vector<fitting::Warning> warnings = fitting::fit_warnings(fit);
   warnings.insert(warnings.end(), more_warnings.begin(), more_warnings.end());
   for (const fitting::Warning& warning : warnings) text += "\n" + labelled(Severity::Warning, warning.text());

@@ -72,6 +72,7 @@ class FitRun {
   ProgressDisplay display_;
   std::unique_ptr<model::Model> model_;
   model::Keep keep_;
+  int draws_ = 0;  // in each file of the run
 };
 
 // Prints the summary table, cut to about `most_rows`, and under it the fit's warnings and `more_warnings`.

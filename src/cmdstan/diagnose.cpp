@@ -27,9 +27,8 @@ struct Check {
 };
 
 std::string share_of_draws(int64_t count, const FitSummary& fit) {
-  const int64_t all = int64_t{fit.chains} * fit.draws;
-  return fmt::format("{} of {} ({:.2f}%)", count, all,
-                     100.0 * static_cast<double>(count) / static_cast<double>(all));
+  return fmt::format("{} of {} ({:.2f}%)", count, fit.transitions,
+                     100.0 * static_cast<double>(count) / static_cast<double>(fit.transitions));
 }
 
 std::string depth_problem(const FitSummary& fit) {

@@ -15,6 +15,10 @@ namespace {
 
 constexpr size_t kBlockValues = size_t{1} << 22;
 
+// Ranks need a whole column, and about 100 bytes for each of its draws.
+constexpr int64_t kMostRankedDraws = 200'000;
+constexpr int kFewestThinnedDraws = 1000;  // of a chain
+
 void require_same_columns(const io::ChainReader& first, const io::ChainReader& other) {
   const std::vector<std::string>& ours = first.columns();
   const std::vector<std::string>& theirs = other.columns();
@@ -58,6 +62,7 @@ class FitReader {
     const std::string_view method = readers_.front()->facts().text("method");
     fit_.from_chains = method.empty() || method == "sample" || method == "generate_quantities";
     fit_.target_acceptance = io::parse_number(readers_.front()->facts().text("delta"));
+    fit_.stride = readers_.front()->facts().stride;
     fit_.max_depth = readers_.front()->facts().count("max_depth");
   }
 
@@ -75,10 +80,11 @@ class FitReader {
         if (is_summarized(names[first + i])) summaries[i] = summarizer.summarize(column(i));
       });
       for (size_t i = 0; i < count; ++i) {
-        take_column(names[first + i], column(i), summaries[i]);
+        take_column(first + i, column(i), summaries[i]);
         if (visit) visit({names[first + i], summaries[i]}, column(i), fit_.chains);
       }
     }
+    if (fit_.transitions == 0) fit_.transitions = static_cast<int64_t>(column_length());
     return std::move(fit_);
   }
 
@@ -100,17 +106,26 @@ class FitReader {
     });
   }
 
-  void take_column(const std::string& name, std::span<double> draws, const inference::Summary& summary) {
-    if (is_summarized(name)) {
-      fit_.quantities.push_back({name, summary});
-    } else if (name == "divergent__") {
-      fit_.divergences = std::count(draws.begin(), draws.end(), 1.0);
-    } else if (name == "treedepth__" && fit_.max_depth) {
-      fit_.draws_at_max_depth =
-          std::count_if(draws.begin(), draws.end(), [&](double depth) { return depth >= *fit_.max_depth; });
-    } else if (name == "energy__") {
-      for (int chain = 0; chain < fit_.chains; ++chain) {
-        fit_.energy_fractions.push_back(inference::energy_fraction(chain_of(draws, chain)));
+  void take_column(size_t index, std::span<double> draws, const inference::Summary& summary) {
+    const std::string& name = readers_.front()->columns()[index];
+    if (is_summarized(name)) return fit_.quantities.push_back({name, summary});
+    for (int chain = 0; chain < fit_.chains; ++chain) {
+      // One divergence matters, and E-BFMI compares neighbours, so these read what a stride passes over.
+      const auto for_each_draw = [&](const std::function<void(double)>& take) {
+        if (fit_.stride > 1) return readers_[chain]->scan_column(index, take);
+        std::ranges::for_each(chain_of(draws, chain), take);
+      };
+      if (name == "divergent__") {
+        for_each_draw([&](double divergent) {
+          fit_.divergences += divergent == 1 ? 1 : 0;
+          ++fit_.transitions;
+        });
+      } else if (name == "treedepth__" && fit_.max_depth) {
+        for_each_draw([&](double depth) { fit_.draws_at_max_depth += depth >= *fit_.max_depth ? 1 : 0; });
+      } else if (name == "energy__") {
+        inference::EnergyFraction fraction;
+        for_each_draw([&](double energy) { fraction.take(energy); });
+        fit_.energy_fractions.push_back(fraction.value());
       }
     }
   }
@@ -122,6 +137,11 @@ class FitReader {
 };
 
 }  // namespace
+
+int bounding_stride(int chains, int draws) {
+  const int64_t needed = (int64_t{chains} * draws + kMostRankedDraws - 1) / kMostRankedDraws;
+  return static_cast<int>(std::max<int64_t>(1, std::min<int64_t>(needed, draws / kFewestThinnedDraws)));
+}
 
 bool are_nested(const io::ChainReaders& chains) { return !start_groups(chains).empty(); }
 

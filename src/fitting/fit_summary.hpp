@@ -23,16 +23,21 @@ struct FitSummary {
   int empty_chains = 0;  // which are left out
   int draws = 0;         // of the shortest chain: no more are read of the others
   int longest_draws = 0;
+  int stride = 1;                    // of the readers
   bool nested = false;               // whether the chains come in groups with one start
   std::vector<Quantity> quantities;  // lp__ and the model's columns
 
-  // From the sampler's columns, where the files have them.
+  // From the sampler's columns, where the files have them. No stride thins these.
+  int64_t transitions = 0;
   int64_t divergences = 0;
   int64_t draws_at_max_depth = 0;
   std::optional<int> max_depth;
   std::optional<double> target_acceptance;
   std::vector<double> energy_fractions;  // E-BFMI, by chain
 };
+
+// The stride that bounds the memory of a summary, however long the chains. It is 1 for most fits.
+int bounding_stride(int chains, int draws);
 
 // What the summary of these chains will have as `nested`.
 bool are_nested(const io::ChainReaders& chains);

@@ -10,20 +10,27 @@ namespace {
 
 class MemoryReader : public io::ChainReader {
  public:
-  MemoryReader(io::ChainFacts facts, const double* first_draw) : next_column_(first_draw) {
+  MemoryReader(io::ChainFacts facts, const double* first_draw) : first_draw_(first_draw) {
     facts_ = std::move(facts);
   }
 
   void read_columns(std::span<const std::span<double>> columns) override {
     for (size_t draw = 0; draw < columns.front().size(); ++draw) {
-      const double* row = next_column_ + draw * facts_.columns->size();
+      const double* row = row_of(draw) + next_column_;
       for (size_t column = 0; column < columns.size(); ++column) columns[column][draw] = row[column];
     }
     next_column_ += columns.size();
   }
 
+  void scan_column(size_t column, const std::function<void(double)>& take) const override {
+    for (int draw = 0; draw < draws(); ++draw) take(row_of(draw)[column]);
+  }
+
  private:
-  const double* next_column_;
+  const double* row_of(size_t draw) const { return first_draw_ + draw * facts_.columns->size(); }
+
+  const double* first_draw_;
+  size_t next_column_ = 0;
 };
 
 }  // namespace

@@ -18,9 +18,8 @@ namespace {
 constexpr int kFewestDraws = 8;
 
 std::string share_of_draws(int64_t count, const FitSummary& fit) {
-  const int64_t all = int64_t{fit.chains} * fit.draws;
-  return fmt::format("{} of {} ({:.3g}%)", count, count_of(all, "draw"),
-                     100 * static_cast<double>(count) / static_cast<double>(all));
+  return fmt::format("{} of {} ({:.3g}%)", count, count_of(fit.transitions, "draw"),
+                     100 * static_cast<double>(count) / static_cast<double>(fit.transitions));
 }
 
 // The quantities whose `badness` is above a limit. NaN never is.

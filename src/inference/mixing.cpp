@@ -143,11 +143,14 @@ double nested_scale_reduction(std::span<const double> draws, std::span<const int
   return group_means.size() < 2 ? NAN : std::sqrt(1 + variance_ratio(variance(group_means), within));
 }
 
-double energy_fraction(std::span<const double> energies) {
-  if (energies.size() < 3) return NAN;
-  const Eigen::Map<const Eigen::ArrayXd> all(energies.data(), std::ssize(energies));
-  const Eigen::Index moves = all.size() - 1;
-  return (all.tail(moves) - all.head(moves)).square().sum() / (all - all.mean()).square().sum();
+void EnergyFraction::take(double energy) {
+  if (count_ > 0) squared_moves_ += (energy - last_) * (energy - last_);
+  last_ = energy;
+  const double deviation = energy - mean_;
+  mean_ += deviation / ++count_;
+  squared_deviations_ += deviation * (energy - mean_);
 }
+
+double EnergyFraction::value() const { return count_ < 3 ? NAN : squared_moves_ / squared_deviations_; }
 
 }  // namespace stanpede::inference

@@ -17,6 +17,18 @@ double scale_reduction(std::span<const double> draws, int chains);
 double nested_scale_reduction(std::span<const double> draws, std::span<const int> groups);
 
 // E-BFMI, of one chain: how far the energy moves in a transition, against how far it ranges.
-double energy_fraction(std::span<const double> energies);
+class EnergyFraction {
+ public:
+  void take(double energy);
+  // NaN for fewer than 3 draws.
+  double value() const;
+
+ private:
+  double count_ = 0;
+  double last_ = 0;
+  double mean_ = 0;
+  double squared_moves_ = 0;
+  double squared_deviations_ = 0;
+};
 
 }  // namespace stanpede::inference

@@ -130,10 +130,20 @@ ArrowReader::Batch read_batch(const Messages& messages, const arrow::Message& me
   return {messages.body(), spacing, batch->rows()};
 }
 
+// How many of the first `rows` a stride lands on.
+int64_t strides_in(int64_t rows, int64_t stride) { return (rows + stride - 1) / stride; }
+
+double value_at(const char* values, int64_t row) {
+  double value = 0;
+  std::memcpy(&value, values + row * kValueBytes, sizeof value);
+  return value;
+}
+
 }  // namespace
 
-ArrowReader::ArrowReader(const std::string& path, LeadingRows leading) {
+ArrowReader::ArrowReader(const std::string& path, LeadingRows leading, int stride) {
   facts_.name = path;
+  facts_.stride = stride;
   Messages messages(path);
   read_schema(messages, facts_);
   int64_t to_skip = leading == LeadingRows::Skip ? facts_.leading_rows() : 0;
@@ -147,6 +157,7 @@ ArrowReader::ArrowReader(const std::string& path, LeadingRows leading) {
     facts_.draws += static_cast<int>(batch.rows);
     if (batch.rows > 0) batches_.push_back(batch);
   }
+  facts_.draws = static_cast<int>(strides_in(facts_.draws, stride));
   if (const arrow::Footer* footer = messages.footer()) {
     facts_.take_comments(property(footer->properties(), arrow::kCommentsKey));
   }
@@ -154,22 +165,38 @@ ArrowReader::ArrowReader(const std::string& path, LeadingRows leading) {
 
 void ArrowReader::read_columns(std::span<const std::span<double>> columns) {
   FileWindow file(facts_.name);
-  const int64_t wanted = std::ssize(columns.front());
+  const int64_t stride = facts_.stride;
+  const int64_t wanted = std::ssize(columns.front()) * stride;
   int64_t done = 0;
   for (const Batch& batch : batches_) {
     const int64_t rows = std::min(batch.rows, wanted - done);
     if (rows == 0) break;
     for (int64_t column = 0; column < std::ssize(columns); ++column) {
       const int64_t ahead = std::min((std::ssize(columns) - column) * batch.column_bytes, kMostBytesAtOnce);
-      const std::string_view bytes = file.view(
-          batch.first_value + (next_column_ + column) * batch.column_bytes, rows * kValueBytes, ahead);
-      if (std::ssize(bytes) < rows * kValueBytes)
-        throw InputError(fmt::format("'{}' changed as it was read", facts_.name));
-      std::memcpy(&columns[column][done], bytes.data(), bytes.size());
+      const char* values = view_values(file, batch, next_column_ + column, rows, ahead);
+      for (int64_t draw = strides_in(done, stride); draw * stride < done + rows; ++draw)
+        columns[column][draw] = value_at(values, draw * stride - done);
     }
     done += rows;
   }
   next_column_ += std::ssize(columns);
+}
+
+void ArrowReader::scan_column(size_t column, const std::function<void(double)>& take) const {
+  FileWindow file(facts_.name);
+  for (const Batch& batch : batches_) {
+    const char* values = view_values(file, batch, static_cast<int64_t>(column), batch.rows, 0);
+    for (int64_t row = 0; row < batch.rows; ++row) take(value_at(values, row));
+  }
+}
+
+const char* ArrowReader::view_values(FileWindow& file, const Batch& batch, int64_t column, int64_t rows,
+                                     int64_t ahead) const {
+  const std::string_view bytes =
+      file.view(batch.first_value + column * batch.column_bytes, rows * kValueBytes, ahead);
+  if (std::ssize(bytes) < rows * kValueBytes)
+    throw InputError(fmt::format("'{}' changed as it was read", facts_.name));
+  return bytes.data();
 }
 
 bool is_arrow_file(const std::string& path) {

@@ -4,15 +4,17 @@
 #include <cstdint>
 
 #include "io/chain_reader.hpp"
+#include "io/file_window.hpp"
 
 namespace stanpede::io {
 
 class ArrowReader : public ChainReader {
  public:
   // It finds the batches without the footer, which a run that was killed as it wrote may lack.
-  explicit ArrowReader(const std::string& path, LeadingRows leading = LeadingRows::Skip);
+  explicit ArrowReader(const std::string& path, LeadingRows leading = LeadingRows::Skip, int stride = 1);
 
   void read_columns(std::span<const std::span<double>> columns) override;
+  void scan_column(size_t column, const std::function<void(double)>& take) const override;
 
   // Where a batch's draws lie in the file.
   struct Batch {
@@ -24,6 +26,9 @@ class ArrowReader : public ChainReader {
   const std::vector<Batch>& batches() const { return batches_; }
 
  private:
+  const char* view_values(FileWindow& file, const Batch& batch, int64_t column, int64_t rows,
+                          int64_t ahead) const;
+
   std::vector<Batch> batches_;
   int64_t next_column_ = 0;
 };

@@ -26,9 +26,9 @@ std::vector<std::string> chain_files_in(const std::string& folder) {
   return files;
 }
 
-std::unique_ptr<ChainReader> open_chain(const std::string& path, LeadingRows leading) {
-  if (is_arrow_file(path)) return std::make_unique<ArrowReader>(path, leading);
-  return std::make_unique<CsvReader>(path, leading);
+std::unique_ptr<ChainReader> open_chain(const std::string& path, LeadingRows leading, int stride) {
+  if (is_arrow_file(path)) return std::make_unique<ArrowReader>(path, leading, stride);
+  return std::make_unique<CsvReader>(path, leading, stride);
 }
 
 // The number in "Elapsed Time: 1.5 seconds (Warm-up)", if the comment ends so.
@@ -79,7 +79,7 @@ void ChainReader::share_columns(const ChainReader& other) {
   if (columns() == other.columns()) facts_.columns = other.facts_.columns;
 }
 
-ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows leading) {
+ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows leading, int stride) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {
     const std::vector<std::string> found = is_folder(path) ? chain_files_in(path) : std::vector{path};
@@ -87,9 +87,9 @@ ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows lead
   }
   if (files.empty()) throw InputError("there is no file of draws to read");
   ChainReaders readers(files.size());
-  readers.front() = open_chain(files.front(), leading);
+  readers.front() = open_chain(files.front(), leading, stride);
   for_each_in_parallel(files.size() - 1, available_cores(), [&](size_t i) {
-    readers[i + 1] = open_chain(files[i + 1], leading);
+    readers[i + 1] = open_chain(files[i + 1], leading, stride);
     readers[i + 1]->share_columns(*readers.front());
   });
   return readers;

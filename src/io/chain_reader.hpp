@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -15,6 +16,7 @@ struct ChainFacts {
   std::string name;  // its path, for messages
   std::shared_ptr<const std::vector<std::string>> columns;
   int draws = 0;                                // without saved warm-up
+  int stride = 1;                               // `draws` has only every so many, from the first on
   std::map<std::string, std::string> settings;  // those of the run, under CmdStan's names
   double warmup_seconds = 0;
   double sampling_seconds = 0;
@@ -48,6 +50,9 @@ class ChainReader {
   // Fills each span with the first draws of the next column. The spans are equally long.
   virtual void read_columns(std::span<const std::span<double>> columns) = 0;
 
+  // Shows one column in order, with the draws that the stride passes over.
+  virtual void scan_column(size_t column, const std::function<void(double)>& take) const = 0;
+
  protected:
   ChainFacts facts_;
 };
@@ -55,6 +60,7 @@ class ChainReader {
 using ChainReaders = std::vector<std::unique_ptr<ChainReader>>;
 
 // A reader for each file, and for each file of draws in each folder: Stan CSV, or Arrow.
-ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows leading = LeadingRows::Skip);
+ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows leading = LeadingRows::Skip,
+                         int stride = 1);
 
 }  // namespace stanpede::io

@@ -44,21 +44,34 @@ constexpr int64_t kFieldBytes = 26;
 
 }  // namespace
 
-CsvReader::CsvReader(const std::string& path, LeadingRows leading) {
+CsvReader::CsvReader(const std::string& path, LeadingRows leading, int stride) : leading_(leading) {
   facts_.name = path;
+  int64_t seen = 0;
+  facts_ = scan([&](const Row& row, std::string_view) {
+    if (seen++ % stride == 0) rows_.push_back(row);
+  });
+  facts_.draws = static_cast<int>(rows_.size());
+  facts_.stride = stride;
+}
+
+ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_view line)>& take) const {
+  const std::string& path = facts_.name;
+  ChainFacts facts{.name = path};
   const std::unique_ptr<std::istream> file = open_text_file(path);
   std::vector<std::string> names;
   std::string line;
   const char line_end = line_end_of(*file);
   int64_t offset = file->tellg();
+  int64_t to_skip = 0;
   for (int64_t number = 1; std::getline(*file, line, line_end); ++number, offset += std::ssize(line) + 1) {
     const std::string_view content = trim_spaces(line);
     if (content.starts_with('#') || content.starts_with("\"#")) {
-      facts_.take_comments(content);
+      facts.take_comments(content);
     } else if (content.find_first_not_of(',') == std::string_view::npos) {
       continue;
     } else if (names.empty()) {
       names = split_header(content);
+      if (leading_ == LeadingRows::Skip) to_skip = facts.leading_rows();
       if (parse_number(names.front()) || content.find_first_of(";\t{") != std::string_view::npos) {
         throw InputError(
             fmt::format("{}:{}: expected the names of Stan CSV's columns, with commas between, but found {}",
@@ -70,16 +83,21 @@ CsvReader::CsvReader(const std::string& path, LeadingRows leading) {
     } else if (fields != names.size()) {
       throw InputError(fmt::format("{}:{}: this row has {} values, but there are {} columns", path, number,
                                    fields, names.size()));
-    } else {
-      rows_.push_back({offset, offset + (content.end() - std::string_view(line).begin()), number});
+    } else if (to_skip-- <= 0) {
+      take({offset, offset + (content.end() - std::string_view(line).begin()), number}, content);
     }
   }
   if (file->bad()) throw InputError(fmt::format("cannot read '{}' to its end", path));
   if (names.empty()) throw InputError(path + ": this is not Stan CSV: it has no line of column names");
-  if (leading == LeadingRows::Skip)
-    rows_.erase(rows_.begin(), rows_.begin() + std::min(facts_.leading_rows(), std::ssize(rows_)));
-  facts_.columns = std::make_shared<std::vector<std::string>>(std::move(names));
-  facts_.draws = static_cast<int>(rows_.size());
+  facts.columns = std::make_shared<std::vector<std::string>>(std::move(names));
+  return facts;
+}
+
+void CsvReader::scan_column(size_t column, const std::function<void(double)>& take) const {
+  scan([&](const Row& row, std::string_view line) {
+    for (size_t i = 0; i < column; ++i) line.remove_prefix(line.find(',') + 1);
+    take(read_field(line.substr(0, line.find(',')), row, column));
+  });
 }
 
 void CsvReader::read_columns(std::span<const std::span<double>> columns) {
@@ -96,7 +114,7 @@ void CsvReader::read_columns(std::span<const std::span<double>> columns) {
       if (fault != std::errc() || length == text.size() || *stop != ',') {
         text = file.view(row.next_field, rest_of_row());
         length = std::min(text.find(','), text.size());
-        value = read_odd_field(text.substr(0, length), row, next_column_ + column);
+        value = read_field(text.substr(0, length), row, next_column_ + column);
       }
       row.next_field += static_cast<int64_t>(length) + 1;
       text.remove_prefix(std::min(length + 1, text.size()));
@@ -105,7 +123,7 @@ void CsvReader::read_columns(std::span<const std::span<double>> columns) {
   next_column_ += columns.size();
 }
 
-double CsvReader::read_odd_field(std::string_view field, const Row& row, size_t column) const {
+double CsvReader::read_field(std::string_view field, const Row& row, size_t column) const {
   const std::string_view text = unquote(field);
   if (const std::optional<double> value = text == "NA" ? NAN : parse_number(text)) return *value;
   throw InputError(fmt::format("{}:{}: the column {} has {}, which is not a number", facts_.name, row.line,

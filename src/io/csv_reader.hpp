@@ -11,9 +11,10 @@ namespace stanpede::io {
 class CsvReader : public ChainReader {
  public:
   // Finds the draws, which leave out a last row that was cut short.
-  explicit CsvReader(const std::string& path, LeadingRows leading = LeadingRows::Skip);
+  explicit CsvReader(const std::string& path, LeadingRows leading = LeadingRows::Skip, int stride = 1);
 
   void read_columns(std::span<const std::span<double>> columns) override;
+  void scan_column(size_t column, const std::function<void(double)>& take) const override;
 
  private:
   struct Row {
@@ -22,8 +23,11 @@ class CsvReader : public ChainReader {
     int64_t line;
   };
 
-  double read_odd_field(std::string_view field, const Row& row, size_t column) const;
+  // Shows each draw with its line, and gives the file's facts, but for its count of draws.
+  ChainFacts scan(const std::function<void(const Row& row, std::string_view line)>& take) const;
+  double read_field(std::string_view field, const Row& row, size_t column) const;
 
+  LeadingRows leading_;
   std::vector<Row> rows_;
   size_t next_column_ = 0;
 };

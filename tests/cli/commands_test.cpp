@@ -217,6 +217,25 @@ TEST_F(Commands, SampleFitsAModelAndSummaryRepeatsItsTable) {
   EXPECT_EQ(out, table);
 }
 
+TEST_F(Commands, AVeryLongFitThinsItsTableButCountsEveryDivergence) {
+  const char* walled = "parameters { real a; } model { a ~ std_normal(); if (a > 3) target += -1e6; }";
+  const auto divergences = [&] {
+    const size_t end = out.find(" ended in a divergence");
+    const size_t start = out.rfind('\n', end);
+    return out.substr(start, end - start);
+  };
+  for (const std::string format : {"csv", "arrow"}) {
+    ASSERT_EQ(sample_program(walled, "--chains 2 --draws 100001 --overwrite --format " + format), 0) << err;
+    EXPECT_THAT(out, HasSubstr("one draw in 2"));
+    EXPECT_NEAR(mean_of("a"), -0.0044, 0.015);
+    const std::string counted = divergences();
+    EXPECT_THAT(counted, HasSubstr(" of 200002 draws"));
+    ASSERT_EQ(run("summary fit"), 0);
+    EXPECT_THAT(out, Not(HasSubstr("one draw in")));
+    EXPECT_EQ(divergences(), counted);
+  }
+}
+
 TEST_F(Commands, ASeedFixesTheDrawsAtAnyCountOfThreads) {
   ASSERT_EQ(sample_coin("--seed 5 --draws 50 --threads 1"), 0) << err;
   ASSERT_EQ(sample_coin("--seed 5 --draws 50 --threads 8 --chains 2"), 0);

@@ -128,7 +128,9 @@ TEST(NestedRHat, ComparesTheGroupsWithAllThatVariesWithinThem) {
 }
 
 TEST(EnergyFraction, ComparesTheMovesWithTheRange) {
-  EXPECT_DOUBLE_EQ(energy_fraction(std::vector<double>{1, 2, 3, 4, 5}), 0.4);
+  EnergyFraction fraction;
+  for (const double energy : {1, 2, 3, 4, 5}) fraction.take(energy);
+  EXPECT_DOUBLE_EQ(fraction.value(), 0.4);
 }
 
 }  // namespace

@@ -83,6 +83,15 @@ TEST_F(Arrow, LeavesOutSavedWarmup) {
   EXPECT_EQ(ArrowReader(path, LeadingRows::Keep).draws(), 21);
 }
 
+TEST_F(Arrow, StridesAcrossBatchesAndScansEveryDraw) {
+  write(21, "# save_warmup = true\n# num_warmup = 2\n").flush();
+  EXPECT_THAT(read_all(ArrowReader(path, LeadingRows::Skip, 5))[0], ElementsAre(-3, -8, -13, -18));
+  EXPECT_THAT(read_all(ArrowReader(path, LeadingRows::Skip, 18))[0], ElementsAre(-3, -21));
+  Reals scanned;
+  ArrowReader(path, LeadingRows::Skip, 5).scan_column(1, [&](double value) { scanned.push_back(value); });
+  EXPECT_EQ(scanned, read_all(ArrowReader(path))[1]);
+}
+
 TEST_F(Arrow, IsCutWithinABatchOrBetweenTwo) {
   ArrowWriter writer = write(21);
   for (const int rows : {19, 16, 3}) {
