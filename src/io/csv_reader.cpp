@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <istream>
@@ -26,6 +27,14 @@ std::vector<std::string> split_header(std::string_view line) {
   std::vector<std::string> names;
   for (const std::string_view name : split(line, ',')) names.emplace_back(unquote(name));
   return names;
+}
+
+// A spreadsheet's error in the first cell, such as #N/A, must not hide a row.
+bool is_comment(std::string_view line) {
+  constexpr std::array<std::string_view, 7> kErrors = {"#N/A",    "#NUM!",  "#REF!", "#VALUE!",
+                                                       "#DIV/0!", "#NAME?", "#NULL!"};
+  const std::string_view first = unquote(line.substr(0, line.find(',')));
+  return (line.starts_with('#') || line.starts_with("\"#")) && std::ranges::count(kErrors, first) == 0;
 }
 
 // Excel's "Macintosh" CSV ends its lines with a bare CR.
@@ -65,7 +74,7 @@ ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_
   int64_t to_skip = 0;
   for (int64_t number = 1; std::getline(*file, line, line_end); ++number, offset += std::ssize(line) + 1) {
     const std::string_view content = trim_spaces(line);
-    if (content.starts_with('#') || content.starts_with("\"#")) {
+    if (is_comment(content)) {
       facts.take_comments(content);
     } else if (content.find_first_not_of(',') == std::string_view::npos) {
       continue;
