@@ -7,6 +7,7 @@
 
 #include "inference/mixing.hpp"
 #include "io/text.hpp"
+#include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 #include "support/parallel.hpp"
 
@@ -59,6 +60,7 @@ class FitReader {
       fit_.draws = fit_.chains++ == 0 ? reader->draws() : std::min(fit_.draws, reader->draws());
       fit_.longest_draws = std::max(fit_.longest_draws, reader->draws());
     }
+    for (const auto& reader : readers_) fit_.transitions += fit_.draws + reader->facts().passed_over;
     const std::string_view method = readers_.front()->facts().text("method");
     fit_.from_chains = method.empty() || method == "sample" || method == "generate_quantities";
     fit_.target_acceptance = io::parse_number(readers_.front()->facts().text("delta"));
@@ -84,7 +86,6 @@ class FitReader {
         if (visit) visit({names[first + i], summaries[i]}, column(i), fit_.chains);
       }
     }
-    if (fit_.transitions == 0) fit_.transitions = static_cast<int64_t>(column_length());
     return std::move(fit_);
   }
 
@@ -116,10 +117,7 @@ class FitReader {
         std::ranges::for_each(chain_of(draws, chain), take);
       };
       if (name == "divergent__") {
-        for_each_draw([&](double divergent) {
-          fit_.divergences += divergent == 1 ? 1 : 0;
-          ++fit_.transitions;
-        });
+        for_each_draw([&](double divergent) { fit_.divergences += divergent == 1 ? 1 : 0; });
       } else if (name == "treedepth__" && fit_.max_depth) {
         for_each_draw([&](double depth) { fit_.draws_at_max_depth += depth >= *fit_.max_depth ? 1 : 0; });
       } else if (name == "energy__") {
@@ -139,7 +137,7 @@ class FitReader {
 }  // namespace
 
 int bounding_stride(int chains, int draws) {
-  const int64_t needed = (int64_t{chains} * draws + kMostRankedDraws - 1) / kMostRankedDraws;
+  const int64_t needed = divide_up(int64_t{chains} * draws, kMostRankedDraws);
   return static_cast<int>(std::max<int64_t>(1, std::min<int64_t>(needed, draws / kFewestThinnedDraws)));
 }
 

@@ -7,6 +7,7 @@
 
 #include "fitting/recorder.hpp"
 #include "inference/scouting.hpp"
+#include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::fitting {
@@ -40,7 +41,7 @@ std::array<double, 7> sampler_values(const inference::ChainSettings& chain, cons
           t.divergent ? 1.0 : 0.0, t.energy};
 }
 
-int thinned(int iterations, int thin) { return (iterations + thin - 1) / thin; }
+int thinned(int iterations, int thin) { return static_cast<int>(divide_up(iterations, thin)); }
 
 Layout layout_of(const NutsSettings& settings, const Starts& starts) {
   const inference::ChainSettings& chain = settings.chain;

@@ -10,6 +10,7 @@
 #include "io/arrow_format.hpp"
 #include "io/file_window.hpp"
 #include "io/text.hpp"
+#include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::io {
@@ -130,9 +131,6 @@ ArrowReader::Batch read_batch(const Messages& messages, const arrow::Message& me
   return {messages.body(), spacing, batch->rows()};
 }
 
-// How many of the first `rows` a stride lands on.
-int64_t strides_in(int64_t rows, int64_t stride) { return (rows + stride - 1) / stride; }
-
 double value_at(const char* values, int64_t row) {
   double value = 0;
   std::memcpy(&value, values + row * kValueBytes, sizeof value);
@@ -157,7 +155,8 @@ ArrowReader::ArrowReader(const std::string& path, LeadingRows leading, int strid
     facts_.draws += static_cast<int>(batch.rows);
     if (batch.rows > 0) batches_.push_back(batch);
   }
-  facts_.draws = static_cast<int>(strides_in(facts_.draws, stride));
+  facts_.passed_over = facts_.draws - static_cast<int>(divide_up(facts_.draws, stride));
+  facts_.draws -= facts_.passed_over;
   if (const arrow::Footer* footer = messages.footer()) {
     facts_.take_comments(property(footer->properties(), arrow::kCommentsKey));
   }
@@ -174,7 +173,7 @@ void ArrowReader::read_columns(std::span<const std::span<double>> columns) {
     for (int64_t column = 0; column < std::ssize(columns); ++column) {
       const int64_t ahead = std::min((std::ssize(columns) - column) * batch.column_bytes, kMostBytesAtOnce);
       const char* values = view_values(file, batch, next_column_ + column, rows, ahead);
-      for (int64_t draw = strides_in(done, stride); draw * stride < done + rows; ++draw)
+      for (int64_t draw = divide_up(done, stride); draw * stride < done + rows; ++draw)
         columns[column][draw] = value_at(values, draw * stride - done);
     }
     done += rows;

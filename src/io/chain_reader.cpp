@@ -7,6 +7,7 @@
 #include "io/arrow_reader.hpp"
 #include "io/csv_reader.hpp"
 #include "io/text.hpp"
+#include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
@@ -71,8 +72,7 @@ int64_t ChainFacts::leading_rows() const {
   if (text("method") == "variational") return 1;
   const bool saved = text("save_warmup") == "true" || text("save_warmup") == "1";
   if (!saved || text("algorithm") == "fixed_param") return 0;
-  const int64_t thin = count("thin").value_or(1);
-  return (count("num_warmup").value_or(0) + thin - 1) / thin;
+  return divide_up(count("num_warmup").value_or(0), count("thin").value_or(1));
 }
 
 void ChainReader::share_columns(const ChainReader& other) {

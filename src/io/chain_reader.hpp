@@ -17,6 +17,7 @@ struct ChainFacts {
   std::shared_ptr<const std::vector<std::string>> columns;
   int draws = 0;                                // without saved warm-up
   int stride = 1;                               // `draws` has only every so many, from the first on
+  int passed_over = 0;                          // the others
   std::map<std::string, std::string> settings;  // those of the run, under CmdStan's names
   double warmup_seconds = 0;
   double sampling_seconds = 0;

@@ -61,6 +61,7 @@ CsvReader::CsvReader(const std::string& path, LeadingRows leading, int stride) :
   });
   facts_.draws = static_cast<int>(rows_.size());
   facts_.stride = stride;
+  facts_.passed_over = static_cast<int>(seen - facts_.draws);
 }
 
 ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_view line)>& take) const {

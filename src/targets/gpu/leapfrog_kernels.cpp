@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "support/arithmetic.hpp"
 #include "support/leapfrog.hpp"
 #include "targets/gpu/dialect.hpp"
 
@@ -19,8 +20,6 @@ constexpr int64_t kElementsOfThread = 2;
 constexpr int64_t kSumsOfJoin = 6;
 // Two ends of three vectors, a draw and a proposal of two, and the scale; then three for each level.
 constexpr int64_t kFixedVectors = 11;
-
-int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // `work` has a region for each slot: first the vectors of the chain with that number, then the slot's order
 // and its groups' partial sums. A thread has the same elements in every loop, so only sums need barriers.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "support/arithmetic.hpp"
+
 namespace stanpede::targets::gpu {
 namespace {
 
@@ -12,8 +14,6 @@ using ir::Spread;
 constexpr int64_t kScratchWords = 8 << 20;  // for one map and one chain
 
 constexpr double kLongIteration = 2000;
-
-int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 bool is_grid(const ir::Stmt* stmt) { return stmt->spread == Spread::Grid; }
 
