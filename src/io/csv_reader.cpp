@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <istream>
@@ -23,18 +22,20 @@ std::string_view unquote(std::string_view field) {
   return quoted ? field.substr(1, field.size() - 2) : field;
 }
 
+size_t count_fields(std::string_view line) { return std::ranges::count(line, ',') + 1; }
+
 std::vector<std::string> split_header(std::string_view line) {
   std::vector<std::string> names;
   for (const std::string_view name : split(line, ',')) names.emplace_back(unquote(name));
   return names;
 }
 
-// A spreadsheet's error in the first cell, such as #N/A, must not hide a row.
-bool is_comment(std::string_view line) {
-  constexpr std::array<std::string_view, 7> kErrors = {"#N/A",    "#NUM!",  "#REF!", "#VALUE!",
-                                                       "#DIV/0!", "#NAME?", "#NULL!"};
-  const std::string_view first = unquote(line.substr(0, line.find(',')));
-  return (line.starts_with('#') || line.starts_with("\"#")) && std::ranges::count(kErrors, first) == 0;
+// A spreadsheet's error in the first cell, such as #N/A or #WERT!, must not hide a row. Stan's comments have
+// a space after the #, and one that a spreadsheet has padded ends in a comma.
+bool is_comment(std::string_view line, size_t columns) {
+  if (line.starts_with('"')) line.remove_prefix(1);
+  if (!line.starts_with('#')) return false;
+  return line.size() == 1 || line[1] == ' ' || line.ends_with(',') || count_fields(line) != columns;
 }
 
 // Excel's "Macintosh" CSV ends its lines with a bare CR.
@@ -75,7 +76,7 @@ ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_
   int64_t to_skip = 0;
   for (int64_t number = 1; std::getline(*file, line, line_end); ++number, offset += std::ssize(line) + 1) {
     const std::string_view content = trim_spaces(line);
-    if (is_comment(content)) {
+    if (is_comment(content, names.size())) {
       facts.take_comments(content);
     } else if (content.find_first_not_of(',') == std::string_view::npos) {
       continue;
@@ -87,7 +88,7 @@ ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_
             fmt::format("{}:{}: expected the names of Stan CSV's columns, with commas between, but found {}",
                         path, number, quote_briefly(content)));
       }
-    } else if (const size_t fields = std::count(line.begin(), line.end(), ',') + 1;
+    } else if (const size_t fields = count_fields(line);
                file->eof() && (fields < names.size() || content.ends_with(','))) {
       break;
     } else if (fields != names.size()) {

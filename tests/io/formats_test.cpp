@@ -244,6 +244,7 @@ TEST(Csv, NamesTheLineOfAFault) {
   EXPECT_THAT(fault("x,y\n1,2\n3\n"), HasSubstr("a.csv:3: this row has 1 values, but there are 2 columns"));
   EXPECT_THAT(fault("x,y\none,2\n"), HasSubstr("a.csv:2: the column 'x' has 'one'"));
   EXPECT_THAT(fault("x,y\n#,\n#N/A,2\n"), HasSubstr("a.csv:3: the column 'x' has '#N/A'"));
+  EXPECT_THAT(fault("x,y\n#note\n# 0.5, 2\n#WERT!,2\n"), HasSubstr("a.csv:4: the column 'x' has '#WERT!'"));
   EXPECT_THAT(fault("x;y\n1;2\n"), HasSubstr("a.csv:1: expected the names"));
   EXPECT_THAT(fault(""), HasSubstr("no line of column names"));
 }
