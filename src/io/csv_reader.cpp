@@ -12,6 +12,7 @@
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/wording.hpp"
 
 namespace stanpede::io {
 namespace {
@@ -22,20 +23,43 @@ std::string_view unquote(std::string_view field) {
   return quoted ? field.substr(1, field.size() - 2) : field;
 }
 
-size_t count_fields(std::string_view line) { return std::ranges::count(line, ',') + 1; }
+// Spreadsheets pad short lines with separators, and some writers end every line with one.
+std::string_view without_padding(std::string_view line) {
+  return line.substr(0, line.find_last_not_of(" \t\r\n,;") + 1);
+}
 
-std::vector<std::string> split_header(std::string_view line) {
+size_t count_fields(std::string_view line, char separator) { return std::ranges::count(line, separator) + 1; }
+
+// A name such as b[1,2] has commas of its own.
+char separator_of(std::string_view header) {
+  if (header.find(';') != std::string_view::npos) return ';';
+  return trim_spaces(header).find('\t') != std::string_view::npos &&
+                 header.find(",\t") == std::string_view::npos
+             ? '\t'
+             : ',';
+}
+
+std::vector<std::string> split_header(std::string_view line, char separator) {
   std::vector<std::string> names;
-  for (const std::string_view name : split(line, ',')) names.emplace_back(unquote(name));
+  bool in_brackets = false;
+  for (size_t start = 0, end = 0; end <= line.size(); ++end) {
+    if (end == line.size() || (line[end] == separator && !in_brackets)) {
+      names.emplace_back(unquote(line.substr(start, end - start)));
+      start = end + 1;
+    } else if (line[end] == '[' || line[end] == ']') {
+      in_brackets = line[end] == '[';
+    }
+  }
   return names;
 }
 
 // A spreadsheet's error in the first cell, such as #N/A or #WERT!, must not hide a row. Stan's comments have
-// a space after the #, and one that a spreadsheet has padded ends in a comma.
-bool is_comment(std::string_view line, size_t columns) {
+// a space after the #.
+bool is_comment(std::string_view line, char separator, size_t columns) {
+  line = trim_spaces(line);
   if (line.starts_with('"')) line.remove_prefix(1);
   if (!line.starts_with('#')) return false;
-  return line.size() == 1 || line[1] == ' ' || line.ends_with(',') || count_fields(line) != columns;
+  return line.size() == 1 || line[1] == ' ' || count_fields(line, separator) != columns;
 }
 
 // Excel's "Macintosh" CSV ends its lines with a bare CR.
@@ -74,28 +98,31 @@ ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_
   const char line_end = line_end_of(*file);
   int64_t offset = file->tellg();
   int64_t to_skip = 0;
+  int64_t header = 0;
+  char separator = ',';
   for (int64_t number = 1; std::getline(*file, line, line_end); ++number, offset += std::ssize(line) + 1) {
-    const std::string_view content = trim_spaces(line);
-    if (is_comment(content, names.size())) {
+    const std::string_view content = without_padding(line);
+    if (content.empty()) continue;
+    if (is_comment(content, separator, names.size())) {
       facts.take_comments(content);
-    } else if (content.find_first_not_of(',') == std::string_view::npos) {
-      continue;
     } else if (names.empty()) {
-      names = split_header(content);
+      header = number;
+      separator = separator_of(content);
+      names = split_header(content, separator);
       if (leading_ == LeadingRows::Skip) to_skip = facts.leading_rows();
-      if (parse_number(names.front()) || content.find_first_of(";\t{") != std::string_view::npos) {
-        throw InputError(
-            fmt::format("{}:{}: expected the names of Stan CSV's columns, with commas between, but found {}",
-                        path, number, quote_briefly(content)));
+      if (parse_number(names.front()) || content.find('{') != std::string_view::npos) {
+        throw InputError(fmt::format("{}:{}: expected the names of Stan CSV's columns, but found {}", path,
+                                     number, quote_briefly(content)));
       }
-    } else if (const size_t fields = count_fields(line);
-               file->eof() && (fields < names.size() || content.ends_with(','))) {
+    } else if (const size_t fields = count_fields(content, separator); file->eof() && fields < names.size()) {
       break;
     } else if (fields != names.size()) {
-      throw InputError(fmt::format("{}:{}: this row has {} values, but there are {} columns", path, number,
-                                   fields, names.size()));
+      throw InputError(
+          fmt::format("{}:{}: this row has {}, but line {} names {}\n"
+                      "The first line without a # must name the columns, and no cell may be empty.",
+                      path, number, count_of(fields, "value"), header, count_of(names.size(), "column")));
     } else if (to_skip-- <= 0) {
-      take({offset, offset + (content.end() - std::string_view(line).begin()), number}, content);
+      take({offset, offset + std::ssize(content), static_cast<uint32_t>(number), separator}, content);
     }
   }
   if (file->bad()) throw InputError(fmt::format("cannot read '{}' to its end", path));
@@ -106,8 +133,8 @@ ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_
 
 void CsvReader::scan_column(size_t column, const std::function<void(double)>& take) const {
   scan([&](const Row& row, std::string_view line) {
-    for (size_t i = 0; i < column; ++i) line.remove_prefix(line.find(',') + 1);
-    take(read_field(line.substr(0, line.find(',')), row, column));
+    for (size_t i = 0; i < column; ++i) line.remove_prefix(line.find(row.separator) + 1);
+    take(read_field(line.substr(0, line.find(row.separator)), row, column));
   });
 }
 
@@ -122,9 +149,9 @@ void CsvReader::read_columns(std::span<const std::span<double>> columns) {
       double& value = columns[column][draw];
       const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
       size_t length = stop - text.data();
-      if (fault != std::errc() || length == text.size() || *stop != ',') {
+      if (fault != std::errc() || length == text.size() || *stop != row.separator) {
         text = file.view(row.next_field, rest_of_row());
-        length = std::min(text.find(','), text.size());
+        length = std::min(text.find(row.separator), text.size());
         value = read_field(text.substr(0, length), row, next_column_ + column);
       }
       row.next_field += static_cast<int64_t>(length) + 1;
@@ -136,7 +163,10 @@ void CsvReader::read_columns(std::span<const std::span<double>> columns) {
 
 double CsvReader::read_field(std::string_view field, const Row& row, size_t column) const {
   const std::string_view text = unquote(field);
-  if (const std::optional<double> value = text == "NA" ? NAN : parse_number(text)) return *value;
+  std::string number(text);
+  // Spreadsheets take to semicolons where the comma is the decimal mark.
+  if (row.separator == ';') std::ranges::replace(number, ',', '.');
+  if (const std::optional<double> value = text == "NA" ? NAN : parse_number(number)) return *value;
   throw InputError(fmt::format("{}:{}: the column {} has {}, which is not a number", facts_.name, row.line,
                                quote_briefly(columns()[column]), quote_briefly(text)));
 }

@@ -7,7 +7,8 @@
 
 namespace stanpede::io {
 
-// Every fault is an InputError that names the file and the line.
+// Takes commas, semicolons or tabs between values. Every fault is an InputError that names the file and the
+// line.
 class CsvReader : public ChainReader {
  public:
   // Finds the draws, which leave out a last row that was cut short.
@@ -20,7 +21,8 @@ class CsvReader : public ChainReader {
   struct Row {
     int64_t next_field;  // its offset in the file
     int64_t end;
-    int64_t line;
+    uint32_t line;
+    char separator;
   };
 
   // Shows each draw with its line, and gives the file's facts, but for its count of draws.

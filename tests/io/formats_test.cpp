@@ -236,16 +236,33 @@ TEST(Csv, LeavesOutSavedWarmupAndARowThatWasCutShort) {
       (Reals{3, 4}));
 }
 
+TEST(Csv, TakesTheSeparatorFromTheHeader) {
+  const ScratchFolder folder;
+  for (const char* text :
+       {"\"b[1,2]\",y\n1.5,2\n-3,4.25\n", "b[1,2],y,\n1.5,2,\n-3,4.25,", "b[1,2],\ty\n1.5,\t2\n-3,\t4.25\n",
+        "b[1,2]\ty\n1.5\t2\n-3\t4.25\n", "# a = 1;\nb[1,2];y\n1,5;2\n;\n-3;4,25\n"}) {
+    CsvReader reader(folder.write("a.csv", text));
+    ASSERT_EQ(reader.columns(), (std::vector<std::string>{"b[1,2]", "y"})) << text;
+    Reals b(reader.draws()), y(reader.draws());
+    reader.read_columns(std::array{std::span(b), std::span(y)});
+    EXPECT_EQ(b, (Reals{1.5, -3})) << text;
+    EXPECT_EQ(y, (Reals{2, 4.25})) << text;
+  }
+}
+
 TEST(Csv, NamesTheLineOfAFault) {
   const ScratchFolder folder;
   const auto fault = [&](const char* text) {
     return fault_of([&] { first_column(folder.write("a.csv", text)); });
   };
-  EXPECT_THAT(fault("x,y\n1,2\n3\n"), HasSubstr("a.csv:3: this row has 1 values, but there are 2 columns"));
+  EXPECT_THAT(fault("x,y\n1,2\n3\n"), HasSubstr("a.csv:3: this row has 1 value, but line 1 names 2 columns"));
+  EXPECT_THAT(fault("My fit\nx,y\n"), HasSubstr("a.csv:2: this row has 2 values, but line 1 names 1 column"));
   EXPECT_THAT(fault("x,y\none,2\n"), HasSubstr("a.csv:2: the column 'x' has 'one'"));
   EXPECT_THAT(fault("x,y\n#,\n#N/A,2\n"), HasSubstr("a.csv:3: the column 'x' has '#N/A'"));
   EXPECT_THAT(fault("x,y\n#note\n# 0.5, 2\n#WERT!,2\n"), HasSubstr("a.csv:4: the column 'x' has '#WERT!'"));
-  EXPECT_THAT(fault("x;y\n1;2\n"), HasSubstr("a.csv:1: expected the names"));
+  EXPECT_THAT(fault("1,2\n3,4\n"), HasSubstr("a.csv:1: expected the names"));
+  EXPECT_THAT(fault("x\ty\n1,234\t2\n"), HasSubstr("a.csv:2: the column 'x' has '1,234'"));
+  EXPECT_THAT(fault("x;y\n1.234,5;2\n"), HasSubstr("a.csv:2: the column 'x' has '1.234,5'"));
   EXPECT_THAT(fault(""), HasSubstr("no line of column names"));
 }
 
