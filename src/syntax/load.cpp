@@ -1,5 +1,6 @@
 #include "syntax/load.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "syntax/limits.hpp"
@@ -13,9 +14,12 @@ std::shared_ptr<const Program> load_program(const std::string& path, std::vector
 }
 
 std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes) {
+  const std::string name = source.name;
   ParsedProgram parsed = parse_program(std::move(source), {});
   check_program(parsed);
   if (parsed.older.found()) notes.push_back(parsed.older.note());
+  if (parsed.tree->functions.empty() && std::ranges::all_of(parsed.tree->blocks, std::ranges::empty))
+    notes.push_back(name + ": the program has no statements. Was the file saved?");
   return parsed.tree;
 }
 
