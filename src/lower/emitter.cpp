@@ -34,7 +34,7 @@ void Emitter::refuse_if_huge(std::string_view name, const ir::Values& dims) cons
   if (least_count >= INT32_MAX) refuse(std::string(name) + " has over 2^31 elements, which is too many.");
 }
 
-// Constant bounds may lie too far apart for an int, as in `for (k in 0:2147483647)` with a `break`.
+// Constant bounds may lie too far apart for an int.
 ir::Value* Emitter::span(ir::Value* first, ir::Value* last) {
   if (!first->is_constant() || !last->is_constant()) return not_below_zero(plus(sub(last, first), 1));
   return integer(static_cast<int>(std::clamp<double>(last->number - first->number + 1, 0, INT32_MAX)));

@@ -30,12 +30,17 @@ void Expander::run_for(const Stmt& stmt) {
   ir::Value* first = integer(stmt.operands[0]);
   const Body item = [&](ir::Value* i) { return scalar_value(emitter_.add(i, first)); };
   const syntax::Expr& last = stmt.operands[1];
-  if (active_->is_library || !effects.disturbs(last)) {
-    return count_through(stmt, effects, emitter_.span(first, integer(last)), item);
-  }
+  const auto count_up_to = [&](const std::function<ir::Value*()>& bound) {
+    count_while(stmt, effects, item,
+                [&](ir::Value* i) { return emitter_.le(emitter_.add(i, first), bound()); });
+  };
   // Stan reads the upper bound anew before each iteration.
-  count_while(stmt, effects, item,
-              [&](ir::Value* i) { return emitter_.le(emitter_.add(i, first), integer(last)); });
+  if (!active_->is_library && effects.disturbs(last)) return count_up_to([&] { return integer(last); });
+  ir::Value* bound = integer(last);
+  // A loop that is meant to end early may have more iterations than an int can count.
+  if ((effects.breaks || effects.returns) && bound->range.high - first->range.low >= INT32_MAX)
+    return count_up_to([&] { return bound; });
+  count_through(stmt, effects, emitter_.span(first, bound), item);
 }
 
 // As in Stan, a matrix is visited row by row, and the loop sees changes to a variable that it runs over.

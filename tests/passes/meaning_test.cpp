@@ -123,6 +123,15 @@ TEST_P(Meaning, ALoopsBoundsMayLieFarApart) {
   EXPECT_EQ(model.evaluate({0, 0, 0, 0, 0, 0}).log_density, 3);
 }
 
+TEST_P(Meaning, BoundsKnownOnlyAtRunTimeMayLieFarApart) {
+  const Subject model = subject(R"(model {
+    int first = x[1] > 1 ? 1 : -2;
+    for (k in first:2147483647) { if (k > 2) break; target += 1; }
+  })");
+  EXPECT_EQ(model.evaluate({0, 0, 0, 0, 0, 0}).log_density, 5);
+  EXPECT_EQ(model.evaluate({2, 0, 0, 0, 0, 0}).log_density, 2);
+}
+
 TEST_P(Meaning, AnAssignedZeroKeepsItsSign) {
   const Subject model(R"(
     transformed data { array[64] int place = reverse(linspaced_int_array(64, 1, 64)); }
