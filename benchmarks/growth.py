@@ -59,12 +59,18 @@ def with_variables(count: int) -> Problem:
     return Problem("parameters { vector[10] z; }\nmodel {\n" + body + "\n}\n")
 
 
+def with_branches(count: int) -> Problem:
+    lines = (f"if (z[{1 + n % 10}] > {n / count}) target += -square(z[{1 + n % 10}]) / {count};" for n in range(count))
+    return Problem("parameters { vector[10] z; }\nmodel {\nz ~ std_normal();\n" + "\n".join(lines) + "\n}\n")
+
+
 KINDS: dict[str, tuple[Callable[[int], Problem], int]] = {
     "rows": (with_rows, 100_000),
     "parameters": (with_parameters, 20_000),
     "draws": (with_draws, 100_000),
     "statements": (with_statements, 500),
     "variables": (with_variables, 500),
+    "branches": (with_branches, 500),
 }
 
 

@@ -107,34 +107,32 @@ Stmt* Builder::emit(Op op, Values operands, const std::vector<Type>& results, co
   return stmt;
 }
 
-Value* Builder::shared(Op op, Values operands, Type type) {
-  Expression expression{op, std::move(operands)};
-  if (Value* found = scopes_->find(expression)) return found;
+Value* Builder::shared(Op op, const Values& operands, Type type) {
+  if (Value* found = scopes_->find(op, operands)) return found;
   Mobility mobility = type.scalar == Scalar::F64 && op != Op::ToReal ? Mobility::Float : Mobility::Free;
   if (op == Op::Index) {
-    const Value* array = expression.operands[0];
+    const Value* array = operands[0];
     bool in_bounds = true;
     for (size_t k = 0; k < array->shape.size(); ++k) {
-      const Range index = expression.operands[k + 1]->range;
+      const Range index = operands[k + 1]->range;
       // A range that rests on a loop's running, or on an array's having elements, proves nothing outside
       // them.
-      in_bounds &= expression.operands[k + 1]->is_constant() && array->shape[k] != nullptr &&
-                   index.low >= 0 && index.high < array->shape[k]->range.low;
+      in_bounds &= operands[k + 1]->is_constant() && array->shape[k] != nullptr && index.low >= 0 &&
+                   index.high < array->shape[k]->range.low;
     }
     mobility = in_bounds ? Mobility::Free : Mobility::Read;
     // Reading a local array earlier could stretch the life of a value that is updated in place.
     if (in_bounds && array->def != nullptr && !array->is(Op::Data)) mobility = Mobility::Float;
   }
-  Scope& home = scopes_->home(expression.operands, mobility, speculates);
-  Value* result = append(function_, *home.block, op, expression.operands, {type}, line)->result();
+  Scope& home = scopes_->home(operands, mobility, speculates);
+  Value* result = append(function_, *home.block, op, operands, {type}, line)->result();
   if (type.scalar == Scalar::I32) {
     if (op == Op::Dim)
       result->range.low = 0;
     else
-      result->range =
-          is_scalar_op(op) ? result_range(op, expression.operands) : expression.operands[0]->range;
+      result->range = is_scalar_op(op) ? result_range(op, operands) : operands[0]->range;
   }
-  home.computed.emplace(std::move(expression), result);
+  home.computed.insert(result);
   return result;
 }
 
@@ -244,7 +242,7 @@ Value* Builder::stated(Value* value, const Values& pairs) {
     operands.insert(operands.end(), {pairs[k], pairs[k + 1]});
   }
   if (operands.size() == 1 && (value->is_constant() || value->is(Op::Data))) return value;
-  Value* result = shared(Op::Stated, std::move(operands), value->type);
+  Value* result = shared(Op::Stated, operands, value->type);
   result->shape = value->shape;
   if (value->type.is_array()) scopes_->shaped_like[result] = value;
   return result;

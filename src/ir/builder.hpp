@@ -110,7 +110,7 @@ class Builder {
  private:
   class Scopes;
   friend class Identities;
-  Value* shared(Op op, Values operands, Type type);
+  Value* shared(Op op, const Values& operands, Type type);
   Value* known_element(Value* array, const Values& indexes);
   Value* lifted(Value* size);
   Block* open_block(const Values& like);

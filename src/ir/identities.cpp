@@ -111,7 +111,7 @@ class Identities {
     return constant->is(0) ? total : plain(Op::Add, {total, constant});
   }
 
-  Value* plain(Op op, Values operands) { return builder_.shared(op, std::move(operands), kInt); }
+  Value* plain(Op op, const Values& operands) { return builder_.shared(op, operands, kInt); }
 
   Value* real(Op op, Value* a, Value* b) {
     switch (op) {
@@ -231,7 +231,7 @@ Value* Builder::apply(Op op, Values operands) {
     std::swap(operands[0], operands[1]);
   }
   Value* result = Identities(*this).simplify(op, operands);
-  if (result == nullptr) result = shared(op, std::move(operands), type);
+  if (result == nullptr) result = shared(op, operands, type);
   if (type == kInt && result->range.low == result->range.high)
     return integer(static_cast<int>(result->range.low));
   return result;

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <deque>
+#include <memory_resource>
 #include <unordered_map>
 
 namespace stanpede::ir {
@@ -21,11 +22,15 @@ bool is_math_op(Op op) { return op >= Op::Abs && op < Op::Data; }
 
 bool is_transcendental(Op op) { return op > Op::Sqrt && is_math_op(op); }
 
+// In an arena, the order of memory is the order of the program, so a pass over a long one reads ahead.
 struct Function::Storage {
-  std::deque<Value> values;
-  std::deque<Stmt> stmts;
-  std::deque<Block> blocks;
-  std::array<std::unordered_map<uint64_t, Value*>, 3> constants;  // by Scalar, then by bits
+  using Constants = std::pmr::unordered_map<uint64_t, Value*>;  // by their bits
+
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::deque<Value> values{&arena};
+  std::pmr::deque<Stmt> stmts{&arena};
+  std::pmr::deque<Block> blocks{&arena};
+  std::pmr::vector<Constants> constants{3, &arena};  // by Scalar
 };
 
 Function::Function(std::string name) : name(std::move(name)), storage_(std::make_unique<Storage>()) {
@@ -37,6 +42,8 @@ Function& Function::operator=(Function&&) noexcept = default;
 Function::~Function() = default;
 
 int Function::value_count() const { return static_cast<int>(storage_->values.size()); }
+
+int Function::stmt_count() const { return static_cast<int>(storage_->stmts.size()); }
 
 Value* Function::constant(Scalar scalar, double number) {
   if (scalar != Scalar::F64 && number == 0) number = 0;  // only a real has a negative zero
@@ -59,6 +66,7 @@ Value* Function::new_value(Type type) {
 
 Stmt* Function::new_stmt(Op op) {
   Stmt& stmt = storage_->stmts.emplace_back();
+  stmt.id = stmt_count() - 1;
   stmt.op = op;
   return &stmt;
 }

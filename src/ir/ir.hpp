@@ -126,6 +126,7 @@ struct Attributes {
 };
 
 struct Stmt : Attributes {
+  int id = 0;  // below Function::stmt_count()
   Op op = Op::Add;
   Values operands;
   Values results;
@@ -158,6 +159,7 @@ struct Function {
   Block* body;  // its arguments are the parameters, and its yields the results
 
   int value_count() const;
+  int stmt_count() const;
   Value* constant(Scalar scalar, double number);  // one Value for each distinct constant
   Value* new_value(Type type);
   Stmt* new_stmt(Op op);

@@ -15,16 +15,10 @@ int depth_of(const Values& operands) {
 
 }  // namespace
 
-size_t ExpressionHash::operator()(const Expression& expression) const {
-  auto hash = static_cast<size_t>(expression.op);
-  for (const Value* operand : expression.operands) hash = (hash * 1000003) + operand->id;
-  return hash;
-}
-
 Builder::Scopes::Scopes(Block* body) { open(body); }
 
 Scope& Builder::Scopes::open(Block* block) {
-  Scope& scope = scopes_[block];
+  Scope& scope = scopes_.try_emplace(block, &arena_).first->second;
   scope.block = block;
   scope.parent = current;
   block->depth = current == nullptr ? 0 : current->block->depth + 1;
@@ -45,11 +39,11 @@ Scope& Builder::Scopes::home(const Values& operands, Mobility mobility, bool spe
   return *best;
 }
 
-Value* Builder::Scopes::find(const Expression& expression) const {
-  const int depth = depth_of(expression.operands);
+Value* Builder::Scopes::find(Op op, const Values& operands) const {
+  const int depth = depth_of(operands);
   for (const Scope* scope = current; scope != nullptr && scope->block->depth >= depth;
        scope = scope->parent) {
-    if (auto found = scope->computed.find(expression); found != scope->computed.end()) return found->second;
+    if (Value* found = scope->computed.find(op, operands)) return found;
   }
   return nullptr;
 }

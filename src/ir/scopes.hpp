@@ -5,28 +5,21 @@
 #include <unordered_set>
 
 #include "ir/builder.hpp"
+#include "ir/expression_table.hpp"
 
 namespace stanpede::ir {
 
-struct Expression {
-  Op op;
-  Values operands;
-  bool operator==(const Expression&) const = default;
-};
-
-struct ExpressionHash {
-  size_t operator()(const Expression& expression) const;
-};
-
 struct Scope {
+  explicit Scope(std::pmr::memory_resource* arena) : computed(arena), facts(arena), checked(arena) {}
+
   Block* block = nullptr;
   Scope* parent = nullptr;
   bool is_loop = false;
   bool surely_runs = false;  // at least once, whenever its parent does
   bool guarded = false;      // it holds a guard or a print, which reads and checks must not overtake
-  std::unordered_map<Expression, Value*, ExpressionHash> computed;
-  std::unordered_map<const Value*, bool> facts;  // from branches and guards
-  std::unordered_set<const Value*> checked;
+  ExpressionTable computed;
+  std::pmr::unordered_map<const Value*, bool> facts;  // from branches and guards
+  std::pmr::unordered_set<const Value*> checked;
 };
 
 // How far out of its loops a statement may be lifted.
@@ -50,13 +43,14 @@ class Builder::Scopes {
 
   // Where a statement with these operands belongs.
   Scope& home(const Values& operands, Mobility mobility, bool speculates) const;
-  Value* find(const Expression& expression) const;
+  Value* find(Op op, const Values& operands) const;
   std::optional<bool> fact(const Value* condition) const;
   bool was_checked(const Value* condition) const;
   static void learn(Scope& scope, const Value* condition, bool truth);
 
  private:
-  std::unordered_map<const Block*, Scope> scopes_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<const Block*, Scope> scopes_{&arena_};
 };
 
 // Adds a statement at the end of a block.

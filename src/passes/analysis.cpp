@@ -1,6 +1,7 @@
 #include "passes/analysis.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_set>
 
 namespace stanpede::passes {
@@ -112,16 +113,22 @@ bool needs_host(const Stmt& stmt) {
   return found;
 }
 
-Uses::Uses(const Function& function) : uses_(function.value_count()) {
+Uses::Uses(const Function& function) : starts_(function.value_count() + 1) {
+  std::vector<std::pair<int, Use>> found;
   const auto note = [&](const Values& values, Stmt* stmt, const Block* block) {
-    for (size_t k = 0; k < values.size(); ++k)
-      uses_[values[k]->id].push_back({stmt, block, static_cast<int>(k)});
+    for (size_t k = 0; k < values.size(); ++k) {
+      found.emplace_back(values[k]->id, Use{stmt, block, static_cast<int>(k)});
+      ++starts_[values[k]->id];
+    }
   };
   walk(*function.body, [&](Stmt& stmt) {
     note(stmt.operands, &stmt, stmt.parent);
     for (const Block* block : stmt.blocks) note(block->yields, nullptr, block);
   });
   note(function.body->yields, nullptr, function.body);
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  uses_.resize(found.size());
+  for (auto use = found.rbegin(); use != found.rend(); ++use) uses_[--starts_[use->first]] = use->second;
 }
 
 bool consumes(const Use& use) {

@@ -54,10 +54,13 @@ class Uses {
  public:
   Uses() = default;
   explicit Uses(const ir::Function& function);
-  const std::vector<Use>& operator[](const ir::Value* value) const { return uses_[value->id]; }
+  std::span<const Use> operator[](const ir::Value* value) const {
+    return {uses_.data() + starts_[value->id], uses_.data() + starts_[value->id + 1]};
+  }
 
  private:
-  std::vector<std::vector<Use>> uses_;
+  std::vector<Use> uses_;    // those of each value together, in the program's order
+  std::vector<int> starts_;  // by the value's id
 };
 
 // Whether the use hands the array's memory on, so that it may be overwritten in place.

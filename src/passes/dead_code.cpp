@@ -1,7 +1,7 @@
 #include "passes/dead_code.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <memory_resource>
 
 #include "passes/analysis.hpp"
 #include "passes/dataflow.hpp"
@@ -33,7 +33,10 @@ void renumber(Values& values) {
 class Sweeper {
  public:
   explicit Sweeper(Function& function)
-      : live_(function), sources_(function.value_count()), users_(function.value_count()) {
+      : live_(function),
+        sources_(function.value_count(), &arena_),
+        users_(function.value_count(), &arena_),
+        needed_(function.stmt_count()) {
     walk(*function.body, [&](const Stmt& stmt) {
       if (!stmt.blocks.empty()) {
         for_each_flow(stmt, [&](const Value* from, const Value* to) { sources_[to->id].push_back(from); });
@@ -48,7 +51,7 @@ class Sweeper {
   }
 
   void sweep(Block& block) {
-    std::erase_if(block.stmts, [&](const Stmt* stmt) { return !needed_.contains(stmt); });
+    std::erase_if(block.stmts, [&](const Stmt* stmt) { return !needed_[stmt->id]; });
     for (Stmt* stmt : block.stmts) {
       if (!stmt->blocks.empty()) drop_dead_results(*stmt);
       for (Block* nested : stmt->blocks) sweep(*nested);
@@ -59,7 +62,8 @@ class Sweeper {
   void need(const Values& values) { pending_.insert(pending_.end(), values.begin(), values.end()); }
 
   void need(const Stmt* stmt) {
-    for (; stmt != nullptr && needed_.insert(stmt).second; stmt = stmt->parent->owner) {
+    for (; stmt != nullptr && !needed_[stmt->id]; stmt = stmt->parent->owner) {
+      needed_[stmt->id] = true;
       if (stmt->blocks.empty()) {
         need(stmt->operands);
         // The buffers of all its results are sized, whichever are read.
@@ -113,9 +117,10 @@ class Sweeper {
   }
 
   ValueSet live_;
-  std::vector<std::vector<const Value*>> sources_;
-  std::vector<std::vector<const Stmt*>> users_;  // of accs and tapes
-  std::unordered_set<const Stmt*> needed_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::vector<std::pmr::vector<const Value*>> sources_;
+  std::pmr::vector<std::pmr::vector<const Stmt*>> users_;  // of accs and tapes
+  std::vector<bool> needed_;
   std::vector<const Value*> pending_;
 };
 

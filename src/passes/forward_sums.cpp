@@ -13,7 +13,7 @@ namespace {
 
 class Forwarder : public Rewriter {
  public:
-  explicit Forwarder(const Function& entry) : entry_(entry) {}
+  explicit Forwarder(const Function& entry) : entry_(entry), uses_(entry), exits_(entry, uses_) {}
 
  private:
   struct Sink {
@@ -23,7 +23,6 @@ class Forwarder : public Rewriter {
 
   Values rewrite_body(const Function& function) override {
     if (&function != &entry_) return rewrite_block(*function.body);
-    uses_ = Uses(function);
     total_ = builder().new_acc(builder().real(0));
     builder().add_to(total_, {}, rewrite_block(*function.body)[0]);
     return {builder().freeze(std::exchange(total_, nullptr))};
@@ -74,7 +73,7 @@ class Forwarder : public Rewriter {
 
   std::optional<Sink> sink_of(const Value* value) const {
     if (value->type != kReal) return std::nullopt;
-    const std::optional<LinearExit> exit = linear_exit(value, uses_);
+    const std::optional<LinearExit> exit = exits_.of(value);
     if (!exit) return std::nullopt;
     const Stmt* owner = value->block->owner;
     if (exit->acc == nullptr && owner == nullptr) return Sink{total_, exit->factor};
@@ -92,6 +91,7 @@ class Forwarder : public Rewriter {
 
   const Function& entry_;
   Uses uses_;
+  LinearExits exits_;
   Value* total_ = nullptr;
   std::unordered_map<const Value*, Sink> sinks_;  // of accs and of ifs' results
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 
 #include "passes/analysis.hpp"
 
@@ -14,8 +15,19 @@ struct LinearExit {
   double factor = 1;
 };
 
-// The exit, if the value's one effect is that `factor` times it is added there, whichever branches are taken.
-// It may then be replaced by zero, and added there separately.
-std::optional<LinearExit> linear_exit(const ir::Value* source, const Uses& uses);
+class LinearExits {
+ public:
+  LinearExits(const ir::Function& function, const Uses& uses);
+
+  // The exit, if the value's one effect is that `factor` times it is added there, whichever branches are
+  // taken. It may then be replaced by zero, and added there separately.
+  std::optional<LinearExit> of(const ir::Value* source) const;
+
+ private:
+  const Uses& uses_;
+  std::vector<int> places_;  // of each statement in its block
+  // The terms of a long sum share the rest of its way, so that is followed only once.
+  mutable std::unordered_map<const ir::Value*, std::optional<LinearExit>> known_;
+};
 
 }  // namespace stanpede::passes

@@ -68,6 +68,7 @@ class Raiser : public Rewriter {
  private:
   void analyse(const Function& function) override {
     uses_ = Uses(function);
+    exits_.emplace(function, uses_);
     // Only the entry function is staged.
     const bool is_entry = std::exchange(next_is_entry_, false);
     stages_.reset();
@@ -83,7 +84,7 @@ class Raiser : public Rewriter {
   Plan plan_for(const Stmt& loop, const Carry& carry) const {
     Plan plan{carry};
     if (carry.arg->type.is_scalar()) {
-      const auto exit = linear_exit(carry.arg, uses_);
+      const auto exit = exits_->of(carry.arg);
       if (exit && exit->acc == nullptr && exit->yield == carry.result->position && exit->factor == 1)
         plan.remedy = Remedy::Sum;
       return plan;
@@ -298,6 +299,7 @@ class Raiser : public Rewriter {
   bool next_is_entry_ = true;
   std::optional<Stages> stages_;
   Uses uses_;
+  std::optional<LinearExits> exits_;
   std::unordered_set<const Value*> claimed_;  // arrays that an outer loop rewrites in this round
   std::unordered_map<const Stmt*, const Plan*> access_plans_;
 };

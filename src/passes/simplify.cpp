@@ -63,7 +63,7 @@ class Simplifier : public Rewriter {
   }
 
   bool is_overwritten(const Stmt& write) const {
-    const std::vector<Use>& uses = uses_[write.result()];
+    const std::span<const Use> uses = uses_[write.result()];
     const Stmt* next = uses.size() == 1 ? uses[0].stmt : nullptr;
     return next != nullptr && next->op == Op::Update &&
            slice(next->operands, 1, 1) == slice(write.operands, 1, 1);

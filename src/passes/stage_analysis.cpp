@@ -22,7 +22,8 @@ bool is_speculable(const Stmt& stmt) {
 
 }  // namespace
 
-Stages::Stages(const Function& function) : uses_(function), varies_(function), wanted_(function) {
+Stages::Stages(const Function& function)
+    : uses_(function), exits_(function, uses_), varies_(function), wanted_(function) {
   for (const Value* parameter : function.body->args) varies_.insert(parameter);
   while (propagate(*function.body, false)) {
   }
@@ -133,7 +134,7 @@ std::optional<LinearExit> Stages::summed_into(const Value* value) const {
   };
   if (std::ranges::any_of(uses_[value], stays_fixed)) return std::nullopt;
   const std::optional<LinearExit> exit =
-      enclosing_loop(value->block) != nullptr ? linear_exit(value, uses_) : std::nullopt;
+      enclosing_loop(value->block) != nullptr ? exits_.of(value) : std::nullopt;
   return exit && exit->acc != nullptr && exit->acc->block->owner == nullptr ? exit : std::nullopt;
 }
 

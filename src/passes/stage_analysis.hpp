@@ -40,6 +40,7 @@ class Stages {
   double weight(const ir::Value* value);
 
   Uses uses_;
+  LinearExits exits_;
   ValueSet varies_;
   std::unordered_set<const ir::Stmt*> uncertain_;  // whether they run depends on a parameter
   std::unordered_set<const ir::Stmt*> uncertain_blocks_;
