@@ -6,6 +6,9 @@ function(stanpede_component name)
   target_link_libraries(stanpede_${name} PUBLIC ${ARGN})
 endfunction()
 
+set(test_environment STANPEDE_CACHE=${PROJECT_BINARY_DIR}/test-cache PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/output
+                     ${sanitized_environment})
+
 # stanpede_test(NAME USES...): the test program NAME_test, from every source under this folder.
 # It runs in this folder, so it opens its samples by relative paths.
 function(stanpede_test name)
@@ -16,7 +19,7 @@ function(stanpede_test name)
   target_link_libraries(${name}_test PRIVATE GTest::gtest_main ${ARGN})
   add_dependencies(tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_LIST_DIR})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT STANPEDE_CACHE=${PROJECT_BINARY_DIR}/test-cache)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}")
 endfunction()
 
 # stanpede_script_test(NAME ARGUMENTS...): NAME_test.py, which runs the program that its first argument names.
@@ -27,9 +30,5 @@ function(stanpede_script_test name)
   endif()
   add_test(NAME ${name}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_LIST_DIR}/${name}_test.py $<TARGET_FILE:stanpede> ${ARGN})
-  set(environment STANPEDE_CACHE=${PROJECT_BINARY_DIR}/test-cache PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/output)
-  if(STANPEDE_SANITIZE)
-    list(APPEND environment STANPEDE_SANITIZED=1)
-  endif()
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 900)
 endfunction()

@@ -5,4 +5,7 @@ if(STANPEDE_SANITIZE)
   add_compile_options(-fsanitize=${STANPEDE_SANITIZE} -fno-sanitize=vptr,function -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${STANPEDE_SANITIZE})
+  # PoCL's LLVM gives a thread a signal stack of its own, which AddressSanitizer would try to unmap when the thread ends.
+  set(sanitized_environment STANPEDE_SANITIZED=1 ASAN_OPTIONS=use_sigaltstack=0
+      LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_LIST_DIR}/foreign-leaks.txt)
 endif()

@@ -62,7 +62,10 @@ int nvmlDeviceGetMemoryInfo(void* card, unsigned long long* bytes) {
 }
 
 cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
-  if (has_fault("crash")) raise(SIGSEGV);
+  if (has_fault("crash")) {
+    signal(SIGSEGV, SIG_DFL);  // or a sanitizer would turn the crash into an exit status
+    raise(SIGSEGV);
+  }
   if (count) *count = !has_fault("platforms");
   return CL_SUCCESS;
 }

@@ -3,5 +3,5 @@ stanpede_test(inference stanpede_inference)
 if(Python3_FOUND)
   add_test(NAME calibration COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/benchmarks/sampling/calibrate.py
            --stanpede $<TARGET_FILE:stanpede> --fits 45)
-  set_tests_properties(calibration PROPERTIES ENVIRONMENT STANPEDE_CACHE=${PROJECT_BINARY_DIR}/test-cache)
+  set_tests_properties(calibration PROPERTIES ENVIRONMENT "${test_environment}")
 endif()
