@@ -17,6 +17,7 @@ Chain::Path path_for(const ChainSettings& settings, size_t dimension) {
 Chain::Chain(const ChainSettings& settings, int id, Position start, const Vector& inverse_metric)
     : settings_(settings),
       id_(id),
+      moves_(settings.engine != Engine::Fixed && !start.point.empty()),
       position_(std::move(start)),
       tuner_(settings, position_, inverse_metric),
       search_(draw().size()),

@@ -18,8 +18,8 @@ class Chain {
   // `id` picks the random streams. `start` has a finite log density and gradient. See Tuner for the metric.
   Chain(const ChainSettings& settings, int id, Position start, const Vector& inverse_metric = {});
 
-  // If not, it needs no gradients, and every tick ends an iteration.
-  bool moves() const { return settings_.engine != Engine::Fixed && !draw().empty(); }
+  // If not, it needs no gradients, and every tick ends an iteration. It never changes, so any thread may ask.
+  bool moves() const { return moves_; }
 
   // Where the gradient is needed next, unless a device keeps the trajectory.
   const Vector& point() const;
@@ -58,6 +58,7 @@ class Chain {
 
   ChainSettings settings_;
   int id_;
+  bool moves_;
   int iterations_ = 0;
   Position position_;
   Vector momentum_;
