@@ -8,4 +8,6 @@ if(STANPEDE_SANITIZE)
   # PoCL's LLVM gives a thread a signal stack of its own, which AddressSanitizer would try to unmap when the thread ends.
   set(sanitized_environment STANPEDE_SANITIZED=1 ASAN_OPTIONS=use_sigaltstack=0
       LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_LIST_DIR}/foreign-leaks.txt)
+  # `doctor` tries each driver in a forked child, where the driver starts threads.
+  list(APPEND sanitized_environment TSAN_OPTIONS=die_after_fork=0:suppressions=${CMAKE_CURRENT_LIST_DIR}/foreign-locks.txt)
 endif()

@@ -32,7 +32,8 @@ class Machine : public testing::Test {
 
   std::string run_anywhere(const std::string& command, const std::string& settings) {
     const int result =
-        std::system(fmt::format("cd '{0}' && env -i STANPEDE_CACHE='{0}/cache' {1} '{2}' {3} >out 2>&1",
+        std::system(fmt::format("cd '{0}' && env -i ${{TSAN_OPTIONS:+\"TSAN_OPTIONS=$TSAN_OPTIONS\"}} "
+                                "STANPEDE_CACHE='{0}/cache' {1} '{2}' {3} >out 2>&1",
                                 root_.path(), settings, STANPEDE_PROGRAM, command)
                         .c_str());
     status = WIFEXITED(result) ? WEXITSTATUS(result) : -1;
