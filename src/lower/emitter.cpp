@@ -1,7 +1,5 @@
 #include "lower/emitter.hpp"
 
-#include <algorithm>
-
 #include "support/errors.hpp"
 
 namespace stanpede::lower {
@@ -34,10 +32,17 @@ void Emitter::refuse_if_huge(std::string_view name, const ir::Values& dims) cons
   if (least_count >= INT32_MAX) refuse(std::string(name) + " has over 2^31 elements, which is too many.");
 }
 
-// Constant bounds may lie too far apart for an int.
+// The bounds may lie too far apart for an int, either way round, as after a search that found nothing.
 ir::Value* Emitter::span(ir::Value* first, ir::Value* last) {
-  if (!first->is_constant() || !last->is_constant()) return not_below_zero(plus(sub(last, first), 1));
-  return integer(static_cast<int>(std::clamp<double>(last->number - first->number + 1, 0, INT32_MAX)));
+  ir::Value* count = not_below_zero(plus(sub(last, first), 1));
+  const ir::Range &from = first->range, &to = last->range;
+  // In pos:(pos + n - 1) the unknown term cancels, and passes rely on seeing a plain n.
+  if (from.low == INT32_MIN && from.high == INT32_MAX && count->range.high < INT32_MAX) return count;
+  if (to.high - from.low + 1 > INT32_MAX) {
+    guard(either(lt(last, first), lt(integer(0), count)), "the range ", first, ":", last,
+          " is too long: it may hold at most 2147483647 integers");
+  }
+  return to.low - from.high + 1 < INT32_MIN ? select(lt(last, first), integer(0), count) : count;
 }
 
 ir::Value* Emitter::as_real(ir::Value* scalar) {

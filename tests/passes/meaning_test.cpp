@@ -1,5 +1,5 @@
 // Programs on which a pass could go wrong, on every target.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cmath>
 
@@ -130,6 +130,30 @@ TEST_P(Meaning, BoundsKnownOnlyAtRunTimeMayLieFarApart) {
   })");
   EXPECT_EQ(model.evaluate({0, 0, 0, 0, 0, 0}).log_density, 5);
   EXPECT_EQ(model.evaluate({2, 0, 0, 0, 0, 0}).log_density, 2);
+}
+
+TEST_P(Meaning, ARangeThatRunsFarBackwardsIsEmpty) {
+  const Subject model = subject(R"(model {
+    int least = 2147483647;
+    int most = -2147483647;
+    for (n in 1:6) if (x[n] > 1) { least = min(least, n); most = max(most, n); }
+    for (n in least:most) target += 1;
+    target += 10 * size(x[least:most]);
+  })");
+  EXPECT_EQ(model.evaluate({0, 0, 0, 0, 0, 0}).log_density, 0);
+  EXPECT_EQ(model.evaluate({0, 2, 0, 2, 0, 0}).log_density, 33);
+}
+
+TEST_P(Meaning, ARangeTooLongToCountIsAnError) {
+  for (const char* use : {"for (n in first:last) target += 1;", "target += size(x[first:last]);"}) {
+    const Subject model = subject(std::string(R"(model {
+      int first = x[1] > 1 ? -2000000000 : 2;
+      int last = x[1] > 1 ? 2000000000 : 4;)") +
+                                  use + "}");
+    EXPECT_EQ(model.evaluate({0, 0, 0, 0, 0, 0}).log_density, 3);
+    const auto evaluate = [&] { model.evaluate({2, 0, 0, 0, 0, 0}); };
+    EXPECT_THAT(evaluate, ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("is too long")));
+  }
 }
 
 TEST_P(Meaning, AnAssignedZeroKeepsItsSign) {
