@@ -148,15 +148,6 @@ std::unique_ptr<OutputWriter> HostPrograms::open_outputs(const Keep& keep) {
   return std::make_unique<Writer>(*this, settled, options_.output);
 }
 
-std::vector<double> HostPrograms::constrain(std::span<const double> point) {
-  check_size("unconstrained coordinates", point.size(), lowered_.dimension());
-  const Keep parameters = only(Variable::Block::Parameters);
-  std::vector<double> columns(outputs(parameters).order.size());
-  const std::string failure = Writer(*this, parameters, nullptr).write(point, 0, 0, 0, columns);
-  if (!failure.empty()) throw InputError(failure);
-  return columns;
-}
-
 // Rounding breaks a simplex's sum by more than Stan's checks allow. So values that fail them pass if the
 // point that they lead to has nearly the same ones.
 std::vector<double> HostPrograms::unconstrain(std::span<const double> columns) {

@@ -17,7 +17,6 @@ class HostPrograms {
 
   const std::vector<Variable>& variables() const { return variables_; }
   std::unique_ptr<OutputWriter> open_outputs(const Keep& keep);
-  std::vector<double> constrain(std::span<const double> point);
   std::vector<double> unconstrain(std::span<const double> columns);
 
  private:

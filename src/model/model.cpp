@@ -123,10 +123,6 @@ std::string Model::parameter_at(int coordinate) const {
   return state_->lowered.get()->parameter_at(coordinate);
 }
 
-std::vector<double> Model::constrain(std::span<const double> point) const {
-  return state_->host.constrain(point);
-}
-
 std::vector<double> Model::unconstrain(std::span<const double> columns) const {
   return state_->host.unconstrain(columns);
 }

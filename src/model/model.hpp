@@ -98,9 +98,8 @@ class Model {
   std::vector<std::string> coordinate_names() const;
   // For people: "b[2,1]", or as much of that as a coordinate belongs to.
   std::string parameter_at(int coordinate) const;
-  // From a point to the parameters' columns and back. They throw InputError for values that break a
-  // constraint by more than a file's rounding explains, and for a parameter that the file lacks.
-  std::vector<double> constrain(std::span<const double> point) const;
+  // From the parameters' columns to a point. They throw InputError for values that break a constraint by
+  // more than a file's rounding explains, and for a parameter that the file lacks.
   std::vector<double> unconstrain(std::span<const double> columns) const;
   std::vector<double> unconstrain(const io::DataFile& values) const;
   // A function that overwrites those coordinates of an unconstrained point for which the file has values.

@@ -202,7 +202,7 @@ TEST(Optimizer, DoesNotLeapToWhereAScaleOverflows) {
       model_of("parameters { real mu; real<lower=0> sigma; } model { [10000, 30000] ~ normal(mu, sigma); }");
   for (const Algorithm algorithm : {Algorithm::Lbfgs, Algorithm::Bfgs, Algorithm::Newton}) {
     for (const uint64_t seed : {1, 2, 3})
-      EXPECT_THAT(model.constrain(find_optimum(model, {{algorithm}}, {seed}, {}).last.position.point),
+      EXPECT_THAT(parameters_at(model, find_optimum(model, {{algorithm}}, {seed}, {}).last.position.point),
                   near({2e4, 1e4}, 10));
   }
 }

@@ -64,14 +64,14 @@ TEST(Model, UnconstrainsWhatItConstrains) {
   const model::Model model = model_of(kShapes);
   Values point(model.dimension());
   for (size_t k = 0; k < point.size(); ++k) point[k] = std::sin(static_cast<double>(k));
-  Values columns = model.constrain(point);
+  Values columns = parameters_at(model, point);
   EXPECT_THAT(model.unconstrain(columns), near(point, 1e-12));
   for (double& value : columns) value = std::round(value * 1e6) / 1e6;
   columns[0] += 1e-6;
   EXPECT_THAT(model.unconstrain(columns), near(point, 1e-4));
   columns[0] += 0.01;
   EXPECT_THAT([&] { model.unconstrain(columns); }, fails_with("simplex"));
-  EXPECT_THAT([&] { model.constrain(Values(2)); }, fails_with("19 unconstrained coordinates, but 2"));
+  EXPECT_THAT([&] { model.unconstrain(Values(2)); }, fails_with("parameter values, but 2"));
 }
 
 TEST(Model, UnconstrainsAFile) {

@@ -18,6 +18,14 @@ inline model::Model model_of(const std::string& stan, const std::string& device 
   return {syntax::load_program({"test.stan", stan}, notes), io::DataFile(), options};
 }
 
+inline std::vector<double> parameters_at(const model::Model& model, std::span<const double> point) {
+  using model::Variable;
+  const model::Keep keep = [](const Variable& each) { return each.block == Variable::Block::Parameters; };
+  std::vector<double> columns(model.columns(keep).size());
+  EXPECT_EQ(model.open_outputs(keep)->write(point, 0, 1, 0, columns), "");
+  return columns;
+}
+
 inline auto fails_with(const std::string& text) {
   return ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(text));
 }
