@@ -58,11 +58,6 @@ std::vector<Variable> list_variables(const syntax::Program& program, const lower
   return variables;
 }
 
-void check_size(const char* what, size_t found, size_t wanted) {
-  if (found != wanted)
-    throw InputError(fmt::format("the model has {} {}, but {} are given", wanted, what, found));
-}
-
 }  // namespace
 
 class HostPrograms::Writer final : public OutputWriter {
@@ -161,7 +156,10 @@ std::vector<double> HostPrograms::unconstrain(std::span<const double> columns) {
 std::string HostPrograms::invert(std::span<const double> columns, bool checks_constraints,
                                  std::span<double> point) {
   const Code& code = inverse(checks_constraints);
-  check_size("parameter values", columns.size(), code.order.size());
+  if (columns.size() != code.order.size()) {
+    throw InputError(fmt::format("the model has {} parameter values, but {} are given", code.order.size(),
+                                 columns.size()));
+  }
   const auto batch = code.executable->open(1);
   const std::span<double> input = batch->input(0);
   for (size_t k = 0; k < columns.size(); ++k) input[code.order[k]] = columns[k];

@@ -71,7 +71,7 @@ TEST(Model, UnconstrainsWhatItConstrains) {
   EXPECT_THAT(model.unconstrain(columns), near(point, 1e-4));
   columns[0] += 0.01;
   EXPECT_THAT([&] { model.unconstrain(columns); }, fails_with("simplex"));
-  EXPECT_THAT([&] { model.unconstrain(Values(2)); }, fails_with("parameter values, but 2"));
+  EXPECT_THAT([&] { model.unconstrain(Values(2)); }, fails_with("22 parameter values, but 2"));
 }
 
 TEST(Model, UnconstrainsAFile) {
