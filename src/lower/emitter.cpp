@@ -37,12 +37,13 @@ ir::Value* Emitter::span(ir::Value* first, ir::Value* last) {
   ir::Value* count = not_below_zero(plus(sub(last, first), 1));
   const ir::Range &from = first->range, &to = last->range;
   // In pos:(pos + n - 1) the unknown term cancels, and passes rely on seeing a plain n.
-  if (from.low == INT32_MIN && from.high == INT32_MAX && count->range.high < INT32_MAX) return count;
-  if (to.high - from.low + 1 > INT32_MAX) {
-    guard(either(lt(last, first), lt(integer(0), count)), "the range ", first, ":", last,
-          " is too long: it may hold at most 2147483647 integers");
+  const bool cancels = from.low == INT32_MIN && from.high == INT32_MAX && count->range.high < INT32_MAX;
+  if (cancels || to.high - from.low + 1 > INT32_MAX) {
+    guard(apply(cancels ? ir::Op::Ne : ir::Op::Or, {lt(last, first), lt(integer(0), count)}), "the range ",
+          first, ":", last, " is too long: its bounds must lie less than 2147483647 apart");
   }
-  return to.low - from.high + 1 < INT32_MIN ? select(lt(last, first), integer(0), count) : count;
+  const bool may_wrap_backwards = !cancels && to.low - from.high + 1 < INT32_MIN;
+  return may_wrap_backwards ? select(lt(last, first), integer(0), count) : count;
 }
 
 ir::Value* Emitter::as_real(ir::Value* scalar) {

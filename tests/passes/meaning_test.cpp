@@ -156,6 +156,20 @@ TEST_P(Meaning, ARangeTooLongToCountIsAnError) {
   }
 }
 
+TEST_P(Meaning, BoundsThatShareAnUnknownTermDoNotWrap) {
+  for (const char* range : {"(at + 2000000000):(at - 2000000000)", "(at - 2000000000):(at + 2000000000)"}) {
+    const Subject model = subject(std::string(R"(model {
+      int at = 0;
+      for (n in 1:6) if (x[n] > 1) at += n;
+      for (n in at:(at + 2)) target += n;
+      if (x[1] > 1) for (n in )") +
+                                  range + ") target += 1; }");
+    EXPECT_EQ(model.evaluate({0, 2, 0, 0, 0, 0}).log_density, 9);
+    const auto evaluate = [&] { model.evaluate({2, 0, 0, 0, 0, 0}); };
+    EXPECT_THAT(evaluate, ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("is too long")));
+  }
+}
+
 TEST_P(Meaning, AnAssignedZeroKeepsItsSign) {
   const Subject model(R"(
     transformed data { array[64] int place = reverse(linspaced_int_array(64, 1, 64)); }
