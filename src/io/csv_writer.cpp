@@ -53,7 +53,7 @@ void CsvWriter::write_row(std::span<const double> row) {
     if (digits_ == 0 || !std::isfinite(row[i])) {
       append_number(pending_, row[i]);
     } else {
-      fmt::format_to(std::back_inserter(pending_), "{:.{}g}", row[i], digits_);
+      append_rounded(pending_, row[i], digits_);
     }
   }
   pending_ += '\n';

@@ -39,7 +39,7 @@ void append_number(std::string& text, double value) {
   }
   std::array<char, 32> digits;
   const bool whole = std::abs(value) < 0x1p53 && value == static_cast<double>(static_cast<int64_t>(value));
-  // fmt finds the digits in half the time that std::to_chars takes.
+  // std::to_chars would write 0.0001 as 1e-04.
   const char* end = whole ? fmt::format_to(digits.data(), FMT_COMPILE("{}"), static_cast<int64_t>(value))
                           : fmt::format_to(digits.data(), FMT_COMPILE("{}"), value);
   text.append(digits.data(), end - digits.data());
@@ -49,6 +49,14 @@ std::string format_number(double value) {
   std::string text;
   append_number(text, value);
   return text;
+}
+
+// fmt takes twice as long over this.
+void append_rounded(std::string& text, double value, int digits) {
+  std::array<char, 32> room;
+  const char* end =
+      std::to_chars(room.data(), room.data() + room.size(), value, std::chars_format::general, digits).ptr;
+  text.append(room.data(), end - room.data());
 }
 
 std::string_view trim_spaces(std::string_view text) {

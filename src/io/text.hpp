@@ -16,6 +16,9 @@ std::optional<double> parse_number(std::string_view text);
 void append_number(std::string& text, double value);
 std::string format_number(double value);
 
+// As printf's %g writes it, with 1 to 18 significant digits.
+void append_rounded(std::string& text, double value, int digits);
+
 std::string_view trim_spaces(std::string_view text);
 
 // One piece more than there are separators.

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cmath>
+#include <cstdio>
+#include <random>
 
 #include "io/csv_reader.hpp"
 #include "io/csv_writer.hpp"
@@ -9,6 +11,7 @@
 #include "io/json_writer.hpp"
 #include "io/run_record.hpp"
 #include "io/scratch_folder.hpp"
+#include "io/text.hpp"
 
 namespace stanpede::io {
 namespace {
@@ -210,6 +213,21 @@ TEST(Csv, CutsARunThatStoppedEarly) {
   const ScratchFolder folder;
   EXPECT_THAT(write_chain(folder.path("chain.csv"), sample_run(), 3), HasSubstr("3000000\n# \n#  Elapsed"));
   EXPECT_EQ(first_column(folder.path("chain.csv")), (Reals{-1, -2, -3}));
+}
+
+TEST(Csv, RoundsAsPrintfDoes) {
+  std::mt19937_64 random(1);
+  Reals values{0, -0.0, 0.5, 2.5, 1e-4, 9.99999995e-5, 1e8, 99999999.5, 5e-324, -1.7976931348623157e308};
+  for (int k = 0; k < 1000; ++k) values.push_back(std::ldexp(static_cast<double>(random()), k % 160 - 140));
+  for (int digits = 1; digits <= 18; ++digits) {
+    for (const double value : values) {
+      std::array<char, 32> expected{};
+      std::snprintf(expected.data(), expected.size(), "%.*g", digits, value);
+      std::string text;
+      append_rounded(text, value, digits);
+      ASSERT_EQ(text, expected.data());
+    }
+  }
 }
 
 TEST(Csv, NeverReplacesAFile) {
