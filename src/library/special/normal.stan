@@ -8,9 +8,11 @@ real normal_density(real x) { return exp__(-0.5 * x * x - log_sqrt_two_pi()); }
 // 1 - Phi(x)
 real normal_upper_tail(real x) { return partials__(0.5 * erfc__(x * (0.5 * sqrt2())), x, -normal_density(x)); }
 
+// Above a half it is rounded as Stan rounds it, by way of erf, since log(1 - Phi(x)) magnifies the last bit.
 real Phi(real x) {
   check_not_nan("x", x);
-  return normal_upper_tail(-x);
+  real tails = erfc__(fabs__(x) * (0.5 * sqrt2()));
+  return partials__(0.5 * (x > 0 ? 1 + (1 - tails) : tails), x, normal_density(x));
 }
 
 // Below this point Phi nears underflow, and an asymptotic series takes over.
