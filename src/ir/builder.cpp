@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/differences.hpp"
 #include "ir/runtime.hpp"
 #include "ir/scalar_ops.hpp"
 #include "ir/scopes.hpp"
@@ -129,6 +130,8 @@ Value* Builder::shared(Op op, const Values& operands, Type type) {
   if (type.scalar == Scalar::I32) {
     if (op == Op::Dim)
       result->range.low = 0;
+    else if (const std::optional<Range> exact = range_of_difference(op, operands))
+      result->range = *exact;
     else
       result->range = is_scalar_op(op) ? result_range(op, operands) : operands[0]->range;
   }

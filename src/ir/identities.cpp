@@ -22,6 +22,13 @@ bool precedes(const Value* a, const Value* b) {
   return std::pair(a->block->depth, a->id) < std::pair(b->block->depth, b->id);
 }
 
+// Such a value stays one term, or its range would be lost: see differences.hpp.
+bool is_narrower_than_its_terms(const Value* value) {
+  if (!value->is(Op::Add) && !value->is(Op::Sub)) return false;
+  const Range loose = result_range(value->def->op, value->def->operands);
+  return value->range.low > loose.low || value->range.high < loose.high;
+}
+
 // constant + sum of factor * value. Integers wrap, so any order of evaluation gives the same result.
 struct Linear {
   static constexpr int kDepth = 6;
@@ -31,7 +38,7 @@ struct Linear {
   void add(Value* value, uint32_t factor, int depth = 0) {
     if (value->is_constant()) {
       constant += factor * static_cast<uint32_t>(*value->as_int());
-    } else if (depth >= kDepth || value->def == nullptr ||
+    } else if (depth >= kDepth || value->def == nullptr || is_narrower_than_its_terms(value) ||
                !expand(value->def->op, value->def->operands, factor, depth)) {
       auto same = std::ranges::find(terms, value, &std::pair<Value*, uint32_t>::first);
       (same == terms.end() ? terms.emplace_back(value, 0) : *same).second += factor;

@@ -122,6 +122,8 @@ Range result_range(Op op, const Values& operands) {
   }
 }
 
+Range meet(Range a, Range b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
+
 Range join(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 
 }  // namespace stanpede::ir

@@ -16,5 +16,6 @@ Type result_type(Op op, const Values& operands);
 Range result_range(Op op, const Values& operands);
 
 Range join(Range a, Range b);
+Range meet(Range a, Range b);
 
 }  // namespace stanpede::ir

@@ -7,6 +7,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "ir/differences.hpp"
+#include "ir/scalar_ops.hpp"
 #include "passes/buffers_liveness.hpp"
 #include "passes/buffers_memory.hpp"
 #include "passes/buffers_tapes.hpp"
@@ -128,10 +130,7 @@ class Assigner {
 
   // For a scalar whose range the builder cannot see for itself, such as one that comes from memory.
   void bind_opaque(const Value* value, Value* twin) {
-    if (twin->is(Op::Load) || twin->is(Op::Pop)) {
-      twin->range = {std::max(twin->range.low, value->range.low),
-                     std::min(twin->range.high, value->range.high)};
-    }
+    if (twin->is(Op::Load) || twin->is(Op::Pop)) twin->range = ir::meet(twin->range, value->range);
     scalars_[value->id] = twin;
   }
 
@@ -293,8 +292,15 @@ class Assigner {
       case Op::NewAcc: take_over(stmt, operands[0], stmt.result()); return;
       case Op::Freeze:
       case Op::Stated: return bind(stmt.result(), place(operands[0]));
-      default: scalars_[stmt.result()->id] = builder_.apply(stmt.op, scalars(operands));
+      default: write_scalar(stmt);
     }
+  }
+
+  // The builder cannot tell which elements two loads give.
+  void write_scalar(const Stmt& stmt) {
+    Value* twin = scalars_[stmt.result()->id] = builder_.apply(stmt.op, scalars(stmt.operands));
+    if (const auto exact = ir::range_of_difference(stmt.op, stmt.operands))
+      twin->range = ir::meet(twin->range, *exact);
   }
 
   void write_data(const Stmt& stmt) {

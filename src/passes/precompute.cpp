@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/scalar_ops.hpp"
 #include "passes/analysis.hpp"
 #include "passes/rewriter.hpp"
 
@@ -33,7 +34,7 @@ struct Keyed {
   void include(const Axis& axis) {
     auto same = std::ranges::find(axes, axis.index, &Axis::index);
     if (same == axes.end()) return axes.push_back(axis);
-    same->range = {std::max(same->range.low, axis.range.low), std::min(same->range.high, axis.range.high)};
+    same->range = meet(same->range, axis.range);
   }
 
   double size() const {

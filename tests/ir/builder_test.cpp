@@ -41,6 +41,28 @@ TEST_F(Building, FindsTheLengthOfASlice) {
   EXPECT_EQ(b.add(b.sub(last, first), b.integer(1)), length);
 }
 
+TEST_F(Building, BoundsADifferenceOfElementsThatMoveTogether) {
+  const auto data = [&](std::vector<int> dims, std::vector<int32_t> ints) {
+    return b.data(std::make_shared<Tensor>(Tensor{Scalar::I32, std::move(dims), {}, std::move(ints)}));
+  };
+  using Bounds = std::pair<int64_t, int64_t>;
+  const auto bounds = [](const Value* value) { return Bounds(value->range.low, value->range.high); };
+  Value* start = data({4}, {1, 3, 103, 110});
+  Value* table = data({3, 2}, {5, 4, 20, 23, 90, 92});
+  Value* extremes = data({2}, {INT32_MIN, INT32_MAX});
+  Value* i = unknown_integer();
+  Value* next = b.add(i, b.integer(1));
+  Value* length = b.sub(b.index(start, {next}), b.index(start, {i}));
+  EXPECT_EQ(bounds(length), Bounds(2, 100));
+  EXPECT_EQ(bounds(b.mul(length, b.integer(3))), Bounds(6, 300));
+  EXPECT_EQ(bounds(b.sub(b.index(start, {i}), b.index(start, {next}))), Bounds(-100, -2));
+  EXPECT_EQ(bounds(b.sub(b.index(table, {i, b.integer(1)}), b.index(table, {i, b.integer(0)}))),
+            Bounds(-1, 3));
+  EXPECT_EQ(bounds(b.sub(b.index(table, {i, i}), b.index(start, {next}))), Bounds(-80, 2));
+  EXPECT_EQ(bounds(b.sub(b.index(start, {unknown_integer()}), b.index(start, {i}))), Bounds(-109, 109));
+  EXPECT_EQ(bounds(b.sub(b.index(extremes, {next}), b.index(extremes, {i}))), Bounds(INT32_MIN, INT32_MAX));
+}
+
 TEST_F(Building, KeepsWhatIsFalseOfNanAndInfinity) {
   Value* x = b.parameter(kReal);
   EXPECT_FALSE(b.eq(x, x)->is_constant());

@@ -1,1 +1,1 @@
-stanpede_test(targets stanpede_model)
+stanpede_test(targets stanpede_model stanpede_harness)
