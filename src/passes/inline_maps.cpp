@@ -14,6 +14,9 @@ namespace {
 
 // Of storing an element and keeping it in memory.
 constexpr double kStoreCost = 2;
+// A map with this many elements, each of this cost, gains more from lanes or threads than from being inlined.
+constexpr double kWideMap = 64;
+constexpr double kCostlyElement = 8;
 
 using Stmts = std::unordered_set<const Stmt*>;
 
@@ -35,6 +38,14 @@ bool is_guard(const Stmt* stmt) { return stmt->op == Op::Check && stmt->site->ki
 double weight(const Stmt& stmt) {
   return is_guard(&stmt) || (is_scalar_op(stmt.op) && stmt.operands.back()->type != kReal) ? 0
                                                                                            : cost_of(stmt);
+}
+
+// Whether the read is made once at a time, by a loop that no map surrounds.
+bool is_sequential(const Use& read) {
+  const Stmt* outermost = nullptr;
+  for (const Stmt* loop = enclosing_loop(read.block); loop != nullptr; loop = enclosing_loop(loop->parent))
+    outermost = loop;
+  return outermost != nullptr && outermost->op != Op::Map;
 }
 
 class Inliner : public Rewriter {
@@ -61,6 +72,9 @@ class Inliner : public Rewriter {
     }
     std::optional<Recipe> recipe = recipe_for(array);
     if (!recipe || is_overwritten_meanwhile(array)) return;
+    if (array->block->owner == nullptr && recipe->cost >= kCostlyElement && likely_size(array) >= kWideMap &&
+        std::ranges::any_of(uses_[array], is_sequential))
+      return;
     // A reader that moves in this round will be read more or less often: the next round can tell.
     const double extra = recipe->cost - 1;
     if (extra > 0 && (compounds || reads * extra > recipe->saving)) return;

@@ -2,33 +2,50 @@
 
 int outranks(real x, real best) { return x > best || x != x; }
 
-// The largest of x[first], x[first + stride] and so on.
-real largest_in_stride(any x, int first, int stride) {
-  real best = negative_infinity();
-  for (k in 0:((size(x) - first + stride) %/% stride - 1)) {
+// The largest of `best` and of `count` elements that lie `stride` apart.
+real largest_in_stride(any x, int first, int stride, int count, real best) {
+  real top = best;
+  for (k in 0:(count - 1)) {
     real candidate = detach__(x[first + k * stride]);
-    best = outranks(candidate, best) ? candidate : best;
+    top = outranks(candidate, top) ? candidate : top;
   }
-  return best;
+  return top;
 }
 
-// The largest element of a vector or array, with no derivative. A long search is split to run in parallel.
+real largest_in_turn(any x) { return largest_in_stride(x, 1, 1, size(x), negative_infinity()); }
+
+// `width` values that have the same largest as x, found side by side. The last elements of x, which may not make
+// up a whole row, start the searches.
+any folded(any x, int width) {
+  return {largest_in_stride(x, k, width, size(x) %/% width, detach__(x[size(x) - width + k])) for k in 1:width};
+}
+
+int is_long_search(int n) { return known__(n > 4096); }
+
+// The largest element of a vector or array, with no derivative.
 real largest(any x) {
-  if (known__(size(x) > 4096)) return largest_in_stride({largest_in_stride(x, k, 256) for k in 1:256}, 1, 1);
-  else return largest_in_stride(x, 1, 1);
+  if (known__(size(x) > 131072)) return largest_in_turn(folded(folded(x, 16384), 128));
+  else if (is_long_search(size(x))) return largest_in_turn(folded(x, 256));
+  else return largest_in_turn(x);
 }
 
 // The first place where sign * x is largest.
 int position_of_extreme(any x, int sign) {
-  int position = 1;
-  real best = negative_infinity();
-  for (k in 1:num_elements(x)) {
-    real candidate = sign * (1.0 * detach__(flat_element(x, k)));
-    int is_better = outranks(candidate, best);
-    position = is_better ? k : position;
-    best = is_better ? candidate : best;
+  int n = num_elements(x);
+  any signed = {sign * (1.0 * detach__(flat_element(x, k))) for k in 1:n};
+  if (is_long_search(n)) {
+    real top = largest(signed);
+    return to_int__(-largest({signed[k] == top || is_nan(signed[k]) ? -1.0 * k : negative_infinity() for k in 1:n}));
+  } else {
+    int position = 1;
+    real best = negative_infinity();
+    for (k in 1:n) {
+      int is_better = outranks(signed[k], best);
+      position = is_better ? k : position;
+      best = is_better ? signed[k] : best;
+    }
+    return position;
   }
-  return position;
 }
 
 any extreme(any x, int sign) {
