@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <set>
 
+#include "fitting/warnings.hpp"
 #include "inference/mixing.hpp"
 #include "io/text.hpp"
 #include "support/arithmetic.hpp"
@@ -48,6 +51,15 @@ std::vector<int> start_groups(const io::ChainReaders& readers) {
   return numbers.size() > 1 && groups.size() >= 2 * numbers.size() ? groups : std::vector<int>();
 }
 
+// The ids that the chains record, if these tell them apart, and else their places from 1.
+std::vector<int> chain_ids(const io::ChainReaders& readers) {
+  std::vector<int> ids;
+  for (const auto& reader : readers) ids.push_back(reader->facts().count("id").value_or(0));
+  const std::set<int> distinct(ids.begin(), ids.end());
+  if (distinct.size() < ids.size() || distinct.contains(0)) std::iota(ids.begin(), ids.end(), 1);
+  return ids;
+}
+
 class FitReader {
  public:
   FitReader(io::ChainReaders chains, int threads) : threads_(threads), readers_(std::move(chains)) {
@@ -73,6 +85,7 @@ class FitReader {
     fit_.nested = !groups.empty();
     const inference::Summarizer summarizer(fit_.chains, fit_.draws, groups);
     const std::vector<std::string>& names = readers_.front()->columns();
+    ApartSearch search(chain_ids(readers_));
     const size_t width = std::max<size_t>(1, kBlockValues / column_length());
     for (size_t first = 0; first < names.size(); first += width) {
       const size_t count = std::min(width, names.size() - first);
@@ -83,9 +96,15 @@ class FitReader {
       });
       for (size_t i = 0; i < count; ++i) {
         take_column(first + i, column(i), summaries[i]);
+        if (names[first + i] == "lp__") {
+          search.take_log_density(column(i));
+        } else if ((fit_.nested ? summaries[i].nested_r_hat : summaries[i].r_hat) > kHighestRHat) {
+          search.take(names[first + i], column(i), summaries[i].r_hat);
+        }
         if (visit) visit({names[first + i], summaries[i]}, column(i), fit_.chains);
       }
     }
+    fit_.apart = search.result();
     return std::move(fit_);
   }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "fitting/chains_apart.hpp"
 #include "inference/summary.hpp"
 #include "io/chain_reader.hpp"
 
@@ -26,6 +27,7 @@ struct FitSummary {
   int stride = 1;                    // of the readers
   bool nested = false;               // whether the chains come in groups with one start
   std::vector<Quantity> quantities;  // lp__ and the model's columns
+  std::optional<ChainsApart> apart;
 
   // From the sampler's columns, where the files have them. No stride thins these.
   int64_t transitions = 0;

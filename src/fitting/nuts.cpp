@@ -6,7 +6,6 @@
 #include <exception>
 
 #include "fitting/recorder.hpp"
-#include "inference/scouting.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 
@@ -15,12 +14,8 @@ namespace {
 
 using inference::Engine;
 
-// What a checkpoint finds running.
-constexpr const char* kScoutsStage = "scouts";
+// A checkpoint at any other stage holds no chain yet, so the run starts from the beginning.
 constexpr const char* kChainsStage = "chains";
-
-// Whoever asks for less is in a hurry.
-constexpr int kLeastWarmupWithScouts = 100;
 
 // For the weighing of a low-rank metric, whose work is the host's: a GPU's speed beside a core's, and the
 // cycles of a round trip to it.
@@ -60,12 +55,10 @@ class NutsRun {
           Continuity continuity)
       : model_(model),
         settings_(settings),
-        starts_(starts),
         sink_(sink),
         continuity_(std::move(continuity)),
         own_columns_(sampler_columns(settings.chain.engine).size()) {
     const inference::ChainSettings& chain = settings.chain;
-    needs_scouts_ = sends_scouts();
     if (earlier_stage() == kChainsStage) {
       restore_chains();
     } else {
@@ -77,7 +70,7 @@ class NutsRun {
   Outcome run(const Monitor& monitor) {
     std::exception_ptr failure;
     try {
-      run_stages(monitor);
+      run_chains(monitor);
       continuity_.wait();
     } catch (...) {
       failure = std::current_exception();
@@ -92,14 +85,11 @@ class NutsRun {
   }
 
  private:
-  void run_stages(const Monitor& monitor) {
-    const Monitor keep_going = [&](inference::Progress progress) {
-      progress.gradients += scouted_.gradients;
+  void run_chains(const Monitor& monitor) {
+    const Monitor keep_going = [&](const inference::Progress& progress) {
       stopped_ = stopped_ || !monitor(progress);
       return !stopped_;
     };
-    if (needs_scouts_) send_scouts(keep_going);
-    if (stopped_) return;
     continuity_.earlier.reset();
     const auto save = [this](const inference::StateSaver&) {
       continuity_.checkpoints.save(std::bind_front(&NutsRun::archive_chains, this));
@@ -140,7 +130,6 @@ class NutsRun {
                       "for at least as many.",
                       settings_.chain.draws, most_draws));
     }
-    scouted_.archive_costs(archive.group("scouts"));
     sampler_->archive(archive);
     Rejections outputs = archive.restores() ? Rejections() : rejected_outputs();
     archive.count("rejected_outputs", outputs.count, inference::kMostGradients);
@@ -149,7 +138,6 @@ class NutsRun {
   }
 
   void restore_chains() {
-    needs_scouts_ = false;
     make_sampler(std::vector(settings_.chains, inference::Position(model_.density().dimension())));
     archive_chains(*continuity_.earlier);
     std::vector<EarlierChain> chains;
@@ -159,37 +147,6 @@ class NutsRun {
           {thinned(draws_of(index), settings_.thin), adaptation(chain.step_size(), chain.metric())});
     }
     continuity_.go_on_from(std::move(chains));
-  }
-
-  // The user's own starts are kept.
-  bool sends_scouts() const {
-    const inference::ChainSettings& chain = settings_.chain;
-    return chain.engine == Engine::Nuts && inference::is_fisher(chain.adaptation) &&
-           chain.warmup >= kLeastWarmupWithScouts && starts_.given.empty() && !starts_.draws &&
-           starts_.radius > 0;
-  }
-
-  void send_scouts(const Monitor& keep_going) {
-    const inference::ChainSettings& chain = settings_.chain;
-    const int groups = starts_.groups(settings_.chains);
-    const int count = groups > 0 ? groups : settings_.chains;
-    const auto make_starts = [&](uint64_t seed) {
-      return starts_.find_each(model_, model_.density(), seed, count, chain.first_id);
-    };
-    const auto save = [this](const inference::StateSaver& save_scouts) {
-      continuity_.checkpoints.save([&](const Archive& archive) {
-        std::string stage = kScoutsStage;
-        archive.text("stage", stage);
-        save_scouts(archive.group("scouts"));
-      });
-    };
-    std::optional<Archive> earlier;
-    if (earlier_stage() == kScoutsStage) earlier = continuity_.earlier->group("scouts");
-    scouted_ = inference::scout(model_.density(), chain, make_starts, settings_.threads, keep_going,
-                                {continuity_.checkpoints.is_due, save}, earlier ? &*earlier : nullptr);
-    std::vector<inference::Position>& starts = scouted_.starts;
-    while (std::ssize(starts) < settings_.chains) starts.push_back(starts[starts.size() - count]);
-    make_sampler(std::move(starts));
   }
 
   std::optional<Adaptation> adaptation(double step_size, const inference::Metric& metric) const {
@@ -218,8 +175,7 @@ class NutsRun {
   std::vector<Timing> timings() const {
     std::vector<Timing> timings(settings_.chains);
     for (int chain = 0; chain < settings_.chains; ++chain) {
-      timings[chain] = {scouted_.seconds + sampler_->report(chain).warmup_seconds,
-                        sampler_->report(chain).sampling_seconds};
+      timings[chain] = {sampler_->report(chain).warmup_seconds, sampler_->report(chain).sampling_seconds};
     }
     return timings;
   }
@@ -253,14 +209,11 @@ class NutsRun {
 
   const model::Model& model_;
   const NutsSettings& settings_;
-  const Starts& starts_;
   Sink& sink_;
   Continuity continuity_;
   size_t own_columns_;
-  bool needs_scouts_;
   bool stopped_ = false;
-  std::optional<inference::Sampler> sampler_;  // made again if scouts find better starts
-  inference::Scouted scouted_;
+  std::optional<inference::Sampler> sampler_;
   std::optional<Recorder> recorder_;  // it begins the sink, so it comes last
   Rejections earlier_rejected_outputs_;
 };

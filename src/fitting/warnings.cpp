@@ -1,6 +1,7 @@
 #include "fitting/warnings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,6 +21,16 @@ constexpr int kFewestDraws = 8;
 std::string share_of_draws(int64_t count, const FitSummary& fit) {
   return fmt::format("{} of {} ({:.3g}%)", count, count_of(fit.transitions, "draw"),
                      100 * static_cast<double>(count) / static_cast<double>(fit.transitions));
+}
+
+// "chain 2", "chains 2 and 4", "chains 1, 2, 3, 4, 5, 6 and 9 more".
+std::string name_chains(const std::vector<int>& ids) {
+  constexpr size_t kMostNamed = 7;
+  if (ids.size() == 1) return fmt::format("chain {}", ids.front());
+  const size_t listed = std::min(ids.size(), kMostNamed) - 1;
+  return fmt::format(
+      "chains {} and {}", fmt::join(std::span(ids).first(listed), ", "),
+      ids.size() > kMostNamed ? fmt::format("{} more", ids.size() - listed) : std::to_string(ids.back()));
 }
 
 // The quantities whose `badness` is above a limit. NaN never is.
@@ -54,6 +65,7 @@ class Examiner {
     evidence();
     divergences();
     r_hat();
+    if (fit_.apart) warnings_.push_back(apart_warning(*fit_.apart, spelling_));
     effective_draws();
     energy();
     tree_depth();
@@ -192,6 +204,27 @@ std::string Warning::text() const {
 
 std::vector<Warning> fit_warnings(const FitSummary& fit, Spelling spelling) {
   return Examiner(fit, spelling).examine();
+}
+
+Warning apart_warning(const ChainsApart& apart, Spelling spelling) {
+  const bool is_one = apart.ids.size() == 1;
+  std::string finding =
+      fmt::format("{}{} {} apart from the rest", name_chains(apart.ids),
+                  spelling == Spelling::Keywords ? " (counting from 1)" : "", is_one ? "sits" : "sit");
+  if (apart.column != "lp__") {
+    finding += fmt::format(" in {} ({:.4g} against {:.4g})", io::display_name(apart.column), apart.mean,
+                           apart.others_mean);
+  }
+  if (std::isfinite(apart.log_density)) {
+    finding += fmt::format(", and {} mean log density is {:.1f} {}", is_one ? "its" : "their",
+                           std::abs(apart.log_density), apart.log_density < 0 ? "lower" : "higher");
+  }
+  return {Trust::Unsound, finding + ".",
+          "A chain is stuck, or the posterior has several modes. Neither a mode's density nor its count of "
+          "chains gives its mass.",
+          fmt::format("Look at each side's estimates. If one side makes no sense, rule it out by priors or "
+                      "bounds, or try {} with plausible values or a fit by Pathfinder.",
+                      spelling == Spelling::Flags ? "--init" : "init")};
 }
 
 std::vector<Warning> rejection_warnings(const Rejections& points, const Rejections& outputs) {

@@ -44,6 +44,9 @@ enum class Spelling : uint8_t { Flags, Keywords };
 
 std::vector<Warning> fit_warnings(const FitSummary& fit, Spelling spelling = Spelling::Flags);
 
+// One of those, for a front end that makes no summary.
+Warning apart_warning(const ChainsApart& apart, Spelling spelling);
+
 // For the points and the rows of output that the program rejected after warm-up.
 std::vector<Warning> rejection_warnings(const Rejections& points, const Rejections& outputs);
 

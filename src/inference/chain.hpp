@@ -41,7 +41,6 @@ class Chain {
   // Of the iteration that has just ended.
   const Vector& draw() const { return position_.point; }
   const Vector& gradient() const { return position_.gradient; }
-  const Position& position() const { return position_; }
   const Vector& momentum() const { return momentum_; }  // empty unless the settings keep it
   const Transition& transition() const { return transition_; }
 

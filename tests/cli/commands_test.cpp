@@ -321,6 +321,34 @@ TEST_F(Commands, InitialValuesPickTheMode) {
   EXPECT_THAT(err, ContainsRegex("y.*-1"));
 }
 
+TEST_F(Commands, AChainThatSitsApartIsNamedWithItsLogDensity) {
+  folder.write("left.json", R"({"x": -100})");
+  folder.write("right.json", R"({"x": 100})");
+  const std::string starts = "--overwrite --chains 3 --init right.json --init left.json --init right.json";
+  const auto two_modes = [](int loss) {
+    return fmt::format(
+        "parameters {{ real x; }} model {{ abs(x) ~ normal(100, 1); target += -{} * (x < 0); }}", loss);
+  };
+  ASSERT_EQ(sample_program(two_modes(30), starts), 0) << err;
+  EXPECT_THAT(
+      out,
+      ContainsRegex("chain 2 sits apart from the rest, and its mean log density is (29.9|30.0|30.1) lower"));
+  run("summary fit/chain-2.csv fit/chain-3.csv");
+  EXPECT_THAT(out, HasSubstr("chain 2 sits apart"));
+  ASSERT_EQ(sample_program(two_modes(0), starts), 0) << err;
+  EXPECT_THAT(out,
+              ContainsRegex("chain 2 sits apart from the rest in x .-(99|100).* log density is 0.[01] "));
+}
+
+// The basins are equally large, so about half of the random starts lie in each, whatever the modes' mass.
+TEST_F(Commands, ChainsStartIndependently) {
+  ASSERT_EQ(
+      sample_program("parameters { real x; } model { abs(x) ~ normal(1, 0.01); target += -30 * (x < 0); }",
+                     "--chains 30 --warmup 150 --draws 10"),
+      0);
+  EXPECT_NEAR(mean_of("x"), 0, 0.6);
+}
+
 TEST_F(Commands, ManyShortChainsAreJudgedByNestedRHat) {
   ASSERT_EQ(sample_coin("--seed 1 --chains 200 --warmup 100 --draws 20"), 0) << err;
   EXPECT_THAT(out, HasSubstr("nested_r_hat"));

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "inference/formula_fit.hpp"
-#include "inference/scouting.hpp"
 
 namespace stanpede::inference {
 namespace {
@@ -172,26 +171,6 @@ TEST(DefaultAdaptation, IsOfLowRankWhereThatIsCheap) {
   EXPECT_EQ(choice(400, 4, 1e7), Adaptation::LowRank);
   EXPECT_EQ(choice(400, 256, 1e7), Adaptation::Diagonal);
   EXPECT_EQ(choice(200'000, 1, 1e12), Adaptation::Diagonal);
-}
-
-// Of 40 chains, how many start in the mode at -1, which has this log mass beside that at 1.
-int scouted_to_the_left(double log_mass) {
-  const FormulaDensity density(1, [=](const Vector& x, Vector& gradient) {
-    const bool left = x[0] < 0;
-    const double z = (x[0] + (left ? 1 : -1)) / 0.01;
-    gradient[0] = -z / 0.01;
-    return (left ? log_mass : 0) - z * z / 2;
-  });
-  const auto make_starts = [&](uint64_t seed) { return find_initial_positions(density, {}, seed, 40); };
-  const Scouted scouted = scout(density, {.seed = 1}, make_starts, 2, [](const Progress&) { return true; });
-  EXPECT_EQ(scouted.gradients, density.gradients - 6 * 40);  // all but those of the random starts
-  return static_cast<int>(
-      std::ranges::count_if(scouted.starts, [](const Position& start) { return start.point[0] < 0; }));
-}
-
-TEST(Scouting, AvoidsOnlyModesWithoutMass) {
-  EXPECT_LE(scouted_to_the_left(-30), 3);
-  EXPECT_NEAR(scouted_to_the_left(-1), 20, 9);
 }
 
 }  // namespace

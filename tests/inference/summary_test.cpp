@@ -5,6 +5,7 @@
 #include <random>
 
 #include "inference/mixing.hpp"
+#include "inference/separation.hpp"
 
 namespace stanpede::inference {
 namespace {
@@ -125,6 +126,31 @@ TEST(NestedRHat, ComparesTheGroupsWithAllThatVariesWithinThem) {
                    std::sqrt(1 + 12.5 / 7));
   EXPECT_DOUBLE_EQ(Summarizer(4, 1, groups).summarize(std::vector<double>{2, 7, 4, 9}).nested_r_hat,
                    std::sqrt(1 + 12.5 / 2));
+}
+
+// Chains of evenly spread draws, each 1 wide, which start at these values.
+std::vector<int> apart_among(const std::vector<double>& starts, int length = 200) {
+  std::vector<double> draws;
+  for (const double start : starts) {
+    for (int draw = 0; draw < length; ++draw) draws.push_back(start + 1.0 * (draw * 7 % length) / length);
+  }
+  return chains_apart(draws, static_cast<int>(starts.size()));
+}
+
+TEST(ChainsApart, AreTheFewerSideOfTheWidestGap) {
+  EXPECT_EQ(apart_among({0, 0.1, -9, 0.2}), std::vector{2});
+  EXPECT_EQ(apart_among({0, 9, 0.1, 0.2}), std::vector{1});
+  EXPECT_EQ(apart_among({5, 0, 5, 0}), (std::vector{1, 3}));
+  EXPECT_EQ(apart_among({0, 2, 2, 50}), std::vector{3});
+}
+
+TEST(ChainsApart, NeedAGapThatChanceDoesNotExplain) {
+  EXPECT_TRUE(apart_among({0, 0.4, 0.8, 1.2}).empty());
+  EXPECT_TRUE(apart_among({0}).empty());
+  EXPECT_EQ(apart_among({0, 0, 0.7}), std::vector{2});
+  EXPECT_TRUE(apart_among({0, 0, 0.7}, 20).empty());
+  EXPECT_TRUE(apart_among({0, 0, 9}, 4).empty());
+  EXPECT_TRUE(apart_among({0, 9, NAN}).empty());
 }
 
 TEST(EnergyFraction, ComparesTheMovesWithTheRange) {

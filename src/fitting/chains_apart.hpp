@@ -1,0 +1,42 @@
+// Which chains of a fit sit apart from the others, where, and at what log density.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace stanpede::fitting {
+
+struct ChainsApart {
+  std::vector<int> ids;
+  std::string column;  // in which they do: lp__ if that shows it
+  double mean = 0;     // of theirs in that column
+  double others_mean = 0;
+  double log_density = NAN;  // their mean less the others', if the draws have lp__
+};
+
+// Sees a fit's columns, each with its draws chain after chain.
+class ApartSearch {
+ public:
+  explicit ApartSearch(std::vector<int> ids) : ids_(std::move(ids)) {}
+
+  // The log density is always searched. Of the other columns, that with the highest R-hat is preferred.
+  void take_log_density(std::span<const double> draws);
+  void take(const std::string& column, std::span<const double> draws, double r_hat);
+
+  std::optional<ChainsApart> result() const;
+
+ private:
+  std::vector<double> means_of(std::span<const double> draws) const;
+
+  std::vector<int> ids_;
+  std::vector<double> log_densities_;  // each chain's mean
+  std::vector<int> apart_;             // from 0
+  std::string column_;
+  std::vector<double> means_;
+  double r_hat_ = 0;
+};
+
+}  // namespace stanpede::fitting
