@@ -13,6 +13,7 @@
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/launchers.hpp"
 #include "support/terminal.hpp"
 #include "targets/device.hpp"
 
@@ -21,6 +22,13 @@ namespace {
 
 bool names_draws(const std::string& path) {
   return is_folder(path) || path.ends_with(".csv") || path.ends_with(".arrow");
+}
+
+fitting::FolderRequest folder_request(const FitArguments& arguments,
+                                      const std::optional<OtherMethod>& other) {
+  refuse_output_of_all_tasks(arguments.output);
+  return {arguments.output, arguments.model.program, other ? other->name : "fit", arguments.overwrite,
+          arguments.resume};
 }
 
 // Until its algorithm begins it, Ctrl-C simply ends the process.
@@ -101,8 +109,7 @@ Options FitArguments::options() {
 FitRun::FitRun(const FitArguments& arguments, int chains, const std::optional<OtherMethod>& other)
     : arguments_(arguments),
       searches_(other.has_value()),
-      folder_({arguments.output, arguments.model.program, other ? other->name : "fit", arguments.overwrite,
-               arguments.resume}),
+      folder_(folder_request(arguments, other)),
       seed_(arguments.seed),
       starts_(read_starts(arguments.init, chains)) {
   if (const std::optional<fitting::EarlierRun> earlier = fitting::earlier_run(folder_)) {

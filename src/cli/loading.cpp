@@ -9,6 +9,7 @@
 #include "io/text.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/launchers.hpp"
 #include "support/ranks.hpp"
 #include "support/terminal.hpp"
 #include "syntax/limits.hpp"
@@ -58,6 +59,8 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
                               .chains = chains,
                               .cores = arguments.threads,
                               .output = write_error};
+  if (options.split == model::Split::Rows && options.device.find(',') == std::string::npos)
+    refuse_foreign_launcher("--split rows");
   if (options.split == model::Split::Rows && ranks::count() > 1 && !arguments.data.empty())
     options.read_data_again = [path = arguments.data] { return io::DataFile::load(path); };
   if (!arguments.dump.empty()) options.dump = fitting::dump_into(arguments.dump);

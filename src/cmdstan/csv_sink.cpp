@@ -1,13 +1,30 @@
 #include "cmdstan/csv_sink.hpp"
 
+#include <fmt/core.h>
+
+#include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/launchers.hpp"
 
 namespace stanpede::cmdstan {
 
 CsvSink::CsvSink(const Run& run, std::vector<std::string> paths, Role role)
     : run_(run), paths_(std::move(paths)), role_(role) {}
 
+void CsvSink::lock_files() {
+  constexpr size_t kMostLocks = 64;  // each keeps a file open
+  for (const std::string& path : std::span(paths_).first(std::min(paths_.size(), kMostLocks))) {
+    const size_t name = path.rfind('/') + 1;
+    if (locks_.emplace_back(fmt::format("{}.{}.lock", path.substr(0, name), path.substr(name))).is_held())
+      continue;
+    throw UsageError(fmt::format(
+        "another run is writing to '{}'\nWait until it ends, or give each run an output file of its own.{}",
+        path, foreign_launcher_hint()));
+  }
+}
+
 void CsvSink::begin(const fitting::Layout& layout) {
+  if (role_ == Role::Main) lock_files();
   const std::string comments = run_.head_comments();
   for (const std::string& path : paths_) {
     if (!is_folder(path)) remove_file(path);

@@ -1,12 +1,15 @@
-// A method's rows in CmdStan's files, one for each chain. As in CmdStan, they replace what is there.
+// A method's rows in CmdStan's files, one for each chain. As in CmdStan, they replace what is there, but
+// not what another run is still writing.
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
 #include "cmdstan/run.hpp"
 #include "fitting/sink.hpp"
 #include "io/csv_writer.hpp"
+#include "support/safe_files.hpp"
 
 namespace stanpede::cmdstan {
 
@@ -28,10 +31,13 @@ class CsvSink : public fitting::Sink {
   void write_comments(std::string_view comments, int chain = 0);
 
  private:
+  void lock_files();
+
   const Run& run_;
   std::vector<std::string> paths_;
   Role role_;
   std::string first_comments_;
+  std::deque<LockFile> locks_;
   std::vector<io::CsvWriter> writers_;
 };
 

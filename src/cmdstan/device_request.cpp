@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::cmdstan {
@@ -54,11 +52,6 @@ DeviceRequest opencl_request(const std::string& ids, std::span<const DeviceInfo>
   const DeviceInfo* best = gpu ? gpu : first_usable(devices, is_opencl);
   if (!ids.empty() || !best) refuse(ids, devices);
   return {best->id};
-}
-
-bool machine_has_gpu() {
-  // NVIDIA's, WSL's and AMD's.
-  return std::ranges::any_of(std::array{"/dev/nvidiactl", "/dev/dxg", "/dev/kfd"}, path_exists);
 }
 
 }  // namespace stanpede::cmdstan

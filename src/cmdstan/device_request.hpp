@@ -19,7 +19,4 @@ struct DeviceRequest {
 // WSL, CUDA stands in. Throws DeviceError if there is nothing to use.
 DeviceRequest opencl_request(const std::string& ids, std::span<const targets::DeviceInfo> devices);
 
-// By its driver's files, without starting one.
-bool machine_has_gpu();
-
 }  // namespace stanpede::cmdstan

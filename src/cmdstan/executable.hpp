@@ -15,7 +15,6 @@ struct Executable {
 
   // What make was told.
   bool threads = false;
-  bool no_threads = false;  // STAN_THREADS was set, to false
   bool mpi = false;
   bool no_range_checks = false;
   bool opencl = false;

@@ -12,6 +12,7 @@
 #include "io/json_writer.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/stopwatch.hpp"
 
 namespace stanpede::cmdstan {
 namespace {
@@ -114,7 +115,15 @@ bool generate_quantities(Run& run) {
   std::vector<fitting::Points> points;
   for (const std::string& path : chain_file_names(fitted, chains, run.basics().id))
     points.push_back(all_rows(model, path));
+  const Stopwatch stopwatch;
   print_warnings(fitting::run_generate(model, run.basics(), points, sink).warnings);
+  // The chains took turns. cmdstanr reads the time from the console, and later from the files.
+  const std::string time =
+      fmt::format(" Elapsed Time: {:.3f} seconds (Generated Quantities)", stopwatch.seconds() / chains);
+  for (int chain = 0; chain < chains; ++chain) {
+    sink.write_comments(fmt::format("# \n# {}\n# \n", time), chain);
+    print_line(fmt::format("\n{}\n", time));
+  }
   return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <istream>
 
 #include "cmdstan/executable.hpp"
 #include "cmdstan/folder.hpp"
@@ -27,6 +28,19 @@ bool is_on(const std::string& name) {
   return !value.empty() && value != "0" && value != "false" && value != "False" && value != "FALSE";
 }
 
+bool comes_from_file(const std::string& name) {
+  return std::ranges::count(split_flags(from_make("FROM_FILES")), name) > 0;
+}
+
+// The caller's text is not expanded, but cmdstanr doubles each dollar sign for make.
+std::string stanc_flags() {
+  std::string flags = setting("STANCFLAGS");
+  if (comes_from_file("STANCFLAGS")) return flags;
+  for (size_t at = flags.find("$$"); at != std::string::npos; at = flags.find("$$", at + 1))
+    flags.erase(at, 1);
+  return flags;
+}
+
 bool assigns(std::string_view line, const std::string& name) {
   const size_t end = line.find_first_of(":?+=#");
   if (end == std::string_view::npos || line[end] == '#') return false;
@@ -37,7 +51,7 @@ bool assigns(std::string_view line, const std::string& name) {
 // The file and line that set a variable last.
 std::string origin_of(const std::string& name) {
   std::string origin = "make's arguments or environment";
-  if (std::ranges::count(split_flags(from_make("FROM_FILES")), name) == 0) return origin;
+  if (!comes_from_file(name)) return origin;
   for (const std::string& file : split_flags(from_make("MAKEFILE_LIST"))) {
     if (!path_exists(file)) continue;
     const std::vector<std::string> lines = split_at('\n', read_text_file(file));
@@ -70,6 +84,21 @@ std::string opencl_ids(bool used) {
   return (platform.empty() ? "0" : platform) + ":" + (device.empty() ? "0" : device);
 }
 
+bool names_cpp(const std::string& target) {
+  return target.ends_with(".hpp") || target.ends_with(".o") || target.ends_with(".so");
+}
+
+// make tries to remake each makefile that it reads, such as the one that cmdstanr adds with -f, and each
+// prerequisite in those. An executable whose program is gone is not such a file: it would be stale.
+bool is_source(const std::string& target) {
+  if (path_exists(target + ".stan") || !is_plain_file(target) || target.ends_with(".stan") ||
+      names_cpp(target))
+    return false;
+  std::string start(4, ' ');
+  open_text_file(target)->read(start.data(), std::ssize(start));
+  return start != "#!/b" && start != "\177ELF";
+}
+
 void check_target(const std::string& target) {
   if (!setting("USER_HEADER").empty()) {
     throw InputError(
@@ -82,7 +111,7 @@ void check_target(const std::string& target) {
     throw InputError(
         fmt::format("name the executable to make, not the program: leave \".stan\" off '{}'", target));
   }
-  if (target.ends_with(".hpp") || target.ends_with(".o") || target.ends_with(".so")) {
+  if (names_cpp(target)) {
     throw InputError(fmt::format("'{}' needs Stan's C++, which stanpede does not use", target));
   }
   throw InputError(fmt::format("there is no program '{}.stan'", absolute_path(target)));
@@ -92,10 +121,10 @@ void check_target(const std::string& target) {
 
 void make_model() {
   const std::string target = from_make("TARGET");
+  if (is_source(target)) return;
   check_target(target);
-  Executable executable{.stanc_flags = setting("STANCFLAGS"),
+  Executable executable{.stanc_flags = stanc_flags(),
                         .threads = is_on("STAN_THREADS"),
-                        .no_threads = !is_on("STAN_THREADS") && !setting("STAN_THREADS").empty(),
                         .mpi = is_on("STAN_MPI"),
                         .no_range_checks = is_on("STAN_NO_RANGE_CHECKS"),
                         .opencl = is_on("STAN_OPENCL")};

@@ -42,6 +42,14 @@ std::set<std::string> profile_names(const syntax::Program& program) {
   return names;
 }
 
+void refuse_repeated_names(const std::vector<std::string>& names) {
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(absolute_path(name)).second)
+      throw UsageError(fmt::format("'{}' is named for two outputs. Give each a name of its own.", name));
+  }
+}
+
 }  // namespace
 
 Run::Run(Executable executable, Argument settings)
@@ -146,6 +154,7 @@ std::vector<std::string> Run::files_to_write(const std::string& given, int chain
       inputs.push_back(std::move(name));
   }
   std::vector<std::string> names = csv_file_names(given, chains, basics_.id, tag);
+  refuse_repeated_names(names);
   std::erase_if(inputs, [](const std::string& input) { return !path_exists(input); });
   for (const std::string& name : names) {
     if (std::ranges::any_of(inputs, [&](const std::string& input) { return is_same_file(input, name); })) {
@@ -161,7 +170,12 @@ std::vector<std::string> Run::output_files(int chains, std::string_view tag) con
 
 std::vector<std::string> Run::diagnostic_files(int chains) const {
   const std::string& given = output()["diagnostic_file"].value;
-  return given.empty() ? std::vector<std::string>() : files_to_write(given, chains, "");
+  if (given.empty()) return {};
+  std::vector<std::string> names = files_to_write(given, chains, "");
+  std::vector<std::string> all = output_files(chains);
+  all.insert(all.end(), names.begin(), names.end());
+  refuse_repeated_names(all);
+  return names;
 }
 
 std::string Run::head_comments() const {

@@ -8,17 +8,32 @@ namespace stanpede::cmdstan {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr std::string_view kQuotedApostrophe = R"('\'')";
 
 bool is_among(char c, std::string_view characters) { return characters.find(c) != kNowhere; }
 
-// The place of the quote that closes one at `start`, if one opens there.
-size_t closing_quote(std::string_view flags, size_t start) {
-  if (!is_among(flags[start], "'\"") || (start > 0 && !is_among(flags[start - 1], " \t=,"))) return kNowhere;
-  size_t end = start;
-  do {
-    end = flags.find(flags[start], end + 1);
-  } while (end < flags.size() - 1 && !is_among(flags[end + 1], " \t,"));
-  return end;
+struct Quoted {
+  std::string text;
+  size_t end = kNowhere;  // the place of the closing quote
+};
+
+// What a quote at `start` encloses, if one opens there.
+Quoted read_quoted(std::string_view flags, size_t start) {
+  const char quote = flags[start];
+  if (!is_among(quote, "'\"") || (start > 0 && !is_among(flags[start - 1], " \t=,"))) return {};
+  std::string text;
+  for (size_t i = start + 1; i < flags.size(); ++i) {
+    const char next = i + 1 < flags.size() ? flags[i + 1] : ' ';
+    if (quote == '\'' && flags.substr(i).starts_with(kQuotedApostrophe)) {
+      i += kQuotedApostrophe.size() - 1;
+    } else if (quote == '"' && flags[i] == '\\' && is_among(next, "\"$`\\")) {
+      ++i;
+    } else if (flags[i] == quote && is_among(next, " \t,")) {
+      return {text, i};
+    }
+    text += flags[i];
+  }
+  return {};
 }
 
 }  // namespace
@@ -31,7 +46,7 @@ std::string on_one_line(std::string_view text) {
 
 std::string shell_quoted(std::string_view text) {
   std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  for (const char c : text) word += c == '\'' ? std::string(kQuotedApostrophe) : std::string(1, c);
   return word + "'";
 }
 
@@ -42,9 +57,9 @@ std::vector<std::string> split_flags(std::string_view flags) {
       words.emplace_back();
     } else if (flags[i] == '\\' && i + 1 < flags.size() && is_among(flags[i + 1], " '\"\\")) {
       words.back() += flags[++i];
-    } else if (const size_t end = closing_quote(flags, i); end != kNowhere) {
-      words.back() += flags.substr(i + 1, end - i - 1);
-      i = end;
+    } else if (const Quoted quoted = read_quoted(flags, i); quoted.end != kNowhere) {
+      words.back() += quoted.text;
+      i = quoted.end;
     } else {
       words.back() += flags[i];
     }

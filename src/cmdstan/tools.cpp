@@ -7,7 +7,6 @@
 
 #include "cmdstan/commands.hpp"
 #include "cmdstan/console.hpp"
-#include "cmdstan/device_request.hpp"
 #include "cmdstan/fit_tools.hpp"
 #include "cmdstan/folder.hpp"
 #include "cmdstan/run.hpp"
@@ -16,6 +15,7 @@
 #include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/launchers.hpp"
 #include "support/terminal.hpp"
 #include "support/threads.hpp"
 
@@ -34,17 +34,19 @@ constexpr std::array<std::pair<std::string_view, bool (*)(Run&)>, 8> kMethods = 
      {"log_prob", log_prob},
      {"laplace", laplace}}};
 
-// With STAN_THREADS, cmdstanpy runs all chains in one process, where they share each pass over a GPU's data.
+// Only what make was told. On hearing of STAN_THREADS, cmdstanpy drops all but the first of a list of seeds
+// or step sizes.
 std::string describe_build(const Executable& executable) {
-  const bool threads =
-      executable.threads || (!executable.no_threads && (executable.opencl || machine_has_gpu()));
   return fmt::format(
       "stan_version_major = {}\nstan_version_minor = {}\nstan_version_patch = 0\n"
       "STAN_THREADS={}\nSTAN_MPI={}\nSTAN_OPENCL={}\nSTAN_NO_RANGE_CHECKS={}\n",
-      io::kStanMajor, io::kStanMinor, threads, executable.mpi, executable.opencl, executable.no_range_checks);
+      io::kStanMajor, io::kStanMinor, executable.threads, executable.mpi, executable.opencl,
+      executable.no_range_checks);
 }
 
 bool run_method(const Executable& executable, const Argument& settings) try {
+  if (executable.mpi) refuse_foreign_launcher("a model built with STAN_MPI");
+  refuse_output_of_all_tasks(settings["output"]["file"].value);
   Run run(executable, settings);
   const auto* method =
       std::ranges::find(kMethods, run.method().value, [](const auto& entry) { return entry.first; });

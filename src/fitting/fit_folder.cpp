@@ -9,6 +9,7 @@
 #include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/launchers.hpp"
 
 namespace stanpede::fitting {
 namespace {
@@ -70,8 +71,9 @@ void FitFolder::claim() {
 
 void FitFolder::lock_and_check() {
   if (!lock_.emplace(join_path(path_, kLockFile)).is_held()) {
-    throw InputError(fmt::format(
-        "another run is writing to '{}'\nWait until it ends, or choose another --output.", path_));
+    throw InputError(
+        fmt::format("another run is writing to '{}'\nWait until it ends, or choose another --output.{}",
+                    path_, foreign_launcher_hint()));
   }
   if (resumes_ || request_.overwrite) return;
   if (path_exists(checkpoint_path())) {

@@ -4,10 +4,13 @@
 
 #include <atomic>
 #include <cctype>
+#include <set>
 
 #include "model/rank_group.hpp"
 #include "support/files.hpp"
+#include "support/ranks.hpp"
 #include "syntax/load.hpp"
+#include "syntax/walk.hpp"
 
 namespace stanpede::fitting {
 namespace {
@@ -25,6 +28,20 @@ std::string dump_file_name(int number, std::string_view title) {
   return title.find('.') == std::string_view::npos ? name + ".txt" : name;
 }
 
+// Of the text of the program's files, and of the data that it declares.
+uint64_t hash_of_inputs(const syntax::Program& program, const io::DataFile& data) {
+  std::set<const SourceFile*> files;
+  std::string text;
+  syntax::for_each_statement(program, [&](const syntax::Stmt& statement) {
+    if (statement.where.file && files.insert(statement.where.file.get()).second)
+      text += statement.where.file->text;
+  });
+  for (const syntax::Stmt& statement : program.block(syntax::Block::Data)) {
+    if (statement.declaration) text += data.fingerprint_of(statement.declaration->name);
+  }
+  return std::hash<std::string>()(text);
+}
+
 }  // namespace
 
 std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, const NoteTaker& note) {
@@ -37,6 +54,7 @@ std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, co
 
 std::unique_ptr<model::Model> load_model(std::shared_ptr<const syntax::Program> program, io::DataFile data,
                                          const model::ModelOptions& options) {
+  if (options.over_ranks && ranks::count() > 1) model::match_inputs(hash_of_inputs(*program, data));
   if (options.over_ranks && model::is_follower())
     model::serve_leader(std::move(program), std::move(data), options);
   return std::make_unique<model::Model>(std::move(program), data, options);

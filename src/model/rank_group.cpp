@@ -16,20 +16,21 @@ struct Order {
   enum class Kind : uint64_t { Build, Evaluate, Leave };
   Kind kind = Kind::Leave;
   uint64_t argument = 0;  // the seed, or the number of points
+  uint64_t inputs = 0;    // their hash, for Build
 };
 
 struct Dismissed {};
 
 // The leader gives the order, and a follower gets it.
 Order share(Order order = {}) {
-  auto words = std::bit_cast<std::array<double, 2>>(order);
+  auto words = std::bit_cast<std::array<double, 3>>(order);
   ranks::broadcast_from_first(words);
   return std::bit_cast<Order>(words);
 }
 
-uint64_t& seed_from_leader() {
-  static uint64_t seed = 0;
-  return seed;
+Order& order_to_build() {
+  static Order order{Order::Kind::Build};
+  return order;
 }
 
 // On the leader, every rank's text, joined by commas.
@@ -85,14 +86,14 @@ class RankGroup final : public targets::Executable {
 
 // A rank that fails leaves without a word to the others, and `mpirun` then ends them.
 void run_with_ranks(const std::function<void()>& command) {
-  if (ranks::count() == 1) return command();
+  if (!ranks::are_launched()) return command();
   ranks::start();
   if (!is_follower()) {
     command();
     if (stop_signal() != 0) return;
     share({Order::Kind::Leave});
   } else if (const Order order = share(); order.kind == Order::Kind::Build) {
-    seed_from_leader() = order.argument;
+    order_to_build() = order;
     try {
       command();
     } catch (const Dismissed&) {  // the way in which `follow` ends
@@ -103,9 +104,18 @@ void run_with_ranks(const std::function<void()>& command) {
 
 bool is_follower() { return ranks::own() != 0; }
 
-void summon_followers(uint64_t seed) { share({Order::Kind::Build, seed}); }
+void match_inputs(uint64_t hash) {
+  if (!is_follower()) order_to_build().inputs = hash;
+  if (hash == order_to_build().inputs) return;
+  throw InputError(
+      "the program or the data is not what rank 0 read\nThe ranks of mpirun share one fit, so give them all "
+      "the "
+      "same files. For separate fits, unset OMPI_COMM_WORLD_SIZE in each rank.");
+}
 
-uint64_t leader_seed() { return seed_from_leader(); }
+void summon_followers(uint64_t seed) { share({Order::Kind::Build, seed, order_to_build().inputs}); }
+
+uint64_t leader_seed() { return order_to_build().argument; }
 
 std::unique_ptr<targets::Executable> lead(std::unique_ptr<targets::Executable> own, const Part& part,
                                           int dimension, std::string& device_ids) {

@@ -16,6 +16,10 @@ void run_with_ranks(const std::function<void()>& command);
 
 bool is_follower();
 
+// Each rank gives a hash of the program and the data that it read, before it builds the model. A follower
+// throws InputError unless its own is the leader's.
+void match_inputs(uint64_t hash);
+
 // Tells the followers to build the model too, with this seed for its transformed data.
 void summon_followers(uint64_t seed);
 uint64_t leader_seed();

@@ -1,5 +1,9 @@
 #include "support/ranks.hpp"
 
+#include <sched.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <cstdlib>
 #include <thread>
 
@@ -58,6 +62,13 @@ int from_environment(const char* name, int otherwise) {
   return text != nullptr ? std::atoi(text) : otherwise;
 }
 
+std::atomic<bool> is_started = false;
+
+int cores_of(pid_t process) {
+  cpu_set_t allowed;
+  return sched_getaffinity(process, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
+}
+
 // MPI's own wait could not be interrupted, and would spin through a long compilation.
 void wait_for(void* request) {
   const Stopwatch waiting;
@@ -72,11 +83,21 @@ void wait_for(void* request) {
 
 }  // namespace
 
-int count() { return from_environment("OMPI_COMM_WORLD_SIZE", 1); }
-int own() { return from_environment("OMPI_COMM_WORLD_RANK", 0); }
-int own_on_this_machine() { return from_environment("OMPI_COMM_WORLD_LOCAL_RANK", 0); }
+bool are_launched() { return from_environment("OMPI_COMM_WORLD_SIZE", 1) > 1; }
+
+int count() { return is_started ? from_environment("OMPI_COMM_WORLD_SIZE", 1) : 1; }
+int own() { return is_started ? from_environment("OMPI_COMM_WORLD_RANK", 0) : 0; }
+int own_on_this_machine() { return is_started ? from_environment("OMPI_COMM_WORLD_LOCAL_RANK", 0) : 0; }
+
+std::optional<Binding> binding_with_idle_cores() {
+  const int here = from_environment("OMPI_COMM_WORLD_LOCAL_SIZE", 0);
+  const Binding binding{cores_of(0), cores_of(getppid())};
+  if (here == 0 || here * binding.own_cores >= binding.launchers_cores) return std::nullopt;
+  return binding;
+}
 
 void start() {
+  is_started = true;
   int provided = 0;
   mpi().init_thread(nullptr, nullptr, OpenMpi::kThreadSerialized, &provided);
 }

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import unittest.mock
 from pathlib import Path
 
 import cmdstanpy
@@ -101,6 +102,13 @@ class Methods(unittest.TestCase):
         fit = self.model.sample(DATA, inits={"x": MEAN[:2]}, **settings, **QUIET)
         assert_allclose(fit.method_variables()["stepsize__"], 0.7)
         self.assert_posterior(unconstrained(fit), 0.1)
+
+    def test_each_chain_gets_its_own_settings_in_a_build_for_a_gpu(self):
+        model = build("for_gpu", GAUSSIAN, cpp_options={"STAN_OPENCL": True})
+        settings = {"chain_ids": [1, 3], "step_size": [0.1, 0.2], "adapt_engaged": False, "iter_warmup": 0}
+        with unittest.mock.patch.dict(os.environ, STANPEDE_DEVICE="cpu"):
+            fit = model.sample(DATA, chains=2, iter_sampling=1, **settings, **QUIET)
+        assert_allclose(fit.method_variables()["stepsize__"], [[0.1, 0.2]])
 
     def test_fixed_param(self):
         inits = [{"x": [k, 0], "s": 1} for k in (10, 20)]

@@ -161,6 +161,8 @@ check("generate_quantities", {
   near(doubled(dense), 2 * c(dense$draws("beta[1]")), 1e-6)
   # As in CmdStan, saved warm-up counts too.
   near(doubled(fit), 2 * c(fit$draws("beta[1]", inc_warmup = TRUE)), 1e-6)
+  timed <- model$generate_quantities(dense, data)
+  tells("Elapsed Time: .* seconds \\(Generated Quantities\\)", timed$output(1))
   near(doubled(paths$draws()), 2 * c(paths$draws("beta[1]")), 1e-6)
 })
 

@@ -17,6 +17,7 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none
 # Open MPI leaks from modules that it then unloads, so no suppression can name them.
 ENVIRONMENT = os.environ | {"POCL_DEVICES": "pthread pthread", "LSAN_OPTIONS": "detect_leaks=0"}
 ROWS = 1001
+SMALL_FIT = ["model.stan", "--data", "data.json", "--device", "cpu", "--seed", "1"]
 
 # The Cholesky factor and the recurrence have no independent rows. Only the last row can reject.
 MODEL = """
@@ -122,6 +123,63 @@ class Cluster(unittest.TestCase):
             "sigma",
             self.finish(subprocess.Popen([PROGRAM, "summary", self.folder / "fit"], stdout=subprocess.PIPE, text=True)),
         )
+
+    @unittest.skipUnless(shutil.which("mpirun"), "needs Open MPI")
+    def test_ranks_must_read_the_same_files(self):
+        data = json.loads((self.folder / "data.json").read_text())
+        (self.folder / "data-0.json").write_text(json.dumps(data))
+        (self.folder / "data-1.json").write_text(json.dumps(data | {"y": data["y"][::-1]}))
+        script = '"$0" evaluate model.stan --data data-$OMPI_COMM_WORLD_RANK.json --points points.json --split rows'
+        result = self.run_task({}, *MPIRUN, "sh", "-c", script, PROGRAM)
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn("on rank 1, the program or the data is not what rank 0 read", result.stderr)
+        self.assertEqual(result.stdout, "")
+
+    @unittest.skipUnless(shutil.which("mpirun") and len(os.sched_getaffinity(0)) > 1, "needs Open MPI and two cores")
+    def test_a_binding_that_leaves_cores_idle_is_told(self):
+        for binding, is_told in (("hwthread", True), ("none", False)):
+            launcher = ["mpirun", "--allow-run-as-root", "--bind-to", binding, "-n", "1"]
+            result = self.run_task({}, *launcher, PROGRAM, "optimize", *SMALL_FIT)
+            self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertEqual("bound this rank to 1 of the" in result.stderr, is_told)
+
+    def run_task(self, settings, *words):
+        environment = ENVIRONMENT | {name: str(value) for name, value in settings.items()}
+        return subprocess.run(words, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300)
+
+    def test_tasks_of_another_launcher_are_refused_one_fit(self):
+        self.run_task({}, PROGRAM, "cmdstan", "cs")
+        shutil.copy(self.folder / "model.stan", self.folder / "ranked.stan")
+        self.run_task({}, "make", "-C", "cs", "../model")
+        self.run_task({}, "make", "-C", "cs", "../ranked", "STAN_MPI=true")
+        files = set(self.folder.iterdir())
+        for count, number in (("PMI_SIZE", "PMI_RANK"), ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID")):
+            for words in (
+                [PROGRAM, "sample", *SMALL_FIT],
+                [PROGRAM, "optimize", *SMALL_FIT, "--output", "1/fit-12"],
+                [PROGRAM, "optimize", *SMALL_FIT, "--output", "fit-1", "--split", "rows"],
+                ["./model", "sample", "data", "file=data.json"],
+                ["./ranked", "sample", "data", "file=data.json", "output", "file=o_1.csv"],
+            ):
+                result = self.run_task({count: 4, number: 1}, *words)
+                self.assertNotEqual(result.returncode, 0, words)
+                self.assertIn(f"started 4 tasks, by {count}", result.stderr)
+                self.assertIn("Use Open MPI's mpirun", result.stderr)
+        self.assertEqual(set(self.folder.iterdir()), files)
+
+    def test_tasks_that_are_on_their_own_run(self):
+        fit = [PROGRAM, "optimize", *SMALL_FIT]
+        mpich = {"PMI_SIZE": 4, "PMI_RANK": 2}
+        for settings, words in (
+            ({"PMI_SIZE": 1, "PMI_RANK": 0, "SLURM_STEP_NUM_TASKS": 4}, fit),
+            ({"SLURM_STEP_NUM_TASKS": 1, "SLURM_NTASKS": 4}, fit),
+            ({"SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0, "SLURM_PTY_PORT": 1}, [*fit, "--split", "rows"]),
+            (mpich, [*fit, "--output", "fit-02/"]),
+            (mpich, ["sh", "-c", '"$@" --output chosen-by-a-script || exit', "sh", *fit]),
+            (mpich, [PROGRAM, "check", "model.stan"]),
+        ):
+            result = self.run_task(settings, *words)
+            self.assertEqual(result.returncode, 0, result.stderr)
 
 
 if __name__ == "__main__":

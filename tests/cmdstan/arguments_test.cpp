@@ -80,6 +80,8 @@ TEST(Flags, AreSplitAsTheClientsQuoteThem) {
               ElementsAre("--O1", "--name=it's_model", "--include-paths=a b,c"));
   EXPECT_THAT(split_flags(R"(--include-paths=/bob's\ x --filename-in-msg=bob's$(x).stan ')"),
               ElementsAre("--include-paths=/bob's x", "--filename-in-msg=bob's$(x).stan", "'"));
+  EXPECT_THAT(split_flags(R"(--include-paths='/ours'\'' x',"/bob's \$y \" z" '--name=a b')"),
+              ElementsAre("--include-paths=/ours' x,/bob's $y \" z", "--name=a b"));
 }
 
 TEST(FileNames, FollowFromAPatternOrAList) {

@@ -7,6 +7,7 @@
 #include "io/csv_reader.hpp"
 #include "io/scratch_folder.hpp"
 #include "support/programs.hpp"
+#include "support/safe_files.hpp"
 
 namespace stanpede::cmdstan {
 namespace {
@@ -116,6 +117,70 @@ TEST_F(Folder, SettingsComeFromMakeLocal) {
   EXPECT_EQ(run("STANPEDE_DEVICE=cpu ./m optimize"), 0) << out;
   EXPECT_NE(make("OPENCL_DEVICE_ID=0 USER_HEADER=f.hpp"), 0);
   EXPECT_THAT(out, HasSubstr("needs Stan's C++"));
+}
+
+// As cmdstanr 1.0 does before each build. Its makefile takes itself off the list of makefiles.
+TEST_F(Folder, AnswersThroughASecondMakefile) {
+  folder.write("cs/make/local", "STANCFLAGS += --O1 --filename-in-msg='a b'\n");
+  for (const std::string name : {"query.mk", "no ending"}) {
+    folder.write(name, "MAKEFILE_LIST := makefile\n.PHONY: flags\nflags: ; @printf '[%s]' $(STANCFLAGS)\n");
+    EXPECT_EQ(run("cd cs && make -s STAN_THREADS= USER_HEADER=f.hpp -f makefile -f '../" + name + "' flags"),
+              0);
+    EXPECT_EQ(out, "[--O1][--filename-in-msg=a b]");
+  }
+  folder.write("data.json", "{}");
+  folder.write("project.mk", "fit: ../m ../data.json ; ../m optimize data file=../data.json\n");
+  EXPECT_EQ(run("make -C cs -f makefile -f ../project.mk fit"), 0) << out;
+  EXPECT_TRUE(has("cs/output.csv"));
+}
+
+TEST_F(Folder, AnExecutableWithoutItsProgramIsNotUpToDate) {
+  ASSERT_EQ(make("&& rm m.stan"), 0) << out;
+  EXPECT_NE(make(), 0);
+  EXPECT_THAT(out, HasSubstr("there is no program"));
+}
+
+TEST_F(Folder, TakesADoubledDollarSignForOne) {
+  make_folder(folder.path("a $b"));
+  folder.write("a $b/part.stan", "model {}");
+  folder.write("m.stan", "#include part.stan\n");
+  EXPECT_EQ(make(shell_quoted("STANCFLAGS += --include-paths='../a $$b'")), 0) << out;
+}
+
+TEST_F(Folder, ReportsThreadsOnlyIfTheyWereAskedFor) {
+  ASSERT_EQ(make("STAN_OPENCL=true && ./m info"), 0) << out;
+  EXPECT_THAT(out, HasSubstr("STAN_THREADS=false"));
+  folder.write("cs/make/local", "STAN_THREADS=true\n");
+  ASSERT_EQ(make("&& ./m info"), 0) << out;
+  EXPECT_THAT(out, HasSubstr("STAN_THREADS=true"));
+  ASSERT_EQ(make("STAN_OPENCL=true STAN_THREADS= && ./m info"), 0) << out;
+  EXPECT_THAT(out, HasSubstr("STAN_THREADS=false"));
+}
+
+TEST_F(Folder, GeneratedQuantitiesEndWithTheirTime) {
+  ASSERT_EQ(make("&& ./m sample num_samples=3 && ./m generate_quantities fitted_params=output.csv output "
+                 "file=g.csv"),
+            0)
+      << out;
+  const std::string line = " Elapsed Time: [0-9]+\\.[0-9]+ seconds \\(Generated Quantities\\)\n";
+  EXPECT_THAT(out, testing::ContainsRegex("\n" + line));
+  EXPECT_THAT(text("g.csv"), testing::ContainsRegex("[0-9]\n# \n# " + line + "# \n$"));
+}
+
+TEST_F(Folder, NoTwoWritersShareAFile) {
+  ASSERT_EQ(make("&& ./m sample num_samples=3 output file=o_2.csv"), 0) << out;
+  const std::string draws = text("o_2.csv");
+  for (const char* arguments : {"sample num_chains=2 output file=o_2.csv,./o_2.csv",
+                                "sample output file=o_2.csv diagnostic_file=o_2.csv",
+                                "variational output file=o_2.csv diagnostic_file=./o_2.csv"}) {
+    EXPECT_EQ(run(std::string("./m ") + arguments), 1) << arguments;
+    EXPECT_THAT(out, HasSubstr("o_2.csv' is named for two outputs"));
+  }
+  const LockFile other_run(folder.path(".o_2.csv.lock"));
+  EXPECT_EQ(run("./m sample num_chains=2 output file=o.csv"), 1);
+  EXPECT_THAT(out, HasSubstr("another run is writing to 'o_2.csv'"));
+  EXPECT_EQ(text("o_2.csv"), draws);
+  EXPECT_FALSE(has("o_1.csv") || has(".o_1.csv.lock"));
 }
 
 TEST_F(Folder, SideFilesHaveCmdStansNames) {
