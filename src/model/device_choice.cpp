@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -54,17 +55,17 @@ struct Candidate {
   bool was_tried = false;
 };
 
-// A card that CUDA can use is no faster through OpenCL, whose drivers are slow to list.
-std::optional<Candidate> best_card(const Job& job, const Survey& survey) {
-  std::optional<Candidate> best;
+// The best first. A card that CUDA can use is no faster through OpenCL, whose drivers are slow to list.
+std::vector<Candidate> usable_cards(const Job& job, const Survey& survey) {
+  std::vector<Candidate> cards;
   for (const std::string_view family : {"cuda", "opencl"}) {
     for (const DeviceInfo& device : survey.list(family)) {
-      if (!device.usable || !device.is_gpu) continue;
-      if (Candidate next(job, device); !best || next.fit() < best->fit()) best = std::move(next);
+      if (device.usable && device.is_gpu) cards.emplace_back(job, device);
     }
-    if (best) break;
+    if (!cards.empty()) break;
   }
-  return best;
+  std::ranges::sort(cards, {}, [](const Candidate& card) { return std::pair(card.fit(), card.info.id); });
+  return cards;
 }
 
 Choice prefer(const Candidate& winner, const Candidate& loser) {
@@ -79,15 +80,27 @@ Choice prefer(const Candidate& winner, const Candidate& loser) {
 // The code that a trial compiles is wasted only if its device then loses.
 Choice weigh(Candidate& cpu, Candidate& card, const Survey& survey) {
   if (cpu.fit_at_best() < card.fit()) cpu.try_out(survey);
-  if (card.may_beat(cpu)) {
+  if (card.may_beat(cpu)) card.try_out(survey);
+  if (cpu.fit_at_best() < card.fit()) cpu.try_out(survey);
+  if (card.fit() >= cpu.fit()) return prefer(cpu, card);
+  survey.take(card.info);
+  return prefer(card, cpu);
+}
+
+// A card may be full, or kept for one process, whatever an earlier trial found.
+Choice weigh_in_turn(Candidate& cpu, std::vector<Candidate> cards, const Survey& survey) {
+  std::string refusal;
+  for (Candidate& card : cards) {
     try {
-      card.try_out(survey);
-    } catch (const DeviceError& refusal) {
-      return {"cpu", fmt::format("{} could be faster, but {}", card.info.id, refusal.what()), {cpu.expected}};
+      Choice choice = weigh(cpu, card, survey);
+      choice.refusal = refusal;
+      return choice;
+    } catch (const DeviceError& error) {
+      if (refusal.empty()) refusal = fmt::format("{} could be faster, but {}", card.info.id, error.what());
     }
   }
-  if (cpu.fit_at_best() < card.fit()) cpu.try_out(survey);
-  return card.fit() < cpu.fit() ? prefer(card, cpu) : prefer(cpu, card);
+  const char* none = "A GPU could be faster, but none is usable: see 'stanpede devices'.";
+  return {"cpu", refusal.empty() ? none : refusal, {cpu.expected}, refusal};
 }
 
 }  // namespace
@@ -118,9 +131,7 @@ Choice choose_device(Job job, const Survey& survey) {
                         cpu.seconds(), ideal.seconds()),
             {cpu.expected}};
   }
-  std::optional<Candidate> card = best_card(job, survey);
-  if (card) return weigh(cpu, *card, survey);
-  return {"cpu", "A GPU could be faster, but none is usable: see 'stanpede devices'.", {cpu.expected}};
+  return weigh_in_turn(cpu, usable_cards(job, survey), survey);
 }
 
 }  // namespace stanpede::model

@@ -44,12 +44,22 @@ std::shared_ptr<targets::Device> with_room(std::shared_ptr<targets::Device> devi
   if (!card.is_gpu || card.memory == 0 || is_in_team(options)) return device;
   const double wanted = kMargin * (job.demand.data_bytes + job.chains * job.demand.temporary_bytes);
   const double bytes = std::min(wanted, targets::usable_memory(card, job.device_memory)) + kContextBytes;
-  const auto claim = std::make_shared<MemoryClaim>(card.id, bytes / static_cast<double>(card.memory), [&] {
-    if (!options.output) return;
-    options.output(fmt::format("Waiting for other stanpede processes to leave {:.0f} MB of {} free.\n",
-                               bytes / (1 << 20), card.id));
-  });
+  const auto claim =
+      std::make_shared<MemoryClaim>(card.identity(), bytes / static_cast<double>(card.memory), [&] {
+        if (!options.output) return;
+        options.output(fmt::format("Waiting for other stanpede processes to leave {:.0f} MB of {} free.\n",
+                                   bytes / (1 << 20), card.id));
+      });
   return {device.get(), [device, claim](targets::Device*) {}};
+}
+
+void tell_of_idle_cores(const ModelOptions& options) {
+  if (!options.over_ranks || !options.output) return;
+  if (const std::optional<ranks::Binding> binding = ranks::binding_with_idle_cores()) {
+    options.output(fmt::format(
+        "mpirun has bound this rank to {} of the {} cores. To use them all, give it --bind-to none.\n",
+        binding->own_cores, binding->launchers_cores));
+  }
 }
 
 struct Installed {
@@ -86,8 +96,12 @@ class Installer {
       return time_once(job_, device,
                        [&]() -> const targets::Executable& { return *tried(device.id).gradient; });
     };
-    choice =
-        choose_device(job_, {[](std::string_view family) { return targets::list_devices(family); }, time});
+    // The chains' memory must fit too.
+    const auto take = [&](const targets::DeviceInfo& card) { tried(card.id).gradient->open(job_.chains); };
+    choice = choose_device(
+        job_, {[](std::string_view family) { return targets::list_devices(family); }, time, take});
+    if (!choice.refusal.empty() && options_.output)
+      options_.output(fmt::format("{}\nThe model runs on {} instead.\n", choice.refusal, choice.device));
     return std::move(tried(choice.device));
   }
 
@@ -151,6 +165,7 @@ Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Dev
       placement.info.name += ", " + device->info().name;
     }
   }
+  if (!placement.info.is_gpu) tell_of_idle_cores(options);
   placement.gradient = join_devices(std::move(parts), options.split, dimension);
   return placement;
 }

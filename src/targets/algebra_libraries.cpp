@@ -16,23 +16,25 @@ std::string missing(const char* name, const LibrarySearch& search, const std::st
 }
 
 std::string how_to_install_for_cuda(int major) {
-  const std::string suffix = major < 13 ? fmt::format("-cu{}", major) : "";
+  const std::string packages =
+      major < 13 ? fmt::format("nvidia-cublas-cu{0} nvidia-cusolver-cu{0}", major)
+                 : fmt::format("'nvidia-cublas=={}.*' 'nvidia-cusolver=={}.*'", major, major - 1);
   return fmt::format(
-      "`pip install --upgrade --target {0} nvidia-cublas{1} nvidia-cusolver{1}`, or `conda install -c "
+      "`pip install --upgrade --target {0}/algebra-{2} {1}`, or `conda install -c "
       "conda-forge libcublas libcusolver cuda-version={2}`; neither needs admin rights",
-      kOwnLibraryFolder, suffix, major);
+      kOwnLibraryFolder, packages, major);
 }
 
 std::string for_cuda(const cuda::Card& card) {
   const int newest = cuda::newest_major_for(card.architecture, card.driver_major);
   std::string fault = missing("cuBLAS", {}, how_to_install_for_cuda(newest));
   for (int major = newest; major >= cuda::kOldestMajor; --major) {
-    const LibrarySearch blas = search_for_library(cuda::cublas_file(major), Places::Toolkits);
+    const LibrarySearch blas = cuda::search_for_cublas(major);
     if (!blas.library) {
       if (!blas.fault.empty()) fault = missing("cuBLAS", blas, how_to_install_for_cuda(major));
       continue;
     }
-    const LibrarySearch solver = search_for_library(cuda::cusolver_file(major), Places::Toolkits);
+    const LibrarySearch solver = cuda::search_for_cusolver(major);
     if (solver.library)
       return fmt::format("cuBLAS ({}) and cuSOLVER ({})", blas.library->path(), solver.library->path());
     fault = missing("cuSOLVER", solver, how_to_install_for_cuda(major));

@@ -73,6 +73,12 @@ struct DeviceInfo {
   double float64_rate = 0;          // at peak, in operations a second; a multiply-add is two
   double bandwidth = 0;             // of its memory at peak, in bytes a second; OpenCL does not tell
   bool has_watchdog = false;        // a display ends any kernel that runs for seconds
+  std::string uuid;                 // in hexadecimal
+
+  // The same in every process. An id is not: Slurm shows each job its own card as "cuda:0".
+  const std::string& identity() const {
+    return !uuid.empty() ? uuid : !pci_address.empty() ? pci_address : id;
+  }
 };
 
 // The bytes that a program may take on the device, given the user's limit. For both, 0 means no limit.

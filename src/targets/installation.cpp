@@ -17,7 +17,8 @@ constexpr std::array kDriverFolders = {
 
 constexpr std::array kToolkitFolders = {
     "$CUDA_HOME/lib*", "$CUDA_PATH/lib*", "/usr/local/cuda*/lib*", "/usr/local/cuda*/targets/*/lib", "/opt/cuda/lib*",
-    "/opt/nvidia/hpc_sdk/*/*/cuda/*/lib64", "/opt/rocm*/lib"};
+    "$NVHPC_ROOT/cuda/*/lib64", "$NVHPC_ROOT/math_libs/*/lib64",
+    "/opt/nvidia/hpc_sdk/*/*/cuda/*/lib64", "/opt/nvidia/hpc_sdk/*/*/math_libs/*/lib64", "/opt/rocm*/lib"};
 
 // Each may hold conda's libraries, or a Python with pip's.
 constexpr std::array kPrefixes = {
@@ -31,8 +32,12 @@ std::vector<std::string> folders_of(Places places) {
   if (places == Places::Drivers) return {kDriverFolders.begin(), kDriverFolders.end()};
   // A wheel, an archive or a conda package may have brought libraries along.
   const std::string own = own_folder_pattern();
-  std::vector<std::string> folders = {own + "/lib", own + "/../nvidia/cu*/lib", own + "/../lib/stanpede",
-                                      own + "/../lib", std::string(kOwnLibraryFolder) + "/nvidia/cu*/lib"};
+  std::vector<std::string> folders = {own + "/lib",
+                                      own + "/../nvidia/cu*/lib",
+                                      own + "/../lib/stanpede",
+                                      own + "/../lib",
+                                      std::string(kOwnLibraryFolder) + "/*/nvidia/cu*/lib",
+                                      std::string(kOwnLibraryFolder) + "/nvidia/cu*/lib"};
   folders.insert(folders.end(), kToolkitFolders.begin(), kToolkitFolders.end());
   for (const std::string prefix : kPrefixes) {
     folders.push_back(prefix + "/lib");

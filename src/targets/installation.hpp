@@ -9,7 +9,8 @@
 
 namespace stanpede::targets {
 
-// Where messages advise a user without admin rights to put pip's packages.
+// Where messages advise a user without admin rights to put pip's packages. Each command gets a folder of
+// its own in it, since `pip --upgrade --target` replaces all of NVIDIA's packages that are there.
 inline constexpr const char* kOwnLibraryFolder = "~/.local/lib/stanpede";
 
 enum class Places : bool { Drivers, Toolkits };

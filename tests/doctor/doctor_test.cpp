@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "io/scratch_folder.hpp"
@@ -42,6 +44,8 @@ class Machine : public testing::Test {
     for (std::string word; printed >> word;) text += word + " ";
     return text;
   }
+
+  std::string path(const std::string& name) const { return root_.path(name); }
 
   int status = 0;
 
@@ -100,7 +104,8 @@ TEST_F(Machine, WhoseDriverDoesNotStart) {
         {"CUDA_ERROR=802", "nvidia-fabricmanager"},
         {"CUDA_ERROR=803", "Restart the machine."},
         {"CUDA_ERROR=999", "the driver's own words (error 999). If `nvidia-smi`"},
-        {"CUDA_VERSION=10020", "runs CUDA 10, but 11 or later is needed"}}) {
+        {"CUDA_VERSION=10020", "runs CUDA 10.2, but 11.4 or later is needed"},
+        {"CUDA_VERSION=11020", "runs CUDA 11.2, but 11.4 or later is needed"}}) {
     EXPECT_THAT(run("devices", settings), HasSubstr(mend));
   }
 }
@@ -109,7 +114,7 @@ TEST_F(Machine, WithNoNvrtcIsToldWhichSuitsItsCard) {
   install_cuda_driver();
   EXPECT_THAT(run("devices"),
               HasSubstr("NVRTC, was not found. Install NVRTC 12, which needs no admin rights: `pip "
-                        "install --upgrade --target ~/.local/lib/stanpede nvidia-cuda-nvrtc-cu12`"));
+                        "install --upgrade --target ~/.local/lib/stanpede/nvrtc-12 nvidia-cuda-nvrtc-cu12`"));
   EXPECT_THAT(run("devices", "ARCHITECTURE=89"), HasSubstr("'nvidia-cuda-nvrtc==13.*'"));
 }
 
@@ -141,7 +146,7 @@ TEST_P(Places, HoldAnNvrtcThatIsFound) {
 INSTANTIATE_TEST_SUITE_P(
     Usual, Places,
     testing::Values("usr/lib", "usr/local/cuda/targets/x86_64-linux/lib", "home/miniforge3/lib",
-                    "home/.conda/envs/stan/lib",
+                    "home/.conda/envs/stan/lib", "home/.local/lib/stanpede/nvrtc-12/nvidia/cuda_nvrtc/lib",
                     "home/.local/lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib",
                     "home/miniconda3/envs/torch/lib/python3.11/site-packages/nvidia/cuda_nvrtc/lib"));
 
@@ -196,6 +201,92 @@ TEST_F(Machine, IsToldOfItsLibrariesForMatrices) {
   install("home/miniforge3/lib/libclblast.so.1");
   EXPECT_THAT(run("doctor"), AllOf(HasSubstr("cuBLAS (libcublas.so.12) and cuSOLVER (libcusolver.so.11)"),
                                    HasSubstr("miniforge3/lib/libclblast.so.1)")));
+}
+
+// pip would replace what an earlier command has put in the same folder.
+TEST_F(Machine, IsToldAFolderForEachOfPipsCommands) {
+  install_cuda_driver();
+  EXPECT_THAT(run("doctor"), HasSubstr("--target ~/.local/lib/stanpede/nvrtc-12 "));
+  install("home/.local/lib/stanpede/nvrtc-12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12");
+  EXPECT_THAT(run("doctor"), HasSubstr("--target ~/.local/lib/stanpede/algebra-12 "));
+  install("home/.local/lib/stanpede/algebra-12/nvidia/cublas/lib/libcublas.so.12");
+  install("home/.local/lib/stanpede/algebra-12/nvidia/cusolver/lib/libcusolver.so.11");
+  EXPECT_THAT(run("doctor"), HasSubstr(") and cuSOLVER ("));
+}
+
+TEST_F(Machine, WithNvidiasHpcSdk) {
+  const std::string sdk = "opt/nvidia/hpc_sdk/Linux_x86_64/24.5/";
+  install_cuda_driver();
+  install(sdk + "cuda/12.4/lib64/libnvrtc.so.12");
+  install(sdk + "math_libs/12.4/lib64/libcublas.so.12");
+  install(sdk + "math_libs/12.4/lib64/libcusolver.so.11");
+  EXPECT_THAT(run("doctor"), HasSubstr("math_libs/12.4/lib64/libcublas.so.12) and cuSOLVER ("));
+}
+
+class Card : public Machine {
+ protected:
+  Card() {
+    install_cuda_driver();
+    for (const std::string name : {"libnvrtc.so.12", "libcublas.so.12", "libcusolver.so.11"})
+      install("usr/lib/" + name);
+    write("points.json", "[[0.5]]");
+    write("m.stan", R"(transformed data { vector[200000] x = sin(linspaced_vector(200000, 0, 99)); }
+                       parameters { real a; } model { target += sum(lgamma(2 + tanh(a * x))); })");
+  }
+
+  // Gives what the driver carried out.
+  std::string evaluate(const std::string& flags, const std::string& settings) {
+    write("calls");
+    out = run("evaluate root/m.stan --points root/points.json " + flags, "CALLS=root/calls " + settings);
+    EXPECT_EQ(status, 0) << settings << ": " << out;
+    return read_text_file(path("root/calls"));
+  }
+
+  std::string out;
+};
+
+TEST_F(Card, IsKnownToOtherProcessesByItsUuid) {
+  const auto files_after = [&](int card) {
+    evaluate("--device cuda", fmt::format("TMPDIR='{}' CARD={}", path("root"), card));
+    const std::vector<std::string> names = list_folder(path(fmt::format("root/stanpede-{}", getuid())));
+    const auto count = [&](const char* kind) {
+      return std::ranges::count_if(names, [&](const std::string& name) { return name.starts_with(kind); });
+    };
+    return std::vector<long>{count("turns"), count("memory")};
+  };
+  EXPECT_THAT(files_after(1), testing::Each(1));
+  EXPECT_THAT(files_after(1), testing::Each(1));
+  EXPECT_THAT(files_after(2), testing::Each(2));
+}
+
+TEST_F(Card, ThatIsBusyAfterItsTrialIsPassedOver) {
+  const char* settings = "ARCHITECTURE=90 ";
+  evaluate("--threads 1", settings);
+  ASSERT_THAT(out, HasSubstr("\"device\": \"cuda:0\""));
+  for (const std::string fault : {"FAULT=exclusive", "FAULT=full", "PINNED=0"}) {
+    evaluate("--threads 1", settings + fault);
+    EXPECT_THAT(out, AllOf(HasSubstr("cuda:0 could be faster, but CUDA could not"),
+                           HasSubstr("The model runs on cpu instead."), HasSubstr("\"device\": \"cpu\"")));
+    run("bench root/m.stan --device cuda", settings + fault);
+    EXPECT_EQ(status, 3);
+  }
+}
+
+TEST_F(Card, GetsDataThatCannotBePinnedOutsideTheGraph) {
+  const std::string flags = "--device cuda --device-memory 1MB";
+  EXPECT_THAT(evaluate(flags, ""), testing::MatchesRegex("(graph ){3,}"));
+  EXPECT_THAT(evaluate(flags, "PINNED=100000"), testing::MatchesRegex("(copy graph ){3,}"));
+  EXPECT_THAT(evaluate(flags, "FAULT=capture"), testing::MatchesRegex("(copy (kernel )+){3,}"));
+}
+
+TEST_F(Card, LaunchesPlainlyWhatAGraphCannotHold) {
+  write("m.stan", R"(transformed data { array[300] real x = linspaced_array(300, 0, 1); }
+    parameters { real<lower=0> rho; }
+    model { to_vector(x) ~ multi_normal(zeros_vector(300), add_diag(gp_exp_quad_cov(x, 1, rho), 0.1)); })");
+  EXPECT_THAT(evaluate("--device cuda", ""), testing::MatchesRegex("(graph )+"));
+  for (const std::string fault : {"potrf", "capture", "graph"})
+    EXPECT_THAT(evaluate("--device cuda", "FAULT=" + fault),
+                testing::MatchesRegex("(kernel )+potrf (kernel )+"));
 }
 
 TEST_F(Machine, WithAnOpenClDeviceThatLacksSomething) {

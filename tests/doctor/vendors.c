@@ -2,10 +2,13 @@
 //
 // The card has a GTX 1050 Ti's published figures, unless ARCHITECTURE says otherwise. The driver runs CUDA_VERSION, and
 // starts with CUDA_ERROR. As NVRTC, the file's name gives the version. FAULT names one more thing to go wrong.
+// CARD is the first byte of the card's UUID, and PINNED the most bytes in one pinned allocation. The file CALLS gets a
+// word for each launch or copy that is carried out, as opposed to recorded.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +29,33 @@ int cuDriverGetVersion(int* version) { GIVE(version, setting("CUDA_VERSION", 130
 int cuDeviceGetCount(int* count) { GIVE(count, 1); }
 int cuDeviceGetName(char* name, int capacity, int device) { return strcpy(name, "Stand-in card"), 0; }
 int cuDeviceTotalMem_v2(size_t* bytes, int device) { GIVE(bytes, kMemory); }
-int cuMemHostAlloc(void** pointer, size_t bytes, unsigned flags) { GIVE(pointer, calloc(1, bytes)); }
+int cuDeviceGetUuid_v2(uint8_t* uuid, int device) { GIVE(uuid, setting("CARD", 1)); }
+int cuDevicePrimaryCtxRetain(void** context, int device) { return has_fault("exclusive") ? 46 : 0; }
+int cuMemAlloc_v2(uint64_t* address, size_t bytes) { return has_fault("full") ? 2 : 0; }
+
+int cuMemHostAlloc(void** pointer, size_t bytes, unsigned flags) {
+  if (bytes > (size_t)setting("PINNED", 1 << 30)) return 2;
+  uint64_t* words = malloc(bytes);
+  for (size_t k = 0; k < bytes / 8; ++k) words[k] = INT32_MAX;  // "no failure", and as a real next to 0
+  GIVE(pointer, words);
+}
+
+// In the environment, since the driver and cuSOLVER are separate copies of this library.
+static int is_capturing(void) { return setting("CAPTURING", 0); }
+
+static int carry_out(const char* word) {
+  FILE* calls = getenv("CALLS") && !is_capturing() ? fopen(getenv("CALLS"), "a") : NULL;
+  if (calls) fprintf(calls, "%s ", word), fclose(calls);
+  return 0;
+}
+
+int cuStreamBeginCapture_v2(void* stream, int mode) { return setenv("CAPTURING", "1", 1); }
+int cuStreamEndCapture(void* stream, void** graph) { return unsetenv("CAPTURING"), has_fault("capture") ? 901 : 0; }
+int cuGraphInstantiateWithFlags(void** replay, void* graph) { return has_fault("graph") ? 801 : 0; }
+int cuGraphLaunch(void* replay, void* stream) { return carry_out("graph"); }
+int cuLaunchKernel(void* function) { return carry_out("kernel"); }
+int cuMemcpyHtoDAsync_v2(uint64_t to, const void* from, size_t bytes, void* stream) { return carry_out("copy"); }
+int cusolverDnDpotrf(void* solver) { return is_capturing() && has_fault("potrf") ? 6 : carry_out("potrf"); }
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const int architecture = setting("ARCHITECTURE", 61);
@@ -101,6 +130,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info which, size_t size, v
     case CL_DEVICE_GLOBAL_MEM_SIZE: GIVE((cl_ulong*)value, kMemory / 2);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: GIVE((cl_ulong*)value, kMemory / 8);
     case CL_DEVICE_MAX_WORK_GROUP_SIZE: GIVE((size_t*)value, 256);
+    case 0x106A: GIVE((uint8_t*)value, setting("CARD", 1));
     case CL_DEVICE_MAX_COMPUTE_UNITS:
     case CL_DEVICE_MAX_CLOCK_FREQUENCY: GIVE((cl_uint*)value, 8);
     default: return CL_INVALID_VALUE;

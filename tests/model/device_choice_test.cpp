@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <set>
 
 #include "io/scratch_folder.hpp"
 #include "model/compiler.hpp"
@@ -91,11 +92,15 @@ class Machine {
       if (!slowness.contains(device.id)) return std::nullopt;
       return slowness[device.id] * forecast(job, device).gradient_seconds;
     };
-    return choose_device(job, {list, time});
+    const auto take = [&](const DeviceInfo& device) {
+      if (full.contains(device.id)) throw DeviceError("it is full");
+    };
+    return choose_device(job, {list, time, take});
   }
 
   std::map<std::string, double> slowness;  // of a trial, beside the forecast
   std::string broken;
+  std::set<std::string> full;  // since its trial
   std::vector<std::string> opened;
   std::vector<std::string> timed;
 
@@ -173,6 +178,18 @@ TEST(DeviceChoice, LeavesACardThatProvesSlowOrBroken) {
   EXPECT_EQ(machine.choose(job).device, "cpu");
   machine.broken = kH100.id;
   EXPECT_EQ(machine.choose(job).reason, "cuda:3 could be faster, but its kernels did not build");
+}
+
+TEST(DeviceChoice, PassesOverCardsThatAreFull) {
+  const Job job = regression(50'000);
+  Machine machine({kRtx4090, kH100});
+  EXPECT_EQ(machine.choose(job).refusal, "");
+  machine.full = {kH100.id};
+  EXPECT_EQ(machine.choose(job).device, kRtx4090.id);
+  machine.full.insert(kRtx4090.id);
+  const Choice choice = machine.choose(job);
+  EXPECT_EQ(choice.device, "cpu");
+  EXPECT_EQ(choice.refusal, "cuda:3 could be faster, but it is full");
 }
 
 TEST(DeviceChoice, CountsTheProcessesThatShareTheMachine) {

@@ -59,6 +59,9 @@ class MeteredEmulator : public Emulator {
   size_t peak_bytes = 0;
   int feeds = 0;
 
+ protected:
+  size_t bytes_ = 0;
+
  private:
   struct Metered : Memory {
     Metered(std::unique_ptr<Memory> given, MeteredEmulator& owner) : inner(std::move(given)), meter(owner) {
@@ -71,8 +74,6 @@ class MeteredEmulator : public Emulator {
     std::unique_ptr<Memory> inner;
     MeteredEmulator& meter;
   };
-
-  size_t bytes_ = 0;
 };
 
 std::unique_ptr<Executable> gradient_on(Device& device, const char* stan, uint64_t memory) {
@@ -125,6 +126,33 @@ void expect_streaming_within_the_limit(const char* stan) {
 
 TEST(SmallDevices, DataThatDoesNotFitIsStreamed) { expect_streaming_within_the_limit(kRegression); }
 TEST(SmallDevices, AModelPartlyOnTheHostIsStreamedToo) { expect_streaming_within_the_limit(kPartlyOnHost); }
+
+// As under WSL, only so much of the host's memory can be pinned.
+class EmulatorWithPinLimit : public MeteredEmulator {
+ public:
+  explicit EmulatorWithPinLimit(size_t bytes) : limit_(bytes) {}
+
+  std::unique_ptr<Memory> allocate(size_t words) override { return Emulator::allocate(words); }
+  std::unique_ptr<Memory> allocate_feed(size_t words) override { return allocate_mailbox(words); }
+  std::unique_ptr<Memory> allocate_mailbox(size_t words) override {
+    if (bytes_ + (8 * words) > limit_) throw DeviceError("no more can be pinned");
+    return MeteredEmulator::allocate(words);
+  }
+
+ private:
+  size_t limit_;
+};
+
+TEST(SmallDevices, DataThatCannotBePinnedIsStreamedAllTheSame) {
+  const auto results_within = [](const std::shared_ptr<Driver>& driver) {
+    return results_of(*gradient_on(*make_device(driver), kRegression, 400 << 10), 4);
+  };
+  const auto roomy = std::make_shared<EmulatorWithPinLimit>(1 << 30);
+  const auto wanted = results_within(roomy);
+  ASSERT_GT(roomy->peak_bytes, 480'000);
+  for (const size_t limit : {size_t{4000}, size_t{300'000}, roomy->peak_bytes - 8})
+    EXPECT_EQ(results_within(std::make_shared<EmulatorWithPinLimit>(limit)), wanted) << limit;
+}
 
 TEST(SmallDevices, ChainsThatDoNotFitTakeTurnsWithTheSameResults) {
   constexpr int kChains = 41;

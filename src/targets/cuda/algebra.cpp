@@ -65,9 +65,9 @@ void check(int status, const char* action) {
 
 std::shared_ptr<const AlgebraApi> find_algebra(int driver_major) {
   for (int major = driver_major; major >= kOldestMajor; --major) {
-    const auto blas = open_toolkit_library(cublas_file(major));
+    const auto blas = search_for_cublas(major).library;
     if (!blas) continue;
-    const auto solver = open_toolkit_library(cusolver_file(major));
+    const auto solver = search_for_cusolver(major).library;
     if (solver) return std::make_shared<AlgebraApi>(*blas, *solver);
   }
   return nullptr;

@@ -10,6 +10,8 @@
 namespace stanpede::targets::cuda {
 namespace {
 
+constexpr int kOldestDriver = 11040;  // that has every function below
+
 enum Error {
   kOutOfMemory = 2,
   kStubLibrary = 34,
@@ -66,9 +68,17 @@ Api load() {
   library.bind(api.init, "cuInit");
   library.bind(api.error_text, "cuGetErrorString");
   library.bind(api.driver_version, "cuDriverGetVersion");
+  api.check(api.driver_version(&api.version), "tell its version");
+  if (api.version < kOldestDriver) {
+    throw DeviceError(
+        fmt::format("NVIDIA's driver runs CUDA {}.{}, but 11.4 or later is needed. Update the driver, or use "
+                    "`--device opencl`.",
+                    api.version / 1000, api.version % 1000 / 10));
+  }
   library.bind(api.device_count, "cuDeviceGetCount");
   library.bind(api.device_at, "cuDeviceGet");
   library.bind(api.device_name, "cuDeviceGetName");
+  library.bind(api.device_uuid, "cuDeviceGetUuid_v2");  // which tells the parts of a card under MIG apart
   library.bind(api.device_attribute, "cuDeviceGetAttribute");
   library.bind(api.device_memory, "cuDeviceTotalMem_v2");
   library.bind(api.retain_context, "cuDevicePrimaryCtxRetain");
@@ -108,12 +118,13 @@ const Api& Api::get() {
   return api;
 }
 
-void Api::check(int error, const char* action) const {
+void Api::check(int error, const char* action, const char* mend) const {
   if (error == 0) return;
   const char* text = nullptr;
   error_text(error, &text);
   throw DeviceError(fmt::format("CUDA could not {}: {} (error {}). {}", action,
-                                text != nullptr ? text : "no reason given", error, mend_for(error)));
+                                text != nullptr ? text : "no reason given", error,
+                                mend != nullptr ? mend : mend_for(error)));
 }
 
 }  // namespace stanpede::targets::cuda

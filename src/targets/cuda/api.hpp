@@ -18,7 +18,10 @@ inline constexpr int kRelaxedCapture = 2;
 struct Api {
   // Loads and starts the driver on first use. Throws DeviceError if there is none, or no card.
   static const Api& get();
-  void check(int error, const char* action) const;
+  // `mend` takes the place of the one that is usual for the error.
+  void check(int error, const char* action, const char* mend = nullptr) const;
+
+  int version;  // 12040 for CUDA 12.4
 
   int (*init)(unsigned flags);
   int (*error_text)(int error, const char** text);
@@ -26,6 +29,7 @@ struct Api {
   int (*device_count)(int* count);
   int (*device_at)(int* device, int ordinal);
   int (*device_name)(char* name, int capacity, int device);
+  int (*device_uuid)(uint8_t* sixteen_bytes, int device);
   int (*device_attribute)(int* value, int attribute, int device);
   int (*device_memory)(size_t* bytes, int device);
   int (*retain_context)(Handle* context, int device);

@@ -7,7 +7,6 @@
 #include "support/errors.hpp"
 #include "targets/cuda/api.hpp"
 #include "targets/cuda/nvrtc.hpp"
-#include "targets/cuda/toolkit.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
@@ -33,16 +32,6 @@ int card_count() {
   return count;
 }
 
-int driver_version() {
-  int version = 0;
-  Api::get().check(Api::get().driver_version(&version), "tell its version");
-  if (version / 1000 >= kOldestMajor) return version;
-  throw DeviceError(
-      fmt::format("NVIDIA's driver runs CUDA {}, but {} or later is needed. Update the driver, or use "
-                  "`--device opencl`.",
-                  version / 1000, kOldestMajor));
-}
-
 }  // namespace
 
 Card card_at(int ordinal) {
@@ -62,7 +51,9 @@ Card card_at(int ordinal) {
     api.device_attribute(&value, which, handle);
     return value;
   };
-  const int version = driver_version();
+  std::array<uint8_t, 16> uuid{};
+  api.device_uuid(uuid.data(), handle);
+  const int version = api.version;
   const int architecture = 10 * attribute(kCapabilityMajor) + attribute(kCapabilityMinor);
   const int units = attribute(kMultiprocessorCount);
   return {handle,
@@ -80,7 +71,8 @@ Card card_at(int ordinal) {
            .float64_rate = 2e3 * attribute(kKilohertz) * units * float64_lanes(architecture),
            // The memory moves data on both edges of its clock.
            .bandwidth = 2e3 * attribute(kMemoryKilohertz) * attribute(kMemoryBusBits) / 8,
-           .has_watchdog = attribute(kHasWatchdog) != 0}};
+           .has_watchdog = attribute(kHasWatchdog) != 0,
+           .uuid = uuid_text(uuid)}};
 }
 
 std::vector<DeviceInfo> list_cards() {
@@ -113,6 +105,12 @@ int float64_lanes(int architecture) {
 
 std::string pci_address(unsigned domain, unsigned bus, unsigned device) {
   return fmt::format("{:08x}:{:02x}:{:02x}.0", domain, bus, device);
+}
+
+std::string uuid_text(std::span<const uint8_t> bytes) {
+  std::string text;
+  for (const uint8_t byte : bytes) text += fmt::format("{:02x}", byte);
+  return text.find_first_not_of('0') == std::string::npos ? "" : text;
 }
 
 }  // namespace stanpede::targets::cuda

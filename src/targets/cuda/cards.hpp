@@ -2,6 +2,7 @@
 // used.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,5 +27,8 @@ int float64_lanes(int architecture);
 
 // As NVML spells it.
 std::string pci_address(unsigned domain, unsigned bus, unsigned device);
+
+// Empty for zeros, which is what a driver that does not know leaves.
+std::string uuid_text(std::span<const uint8_t> bytes);
 
 }  // namespace stanpede::targets::cuda

@@ -15,7 +15,9 @@ class Context {
     api_.set_context(handle_);
     return &api_;
   }
-  void check(int error, const char* action) const { api_.check(error, action); }
+  void check(int error, const char* action, const char* mend = nullptr) const {
+    api_.check(error, action, mend);
+  }
 
  private:
   const Api& api_ = Api::get();
@@ -38,7 +40,9 @@ struct CardMemory : Addressed {
 // Kernels read and write it in place, which is faster than a copy each way.
 struct MappedMemory : Addressed {
   MappedMemory(const Context& context, size_t count) : cuda(context), words(count) {
-    cuda.check(cuda->allocate_host(&pointer, 8 * words, kMapToDevice), "allocate mapped memory");
+    cuda.check(
+        cuda->allocate_host(&pointer, 8 * words, kMapToDevice), "pin memory on the host",
+        "The host limits pinned memory, most of all under WSL. Run fewer chains, or use `--device cpu`.");
     cuda.check(cuda->device_address(&address, pointer, 0), "map memory");
   }
   ~MappedMemory() override { cuda->free_host(pointer); }

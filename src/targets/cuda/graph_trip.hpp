@@ -1,4 +1,5 @@
-// A round trip as a CUDA graph: recorded once, and replayed with one call.
+// A round trip as a CUDA graph: recorded once, and replayed with one call. Where that cannot be
+// recorded, as some versions of a library's calls cannot, its parts are launched one by one.
 #pragma once
 
 #include "targets/cuda/algebra.hpp"

@@ -20,7 +20,8 @@ std::string file_name(int major) {
 
 std::string how_to_install(int major) {
   return fmt::format(
-      "Install NVRTC {0}, which needs no admin rights: `pip install --upgrade --target {1} {2}`, or `conda "
+      "Install NVRTC {0}, which needs no admin rights: `pip install --upgrade --target {1}/nvrtc-{0} {2}`, "
+      "or `conda "
       "install -c "
       "conda-forge cuda-nvrtc={0}`.",
       major, kOwnLibraryFolder,

@@ -88,7 +88,7 @@ struct Itinerary {
   size_t words_in;
   size_t words_out;
   size_t words_of_work;    // for each chain
-  Memory* feed = nullptr;  // if set, it is first copied to `data`
+  Memory* feed = nullptr;  // if set, its host memory, pinned or not, is first copied to `data`
 };
 
 // Part of a mailbox, beyond what an itinerary moves.

@@ -108,7 +108,7 @@ class GpuDevice : public Device {
 
 std::shared_ptr<Device> make_device(std::shared_ptr<Driver> driver) {
   const DeviceInfo& info = driver->info();
-  driver->turns = CardTurn::queue_for(info.is_gpu && ranks::count() == 1 ? info.id : "");
+  driver->turns = CardTurn::queue_for(info.is_gpu && ranks::count() == 1 ? info.identity() : "");
   return std::make_shared<GpuDevice>(std::move(driver));
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "support/errors.hpp"
 #include "support/threads.hpp"
 #include "targets/cpu/cpu_device.hpp"
 #include "targets/gpu/rounds.hpp"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr int kLanes = 2;
 constexpr int kMostSlices = 4096;
+constexpr int kUsualMostChains = 64;
 
 struct Slice {
   std::vector<Route> routes;
@@ -22,6 +25,29 @@ struct Slice {
   std::unique_ptr<Memory> feed;
   std::unique_ptr<Executable> host;  // if there is none, the one route is the whole of the slice's program
 };
+
+// Slower to copy than a pinned one, but there is no limit on it.
+struct PageableFeed : Memory {
+  explicit PageableFeed(size_t count) : words(count) {}
+  std::span<double> host() override { return words; }
+
+  std::vector<double> words;
+};
+
+// Null past the host's limit on pinned memory, which is low under WSL.
+std::unique_ptr<Memory> try_to_pin(Driver& driver, size_t words) try {
+  return driver.allocate_feed(words);
+} catch (const DeviceError&) {
+  return nullptr;
+}
+
+void unpin(std::vector<Slice>& slices) {
+  for (Slice& slice : slices) {
+    auto feed = std::make_unique<PageableFeed>(slice.feed->host().size());
+    std::ranges::copy(slice.feed->host(), feed->words.begin());
+    slice.feed = std::move(feed);
+  }
+}
 
 // The device's memory for one slice at a time.
 struct Lane {
@@ -212,11 +238,18 @@ std::map<std::string, std::shared_ptr<const Module>> compile_each(Driver& driver
 
 class Streamed final : public Executable {
  public:
-  Streamed(std::shared_ptr<Driver> driver, std::vector<Translation> translations, const Footing& footing)
+  Streamed(std::shared_ptr<Driver> driver, std::vector<Translation> translations, const Footing& footing,
+           int chains)
       : driver_(std::move(driver)), footing_(footing), sizes_(sizes_of(translations.front())) {
     const auto modules = compile_each(*driver_, translations);
+    // The mailboxes come later and must be pinned, so the feeds are only if all fit beside them.
+    std::unique_ptr<Memory> room_for_mailboxes =
+        try_to_pin(*driver_, kLanes * (footing.in + footing.out) * std::min(chains, kUsualMostChains));
     for (Translation& translation : translations) {
-      std::unique_ptr<Memory> feed = driver_->allocate_feed(translation.data.words() + 1);
+      const size_t words = translation.data.words() + 1;
+      std::unique_ptr<Memory> feed = room_for_mailboxes ? try_to_pin(*driver_, words) : nullptr;
+      if (!feed && std::exchange(room_for_mailboxes, nullptr)) unpin(slices_);
+      if (!feed) feed = std::make_unique<PageableFeed>(words);
       for (const auto& [tensor, offset, bytes] : translation.data.entries()) {
         if (bytes > 0) std::memcpy(&feed->host()[offset], tensor->bytes(), bytes);
       }
@@ -257,7 +290,8 @@ std::unique_ptr<Executable> stream_in_slices(std::shared_ptr<Driver> driver, con
     } while (budget.chains_at_once(footing, kLanes) > 0 && std::ssize(slices) < count);
 
     if (const int chains = budget.chains_at_once(footing, kLanes); chains > 0) {
-      return in_rounds(std::make_unique<Streamed>(std::move(driver), std::move(slices), footing), chains, 0);
+      return in_rounds(std::make_unique<Streamed>(std::move(driver), std::move(slices), footing, chains),
+                       chains, 0);
     }
     if (load(footing) > 0.97 * load(before) || count == kMostSlices) {
       const char* cause = "too little of it lies in independent rows, which could be streamed";

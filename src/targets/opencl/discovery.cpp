@@ -25,6 +25,9 @@ enum NvidiaProperty : cl_device_info {
   kPciDomain = 0x400A,
 };
 
+constexpr cl_device_info kUuid = 0x106A;         // of cl_khr_device_uuid
+constexpr cl_device_info kAmdTopology = 0x4037;  // of cl_amd_device_attribute_query
+
 // OpenCL does not tell the float64 rate. This is that of a gaming card, so that an unknown one is not
 // overrated.
 constexpr int kAssumedFloat64Lanes = 4;
@@ -33,6 +36,13 @@ constexpr const char* kNvidiaDriver = "libnvidia-opencl.so.1";
 
 std::string text_property(cl_device_id device, cl_device_info which) {
   return property<std::array<char, 1024>>(device, which).data();
+}
+
+// AMD's drivers give a place on the PCI bus, in the last three bytes, which serves as well.
+std::string uuid_of(cl_device_id device) {
+  const std::string uuid = cuda::uuid_text(property<std::array<uint8_t, 16>>(device, kUuid));
+  const auto topology = property<std::array<uint8_t, 24>>(device, kAmdTopology);
+  return uuid.empty() ? cuda::uuid_text(std::span(topology).last(3)) : uuid;
 }
 
 DeviceInfo describe(cl_device_id device, std::string id) {
@@ -44,7 +54,8 @@ DeviceInfo describe(cl_device_id device, std::string id) {
                                         text_property(device, CL_DRIVER_VERSION)),
                   .memory = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
                   .largest_allocation = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-                  .units = static_cast<int>(number(CL_DEVICE_MAX_COMPUTE_UNITS))};
+                  .units = static_cast<int>(number(CL_DEVICE_MAX_COMPUTE_UNITS)),
+                  .uuid = uuid_of(device)};
   int lanes = kAssumedFloat64Lanes;
   if (const auto major = number(kCapabilityMajor); major > 0) {
     lanes = cuda::float64_lanes(static_cast<int>(10 * major + number(kCapabilityMinor)));
