@@ -9,7 +9,7 @@ write_values <- function(values, types, path) {
 object_json <- function(keys, members) paste0("{", paste(sprintf("\"%s\": %s", keys, members), collapse = ", "), "}")
 
 value_json <- function(x, type, name) {
-  if (is.data.frame(x)) x <- data.matrix(x)
+  if (is.data.frame(x)) x <- frame_matrix(x, name)
   if (is.list(x) && type$dimensions > 0) {
     type$dimensions <- type$dimensions - 1
     return(paste0("[", paste(vapply(x, value_json, "", type, name), collapse = ","), "]"))
@@ -25,6 +25,13 @@ value_json <- function(x, type, name) {
   if (length(x) == 1) sizes <- rep(1, type$dimensions)
   if (type$type != "complex") return(array_json(as.double(x), sizes))
   array_json(c(Re(x), Im(x)), c(sizes, 2))
+}
+
+# data.matrix() alone would turn text, such as numbers that were read with a stray word among them, into ranks.
+frame_matrix <- function(x, name) {
+  text <- names(x)[vapply(x, is.character, NA)]
+  if (length(text) > 0) fail("'", name, "' must be numeric, but its column '", text[1], "' holds text.")
+  data.matrix(x)
 }
 
 tuple_json <- function(x, members, name) {
@@ -78,6 +85,10 @@ gather_inits <- function(init, ids) {
   if (length(init) == 1 && !is.list(init) && init %in% c("random", "0")) return(NULL)
   if (!is.list(init) || length(init) < length(ids) || !all(vapply(init, is.list, NA))) {
     fail("'init' must be \"random\", 0, a function that gives a named list, or a named list for each chain.")
+  }
+  elements <- grep("[.[]", unlist(lapply(init, names)), value = TRUE)
+  if (length(elements) > 0) {
+    warning("'init' has '", elements[1], "', which is not used. Give each parameter whole, under its name.", call. = FALSE)
   }
   init[seq_along(ids)]
 }

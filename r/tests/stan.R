@@ -85,6 +85,11 @@ fails_with("unknown variable 'b'", short(model_code = "model { target += b; }"))
 fails_with("'data' lacks y", short(file, data = list(N = 3)))
 fails_with("'y' holds NA", short(file, data = list(N = 1, y = NA)))
 fails_with("\\by\\b", short(file, data = list(N = 2, y = 1:3)))
+fails_with("column 'a' holds text", short(file, data = list(N = 2, y = data.frame(a = c("10", "9")))))
+fails_with("'init' has 'm.1.1'", withCallingHandlers(
+  stan(file, data = data, chains = 1, init = list(list(m.1.1 = 1))),
+  warning = function(warning) stop(conditionMessage(warning))
+))
 fails_with("'pars' names nu", again(pars = "nu"))
 fails_with("no setting 'delta'", again(control = list(delta = 0.9)))
 fails_with("delta", again(control = list(adapt_delta = 2)))

@@ -145,7 +145,9 @@ class Cluster(unittest.TestCase):
 
     def run_task(self, settings, *words):
         environment = ENVIRONMENT | {name: str(value) for name, value in settings.items()}
-        return subprocess.run(words, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300)
+        return subprocess.run(
+            words, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300, check=False
+        )
 
     def test_tasks_of_another_launcher_are_refused_one_fit(self):
         self.run_task({}, PROGRAM, "cmdstan", "cs")
