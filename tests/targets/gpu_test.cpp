@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <regex>
 
 #include "ir/routines/routines.hpp"
 #include "ir/verifier.hpp"
@@ -395,6 +396,26 @@ TEST_F(Gpu, OpenClCompilesTheBarriersThatAGpuIsGiven) {
   const std::string source = translated(program, {.dialect = targets::gpu::Dialect::OpenCl}).source;
   EXPECT_NE(source.find("barrier("), std::string::npos);
   EXPECT_NO_THROW(targets::opencl::open_best()->compile(source));
+}
+
+// NVIDIA's compilers have given wrong results for other forms: see thread_writer.
+TEST(GpuSource, PrivateArraysComeFirstAndHaveUnsignedIndexes) {
+  const std::regex declaration(R"( *(double|int) (v|bins)(\d+)\[\d+\].*)");
+  int arrays = 0;
+  for (int seed = 0; seed < 8; ++seed) {
+    const std::string source = translated(RandomIr::make(seed)).source;
+    std::istringstream lines(source);
+    bool has_begun = false;
+    for (std::string line; std::getline(lines, line);) {
+      has_begun = !line.starts_with("KERNEL") && (has_begun || line.starts_with("  const int chain"));
+      std::smatch parts;
+      if (!std::regex_match(line, parts, declaration)) continue;
+      ++arrays;
+      EXPECT_FALSE(has_begun) << line;
+      EXPECT_EQ(source.find(parts.str(2) + parts.str(3) + "[v"), std::string::npos) << line;
+    }
+  }
+  EXPECT_GT(arrays, 8);
 }
 
 TEST_F(Gpu, NvrtcCompilesTheCudaDialect) {

@@ -39,11 +39,8 @@ void GroupWriter::write_grid(ir::Stmt& map, Phase::Kind kind, int groups) {
   code.open("if (GROUP < {})", groups);
   ir::Values open;
   const Footprint print = buffers_.footprint(map);
-  for (ir::Value* partials : print.binned) {
-    thread_.bins[open.emplace_back(partials)] = fmt::format("bins{}", bin_arrays_++);
-    code.line("{} {}[{}] = {{0}};", element_type(partials), thread_.bins[partials],
-              buffers_.capacity(partials) / groups);
-  }
+  for (ir::Value* partials : print.binned)
+    thread_.open_bins(open.emplace_back(partials), buffers_.capacity(partials) / groups);
   if (kind == Phase::Kind::Rows) {
     thread_.escapable({threads_, true, !print.is_open_ended}, [&] { write_nest_for_threads(map, threads_); });
   } else {
@@ -206,9 +203,7 @@ void GroupWriter::open_bins(const ir::Stmt& stmt, const Footprint& print, ir::Va
     ir::Value* family = buffers_.family(acc);
     const bool needs_sum = print.reads.contains(family) || print.stores.contains(family);
     if (thread_.bins.contains(acc) || (needs_sum && !is_spread(stmt))) continue;
-    thread_.bins[open.emplace_back(acc)] = fmt::format("bins{}", bin_arrays_++);
-    thread_.code.line("{} {}[{}] = {{0}};", element_type(acc), thread_.bins[acc],
-                      std::max<int64_t>(1, buffers_.capacity(acc)));
+    thread_.open_bins(open.emplace_back(acc), buffers_.capacity(acc));
   }
 }
 

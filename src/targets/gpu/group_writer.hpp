@@ -63,7 +63,6 @@ class GroupWriter {
   Code shared_{1};
   int64_t shared_words_ = 0;
   int64_t pool_words_ = 0;
-  int bin_arrays_ = 0;
 };
 
 }  // namespace stanpede::targets::gpu

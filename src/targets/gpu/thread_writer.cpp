@@ -50,6 +50,12 @@ std::string expression(const ir::Stmt& stmt) {
   }
 }
 
+// An element of a private or shared array. NVIDIA's compilers split a signed index such as 6 - 6 * i into a
+// pointer below the array and an offset, and then take the elements before that offset to be untouched.
+std::string array_element(const std::string& array, const std::string& index) {
+  return fmt::format("{}[(unsigned)({})]", array, index);
+}
+
 // A loop is unrolled where its copies stay under this many instructions, so that private arrays become
 // registers and loads overlap.
 constexpr int64_t kLongestUnrolled = 2048;
@@ -177,16 +183,22 @@ void ThreadWriter::write_recurrence(const ir::Stmt& loop, const Lookahead& plan)
 
 void ThreadWriter::write_alloc(ir::Value* buffer) {
   if (!resources_.buffers.fits_a_thread(buffer)) return declare_alloc(buffer);
-  code.line("{} {}[{}];", element_type(buffer), name_of(buffer),
-            std::max<int64_t>(1, resources_.buffers.capacity(buffer)));
+  private_arrays.line("{} {}[{}];", element_type(buffer), name_of(buffer),
+                      std::max<int64_t>(1, resources_.buffers.capacity(buffer)));
   declare_array(buffer);
+}
+
+void ThreadWriter::open_bins(ir::Value* acc, int64_t count) {
+  bins[acc] = fmt::format("bins{}", labels_++);
+  private_arrays.line("{} {}[{}];", element_type(acc), bins[acc], std::max<int64_t>(1, count));
+  code.line("#pragma unroll");
+  code.line("for (int bin = 0; bin < {}; ++bin) {}[bin] = 0;", count, bins[acc]);
 }
 
 void ThreadWriter::write_add(const ir::Stmt& stmt) {
   ir::Value* acc = stmt.operands[0];
   const std::string index = name_of(stmt.operands[1]);
-  const std::string place =
-      bins.contains(acc) ? fmt::format("{}[{}]", bins[acc], index) : element(acc, index);
+  const std::string place = bins.contains(acc) ? array_element(bins[acc], index) : element(acc, index);
   if (acc->type.scalar == ir::Scalar::F64) return code.line("{} += {};", place, name_of(stmt.operands[2]));
   code.line("{0} = WRAP({0}, +, {1});", place, name_of(stmt.operands[2]));
 }
@@ -209,6 +221,7 @@ std::string ThreadWriter::element(ir::Value* buffer, const std::string& index) c
   const auto stride = strides_.find(buffer);
   if (stride == strides_.end())
     return fmt::format("AT({}, {}, {})", element_type(buffer), name_of(buffer), index);
+  if (!far_.contains(buffer)) return array_element(name_of(buffer), index);
   if (stride->second == 1) return fmt::format("{}[{}]", name_of(buffer), index);
   return fmt::format("{}[(wide)({}) * {}]", name_of(buffer), index, stride->second);
 }

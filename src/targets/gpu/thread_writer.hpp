@@ -39,6 +39,9 @@ class ThreadWriter {
   explicit ThreadWriter(Resources& resources) : resources_(resources) {}
 
   Code code{1};
+  // The declarations of all private arrays, which stand first in the kernel. NVIDIA's OpenCL compiler lets
+  // two arrays share memory, and then forgets the first one's values at the declaration of the second.
+  Code private_arrays{1};
   ValueMap<std::string> bins;  // the private arrays that stand in for accumulators
 
   void statement(const ir::Stmt& stmt);
@@ -49,6 +52,9 @@ class ThreadWriter {
   const std::string& escape();
 
   std::string element(ir::Value* buffer, const std::string& index) const;
+
+  // From here on, additions to the accumulator go to so many bins, which start at zero.
+  void open_bins(ir::Value* acc, int64_t count);
 
   // Each declares a buffer's variable.
   void declare_data(ir::Value* buffer);

@@ -143,8 +143,9 @@ class RouteWriter {
       group.write_grid(*phase.stmts[m], phase.kind, phase.groups[m]);
     write_end(k, thread.code);
 
-    return fmt::format("\nKERNEL({}, {}) {}(PARAMETERS) {{\n{}{}}}\n", kernel.lanes * kernel.mates,
-                       groups_per_unit(phase), kernel.name, group.shared_declarations(), thread.code.text());
+    return fmt::format("\nKERNEL({}, {}) {}(PARAMETERS) {{\n{}{}{}}}\n", kernel.lanes * kernel.mates,
+                       groups_per_unit(phase), kernel.name, group.shared_declarations(),
+                       thread.private_arrays.text(), thread.code.text());
   }
 
   // A thread does no work once `failure` is set. What another group of this kernel sets must not count, or
