@@ -3,7 +3,7 @@
 // With m the mean of n rows f, T2 the part of T that has degree 2, and R the triangular factor of the centred
 // rows,
 //   the sum of T(f) = n T(m) + the sum of T2(r) over the rows r of R.
-// No square of the data is ever formed, so no digits cancel that would not in the plain sum.
+// No square of the data is ever formed.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +36,8 @@ struct StandIn {
   std::vector<double> values;
 };
 
-// Nothing if the squares of the values could overflow or vanish.
+// Nothing if they would lose digits that the plain sum keeps: if squares could overflow or vanish, or if an
+// outlier, an offset or the part that other columns explain dwarfs the rest of a column.
 std::optional<std::vector<StandIn>> stand_ins(const Table& values, const Groups& groups, Factors factors);
 
 }  // namespace stanpede::passes

@@ -222,6 +222,42 @@ TEST_P(Meaning, AFactorLosesNoDigitsToALargeOffset) {
   EXPECT_NEAR(merged.gradient[0], plain.gradient[0], 2e-5 * std::fabs(plain.gradient[0]));
 }
 
+// Doubling is exact, so the plain sum has each residual to its last digit.
+TEST_P(Meaning, MergingLosesNoDigitsThatThePlainSumKeeps) {
+  for (const std::string change :
+       {"t[1] = 1e13;", "t[700] = -2.0 ^ 60;", "t += 1e13;", "t *= 1e12;", "t[1:900] *= 1e11;"}) {
+    const std::string program = R"(
+      transformed data {
+        vector[2000] t = sin(linspaced_vector(2000, 1, 2000));
+        )" + change + R"(
+        vector[2000] y = 2 * t + cos(3 * linspaced_vector(2000, 1, 2000));
+      }
+      parameters { real a; real b; }
+      model { target += -dot_self(y - b * t - a) / 2; })";
+    const Evaluation plain = Subject(program, "", Target::Reference).evaluate({0.25, 2});
+    const Evaluation merged = Subject(program, "", GetParam()).evaluate({0.25, 2});
+    EXPECT_NEAR(merged.log_density, plain.log_density, 1e-9) << change;
+    EXPECT_NEAR(merged.gradient[0], plain.gradient[0], 1e-9) << change;
+  }
+}
+
+TEST_P(Meaning, ARowsArraysKeepTheirValues) {
+  const std::string program = R"(
+    transformed data { matrix[600, 64] X = to_matrix(sin(linspaced_vector(38400, 1, 38400)), 600, 64); }
+    parameters { real scale; matrix[64, 10] W; }
+    model {
+      matrix[600, 10] score = tanh(scale * X) * W;
+      for (n in 1:600) (n % 10 + 1) ~ categorical_logit(score[n]');
+    })";
+  std::vector<double> at(641);
+  for (size_t k = 0; k < at.size(); ++k) at[k] = std::cos(static_cast<double>(k)) / 2;
+  const Evaluation wanted = Subject(program, "", Target::Cpu).evaluate(at);
+  const Subject subject(program, "", GetParam() == Target::Reference ? Target::Optimised : GetParam());
+  const Evaluation got = subject.evaluate(at);
+  EXPECT_NEAR(got.log_density, subject.plain_log_density(at), 1e-9);
+  EXPECT_THAT(got.gradient, ::testing::Pointwise(::testing::DoubleNear(1e-9), wanted.gradient));
+}
+
 TEST_P(Meaning, MergedRowsAreStillChecked) {
   const Subject model =
       subject("model { linspaced_vector(100, 0, 1) ~ normal(linspaced_vector(100, 1, 3) / x[1], x[2]); }");
