@@ -12,7 +12,7 @@ using namespace ir;
 
 namespace {
 
-// The acc that `forward_sums` made the density's result.
+// The acc that `forward_sums` made the density's result. Null if it has since been folded away.
 const Value* total_of(const Block& body) {
   return body.yields[0]->is(Op::Freeze) ? body.yields[0]->def->operands[0] : nullptr;
 }
@@ -42,14 +42,21 @@ TensorPtr rows_of(const Tensor& whole, int dim, int first, int count) {
 class Sharer : public Rewriter {
  public:
   Sharer(const Function& entry, int index, int count)
-      : total_(total_of(*entry.body)), index_(index), count_(count) {}
+      : entry_(entry), total_(total_of(*entry.body)), index_(index), count_(count) {}
 
  private:
+  // A later share's result is a sum of its own, so nothing but its rows can reach it.
+  Values rewrite_body(const Function& function) override {
+    if (index_ == 0 || &function != &entry_) return rewrite_block(*function.body);
+    own_total_ = builder().new_acc(builder().real(0));
+    rewrite_block(*function.body);
+    return {builder().freeze(own_total_)};
+  }
+
   void rewrite(const Stmt& stmt) override {
     if (map_ != nullptr) return in_rows(stmt);
     if (total_ != nullptr && stmt.parent == total_->block && has_independent_rows(stmt)) return cut(stmt);
-    const bool counts_once = stmt.op == Op::Print || (stmt.op == Op::AddTo && stmt.operands[0] == total_);
-    if (index_ == 0 || !counts_once) copy(stmt);
+    if (index_ == 0 || stmt.op != Op::Print) copy(stmt);
   }
 
   void cut(const Stmt& map) {
@@ -67,6 +74,8 @@ class Sharer : public Rewriter {
   }
 
   void in_rows(const Stmt& stmt) {
+    if (own_total_ != nullptr && stmt.op == Op::AddTo && stmt.operands[0] == total_)
+      return builder().add_to(own_total_, {}, get(stmt.operands[1]));
     const int dim = row_dim(stmt, map_->body().args[0]);
     // A shorter array is read only under a condition.
     if (dim < 0 || stmt.operands[0]->def->data->dims[dim] < first_ + length_) return copy(stmt);
@@ -78,7 +87,9 @@ class Sharer : public Rewriter {
     bind(stmt.result(), builder().index(builder().data(part), at));
   }
 
+  const Function& entry_;
   const Value* total_;
+  Value* own_total_ = nullptr;  // of a share after the first
   int index_;
   int count_;
   const Stmt* map_ = nullptr;  // the one being cut, with its range and the new index

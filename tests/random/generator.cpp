@@ -36,7 +36,8 @@ class Dice {
 
 class Writer {
  public:
-  Writer(Dice& dice, const Sizes& sizes) : dice_(dice), sizes_(sizes) {
+  Writer(Dice& dice, const Sizes& sizes, std::string ending)
+      : dice_(dice), sizes_(sizes), ending_(std::move(ending)) {
     // Each program does without some rules, so that the others meet more often.
     for (const auto& [symbol, rules] : grammar()) {
       for (size_t k = 1; k < rules.size(); ++k) {
@@ -53,7 +54,7 @@ class Writer {
     const bool may_grow = symbol == "statement" ? compounds_left_ > 0 : depth > 0;
     if (symbol == "compound") --compounds_left_;
     std::vector<const Rule*> rules;
-    for (const Rule& rule : grammar().at(symbol)) {
+    for (const Rule& rule : grammar().at(symbol == "ending" ? ending_ : symbol)) {
       if (unused_.contains(&rule) || (rule.grows && !may_grow)) continue;
       rules.insert(rules.end(), rule.weight, &rule);
     }
@@ -207,6 +208,7 @@ class Writer {
 
   Dice& dice_;
   Sizes sizes_;
+  std::string ending_;
   std::set<const Rule*> unused_;
   std::vector<Choice> choices_;
   std::vector<std::string> hidden_;
@@ -267,7 +269,7 @@ std::string json_indexes(int length, int limit, Dice& dice) {
 
 }  // namespace
 
-Case generate(uint64_t seed) {
+Case generate(uint64_t seed, const std::string& ending) {
   Dice dice(seed);
   // On both sides of the widths of SIMD registers, work groups and chunks of a reduction.
   const Sizes sizes = {
@@ -275,7 +277,7 @@ Case generate(uint64_t seed) {
       dice.among({1, 2, 3, 4, 7, 9, 17, 33, 70}), dice.among({1, 2, 3, 4, 5, 8, 9, 17}),
       dice.among({2, 3, 4})};
   return {seed, sizes,
-          without_idle_functions(laid_out(Writer(dice, sizes).expand("program", "", 0).value()))};
+          without_idle_functions(laid_out(Writer(dice, sizes, ending).expand("program", "", 0).value()))};
 }
 
 std::string data_for(const Case& test_case) {

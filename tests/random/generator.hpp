@@ -16,7 +16,8 @@ struct Case {
   std::string program;  // a statement, or the start or end of a block, on each line
 };
 
-Case generate(uint64_t seed);
+// `ending` is the grammar's symbol for what follows the parameters that all programs have.
+Case generate(uint64_t seed, const std::string& ending = "ending");
 
 // As JSON. It depends on the seed and the sizes alone.
 std::string data_for(const Case& test_case);

@@ -8,6 +8,7 @@
 #include "random/shrink.hpp"
 #include "random/trial.hpp"
 #include "support/files.hpp"
+#include "support/stopwatch.hpp"
 
 namespace stanpede::random_programs {
 namespace {
@@ -15,23 +16,27 @@ namespace {
 using testing::Target;
 using Verdict = Outcome::Verdict;
 
+constexpr double kShrinkingSeconds = 60;
+
 uint64_t setting(const char* name, uint64_t otherwise) {
   const char* text = std::getenv(name);
   return text ? std::stoull(text) : otherwise;
 }
 
 // Shrinks on the simplest target that shows a fault, and leaves the result where `stanpede` can be run on it.
-std::string explain(const Case& failing, Target target) {
+std::string explain(const Case& failing, Target target, Trials& trials) {
   Outcome outcome;
   for (const Target simpler : {Target::Reference, Target::Optimised, target}) {
-    outcome = run_trial(failing, simpler);
+    outcome = trials.run(failing, simpler);
     if (outcome.verdict != Verdict::Failed) continue;
     target = simpler;
     break;
   }
   fmt::print(stderr, "shrinking seed {}: {}: {}\n", failing.seed, outcome.fault, outcome.detail);
+  const Stopwatch watch;
   const Case small = shrink(failing, [&](const Case& candidate) {
-    const Outcome again = run_trial(candidate, target);
+    if (watch.seconds() > kShrinkingSeconds) return false;
+    const Outcome again = trials.run(candidate, target);
     if (again.verdict != Verdict::Failed || again.fault != outcome.fault) return false;
     outcome = again;
     return true;
@@ -49,16 +54,17 @@ void compare_programs(Target target, uint64_t usual_count) {
   constexpr int kMostFailures = 3;
   const uint64_t first = setting("STANPEDE_RANDOM_SEED", 1);
   const uint64_t count = setting("STANPEDE_RANDOM_COUNT", usual_count);
+  Trials trials;
   uint64_t agreed = 0, failed = 0, skipped = 0;
   for (uint64_t seed = first; agreed + failed < count && failed < kMostFailures; ++seed) {
     const Case test_case = generate(seed);
-    switch (run_trial(test_case, target).verdict) {
+    switch (trials.run(test_case, target).verdict) {
       case Verdict::Agreed: ++agreed; break;
       case Verdict::IllConditioned:
         ASSERT_LT(++skipped, 5 + count / 20) << "too many are ill-conditioned";
         break;
       case Verdict::NoDevice: GTEST_SKIP() << "there is no " << name_of(target) << " device";
-      case Verdict::Failed: ++failed; ADD_FAILURE() << explain(test_case, target);
+      case Verdict::Failed: ++failed; ADD_FAILURE() << explain(test_case, target, trials);
     }
   }
   fmt::print("{}, seeds {} to {}: {} agreed, {} failed, {} ill-conditioned\n", name_of(target), first,

@@ -1,7 +1,8 @@
 #include "random/trial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,9 +10,12 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <ctime>
 #include <functional>
 #include <optional>
 #include <random>
+#include <sstream>
+#include <utility>
 #include <vector>
 
 #include "support/errors.hpp"
@@ -163,59 +167,86 @@ class Trial {
   std::vector<testing::Evaluation> expected_;
 };
 
-// Sends fields that each end in '\0': a stage whenever one starts, then the verdict, the fault and the
-// detail.
-[[noreturn]] void run_child(const Case& test_case, Target target, int pipe_end) {
-  const auto send = [&](const std::string& field) {
-    if (write(pipe_end, field.c_str(), field.size() + 1) < 0) _exit(1);
-  };
-  const rlimit time{kCpuSeconds, kCpuSeconds + 1}, no_core{0, 0};
+// Parent and child talk in fields that each end in '\0'.
+void send_field(int socket, const std::string& field) {
+  send(socket, field.c_str(), field.size() + 1, MSG_NOSIGNAL);
+}
+
+std::optional<std::string> next_field(int socket) {
+  std::string field;
+  for (char c = 0; read(socket, &c, 1) == 1; field += c) {
+    if (c == '\0') return field;
+  }
+  return std::nullopt;
+}
+
+Outcome guarded_trial(const Case& test_case, Target target, int socket) {
+  const rlimit time{std::clock() / CLOCKS_PER_SEC + kCpuSeconds, RLIM_INFINITY}, no_core{0, 0};
   setrlimit(RLIMIT_CPU, &time);
   setrlimit(RLIMIT_CORE, &no_core);
-  Outcome outcome;
   try {
-    outcome = Trial(test_case, send).run(target);
+    return Trial(test_case, [&](const std::string& stage) { send_field(socket, stage); }).run(target);
   } catch (const std::exception& error) {
     std::string words = error.what();
     words.resize(std::min(words.find('\n'), words.size()));
     std::erase_if(words, [](char c) { return c >= '0' && c <= '9'; });
-    outcome = {Verdict::Failed, words, error.what()};
+    return {Verdict::Failed, words, error.what()};
   }
-  for (const std::string& field :
-       {std::string{static_cast<char>(outcome.verdict)}, outcome.fault, outcome.detail}) {
-    send(field);
+}
+
+// For each case it sends a stage whenever one starts, an empty field, the verdict, the fault and the detail.
+[[noreturn]] void serve(int socket) {
+  while (const std::optional<std::string> numbers = next_field(socket)) {
+    Case test_case{.program = next_field(socket).value()};
+    int target = 0;
+    std::istringstream words(*numbers);
+    words >> target >> test_case.seed;
+    for (int& size : test_case.sizes) words >> size;
+    const Outcome outcome = guarded_trial(test_case, static_cast<Target>(target), socket);
+    const std::string verdict(1, static_cast<char>(outcome.verdict));
+    for (const std::string& field : {std::string(), verdict, outcome.fault, outcome.detail})
+      send_field(socket, field);
   }
   _exit(0);
 }
 
-std::vector<std::string> read_fields(int pipe_end) {
-  std::vector<std::string> fields(1);
-  for (char c = 0; read(pipe_end, &c, 1) == 1;) {
-    c == '\0' ? fields.push_back({}) : fields.back().push_back(c);
-  }
-  fields.pop_back();
-  return fields;
-}
-
 }  // namespace
 
-Outcome run_trial(const Case& test_case, Target target) {
-  int ends[2] = {};
-  ensure(pipe(ends) == 0, "a pipe can be opened");
-  const pid_t child = fork();
-  ensure(child >= 0, "a process can be started");
-  if (child == 0) run_child(test_case, target, ends[1]);
-  close(ends[1]);
-  const std::vector<std::string> fields = read_fields(ends[0]);
-  close(ends[0]);
+void Trials::start_child() {
+  std::array<int, 2> ends{};
+  ensure(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "a socket pair can be opened");
+  child_ = fork();
+  ensure(child_ >= 0, "a process can be started");
+  close(ends[child_ == 0 ? 0 : 1]);
+  if (child_ == 0) serve(ends[1]);
+  socket_ = ends[0];
+}
+
+int Trials::end_child() {
+  if (child_ == 0) return 0;
+  shutdown(socket_, SHUT_RDWR);
+  close(socket_);
   int status = 0;
-  waitpid(child, &status, 0);
-  if (status != 0) {
-    const std::string end = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exit";
-    return {Verdict::Failed, (fields.empty() ? "start" : fields.back()) + ": " + end};
+  waitpid(std::exchange(child_, 0), &status, 0);
+  return status;
+}
+
+Outcome Trials::run(const Case& test_case, Target target) {
+  if (child_ == 0) start_child();
+  send_field(socket_, fmt::format("{} {} {}", static_cast<int>(target), test_case.seed,
+                                  fmt::join(test_case.sizes, " ")));
+  send_field(socket_, test_case.program);
+  std::string stage = "start";
+  std::optional<std::string> field;
+  while ((field = next_field(socket_)) && !field->empty()) stage = *field;
+  if (!field) {
+    const int status = end_child();
+    return {Verdict::Failed, stage + ": " + (WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exit")};
   }
-  const auto last = fields.rbegin();
-  return {static_cast<Verdict>(last[2].front()), last[3] + ": " + last[1], last[0]};
+  const Outcome outcome{static_cast<Verdict>(next_field(socket_).value().front()),
+                        stage + ": " + next_field(socket_).value(), next_field(socket_).value()};
+  if (outcome.verdict == Verdict::Failed) end_child();
+  return outcome;
 }
 
 }  // namespace stanpede::random_programs

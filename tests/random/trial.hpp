@@ -22,8 +22,23 @@ struct Outcome {
   std::string detail;
 };
 
-// Runs in a child process, so that a crash or an endless loop is a fault like any other. With
-// Target::Reference, only the finite differences are tried.
-Outcome run_trial(const Case& test_case, testing::Target target);
+// Runs trials in a child process, so that a crash or an endless loop is a fault like any other. The child
+// serves until a trial fails, since opening a card takes longer than most trials do.
+class Trials {
+ public:
+  Trials() = default;
+  Trials(const Trials&) = delete;
+  ~Trials() { end_child(); }
+
+  // With Target::Reference, only the finite differences are tried.
+  Outcome run(const Case& test_case, testing::Target target);
+
+ private:
+  void start_child();
+  int end_child();  // gives its status
+
+  int child_ = 0;
+  int socket_ = -1;
+};
 
 }  // namespace stanpede::random_programs

@@ -48,6 +48,17 @@ struct Subject::State {
   std::optional<ir::Program> density, gradient;
   std::optional<lower::Lowering::Outputs> outputs;
 
+  void load(const std::string& stan, const std::string& json) {
+    std::vector<std::string> notes;
+    program = syntax::load_program(SourceFile{"test.stan", stan}, notes);
+    data = io::DataFile::from_text(json.empty() ? "{}" : json);
+    if (target >= Target::Cpu) {
+      model.emplace(program, data, options);
+    } else {
+      lowered();
+    }
+  }
+
   lower::Lowering& lowered() {
     if (!lowering) lowering.emplace(program, model::data_reader(data), compiler.emplace(options).evaluator());
     return *lowering;
@@ -98,14 +109,14 @@ struct Subject::State {
 
 Subject::Subject(const std::string& stan, const std::string& json, Target target)
     : state_(new State{target}) {
-  std::vector<std::string> notes;
-  state_->program = syntax::load_program(SourceFile{"test.stan", stan}, notes);
-  state_->data = io::DataFile::from_text(json.empty() ? "{}" : json);
-  if (target >= Target::Cpu) {
-    state_->model.emplace(state_->program, state_->data, state_->options);
-  } else {
-    state_->lowered();
-  }
+  state_->load(stan, json);
+}
+
+Subject::Subject(const std::string& stan, const std::string& json, model::ModelOptions options)
+    : state_(new State{Target::Cpu}) {
+  options.output = state_->options.output;
+  state_->options = std::move(options);
+  state_->load(stan, json);
 }
 
 Subject::~Subject() = default;

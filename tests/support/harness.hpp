@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/ir.hpp"
+#include "model/model.hpp"
 
 namespace stanpede::testing {
 
@@ -33,6 +34,8 @@ struct Evaluation {
 class Subject {
  public:
   Subject(const std::string& stan, const std::string& json, Target target);
+  // Compiled, for the devices that the options name.
+  Subject(const std::string& stan, const std::string& json, model::ModelOptions options);
   ~Subject();
 
   int dimension() const;
