@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "support/wording.hpp"
+
 namespace stanpede::cli {
 namespace {
 
@@ -24,12 +26,6 @@ size_t first_line(std::string_view text) {
 }
 
 }  // namespace
-
-std::string describe_bytes(double bytes) {
-  if (bytes < (10 << 20)) return fmt::format("{:.0f} KB", std::ceil(bytes / 1024));
-  const double megabytes = bytes / (1 << 20);
-  return megabytes < 1024 ? fmt::format("{:.0f} MB", megabytes) : fmt::format("{:.1f} GB", megabytes / 1024);
-}
 
 std::string report_line(std::string_view label, std::string_view text) {
   std::string lines;

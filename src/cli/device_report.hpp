@@ -14,7 +14,4 @@ std::string report_device(const targets::DeviceInfo& device);
 // One more line for such a report. Long text is wrapped.
 std::string report_line(std::string_view label, std::string_view text);
 
-// Such as "512 MB".
-std::string describe_bytes(double bytes);
-
 }  // namespace stanpede::cli

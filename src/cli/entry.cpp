@@ -1,16 +1,17 @@
 // Turns the way in which a command ends into a message and an exit status.
 #include "cli/entry.hpp"
 
-#include <new>
+#include <cstdlib>
 
 #include "cli/arguments.hpp"
 #include "cli/messages.hpp"
 #include "cmdstan/commands.hpp"
 #include "model/rank_group.hpp"
 #include "support/errors.hpp"
+#include "support/memory.hpp"
 #include "support/ranks.hpp"
 #include "support/terminal.hpp"
-#include "support/threads.hpp"
+#include "support/watch.hpp"
 
 namespace stanpede::cli {
 namespace {
@@ -30,17 +31,24 @@ int fail(ExitStatus status, const std::string& message) {
   return status;
 }
 
+int stopped() {
+  if (has_abandoned_work()) std::_Exit(kSignalBase + stop_signal());  // a driver's clean-up might wait for it
+  return kSignalBase + stop_signal();
+}
+
 }  // namespace
 
 int run(int count, const char* const* words) try {
   if (count > 1 && words[1] == cmdstan::kToolFlag) return cmdstan::run_tool({words + 2, words + count});
-  // The compiler recurses as deep as a program nests, so it gets a thread with a large stack.
-  run_on_threads(1, [&](int) { model::run_with_ranks([&] { run_command_line(count, words); }); });
-  return stop_signal() == 0 ? kDone : kSignalBase + stop_signal();
+  run_until_stop_signal([&] { model::run_with_ranks([&] { run_command_line(count, words); }); });
+  return stop_signal() == 0 ? kDone : stopped();
+} catch (const Interrupted& interruption) {
+  write_error(interruption.what());
+  return stopped();
 } catch (const InputError& error) {
   return fail(kInputFault, error.what());
-} catch (const std::bad_alloc&) {
-  return fail(kInputFault, "there is not enough memory for this model and its data");
+} catch (const std::bad_alloc& failure) {
+  return fail(kInputFault, OutOfMemory(failure).what());
 } catch (const UsageError& error) {
   return fail(kWrongCall, error.what());
 } catch (const DeviceError& error) {

@@ -5,6 +5,7 @@
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/launchers.hpp"
+#include "support/terminal.hpp"
 
 namespace stanpede::cmdstan {
 
@@ -24,6 +25,7 @@ void CsvSink::lock_files() {
 }
 
 void CsvSink::begin(const fitting::Layout& layout) {
+  defer_stop_signals();  // so that the rows in the buffers reach the files
   if (role_ == Role::Main) lock_files();
   const std::string comments = run_.head_comments();
   for (const std::string& path : paths_) {

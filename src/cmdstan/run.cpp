@@ -18,6 +18,7 @@
 #include "model/rank_group.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/interrupt.hpp"
 #include "support/programs.hpp"
 #include "support/random.hpp"
 #include "support/terminal.hpp"
@@ -58,6 +59,8 @@ Run::Run(Executable executable, Argument settings)
   if (seed.real() < 0) settle(seed, fresh_seed());
   basics_.seed = static_cast<uint64_t>(seed.real());
   basics_.id = settings_["id"].integer();
+  // A method that is stopped must not go on to report success.
+  basics_.keep_going = [] { return stop_signal() == 0 ? true : throw Interrupted(); };
   settle_threads();
 
   const std::string platform = settings_["opencl"]["platform"].value;

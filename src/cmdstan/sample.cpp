@@ -12,6 +12,7 @@
 #include "io/run_record.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/memory.hpp"
 #include "support/terminal.hpp"
 
 namespace stanpede::cmdstan {
@@ -248,8 +249,10 @@ bool sample(Run& run) {
   try {
     outcome = fitting::run_nuts(model, settings, starts, files, [&](const inference::Progress& progress) {
       lines.show(progress.chain_iterations);
-      return true;
+      return run.basics().goes_on();
     });
+  } catch (const OutOfMemory&) {
+    throw;
   } catch (const InputError&) {
     // Before the files begin, only a start or a given metric can be at fault.
     if (!files.is_begun() && settings.inverse_metrics.empty()) write_error("Rejecting initial value:\n");

@@ -16,8 +16,9 @@
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/launchers.hpp"
+#include "support/memory.hpp"
 #include "support/terminal.hpp"
-#include "support/threads.hpp"
+#include "support/watch.hpp"
 
 namespace stanpede::cmdstan {
 namespace {
@@ -107,19 +108,22 @@ int fail(const std::string& message) {
 
 int run_tool(const Words& words) try {
   bool succeeded = false;
-  // The compiler recurses as deep as a program nests, so it gets a thread with a large stack.
-  run_on_threads(1, [&](int) {
+  run_until_stop_signal([&] {
     succeeded = words.empty() ? dispatch("", {}) : dispatch(words.front(), {words.begin() + 1, words.end()});
   });
+  if (stop_signal() != 0) end_by_stop_signal();
   return succeeded ? 0 : 1;
+} catch (const Interrupted& interruption) {
+  write_error(interruption.what());
+  end_by_stop_signal();  // as CmdStan ends, which is what clients look for
 } catch (const InputError& error) {
   return fail(error.what());
 } catch (const UsageError& error) {
   return fail(error.what());
 } catch (const DeviceError& error) {
   return fail(std::string("Error: ") + error.what());
-} catch (const std::bad_alloc&) {
-  return fail("Error: there is not enough memory for this model and its data.");
+} catch (const std::bad_alloc& failure) {
+  return fail(std::string("Error: ") + OutOfMemory(failure).what());
 } catch (const std::exception& error) {
   return fail(fmt::format("Error: a bug in stanpede: {}\nPlease report it, with the program and the command.",
                           error.what()));

@@ -43,15 +43,20 @@ void CheckpointWriter::save(const inference::StateSaver& save_state) {
   bytes_ = archive.size();
   cost_ = since_due_.seconds();
   const bool syncs = run_seconds() >= kAgeWorthSyncing;
-  writing_ = std::async([archive, syncs, files = std::move(files), path = sink_.folder().checkpoint_path()] {
-    const Stopwatch writing;
-    if (syncs) std::ranges::for_each(files, sync_file);
-    replace_file(path, archive.take_bytes(), syncs ? Durability::Machine : Durability::Process);
-    return writing.seconds();
-  });
+  const auto write = std::make_shared<std::packaged_task<double()>>(
+      [archive, syncs, files = std::move(files), path = sink_.folder().checkpoint_path()] {
+        const Stopwatch writing;
+        if (syncs) std::ranges::for_each(files, sync_file);
+        replace_file(path, archive.take_bytes(), syncs ? Durability::Machine : Durability::Process);
+        return writing.seconds();
+      });
+  writing_ = write->get_future();
+  writer_ = Thread::start(Thread::kShallow, [write] { (*write)(); });
+  if (!writer_) (*write)();
 }
 
 void CheckpointWriter::wait() {
+  writer_ = {};
   if (writing_.valid()) cost_ += writing_.get();
 }
 

@@ -6,6 +6,7 @@
 #include "fitting/folder_sink.hpp"
 #include "inference/checkpoints.hpp"
 #include "support/stopwatch.hpp"
+#include "support/threads.hpp"
 
 namespace stanpede::fitting {
 
@@ -30,6 +31,7 @@ class CheckpointWriter {
   double cost_;  // of the last one, in seconds
   size_t bytes_ = 0;
   std::future<double> writing_;  // gives its seconds
+  Thread writer_;
 };
 
 }  // namespace stanpede::fitting

@@ -12,6 +12,8 @@
 #include "io/text.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
+#include "support/interrupt.hpp"
+#include "support/memory.hpp"
 #include "support/parallel.hpp"
 
 namespace stanpede::fitting {
@@ -86,9 +88,11 @@ class FitReader {
     const inference::Summarizer summarizer(fit_.chains, fit_.draws, groups);
     const std::vector<std::string>& names = readers_.front()->columns();
     ApartSearch search(chain_ids(readers_));
+    const Deadline deadline;
     const size_t width = std::max<size_t>(1, kBlockValues / column_length());
     for (size_t first = 0; first < names.size(); first += width) {
       const size_t count = std::min(width, names.size() - first);
+      deadline.check();
       read_block(count);
       std::vector<inference::Summary> summaries(count);
       for_each_in_parallel(count, threads_, [&](size_t i) {
@@ -162,8 +166,11 @@ int bounding_stride(int chains, int draws) {
 
 bool are_nested(const io::ChainReaders& chains) { return !start_groups(chains).empty(); }
 
-FitSummary summarize_fit(io::ChainReaders chains, int threads, const ColumnVisitor& visit) {
+FitSummary summarize_fit(io::ChainReaders chains, int threads, const ColumnVisitor& visit) try {
   return FitReader(std::move(chains), threads).summarize(visit);
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(failure, "the summary",
+                    "The draws are whole. Summarize them on fewer threads, or summarize fewer of them.");
 }
 
 }  // namespace stanpede::fitting

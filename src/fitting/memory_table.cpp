@@ -1,9 +1,12 @@
 #include "fitting/memory_table.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <new>
 
 #include "support/errors.hpp"
+#include "support/memory.hpp"
+#include "support/wording.hpp"
 
 namespace stanpede::fitting {
 namespace {
@@ -35,13 +38,20 @@ class MemoryReader : public io::ChainReader {
 
 }  // namespace
 
-void MemoryTable::begin(const Layout& layout) {
-  layout_ = layout;
-  chains_.assign(layout.chains, {});
+void MemoryTable::begin(const Layout& layout) try {
   const double count =
       (1.0 * layout.warmup_rows + layout.draws) * layout.chains * static_cast<double>(layout.columns.size());
-  if (count > 0x1p52) throw std::bad_alloc();
+  if (count > 0x1p52) throw AllocationFailure(count * sizeof(double));
   values_.reset(new double[static_cast<size_t>(count)]);
+  layout_ = layout;
+  chains_.assign(layout.chains, {});
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(
+      failure,
+      fmt::format("{} of {} with {} each", count_of(layout.chains, "chain"), count_of(layout.draws, "draw"),
+                  count_of(std::ssize(layout.columns), "value")),
+      "Leave out large variables with drop= or keep=, or take fewer draws, as with thin=. The "
+      "`stanpede` command writes its draws to files, and does not hold them.");
 }
 
 void MemoryTable::take_row(const Row& row) {

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
+#include "support/interrupt.hpp"
 #include "support/stopwatch.hpp"
 #include "support/wording.hpp"
 
@@ -44,11 +46,18 @@ Optimum find_optimum(const model::Model& model, const OptimizeSettings& settings
   inference::Evaluator evaluator(density, run.threads);
   inference::Position start = starts.find_each(model, density, run.seed, 1, run.id).front();
   if (model.dimension() == 0) start = evaluator.at({});
-  Optimum optimum{
-      {}, optimize(evaluator, settings.optimizer, std::move(start), [&](const inference::Iterate& iterate) {
-        if (watch) watch(iterate);
-        return run.goes_on();
-      })};
+  std::optional<inference::Iterate> reached;
+  try {
+    reached =
+        optimize(evaluator, settings.optimizer, std::move(start), [&](const inference::Iterate& iterate) {
+          reached = iterate;
+          if (watch) watch(iterate);
+          return run.goes_on();
+        });
+  } catch (const Interrupted&) {
+    if (!reached) throw;
+  }
+  Optimum optimum{{}, std::move(*reached)};
   optimum.stopped = optimum.last.ending == Ending::None;
   if (!optimum.stopped && !has_converged(optimum.last.ending))
     optimum.warnings.push_back(failure_warning(optimum.last));

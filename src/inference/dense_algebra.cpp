@@ -1,9 +1,12 @@
 #include "inference/dense_algebra.hpp"
 
+#include <fmt/core.h>
+
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
 #include "inference/vector_loops.hpp"
+#include "support/memory.hpp"
 
 namespace stanpede::inference {
 namespace {
@@ -21,6 +24,14 @@ RowMatrix from_transpose(const Eigen::MatrixXd& transpose) {
 }
 
 }  // namespace
+
+RowMatrix::RowMatrix(size_t rows, size_t columns) try : rows(rows), columns(columns), values(rows * columns) {
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(
+      failure, fmt::format("a matrix of {} by {} over the parameters", rows, columns),
+      "A dense metric, BFGS, Newton's and Laplace's methods and full-rank ADVI need the square of "
+      "the number of parameters. A diagonal metric, L-BFGS and Pathfinder do not.");
+}
 
 double norm(std::span<const double> vector) { return std::sqrt(dot_product(vector, vector)); }
 

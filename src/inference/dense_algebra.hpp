@@ -13,7 +13,7 @@ using Vector = std::vector<double>;
 // Stored row after row.
 struct RowMatrix {
   RowMatrix() = default;
-  RowMatrix(size_t rows, size_t columns) : rows(rows), columns(columns), values(rows * columns) {}
+  RowMatrix(size_t rows, size_t columns);
 
   std::span<double> operator[](size_t row) { return {values.data() + row * columns, columns}; }
   std::span<const double> operator[](size_t row) const { return {values.data() + row * columns, columns}; }

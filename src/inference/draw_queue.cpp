@@ -1,9 +1,5 @@
 #include "inference/draw_queue.hpp"
 
-#include <system_error>
-
-#include "support/threads.hpp"
-
 namespace stanpede::inference {
 namespace {
 
@@ -15,11 +11,9 @@ constexpr size_t kMostWaiting = 16;
 DrawQueue::DrawQueue(int threads, const DrawTaker& take) : take_(take) {
   for (int count = 0; count < threads; ++count) {
     Lane& lane = lanes_.emplace_back();
-    try {
-      // Generated quantities may recurse, so they get a deep stack.
-      lane.thread = std::thread([this, &lane] { run_on_threads(1, [&](int) { serve(lane); }); });
-    } catch (const std::system_error&) {
-      lanes_.pop_back();  // the system has no more threads to give
+    lane.thread = Thread::start(threads, [this, &lane] { serve(lane); });
+    if (!lane.thread) {
+      lanes_.pop_back();
       break;
     }
   }
@@ -31,7 +25,7 @@ DrawQueue::~DrawQueue() {
     lane.closed = true;
     lane.changed.notify_all();
   }
-  for (Lane& lane : lanes_) lane.thread.join();
+  for (Lane& lane : lanes_) lane.thread = {};
 }
 
 void DrawQueue::push(const Draw& draw) {

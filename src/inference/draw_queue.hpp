@@ -6,9 +6,9 @@
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <thread>
 
 #include "inference/hamiltonian.hpp"
+#include "support/threads.hpp"
 
 namespace stanpede::inference {
 
@@ -52,7 +52,7 @@ class DrawQueue {
     bool is_taking = false;
     bool closed = false;
     std::exception_ptr failure;
-    std::thread thread;
+    Thread thread;
   };
 
   void serve(Lane& lane) const;

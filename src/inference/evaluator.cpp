@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "support/interrupt.hpp"
 #include "support/stopwatch.hpp"
 #include "support/team.hpp"
 
@@ -33,13 +34,18 @@ void Workers::for_each(int count, const std::function<void(int, int)>& job) {
     if (threads_ == 1 || left < 2) return false;
     return done == 0 ? jobs_are_long_ : watch.seconds() * left > kLeastSharedSeconds * done;
   };
+  const Deadline deadline;
+  const auto take_job = [&](int index, int worker) {
+    deadline.check();
+    job(index, worker);
+  };
   int done = 0;
-  while (done < count && !is_worth_sharing(done)) job(done++, 0);
+  while (done < count && !is_worth_sharing(done)) take_job(done++, 0);
   if (done < count) {
     if (!team_) team_ = std::make_unique<Team>(threads_);
     std::atomic<int64_t> next = done;
     team_->run([&](int worker) {
-      for (int64_t index = next++; index < count; index = next++) job(static_cast<int>(index), worker);
+      for (int64_t index = next++; index < count; index = next++) take_job(static_cast<int>(index), worker);
     });
   }
   jobs_are_long_ = watch.seconds() > kLeastSharedSeconds * count;
@@ -50,9 +56,12 @@ Evaluator::Evaluator(const Density& density, int threads)
 
 void Evaluator::evaluate(int count, const Fill& fill, const Take& take) {
   if (density_.prefers_one_batch()) {
-    for (int64_t first = 0; first < count; first += kMostSlots)
+    const Deadline deadline;
+    for (int64_t first = 0; first < count; first += kMostSlots) {
+      deadline.check();
       evaluate_together(static_cast<int>(first),
                         static_cast<int>(std::min<int64_t>(count - first, kMostSlots)), fill, take);
+    }
     return;
   }
   workers_.for_each(count, [&](int index, int worker) {

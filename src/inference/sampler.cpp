@@ -1,14 +1,19 @@
 #include "inference/sampler.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <utility>
 
 #include "support/archive.hpp"
+#include "support/memory.hpp"
 #include "support/stopwatch.hpp"
 #include "support/team.hpp"
 #include "support/threads.hpp"
+#include "support/watch.hpp"
+#include "support/wording.hpp"
 
 namespace stanpede::inference {
 namespace {
@@ -143,7 +148,7 @@ class Sampler::Ticker {
 };
 
 Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
-                 const std::vector<Vector>& inverse_metrics)
+                 const std::vector<Vector>& inverse_metrics) try
     : density_(density), settings_(settings) {
   runs_.reserve(starts.size());
   for (int index = 0; index < std::ssize(starts); ++index) {
@@ -154,6 +159,13 @@ Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vec
   }
   progress_.chain_iterations.resize(runs_.size());
   progress_.total_iterations = std::ssize(runs_) * (settings.warmup + settings.draws);
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(failure,
+                    fmt::format("the state of {} of {}", count_of(std::ssize(starts), "chain"),
+                                count_of(density.dimension(), "parameter")),
+                    settings.metric == MetricKind::Dense
+                        ? "Use a diagonal metric, or fewer chains."
+                        : "Use fewer chains, or a lower limit on the trees' depth.");
 }
 
 void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
@@ -162,27 +174,43 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
     progress_.gradients += run.report.gradients;
     hand_back(run);
   }
-  if (density_.prefers_one_batch()) {
-    // While the device waits, a team moves the chains. While it works, the other threads take the draws.
-    const int64_t worthwhile = int64_t{chains} * density_.dimension() / kLeastShare;
-    const int team_size =
-        static_cast<int>(std::clamp<int64_t>(worthwhile, 1, std::min((threads + 1) / 2, chains)));
-    DrawQueue draws(std::min(threads - team_size, chains), callbacks.take_draw);
-    work(chains, team_size, draws, callbacks);
-    return stopped_ ? save(draws, callbacks.checkpoints) : draws.drain();
-  }
-  DrawQueue at_once(0, callbacks.take_draw);
-  run_on_threads(std::min(threads, chains), [&](int) {
+  // While the device waits, a team moves the chains. While it works, the other threads take the draws.
+  const bool in_one_batch = density_.prefers_one_batch();
+  const int64_t worthwhile = int64_t{chains} * density_.dimension() / kLeastShare;
+  const int team_size =
+      static_cast<int>(std::clamp<int64_t>(worthwhile, 1, std::min((threads + 1) / 2, chains)));
+  std::atomic<bool> has_lost_draw = false;
+  const DrawTaker take_draw = [&](const Draw& draw) {
     try {
-      work(1, 1, at_once, callbacks);
+      callbacks.take_draw(draw);
     } catch (...) {
-      const std::lock_guard lock(mutex_);
-      stopped_ = true;
-      pause_over_.notify_all();
+      has_lost_draw = true;
       throw;
     }
-  });
-  if (stopped_) save(at_once, callbacks.checkpoints);
+  };
+  DrawQueue draws(in_one_batch ? std::min(threads - team_size, chains) : 0, take_draw);
+  try {
+    if (in_one_batch) {
+      // This thread is then free to save the chains, should the other be stuck in a kernel.
+      run_watched([&] { work(chains, team_size, draws, callbacks); });
+    } else {
+      run_on_threads(std::min(threads, chains), [&](int) { work_alone(draws, callbacks); });
+    }
+  } catch (const Interrupted&) {
+    // A chain that is past a draw which was never taken cannot go on. The last checkpoint stands then.
+    if (!has_lost_draw) save(draws, callbacks.checkpoints);
+    throw;
+  }
+  stopped_ ? save(draws, callbacks.checkpoints) : draws.drain();
+}
+
+void Sampler::work_alone(DrawQueue& draws, const SamplerCallbacks& callbacks) try {
+  work(1, 1, draws, callbacks);
+} catch (...) {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  pause_over_.notify_all();
+  throw;
 }
 
 void Sampler::archive(const Archive& archive) {

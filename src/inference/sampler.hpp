@@ -75,6 +75,7 @@ class Sampler {
   class Ticker;
 
   void work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks);
+  void work_alone(DrawQueue& draws, const SamplerCallbacks& callbacks);
   bool exchange(std::vector<Run*>& held, int slots, DrawQueue& draws, const SamplerCallbacks& callbacks);
   void hand_back(Run& run);
   void save(DrawQueue& draws, const Checkpoints& checkpoints);

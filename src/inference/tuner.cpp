@@ -24,10 +24,7 @@ double first_rejection_share(size_t dimension) {
 
 Metric first_metric(MetricKind kind, size_t dimension, Vector inverse) {
   if (kind == MetricKind::Dense) {
-    if (inverse.empty()) {
-      inverse.resize(dimension * dimension);
-      for (size_t i = 0; i < dimension; ++i) inverse[i * dimension + i] = 1;
-    }
+    if (inverse.empty()) inverse = identity(dimension).values;
     return Metric::dense(dimension, std::move(inverse));
   }
   if (kind == MetricKind::Unit || inverse.empty()) return Metric(dimension);

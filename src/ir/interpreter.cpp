@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/recursion.hpp"
 #include "ir/scalar_ops.hpp"
 #include "support/errors.hpp"
+#include "support/interrupt.hpp"
+#include "support/threads.hpp"
 
 namespace stanpede::ir {
 namespace {
@@ -89,7 +92,8 @@ void run_routine(const Routine& routine, std::vector<Tensor>& tensors, size_t ou
 // One call of one function.
 class Frame {
  public:
-  Frame(const Function& function, Runtime& runtime) : cells_(function.value_count()), runtime_(runtime) {}
+  Frame(const Function& function, Runtime& runtime, const Deadline& deadline)
+      : cells_(function.value_count()), runtime_(runtime), deadline_(deadline) {}
 
   Cells run(const Block& block, const Cells& args) {
     assign(block.args, args);
@@ -150,8 +154,7 @@ class Frame {
       case Op::While: return assign(stmt.results, repeat(stmt));
       case Op::If: return assign(stmt.results, run(*stmt.blocks[number(operands[0]) != 0 ? 0 : 1], {}));
       case Op::Map: return assign(stmt.results, map(stmt));
-      case Op::Call:
-        return assign(stmt.results, Frame(*stmt.callee, runtime_).run(*stmt.callee->body, get(operands)));
+      case Op::Call: return assign(stmt.results, call(stmt));
       case Op::Routine: return stmt.results.empty() ? routine_on_buffers(stmt) : routine_on_values(stmt);
       default: break;
     }
@@ -218,11 +221,22 @@ class Frame {
     }
   }
 
+  Cells call(const Stmt& stmt) {
+    if (stack_left() < kStackReserve) throw_too_deep(stmt.line);
+    deadline_.check(stmt.line);
+    return Frame(*stmt.callee, runtime_, deadline_).run(*stmt.callee->body, get(stmt.operands));
+  }
+
+  Cells iterate(const Stmt& loop, const Cells& args) {
+    deadline_.check(loop.line);
+    return run(loop.body(), args);
+  }
+
   Cells loop(const Stmt& stmt) {
     Cells carries = get(Span(stmt.operands).subspan(1));
     for (int i = 0; i < number(stmt.operands[0]); ++i) {
       carries.insert(carries.begin(), Cell{static_cast<double>(i)});
-      carries = run(stmt.body(), carries);
+      carries = iterate(stmt, carries);
     }
     return carries;
   }
@@ -233,7 +247,7 @@ class Frame {
       const bool go = state[0].number != 0;
       state.erase(state.begin());
       if (!go) return state;
-      state = run(stmt.body(), state);
+      state = iterate(stmt, state);
     }
   }
 
@@ -247,7 +261,7 @@ class Frame {
       stacks.push_back(array(std::move(dims), {}));
     }
     for (int i = 0; i < sizes[0]; ++i) {
-      const Cells row = run(stmt.body(), {Cell{static_cast<double>(i)}});
+      const Cells row = iterate(stmt, {Cell{static_cast<double>(i)}});
       for (size_t k = 0; k < row.size(); ++k) {
         Memory& stack = *stacks[k].memory;
         ensure(!row[k].memory || std::ranges::equal(row[k].memory->dims, std::span(stack.dims).subspan(1)),
@@ -291,6 +305,7 @@ class Frame {
 
   Cells cells_;
   Runtime& runtime_;
+  Deadline deadline_;
 };
 
 bool is_buffer_form(const Program& program) {
@@ -314,7 +329,7 @@ Cells unpack(const Values& parameters, std::span<const double> input) {
 
 Cells run_entry(const Program& program, std::span<const double> input, Runtime& runtime) {
   const Block& body = *program.entry().body;
-  Frame frame(program.entry(), runtime);
+  Frame frame(program.entry(), runtime, Deadline());
   try {
     if (!is_buffer_form(program)) return frame.run(body, unpack(body.args, input));
     const Cell out = filled({program.output_size}, std::numeric_limits<double>::quiet_NaN());

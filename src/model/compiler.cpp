@@ -3,6 +3,7 @@
 #include "ir/interpreter.hpp"
 #include "passes/analysis.hpp"
 #include "support/errors.hpp"
+#include "support/memory.hpp"
 #include "targets/cpu/cpu_device.hpp"
 
 namespace stanpede::model {
@@ -28,7 +29,7 @@ passes::Pipeline Compiler::pipeline(std::string name, ir::Program program) {
 
 std::unique_ptr<targets::Executable> Compiler::compile(
     passes::Pipeline pipeline, targets::Device& device,
-    const std::function<passes::Pipeline(int index, int count)>& share) const {
+    const std::function<passes::Pipeline(int index, int count)>& share) const try {
   targets::CompileOptions options{.dump = options_.dump};
   if (device.info().id == host_->info().id)
     return host_->compile(pipeline.for_cpu(passes::Results::Packed), options);
@@ -36,13 +37,16 @@ std::unique_ptr<targets::Executable> Compiler::compile(
   options.operations = work_of(pipeline.program());
   if (share) options.share = [&](int index, int count) { return share(index, count).for_gpu(); };
   return device.compile(pipeline.for_gpu(), options);
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(failure, "compiling the model, which copies its data and indexes",
+                    "Check the sizes of the data and of the program's variables.");
 }
 
 std::unique_ptr<targets::Executable> Compiler::compile_plainly(passes::Pipeline pipeline) const {
   return host_->compile(pipeline.unscheduled(passes::Results::Packed), {.runs_once = true});
 }
 
-std::vector<ir::TensorPtr> Compiler::evaluate(ir::Program program) {
+std::vector<ir::TensorPtr> Compiler::evaluate(ir::Program program) try {
   passes::Pipeline steps("data", std::move(program), nullptr, options_.dump);
   const bool is_small = steps.program().functions.size() == 1 && work_of(steps.program()) < kInterpretedWork;
   if (!is_small) steps.optimise();
@@ -61,6 +65,9 @@ std::vector<ir::TensorPtr> Compiler::evaluate(ir::Program program) {
   const auto executable = host_->compile(std::move(program), {.runs_once = true});
   const auto batch = executable->open(1);
   return run_with(batch->runtime(0), [&] { batch->run(1); });
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(failure, "the transformed data, and what else follows from the data",
+                    "Check the sizes of the program's variables.");
 }
 
 double work_of(const ir::Program& program) {

@@ -1,11 +1,8 @@
 #include "model/split.hpp"
 
 #include <algorithm>
-#include <barrier>
-#include <exception>
-#include <thread>
 
-#include "support/threads.hpp"
+#include "support/team.hpp"
 
 namespace stanpede::model {
 namespace {
@@ -23,60 +20,32 @@ using Executables = std::vector<std::unique_ptr<targets::Executable>>;
 class JoinedBatch final : public GatheredBatch {
  public:
   JoinedBatch(const Executables& executables, Split split, int dimension, int slots)
-      : GatheredBatch(dimension, slots), meeting_(std::ssize(executables)) {
+      : GatheredBatch(dimension, slots), team_(static_cast<int>(executables.size())) {
     const int count = static_cast<int>(executables.size());
     for (int index = 0; index < count; ++index) {
       const Part part{split, index, count};
       members_.push_back({part, executables[index]->open(std::max(part.slots_of(slots), 1))});
     }
-    helpers_ =
-        std::thread([this, count] { run_on_threads(count - 1, [this](int k) { serve(members_[k + 1]); }); });
-  }
-
-  ~JoinedBatch() override {
-    count_ = kDone;
-    meeting_.arrive_and_wait();
-    helpers_.join();
   }
 
   void run(int count) override {
-    count_ = count;
-    meeting_.arrive_and_wait();
-    work(members_[0]);
+    team_.run([&](int first) {
+      for (size_t k = first; k < members_.size(); k += team_.size())
+        run_part(*members_[k].batch, members_[k].part, count);
+    });
     std::ranges::fill(results(count), 0);
-    for (Member& member : members_) {
-      if (member.error) std::rethrow_exception(member.error);
-      add_results(*member.batch, member.part, count);
-    }
+    for (Member& member : members_) add_results(*member.batch, member.part, count);
     settle(count);
   }
 
  private:
-  static constexpr int kDone = -1;
-
   struct Member {
     Part part;
     std::unique_ptr<targets::Batch> batch;
-    std::exception_ptr error;
   };
 
-  void serve(Member& member) {
-    for (meeting_.arrive_and_wait(); count_ != kDone; meeting_.arrive_and_wait()) work(member);
-  }
-
-  void work(Member& member) {
-    try {
-      run_part(*member.batch, member.part, count_);
-    } catch (...) {
-      member.error = std::current_exception();
-    }
-    meeting_.arrive_and_wait();
-  }
-
   std::vector<Member> members_;
-  int count_ = 0;
-  std::barrier<> meeting_;  // before and after each run
-  std::thread helpers_;
+  Team team_;
 };
 
 class Joined final : public targets::Executable {

@@ -20,6 +20,10 @@ ChildOutcome run_in_child(const std::function<bool()>& work) {
   return {status == 0, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : ""};
 }
 
+HomeProcess::HomeProcess() : id_(getpid()) {}
+
+bool HomeProcess::is_this_one() const { return id_ == getpid(); }
+
 void ensure_program_path() { setenv("PATH", "/usr/local/bin:/usr/bin:/bin", /*overwrite=*/0); }
 
 }  // namespace stanpede

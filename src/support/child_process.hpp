@@ -14,6 +14,17 @@ struct ChildOutcome {
 // threads. The copy shares the standard streams. An exception counts as a crash.
 ChildOutcome run_in_child(const std::function<bool()>& work);
 
+// Tells a forked child from the process that made this. The child has none of its threads, and cannot use
+// its drivers.
+class HomeProcess {
+ public:
+  HomeProcess();
+  bool is_this_one() const;
+
+ private:
+  int id_;
+};
+
 // Gives PATH its usual value if it has none, for libraries that start programs.
 void ensure_program_path();
 

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <ctime>
 #include <mutex>
-#include <system_error>
 #include <vector>
 
 #include "support/peers.hpp"
@@ -89,7 +88,7 @@ Crew::~Crew() {
   for (Helper& helper : helpers_) {
     ++helper.calls;
     helper.calls.notify_one();
-    helper.thread.join();
+    helper.thread = {};
   }
   const std::scoped_lock lock(roll().mutex);
   std::erase(roll().crews, this);
@@ -102,10 +101,10 @@ int Crew::muster(int pieces) {
   if (now >= next_review_) review(now);
   while (most_members() < std::min(allowed_, pieces)) {
     Helper& helper = helpers_.emplace_back();
-    try {
-      helper.thread = std::thread(&Crew::serve, this, std::ref(helper), most_members() - 1);
-    } catch (const std::system_error&) {
-      helpers_.pop_back();  // the system has no more threads to give
+    helper.thread = Thread::start(Thread::kShallow,
+                                  [this, &helper, member = most_members() - 1] { serve(helper, member); });
+    if (!helper.thread) {
+      helpers_.pop_back();
       cores_ = allowed_ = most_members();
     }
   }

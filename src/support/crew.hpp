@@ -7,6 +7,8 @@
 #include <functional>
 #include <thread>
 
+#include "support/threads.hpp"
+
 namespace stanpede {
 
 // The crews of a process divide its cores among those of their leaders that are at work. A leader never waits
@@ -35,7 +37,7 @@ class Crew {
     std::atomic<uint32_t> calls = 0;
     std::atomic<int> first_piece = 0;
     std::atomic<bool> starved = false;
-    std::thread thread;
+    Thread thread;
   };
 
   void review(double now);

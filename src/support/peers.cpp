@@ -17,7 +17,7 @@
 #include <mutex>
 #include <thread>
 
-#include "support/terminal.hpp"
+#include "support/interrupt.hpp"
 #include "support/threads.hpp"
 
 namespace stanpede {
@@ -200,7 +200,9 @@ MemoryClaim::MemoryClaim(const std::string& card, double share, const std::funct
   };
   if (!try_claim()) {
     on_wait();
-    while (stop_signal() == 0 && !try_claim()) std::this_thread::sleep_for(50ms);
+    for (; !try_claim(); std::this_thread::sleep_for(50ms)) {
+      if (is_stop_requested()) throw Interrupted();
+    }
   }
   ++claims_held;
 }

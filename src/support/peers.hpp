@@ -35,7 +35,8 @@ class CardTurn {
 };
 
 // A share, from 0 to 1, of a card's memory. It waits until the claims of other processes leave room, unless
-// this process holds a claim already or is told to stop. `on_wait` is called once, before any waiting.
+// this process holds a claim already. A stop throws Interrupted. `on_wait` is called once, before any
+// waiting.
 class MemoryClaim {
  public:
   MemoryClaim(const std::string& card, double share, const std::function<void()>& on_wait);

@@ -18,7 +18,7 @@ constexpr size_t round_up(size_t size, size_t step) { return (size + step - 1) /
 class RawMemory {
  public:
   RawMemory() = default;
-  // Throws InputError if the machine lacks the memory.
+  // Throws AllocationFailure.
   explicit RawMemory(size_t size);
 
   std::byte* data() const { return bytes_.get(); }
@@ -35,8 +35,5 @@ std::vector<double> copy_of(std::span<const double> values);
 
 // In bytes.
 size_t physical_memory();
-
-// The lowest address to which the calling thread's stack may grow.
-const std::byte* stack_floor();
 
 }  // namespace stanpede

@@ -1,10 +1,9 @@
 #include "support/team.hpp"
 
-#include <system_error>
+#include <thread>
 #include <utility>
 
 #include "support/stopwatch.hpp"
-#include "support/threads.hpp"
 
 namespace stanpede {
 namespace {
@@ -19,12 +18,12 @@ void await_change(const std::atomic<uint32_t>& counter, uint32_t old) {
 }  // namespace
 
 Team::Team(int size) {
-  try {
-    // A member may run a program's recursion, so it needs as deep a stack as the first.
-    for (int member = 1; member < size; ++member)
-      others_.emplace_back([this, member] { run_on_threads(1, [&](int) { serve(member); }); });
-  } catch (const std::system_error&) {
-    // The system has no more threads to give, so the team is smaller.
+  others_.reserve(size);
+  failures_.reserve(size);
+  for (int member = 1; member < size; ++member) {
+    Thread thread = Thread::start(size, [this, member] { serve(member); });
+    if (!thread) break;
+    others_.push_back(std::move(thread));
   }
   failures_.resize(others_.size() + 1);
 }
@@ -38,6 +37,7 @@ Team::~Team() {
 void Team::run(const std::function<void(int)>& work) {
   if (others_.empty()) return work(0);
   work_ = &work;
+  interrupt_ = Interrupt::current();
   unfinished_ = others_.size();
   ++bursts_;
   bursts_.notify_all();
@@ -54,6 +54,7 @@ void Team::serve(int member) {
   for (uint32_t seen = 0;; ++seen) {
     await_change(bursts_, seen);
     if (work_ == nullptr) return;
+    const InterruptScope scope(interrupt_);
     do_share(member);
     if (--unfinished_ == 0) unfinished_.notify_one();
   }

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
-#include <thread>
 #include <vector>
+
+#include "support/interrupt.hpp"
+#include "support/threads.hpp"
 
 namespace stanpede {
 
@@ -14,7 +16,7 @@ namespace stanpede {
 // A member keeps its number, and so its data stays in its core's cache.
 class Team {
  public:
-  // The caller is member 0.
+  // The caller is member 0. The team is smaller if threads are scarce.
   explicit Team(int size);
   ~Team();
 
@@ -28,10 +30,11 @@ class Team {
   void do_share(int member);
 
   const std::function<void(int)>* work_ = nullptr;  // none asks the members to leave
+  const Interrupt* interrupt_ = nullptr;            // the caller's
   std::vector<std::exception_ptr> failures_;
   std::atomic<uint32_t> bursts_ = 0;
   std::atomic<uint32_t> unfinished_ = 0;
-  std::vector<std::jthread> others_;
+  std::vector<Thread> others_;
 };
 
 }  // namespace stanpede

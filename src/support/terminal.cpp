@@ -13,6 +13,7 @@
 
 #include "support/errors.hpp"
 #include "support/programs.hpp"
+#include "support/watch.hpp"
 
 namespace stanpede {
 namespace {
@@ -23,6 +24,7 @@ std::atomic<std::time_t> first_signal_time = 0;
 // Process managers often send one request twice, to the process and to its group: only a later one is
 // insistence.
 void on_stop_signal(int number) {
+  interrupt_work_here();
   const std::time_t now = std::time(nullptr);
   if (std::time_t none = 0; first_signal_time.compare_exchange_strong(none, now)) {
     received_signal = number;
@@ -65,6 +67,12 @@ void defer_stop_signals() {
 void obey_stop_signals() {
   std::signal(SIGINT, SIG_DFL);
   std::signal(SIGTERM, SIG_DFL);
+}
+
+void end_by_stop_signal() {
+  obey_stop_signals();
+  std::raise(received_signal);
+  std::abort();
 }
 
 int stop_signal() { return received_signal; }

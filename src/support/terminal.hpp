@@ -23,6 +23,9 @@ void defer_stop_signals();
 // From now on Ctrl-C and SIGTERM end the process again.
 void obey_stop_signals();
 
+// Ends the process as stop_signal() would have, had it not been deferred.
+[[noreturn]] void end_by_stop_signal();
+
 // The signal that asked for a stop, or 0.
 int stop_signal();
 

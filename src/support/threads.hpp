@@ -1,15 +1,47 @@
-// Threads with stacks deep enough for the compiler, and for a Stan program's own recursion.
+// The one way to start a thread. Its stack is deep enough for the compiler, and for a Stan program's own
+// recursion, unless address space is rationed.
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <memory>
 
 namespace stanpede {
 
 // The cores that this process may use: its affinity and its container's quota count.
 int available_cores();
 
-// Calls work(0) to work(count - 1), each on a new thread, and waits for all. Rethrows the first one's
-// exception.
+// A running thread, or none. Its end is waited for when this is destroyed or assigned to.
+class Thread {
+ public:
+  // For work that needs no more than the usual stack.
+  static constexpr int kShallow = 1 << 20;
+
+  Thread() = default;
+  // None if the system has no thread to spare, or little address space: every caller must manage without.
+  // Where that is rationed, the stack is sized for `count` threads like this one. `work` must not throw.
+  static Thread start(int count, std::function<void()> work);
+
+  explicit operator bool() const { return state_ != nullptr; }
+  // For a thread that will never end.
+  void abandon();
+
+ private:
+  struct State;
+  struct Join {
+    void operator()(State* state) const;
+  };
+  std::unique_ptr<State, Join> state_;
+};
+
+// Calls work(0) to work(count - 1), and waits for all. The caller takes the first, and any for which there is
+// no thread. Rethrows the first one's exception.
 void run_on_threads(int count, const std::function<void(int)>& work);
+
+// The lowest address to which the calling thread's stack may grow.
+const std::byte* stack_floor();
+
+// Of that stack, in bytes.
+size_t stack_left();
 
 }  // namespace stanpede

@@ -20,4 +20,10 @@ std::string describe_duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
+std::string describe_bytes(double bytes) {
+  if (bytes < (10 << 20)) return fmt::format("{:.0f} KB", std::ceil(bytes / 1024));
+  const double megabytes = bytes / (1 << 20);
+  return megabytes < 1024 ? fmt::format("{:.0f} MB", megabytes) : fmt::format("{:.1f} GB", megabytes / 1024);
+}
+
 }  // namespace stanpede

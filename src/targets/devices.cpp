@@ -3,6 +3,7 @@
 #include <charconv>
 #include <optional>
 
+#include "support/child_process.hpp"
 #include "support/errors.hpp"
 #include "targets/cpu/cpu_device.hpp"
 #include "targets/cuda/cards.hpp"
@@ -30,6 +31,23 @@ std::optional<std::vector<int>> numbers_after(std::string_view family, std::stri
   return numbers;
 }
 
+// A driver's threads and contexts do not come through a fork. CUDA then fails, and OpenCL may hang.
+void check_driver_is_ours(bool is_cuda) {
+  const auto cuda_home = [] {
+    static const HomeProcess home;
+    return home;
+  };
+  const auto opencl_home = [] {
+    static const HomeProcess home;
+    return home;
+  };
+  if ((is_cuda ? cuda_home() : opencl_home()).is_this_one()) return;
+  throw DeviceError(
+      fmt::format("{} cannot be used in a process that was forked after its parent started it. Use the CPU, "
+                  "or start processes afresh, as multiprocessing's \"spawn\" does.",
+                  is_cuda ? "CUDA" : "OpenCL"));
+}
+
 // A line for each device.
 std::string usable_devices() {
   std::string lines;
@@ -53,6 +71,7 @@ std::vector<DeviceInfo> list_devices(std::string_view family) {
   if (family == "cpu") return {open_cpu()->info()};
   const bool is_cuda = family == "cuda";
   try {
+    check_driver_is_ours(is_cuda);
     return is_cuda ? cuda::list_cards() : opencl::list_all();
   } catch (const DeviceError& missing) {
     return {{.id = std::string(family),
@@ -65,8 +84,10 @@ std::vector<DeviceInfo> list_devices(std::string_view family) {
 std::shared_ptr<Device> open_device(std::string_view id) {
   if (id == "cpu") return open_cpu();
   if (const auto at = numbers_after("cuda", id); at && at->size() <= 1) {
+    check_driver_is_ours(true);
     return gpu::make_device(cuda::open_card(at->empty() ? 0 : at->front()));
   }
+  if (id.starts_with("opencl")) check_driver_is_ours(false);
   if (id == "opencl") return gpu::make_device(opencl::open_best());
   if (const auto at = numbers_after("opencl", id); at && at->size() == 2) {
     return gpu::make_device(opencl::open_at(at->front(), at->back()));

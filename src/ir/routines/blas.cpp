@@ -1,15 +1,6 @@
 #include "ir/routines/blas.hpp"
 
-#include <cstdlib>
-
 namespace stanpede::ir::routines {
-namespace {
-
-// Chains have the threads, and one thread keeps the rounding repeatable. OpenBLAS starts its pool from a
-// static constructor, so only a setting made before that spares every run the pool's start.
-[[gnu::constructor(101)]] void keep_blas_to_one_thread() { setenv("OPENBLAS_NUM_THREADS", "1", 1); }
-
-}  // namespace
 
 Dense dense(const Operand& matrix) {
   // BLAS refuses a stride of 0, even for an empty matrix.

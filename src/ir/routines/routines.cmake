@@ -6,6 +6,9 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 target_include_directories(stanpede_ir SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
 target_compile_definitions(stanpede_ir PRIVATE EIGEN_NO_DEBUG)
 target_link_libraries(stanpede_ir PRIVATE ${OPENBLAS_LIBRARY} Eigen3::Eigen Threads::Threads)
+# For blas_setup.cpp, which nothing else names.
+target_link_options(stanpede_ir INTERFACE
+                    LINKER:--wrap=blas_memory_alloc,--wrap=blas_memory_free,--undefined=__wrap_blas_memory_alloc)
 
 # Complex decompositions are rare, and Eigen's are slow to compile.
 set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/complex_spectra.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <utility>
 
@@ -29,6 +30,8 @@ constexpr int kMostUnrolledTrips = 8;
 constexpr size_t kMostCachedElements = 1 << 17;
 // Testing a mask costs about as much as this many statements.
 constexpr size_t kShortBranch = 6;
+// A loop that ends within so many statements, or about a second, need not look at the deadline.
+constexpr double kLongLoop = 2e8;
 
 // As if all loops within were unrolled too.
 double unrolled_size(const Stmt& stmt) {
@@ -37,6 +40,18 @@ double unrolled_size(const Stmt& stmt) {
     for (const Stmt* nested : block->stmts) size += unrolled_size(*nested);
   }
   return size * likely_trips(stmt);
+}
+
+// The most statements that it can run. A routine or a call counts as one, since it heeds the deadline itself.
+double most_steps(const Stmt& stmt) {
+  if (stmt.op == Op::While) return HUGE_VAL;
+  const int64_t trips = stmt.is_loop() ? stmt.operands[0]->range.high : 1;
+  if (trips <= 0) return 0;
+  double steps = 1;
+  for (const Block* block : stmt.blocks) {
+    for (const Stmt* nested : block->stmts) steps += most_steps(*nested);
+  }
+  return steps * static_cast<double>(trips);
 }
 
 // Whether it is safe and cheap to run the block for no lane at all.
@@ -83,6 +98,7 @@ struct Job {
   Code code;
   ModuleWriter module;
   AliasClass read_only = module.new_alias_class(true);
+  AliasClass ticks = module.new_alias_class();
 };
 
 class FunctionCoder {
@@ -176,7 +192,7 @@ class FunctionCoder {
     scope_.repeats *= rows.likely_count;
     writer_.count(rows.count, 1, {}, [&](const Reg& i, const Regs&) {
       scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", rows.first, i));
-      write_iteration(map.body());
+      write_trip(map);
       return Regs{};
     });
   }
@@ -245,6 +261,29 @@ class FunctionCoder {
     storage_.freeing_chunks(block, [&] { write(block); });
   }
 
+  void write_trip(const Stmt& loop) {
+    if (most_steps(loop) > kLongLoop) heed_deadline(loop);
+    write_iteration(loop.body());
+  }
+
+  // See Note [Stopping]. The way out never comes back, so LLVM optimises the loop as if it were not there.
+  void heed_deadline(const Stmt& stmt) {
+    const auto field = [&](Element element, size_t offset) {
+      return writer_.load(element, 1, writer_.byte_address(context(), offsetof(Context, deadline) + offset),
+                          job_.read_only);
+    };
+    const Reg ticks = writer_.load_afresh(field(Element::Ptr, offsetof(Deadline, ticks)), job_.ticks);
+    stop_if(writer_.compare("sge", ticks, field(Element::I32, offsetof(Deadline, end))), stmt);
+  }
+
+  // The host tells why from the kind of statement.
+  void stop_if(const Reg& condition, const Stmt& stmt) {
+    writer_.leave_if(condition, [&] {
+      ask_host(stmt, {}, Purity::Cold);
+      return stopped();
+    });
+  }
+
   void write(const Stmt& stmt) {
     const Values& operands = stmt.operands;
     switch (stmt.op) {
@@ -297,7 +336,7 @@ class FunctionCoder {
         scope_.mask = scope_.in_range = writer_.compare("slt", ramp(width), writer_.binary("sub", n, i));
       }
       scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", rows.first, i));
-      write_iteration(map.body());
+      write_trip(map);
       return Regs{};
     };
     sums_.open(rows.likely_count);
@@ -327,7 +366,7 @@ class FunctionCoder {
     Reg mask = scope_.mask;
     if (diverges) scope_.mask = running;
     bind(std::span(body.args).last(carries.size()), carries);
-    write_iteration(body);
+    write_trip(loop);
     Regs next = like_results(loop, body.yields);
     for (size_t k = 0; diverges && k < next.size(); ++k)
       next[k] = writer_.select(running, next[k], carries[k]);
@@ -461,10 +500,8 @@ class FunctionCoder {
   void write_call(const Stmt& stmt) {
     Reg limit =
         writer_.load(Element::Ptr, 1, writer_.byte_address(context(), offsetof(Context, stack_limit)));
-    writer_.leave_if(writer_.compare("ult", writer_.stack_pointer(), limit), [&] {
-      ask_host(stmt, {}, Purity::Cold);
-      return stopped();
-    });
+    stop_if(writer_.compare("ult", writer_.stack_pointer(), limit), stmt);
+    heed_deadline(stmt);
     Regs arguments = passed(stmt.operands);
     arguments.insert(arguments.begin(), {context(), constants(), words_});
     receive(stmt,

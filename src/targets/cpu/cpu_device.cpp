@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "ir/trips.hpp"
+#include "support/memory.hpp"
 #include "targets/cpu/codegen.hpp"
 #include "targets/cpu/pieces.hpp"
 #include "targets/inspection.hpp"
@@ -34,6 +35,16 @@ Effort effort_for(const ir::Program& program, const CompileOptions& options) {
   return likely_steps(*program.entry().body) > kRepeatsWorthOptimising * size ? Effort::Full : Effort::Least;
 }
 
+// Among those of a constant length. 0 if it is not known.
+int line_of_largest_buffer(const ir::Program& program) {
+  std::pair<int, int> largest{program.output_size, 0};
+  ir::walk(*program.entry().body, [&](const ir::Stmt& stmt) {
+    if (stmt.op == ir::Op::Alloc)
+      largest = std::max(largest, {stmt.operands[0]->as_int().value_or(0), stmt.line});
+  });
+  return largest.second;
+}
+
 // Reals with padding on both sides.
 class Row {
  public:
@@ -49,7 +60,8 @@ class Row {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(Code code, const std::string& object, int input_size, int output_size, int cores)
+  CpuExecutable(Code code, const std::string& object, int input_size, int output_size, int largest_line,
+                int cores)
       : object_(object),
         entry_(reinterpret_cast<Entry>(object_.find(kEntryName))),
         requests_(std::move(code.requests)),
@@ -57,13 +69,23 @@ class CpuExecutable final : public Executable {
         arena_size_(code.arena.size()),
         input_size_(input_size),
         output_size_(output_size),
+        largest_line_(largest_line),
         cores_(cores),
         piece_code_{std::move(code.cuts), {}, requests_, constants_.data(), code.piece_arena.size()} {
     for (size_t cut = 0; cut < piece_code_.cuts.size(); ++cut)
       piece_code_.entries.push_back(reinterpret_cast<Entry>(object_.find(piece_name(cut).c_str())));
   }
 
-  std::unique_ptr<Batch> open(int slots) const override { return std::make_unique<CpuBatch>(*this, slots); }
+  std::unique_ptr<Batch> open(int slots) const override try {
+    return std::make_unique<CpuBatch>(*this, slots);
+  } catch (const std::bad_alloc& failure) {
+    throw OutOfMemory(
+        failure,
+        largest_line_ == 0
+            ? "the program's variables"
+            : fmt::format("the program's variables, of which the largest is made on line {}", largest_line_),
+        "Check their sizes. Each thread has its own copy, so fewer threads need less.");
+  }
 
  private:
   // The slots run one after another, in the same arena.
@@ -72,7 +94,9 @@ class CpuExecutable final : public Executable {
     CpuBatch(const CpuExecutable& executable, int slots)
         : executable_(executable),
           host_(executable.requests_,
-                [this](int map, const Word* words) { return pieces_->run(map, words); }),
+                [this](int map, const Word* words, const Deadline& deadline) {
+                  return pieces_->run(map, words, deadline);
+                }),
           arena_(executable.arena_size_) {
       if (!executable.piece_code_.cuts.empty())
         pieces_ = std::make_unique<Pieces>(executable.piece_code_, executable.cores_);
@@ -86,9 +110,10 @@ class CpuExecutable final : public Executable {
     ir::Runtime& runtime(int slot) override { return slots_[slot].runtime; }
 
     void run(int count) override {
+      const Deadline deadline;
       for (Slot& slot : std::span(slots_).first(count)) {
         host_.run(executable_.entry_, executable_.constants_.data(), arena_.data(), slot.input.reals().data(),
-                  slot.output.reals().data(), slot.runtime);
+                  slot.output.reals().data(), slot.runtime, deadline);
       }
     }
 
@@ -113,6 +138,7 @@ class CpuExecutable final : public Executable {
   size_t arena_size_;
   int input_size_;
   int output_size_;
+  int largest_line_;
   int cores_;
   PieceCode piece_code_;
 };
@@ -131,9 +157,10 @@ class CpuDevice final : public Device {
     Code code = generate_code(program, processor_, effort);
     if (options.dump) options.dump("LLVM", code.assembly);
     std::string object = compile_object(code.assembly, processor_, effort);
+    const int largest_line = line_of_largest_buffer(program);
     program.functions.clear();  // so that each tensor can go as soon as it is copied
     return std::make_unique<CpuExecutable>(std::move(code), object, program.input_size, program.output_size,
-                                           cores_);
+                                           largest_line, cores_);
   }
 
   std::vector<KernelReport> inspect(ir::Program program, Points points) override {

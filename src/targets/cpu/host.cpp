@@ -8,13 +8,15 @@
 #include <cstring>
 #include <utility>
 
+#include "ir/recursion.hpp"
 #include "support/errors.hpp"
+#include "support/memory.hpp"
+#include "support/threads.hpp"
 
 namespace stanpede::targets::cpu {
 namespace {
 
-// What a recursive function leaves for the host's libraries, and for its own last frame.
-constexpr size_t kStackReserve = 512 << 10;
+constexpr double kDeepestRecursion = 256 << 20;  // in bytes of stack
 constexpr size_t kLeastTape = 256;
 constexpr int64_t kManyChunks = 256;
 constexpr size_t kShareOfMemory = 8;  // each chain has a Host
@@ -88,13 +90,22 @@ Host::Host(std::span<const Request> requests, Spread spread)
 }
 
 void Host::run(Entry entry, const std::byte* constants, std::byte* arena, const void* in, void* out,
-               ir::Runtime& runtime) {
+               ir::Runtime& runtime, const Deadline& deadline) {
   runtime.reset();
   runtime_ = &runtime;
   context_.chunks_in_use = 0;
-  if (recurses_) context_.stack_limit = stack_floor() + kStackReserve;
+  context_.deadline = deadline;
+  if (recurses_) limit_recursion();
   entry(&context_, constants, arena, in, out);
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+// Runaway recursion must meet this limit before the system kills the process for its memory.
+void Host::limit_recursion() {
+  static const auto kMostStack =
+      static_cast<size_t>(std::min(kDeepestRecursion, memory_limit() / (2 * kShareOfMemory)));
+  context_.stack_limit =
+      stack_floor() + (std::max(stack_left(), kMostStack) - kMostStack) + ir::kStackReserve;
 }
 
 const std::vector<Host::Symbol>& Host::symbols() {
@@ -142,13 +153,15 @@ Status Host::guarded(const Work& work) noexcept {
 }
 
 // Keeps what lies below `top`.
-void Host::OwnedChunk::reserve(size_t words) {
+void Host::OwnedChunk::reserve(size_t words, std::string_view purpose, std::string_view advice) try {
   RawMemory larger(words * sizeof(Word) + 2 * kPadding);
   auto* start = reinterpret_cast<Word*>(larger.data() + kPadding);
   top = std::copy(begin, top, start);
   begin = start;
   end = start + words;
   memory = std::move(larger);
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(failure, purpose, advice);
 }
 
 Chunk* Host::take_chunk(Context* context, int64_t bytes) noexcept {
@@ -161,7 +174,9 @@ Chunk* Host::take_chunk(Context* context, int64_t bytes) noexcept {
     size_t wanted = bytes / sizeof(Word) + 1;
     size_t held = chunk->end - chunk->begin;
     if (wanted <= held) return;
-    chunk->reserve(std::max(wanted, held + held / 2));
+    chunk->reserve(
+        std::max(wanted, held + held / 2), "an array of the program",
+        "Check the sizes of its local variables and that its recursions end, or use fewer threads.");
     context->host->note_growth((chunk->end - chunk->begin - held) * sizeof(Word));
   });
   return status == Status::Done ? chunk : nullptr;
@@ -172,14 +187,17 @@ Chunk* Host::take_chunk(Context* context, int64_t bytes) noexcept {
 void Host::note_growth(size_t bytes) {
   chunk_bytes_ += bytes;
   if (recurses_ && context_.chunks_in_use > kManyChunks &&
-      chunk_bytes_ > physical_memory() / kShareOfMemory) {
-    context_.stack_limit = static_cast<const std::byte*>(__builtin_frame_address(0)) + kStackReserve;
+      static_cast<double>(chunk_bytes_) > memory_limit() / kShareOfMemory) {
+    context_.stack_limit = static_cast<const std::byte*>(__builtin_frame_address(0)) + ir::kStackReserve;
   }
 }
 
 Status Host::grow_tape(Context* context, Chunk* tape) noexcept {
   return context->host->guarded([&] {
-    static_cast<OwnedChunk*>(tape)->reserve(std::max<size_t>(kLeastTape, 2 * (tape->end - tape->begin)));
+    static_cast<OwnedChunk*>(tape)->reserve(
+        std::max<size_t>(kLeastTape, 2 * (tape->end - tape->begin)),
+        "the steps of a loop, which the gradient goes back over",
+        "Check that each `while` loop ends, take fewer steps, or use fewer threads.");
   });
 }
 
@@ -190,12 +208,14 @@ Status Host::serve(Context* context, int32_t request, Word* words) noexcept {
 
 Status Host::spread(Context* context, int32_t map, Word* words) noexcept {
   Host& host = *context->host;
-  const Status status = host.guarded([&] { host.runtime_->failure = host.spread_(map, words); });
+  const Status status =
+      host.guarded([&] { host.runtime_->failure = host.spread_(map, words, context->deadline); });
   return host.runtime_->failure ? Status::Stopped : status;
 }
 
 void Host::carry_out(const Request& request, Word* words) {
   const ir::Attributes& attributes = request.attributes;
+  context_.deadline.check(attributes.line);
   switch (request.op) {
     case ir::Op::Check: runtime_->fail(attributes.site, shown(request, words)); break;
     case ir::Op::Print: runtime_->print(*attributes.site, shown(request, words)); break;
@@ -208,11 +228,10 @@ void Host::carry_out(const Request& request, Word* words) {
       attributes.routine->run(all.first(all.size() - attributes.outputs), all.last(attributes.outputs));
       break;
     }
-    case ir::Op::Call:
-      throw InputError(
-          fmt::format("The recursive call on line {} goes too deep. Check that the recursion ends, or "
-                      "write it as a loop.",
-                      attributes.line));
+    case ir::Op::Call: ir::throw_too_deep(attributes.line);
+    case ir::Op::Loop:
+    case ir::Op::Map:
+    case ir::Op::While: throw Interrupted(attributes.line);
     default: throw InternalError("the host cannot carry out this statement");
   }
 }

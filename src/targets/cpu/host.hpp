@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/runtime.hpp"
+#include "support/interrupt.hpp"
 #include "support/raw_memory.hpp"
 
 namespace stanpede::targets::cpu {
@@ -26,8 +27,8 @@ union Word {
   void* address;
 };
 
-// A statement that the host carries out: a failed Check, a Print, Uniform, Routine or Export, or a Call that
-// has run out of stack. Its operands arrive as Words.
+// A statement that the host carries out: a failed Check, a Print, Uniform, Routine or Export, a Call that
+// has run out of stack, or a loop or Call that is past its deadline. Its operands arrive as Words.
 struct Request {
   ir::Op op;
   ir::Attributes attributes;
@@ -48,6 +49,7 @@ struct Context {
   // Chunks are taken like a stack, and all taken since some point are given back by restoring this count.
   int64_t chunks_in_use = 0;
   const std::byte* stack_limit = nullptr;
+  Deadline deadline;
   Host* host = nullptr;
   // Of the piece that is running.
   int32_t first_row = 0;
@@ -64,7 +66,8 @@ using Entry = Status (*)(Context* context, const std::byte* constants, std::byte
 class Host {
  public:
   // Runs the pieces of one of the Maps that are cut.
-  using Spread = std::function<std::optional<ir::Failure>(int map, const Word* words)>;
+  using Spread =
+      std::function<std::optional<ir::Failure>(int map, const Word* words, const Deadline& deadline)>;
 
   explicit Host(std::span<const Request> requests, Spread spread = {});
   Host(const Host&) = delete;
@@ -72,7 +75,7 @@ class Host {
   // No exception may pass through compiled code: one that a request raises stops the run, and is thrown from
   // here.
   void run(Entry entry, const std::byte* constants, std::byte* arena, const void* in, void* out,
-           ir::Runtime& runtime);
+           ir::Runtime& runtime, const Deadline& deadline);
 
   void set_rows(int first, int count) {
     context_.first_row = first;
@@ -89,7 +92,7 @@ class Host {
  private:
   struct OwnedChunk : Chunk {
     RawMemory memory;
-    void reserve(size_t words);
+    void reserve(size_t words, std::string_view purpose, std::string_view advice);
   };
 
   static Status serve(Context* context, int32_t request, Word* words) noexcept;
@@ -100,6 +103,7 @@ class Host {
   template <typename Work>
   Status guarded(const Work& work) noexcept;
   void note_growth(size_t bytes);
+  void limit_recursion();
   void carry_out(const Request& request, Word* words);
   std::span<const double> shown(const Request& request, const Word* words);
   std::span<const ir::Operand> arrays(const Request& request, const Word* words);

@@ -267,6 +267,11 @@ Reg FunctionWriter::load(Element element, int lanes, const Reg& address, AliasCl
   return assign(element, lanes, tagged(access, alias));
 }
 
+Reg FunctionWriter::load_afresh(const Reg& address, AliasClass alias) {
+  return assign(Element::I32, 1,
+                tagged(fmt::format("load volatile i32, {}, align 4", address.typed()), alias));
+}
+
 void FunctionWriter::store(const Reg& value, const Reg& address, AliasClass alias) {
   put(tagged(fmt::format("store {}, {}, align {}", value.typed(), address.typed(), facts(value.element).size),
              alias));

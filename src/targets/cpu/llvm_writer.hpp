@@ -100,6 +100,8 @@ class FunctionWriter {
   Reg address(const Reg& base, Element element, const Reg& index, int stride = 1);
   Reg byte_address(const Reg& base, size_t offset);
   Reg load(Element element, int lanes, const Reg& address, AliasClass alias = {});
+  // Of an i32 that another thread may change.
+  Reg load_afresh(const Reg& address, AliasClass alias);
   void store(const Reg& value, const Reg& address, AliasClass alias = {});
   void prefetch(const Reg& address);
   void masked_store(const Reg& value, const Reg& address, const Reg& mask, AliasClass alias);

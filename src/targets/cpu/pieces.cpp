@@ -22,10 +22,11 @@ void add_slice(const SharedSum& sum, const std::byte* copies, void* buffer, int6
 
 }  // namespace
 
-std::optional<ir::Failure> Pieces::run(int map, const Word* words) {
+std::optional<ir::Failure> Pieces::run(int map, const Word* words, const Deadline& deadline) {
   cut_ = &code_.cuts[map];
   entry_ = code_.entries[map];
   words_ = words;
+  deadline_ = deadline;
   const int members = crew_.muster(cut_->pieces());
   while (members_.size() < crew_.most_members()) members_.emplace_back(code_);
   if (const size_t size = cut_->bytes * (members == 1 ? 1 : cut_->pieces()); size > copies_size_) {
@@ -72,7 +73,7 @@ std::optional<ir::Failure>& Pieces::run_piece(int piece, Member& member, std::by
     std::memset(copies + sum.place, 0, sum.count * element_size(sum.scalar));
   const int first = piece * cut_->piece_length;
   member.host.set_rows(first, std::min(cut_->piece_length, cut_->rows - first));
-  member.host.run(entry_, code_.constants, member.arena.data(), words_, copies, member.runtime);
+  member.host.run(entry_, code_.constants, member.arena.data(), words_, copies, member.runtime, deadline_);
   return member.runtime.failure;
 }
 

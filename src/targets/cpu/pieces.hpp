@@ -26,7 +26,7 @@ class Pieces {
   Pieces(const PieceCode& code, int cores) : code_(code), crew_(cores) {}
 
   // Gives the failure of the first piece that fails.
-  std::optional<ir::Failure> run(int map, const Word* words);
+  std::optional<ir::Failure> run(int map, const Word* words, const Deadline& deadline);
 
  private:
   struct Member {
@@ -56,6 +56,7 @@ class Pieces {
   const Cut* cut_ = nullptr;
   Entry entry_ = nullptr;
   const Word* words_ = nullptr;
+  Deadline deadline_;
   Crew crew_;
 };
 
