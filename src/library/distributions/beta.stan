@@ -29,8 +29,9 @@ real beta_lccdf(real y, real alpha, real beta) { return beta_log_tail(1, y, alph
 
 real beta_log_odds_rng(real alpha, real beta) {
   check_beta(alpha, beta);
-  real log_successes = log_std_gamma_rng(alpha);
-  return log_successes - log_std_gamma_rng(beta);
+  real unit = log_gamma_unit(fmax(alpha, beta));
+  real log_successes = log_std_gamma_rng(alpha, unit);
+  return (log_successes - log_std_gamma_rng(beta, unit)) / unit;
 }
 
 real beta_rng(real alpha, real beta) { return inv_logit(beta_log_odds_rng(alpha, beta)); }

@@ -4,7 +4,7 @@ real cauchy_lpdf(real y, real mu, real sigma) {
   real lp = 0;
   if (keeps__()) lp -= log(pi());
   if (keeps__(sigma)) lp -= log_of_scale(sigma);
-  if (keeps__(y, mu, sigma)) lp -= log1p(square((y - mu) * inv(sigma)));
+  if (keeps__(y, mu, sigma)) lp -= log1p_square((y - mu) * inv(sigma));
   return lp;
 }
 
@@ -13,6 +13,7 @@ real cauchy_log_tail(int survival, real y, real mu, real sigma) {
   check_location_scale(mu, sigma);
   if (is_inf(y)) return y < 0 ? log_tail_below_support(survival) : log_tail_above_support(survival);
   real z = (survival ? mu - y : y - mu) / sigma;
+  if (z < -1e9) return -log(pi()) - log(-z);
   real beyond = atan2(1, z > 0 ? z : -z) / pi();
   return z > 0 ? log1p(-beyond) : log(beyond);
 }

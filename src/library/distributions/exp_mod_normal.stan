@@ -22,13 +22,30 @@ real exp_mod_normal_lpdf(real y, real mu, real sigma, real lambda) {
   return lp;
 }
 
+// The derivative of the log of Phi(x) over the density.
+real log_mills_slope(real x) {
+  if (!is_far_normal_tail(x)) return x + inverse_mills_ratio(x);
+  real s = square(1 / x);
+  return (1 - s * (2 - s * (10 - s * (74 - s * (706 - s * (8162 - s * 110410)))))) / -x;
+}
+
+// log(Phi(z)) less the log of the crossing. Where they are close, that slope is integrated by Gauss's rule.
+real exp_mod_normal_log_gap(real z, real rate) {
+  if (rate < 0.01 * fmax(1, -z)) {
+    return rate * sum__({(k == 0 ? 8.0 : 5.0) / 18 * log_mills_slope(z - rate * (0.5 + k * sqrt(0.15))) for k in -1:1});
+  }
+  if (is_far_normal_tail(z)) return log(scaled_Phi(z)) - log(scaled_Phi(z - rate));
+  return log_Phi(z) - exp_mod_normal_log_crossing(z, rate);
+}
+
 real exp_mod_normal_log_tail(int survival, real y, real mu, real sigma, real lambda) {
   check_not_nan("Random variable", y);
   check_exp_mod_normal(mu, sigma, lambda);
   if (is_inf(y)) return y < 0 ? log_tail_below_support(survival) : log_tail_above_support(survival);
   real z = (y - mu) / sigma;
-  real log_crossing = exp_mod_normal_log_crossing(z, lambda * sigma);
-  return survival ? log_sum_exp(log_Phi(-z), log_crossing) : log_diff_exp(log_Phi(z), log_crossing);
+  real rate = lambda * sigma;
+  if (survival) return log_sum_exp(log_Phi(-z), exp_mod_normal_log_crossing(z, rate));
+  return log_Phi(z) + log1m_exp(-exp_mod_normal_log_gap(z, rate));
 }
 
 real exp_mod_normal_cdf(real y, real mu, real sigma, real lambda) {

@@ -13,7 +13,11 @@ real exponential_lpdf(real y, real beta) {
 
 real exponential_cdf(real y, real beta) { return -expm1(exponential_lccdf(y | beta)); }
 
-real exponential_lcdf(real y, real beta) { return log_complement_if(1, exponential_lccdf(y | beta)); }
+
+real exponential_lcdf(real y, real beta) {
+  real log_beyond = exponential_lccdf(y | beta);
+  return is_near_underflow(y, log_beyond) ? log(y) + log(beta) : log_complement_if(1, log_beyond);
+}
 
 real exponential_lccdf(real y, real beta) {
   check_exponential(y, beta);

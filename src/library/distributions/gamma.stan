@@ -12,6 +12,7 @@ real gamma_lpdf(real y, real alpha, real beta) {
 real gamma_log_tail(int survival, real y, real alpha, real beta) {
   check_nonnegative("Random variable", y);
   check_shape_rate(alpha, beta);
+  if (is_near_underflow(y, y * beta)) return std_gamma_log_tail_near_zero(survival, log(y) + log(beta), alpha);
   return std_gamma_log_tail(survival, rescaled(y, beta), alpha);
 }
 

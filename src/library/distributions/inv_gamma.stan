@@ -14,6 +14,7 @@ real inv_gamma_lpdf(real y, real alpha, real beta) {
 real inv_gamma_log_tail(int survival, real y, real alpha, real beta) {
   check_nonnegative("Random variable", y);
   check_shape_scale(alpha, beta);
+  if (is_near_underflow(1 / y, beta / y)) return std_gamma_log_tail_near_zero(!survival, log(beta) - log(y), alpha);
   return y == 0 ? log_tail_below_support(survival) : std_gamma_log_tail(!survival, beta / y, alpha);
 }
 

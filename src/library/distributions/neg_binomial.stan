@@ -5,7 +5,8 @@ real neg_binomial_lpmf(int n, real alpha, real beta) {
   check_shape_rate(alpha, beta);
   real lp = 0;
   if (keeps__(alpha)) lp += log_rising_ratio(alpha, n) + n * log(alpha) - lgamma(n + 1.0);
-  if (keeps__(alpha, beta)) lp -= alpha * log1p(inv(beta)) + n * log1p(beta);
+  real log_rest = partials__(log1p__(1 / beta), beta, -(1 / beta) / (1 + beta));
+  if (keeps__(alpha, beta)) lp -= alpha * log_rest + n * log1p(beta);
   return lp;
 }
 

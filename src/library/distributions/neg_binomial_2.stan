@@ -17,7 +17,8 @@ real neg_binomial_2_lpmf(int n, real mu, real phi) {
 
 real neg_binomial_2_log_tail(int survival, int n, real mu, real phi) {
   check_neg_binomial_2(mu, phi);
-  return neg_binomial_log_tail(survival, n, phi, phi / mu);
+  if (n < 0) return log_tail_below_support(survival);
+  return std_beta_log_tail(survival, phi / (phi + mu), mu / (phi + mu), phi, n + 1.0);
 }
 
 real neg_binomial_2_cdf(int n, real mu, real phi) { return exp(neg_binomial_2_log_tail(0, n, mu, phi)); }

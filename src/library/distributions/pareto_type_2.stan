@@ -9,7 +9,9 @@ real pareto_type_2_lpdf(real y, real mu, real lambda, real alpha) {
 }
 
 real pareto_type_2_log_survival(real y, real mu, real lambda, real alpha) {
-  return is_inf(y) ? negative_infinity() : -alpha * log1p((y - mu) / lambda);
+  if (is_inf(y)) return negative_infinity();
+  real z = (y - mu) / lambda;
+  return -alpha * (z > 1e100 ? log(y - mu) - log(lambda) : log1p(z));
 }
 
 real pareto_type_2_cdf(real y, real mu, real lambda, real alpha) {
@@ -17,7 +19,9 @@ real pareto_type_2_cdf(real y, real mu, real lambda, real alpha) {
 }
 
 real pareto_type_2_lcdf(real y, real mu, real lambda, real alpha) {
-  return log_complement_if(1, pareto_type_2_lccdf(y | mu, lambda, alpha));
+  real log_beyond = pareto_type_2_lccdf(y | mu, lambda, alpha);
+  if (is_near_underflow(y - mu, (y - mu) / lambda * fmax(alpha, 1))) return log(alpha) + log(y - mu) - log(lambda);
+  return log_complement_if(1, log_beyond);
 }
 
 real pareto_type_2_lccdf(real y, real mu, real lambda, real alpha) {

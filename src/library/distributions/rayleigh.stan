@@ -12,6 +12,7 @@ real rayleigh_cdf(real y, real sigma) { return exp(rayleigh_lcdf(y | sigma)); }
 
 real rayleigh_lcdf(real y, real sigma) {
   real log_beyond = rayleigh_lccdf(y | sigma);
+  if (is_near_underflow(y, log_beyond)) return 2 * (log(y) - log(sigma)) - log2();
   return is_inf(y) ? 0 : log_complement_if(1, log_beyond);
 }
 

@@ -10,17 +10,26 @@ real student_t_lpdf(real y, real nu, real mu, real sigma) {
   if (keeps__()) lp -= 0.5 * log(pi());
   if (keeps__(nu)) lp += log_rising_ratio(0.5 * nu, 0.5) - 0.5 * log2();
   if (keeps__(sigma)) lp -= log_of_scale(sigma);
-  if (keeps__(y, nu, mu, sigma)) lp -= 0.5 * (nu + 1) * log1p(square((y - mu) * inv(sigma)) * inv(nu));
+  if (keeps__(y, nu, mu, sigma)) lp -= 0.5 * (nu + 1) * log1p_square((y - mu) * (inv(sigma) * inv_sqrt(nu)));
   return lp;
 }
 
-// The incomplete beta function takes z^2, whose chain rule fails at z = 0. So the slope in z is stated.
+// The incomplete beta function takes z^2, whose chain rule fails at z = 0. So near there the slope in z is stated.
 real std_student_t_lcdf(real z, real nu) {
   if (is_inf(z)) return z < 0 ? negative_infinity() : 0;
-  real ratio = square(detach__(z)) / nu;
-  real log_beyond = std_beta_log_tail(0, inv(1 + ratio), ratio / (1 + ratio), 0.5 * nu, 0.5) - log2();
-  real by_nu = log_complement_if(z > 0, log_beyond);
-  return partials__(by_nu, by_nu, 1, z, exp(student_t_lpdf(z | nu, 0, 1) - by_nu));
+  int is_central = fabs__(z) < 1;
+  real distance = abs(is_central ? detach__(z) : z);
+  real a = 0.5 * nu;
+  real log_beyond;
+  if (distance > 1e9 * sqrt(nu)) {
+    // The first term of that function's series, where the square may overflow.
+    log_beyond = -a * (2 * log(distance) - log(nu)) - log(a + 0.5) - lbeta(a + 1, 0.5);
+  } else {
+    real ratio = square(distance / sqrt(nu));
+    log_beyond = std_beta_log_tail(0, inv(1 + ratio), ratio / (1 + ratio), a, 0.5);
+  }
+  real log_p = log_complement_if(z > 0, log_beyond - log2());
+  return partials__(log_p, log_p, 1, z, is_central ? exp(student_t_lpdf(z | nu, 0, 1) - log_p) : 0.0);
 }
 
 real student_t_log_tail(int survival, real y, real nu, real mu, real sigma) {

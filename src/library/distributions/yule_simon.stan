@@ -13,7 +13,8 @@ real yule_simon_lcdf(int n, real alpha) { return log_complement_if(1, yule_simon
 
 real yule_simon_lccdf(int n, real alpha) {
   check_positive_finite("Shape parameter", alpha);
-  return n < 1 ? 0 : log(n) + lbeta(n, alpha + 1);
+  if (n < 1) return 0;
+  return alpha < 1e-4 ? lgamma_step(1, alpha) - lgamma_step(n + 1.0, alpha) : log(n) + lbeta(n, alpha + 1);
 }
 
 // A geometric count, whose chance of success is exp(-w) for an exponential w.

@@ -20,7 +20,9 @@ real dirichlet_lpdf(any theta, any alpha) {
 
 vector dirichlet_rng(vector alpha) {
   check_positive_finite("Prior sample size", alpha);
-  return softmax([log_std_gamma_rng(alpha[k]) for k in 1:size(alpha)]');
+  real unit = log_gamma_unit(largest(alpha));
+  any logs = [log_std_gamma_rng(alpha[k], unit) for k in 1:size(alpha)]';
+  return softmax((logs - largest(logs)) / unit);
 }
 
 real lbeta_of_count(real alpha, real n) { return n == 0 ? 0.0 : lbeta(alpha, n); }

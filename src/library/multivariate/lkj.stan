@@ -39,7 +39,7 @@ matrix lkj_corr_cholesky_rng(int K, real eta) {
     real remaining = 1;
     for (j in 1:(i - 1)) {
       real shape = eta + 0.5 * (K - 1 - j);
-      real half_log_odds = 0.5 * (log_std_gamma_rng(shape) - log_std_gamma_rng(shape));
+      real half_log_odds = 0.5 * beta_log_odds_rng(shape, shape);
       L[i, j] = remaining * tanh(half_log_odds);
       remaining /= cosh(half_log_odds);
     }

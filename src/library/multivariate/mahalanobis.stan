@@ -40,14 +40,14 @@ array[] real squared_lengths(matrix R, matrix L) {
   }
 }
 
-// One draw for each location: mu + L * z, where `noise_rng` gives z.
+// One draw for each location: mu plus what `noise_rng` makes of L.
 any elliptical_rng(any mu, matrix L, any noise_rng, any... args) {
   int K = rows(L);
   check_square("Scale matrix", L);
   check_finite("Location parameter", mu);
   int n = rank__(mu) == 1 ? 1 : size(mu);
   if (n > 0) check_size_match("Location parameter", item_size(mu), "Scale matrix", K);
-  any draws = {to_vector(item(mu, 1, i)) + L * noise_rng(K, args...) for i in 1:n};
+  any draws = {to_vector(item(mu, 1, i)) + noise_rng(L, args...) for i in 1:n};
   if (rank__(mu) == 1) return draws[1];
   else return draws;
 }

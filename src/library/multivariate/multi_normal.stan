@@ -34,13 +34,13 @@ real multi_normal_prec_lpdf(any y, any mu, matrix Omega) {
   return lp;
 }
 
-vector std_normal_vector_rng(int K) { return [std_normal_rng() for k in 1:K]'; }
+vector normal_noise_rng(matrix L) { return L * [std_normal_rng() for k in 1:rows(L)]'; }
 
 any multi_normal_rng(any mu, matrix Sigma) {
-  return elliptical_rng(mu, checked_cholesky("Covariance matrix", Sigma), std_normal_vector_rng);
+  return elliptical_rng(mu, checked_cholesky("Covariance matrix", Sigma), normal_noise_rng);
 }
 
 any multi_normal_cholesky_rng(any mu, matrix L) {
   check_factor("Cholesky factor of the covariance matrix", L);
-  return elliptical_rng(mu, L, std_normal_vector_rng);
+  return elliptical_rng(mu, L, normal_noise_rng);
 }

@@ -19,17 +19,18 @@ real multi_student_t_cholesky_lpdf(any y, real nu, any mu, matrix L) {
   return multi_student_t_by_factor_lupdf(y | nu, mu, L);
 }
 
-vector std_student_t_vector_rng(int K, real nu) {
+// For a tiny nu the spread may be infinite, and must not meet the zeros of L.
+vector student_t_noise_rng(matrix L, real nu) {
   check_positive_finite("Degrees of freedom parameter", nu);
   real spread = exp(0.5 * (log(0.5 * nu) - log_std_gamma_rng(0.5 * nu)));
-  return spread * std_normal_vector_rng(K);
+  return spread * normal_noise_rng(L);
 }
 
 any multi_student_t_rng(real nu, any mu, matrix Sigma) {
-  return elliptical_rng(mu, checked_cholesky("Scale matrix", Sigma), std_student_t_vector_rng, nu);
+  return elliptical_rng(mu, checked_cholesky("Scale matrix", Sigma), student_t_noise_rng, nu);
 }
 
 any multi_student_t_cholesky_rng(real nu, any mu, matrix L) {
   check_factor("Cholesky factor of the scale matrix", L);
-  return elliptical_rng(mu, L, std_student_t_vector_rng, nu);
+  return elliptical_rng(mu, L, student_t_noise_rng, nu);
 }

@@ -110,3 +110,8 @@ real lgamma_difference(real x, real n) {
   }
   return partials__(value, x, digamma_difference(x, n), n, digamma(x + n));
 }
+
+// The same for a step below 1e-4, to relative accuracy however small it is.
+real lgamma_step(real x, real step) {
+  return step * digamma(x + 10 + 0.5 * step) - sum__({log1p__(step / (x + k)) for k in 0:9});
+}

@@ -1,99 +1,99 @@
-// Generalised hypergeometric series, with the parameters a above and b below.
+// The hypergeometric functions. hypergeometric_series.stan computes them, after the transformations here.
 
-// The sum of at most `limit` terms or, for wrt > 0, its derivative by that member of (a..., b..., z).
-real hypergeometric_sum(array[] real a, array[] real b, real z, int limit, int wrt) {
+// Not a number if the derivative has lost its digits, unless it is lost beside the value anyway.
+real trusted_slope(tuple(real, real) slope, real value) {
+  return slope.2 < 1e-4 || fabs__(slope.1) < 1e-10 * fabs__(value) ? slope.1 : not_a_number();
+}
+
+// The derivative by member k of (a..., b...).
+real hypergeometric_slope(array[] real a, array[] real b, real z, real log_factor, real value, int k) {
+  any above = {complex__(a[i], i == k ? complex_step() : 0.0) for i in 1:size(a)};
+  any below = {complex__(b[j], size(a) + j == k ? complex_step() : 0.0) for j in 1:size(b)};
+  return trusted_slope(hypergeometric_estimate(above, below, z, log_factor), value);
+}
+
+real hypergeometric_slope_by_z(array[] real a, array[] real b, real z, real log_factor, real value) {
+  if (prod(a) == 0) return 0;
+  any shifted = hypergeometric_estimate({a[i] + 1 for i in 1:size(a)}, {b[j] + 1 for j in 1:size(b)}, z, log_factor);
+  return trusted_slope((prod(a) / prod(b) * shifted.1, shifted.2), value);
+}
+
+// The function times exp(log_factor), either of which alone may be out of range.
+real hypergeometric_scaled(array[] real a, array[] real b, real z, real log_factor) {
   int p = size(a);
   int q = size(b);
-  // Until every parameter plus k is positive, small terms may yet be followed by large ones.
-  real unsettled = fmax(fmax(largest(-a), largest(-b)), 0);
-  real term = 1;
-  real term_slope = 0;
-  real total = wrt == 0;
-  real greatest = total;
-  int k = 0;
-  int is_open = 1;
-  while (is_open && k + 1 < limit) {
-    real ratio = z / (k + 1);
-    real ratio_slope = wrt == p + q + 1 ? 1.0 / (k + 1) : 0.0;
-    for (i in 1:p) {
-      ratio_slope = ratio_slope * (a[i] + k) + (wrt == i ? ratio : 0.0);
-      ratio *= a[i] + k;
-    }
-    for (j in 1:q) {
-      // A series that ends here never meets this pole.
-      real divisor = b[j] + k == 0 && ratio == 0 ? 1.0 : b[j] + k;
-      ratio /= divisor;
-      ratio_slope = (ratio_slope - (wrt == p + j ? ratio : 0.0)) / divisor;
-    }
-    term_slope = term_slope * ratio + term * ratio_slope;
-    term *= ratio;
-    real added = wrt == 0 ? term : term_slope;
-    total += added;
-    greatest = fmax(greatest, fabs__(added));
-    k += 1;
-    int is_negligible = k > unsettled && fabs__(ratio) < 1 && fabs__(added) <= 1e-17 * fabs__(total);
-    is_open = is_finite(total) && !is_negligible && (term != 0 || term_slope != 0);
-  }
-  if (wrt == 0) {
-    check__(!is_open || fabs__(z) == 1, "the hypergeometric series did not converge for z = ", z);
-    check__(!(greatest > 1e8 * fmax(fabs__(total), 1e-5)), "the hypergeometric series cancels too badly for z = ", z);
-  }
-  return total;
-}
-
-real hypergeometric_partial_sum(array[] real a, array[] real b, real z, int limit) {
-  int p = size(a);
-  int q = size(b);
-  real value = hypergeometric_sum(a, b, z, limit, 0);
-  return partials__(value, z, hypergeometric_sum(a, b, z, limit, p + q + 1))
-         + sum__({partials__(0.0, a[i], hypergeometric_sum(a, b, z, limit, i)) for i in 1:p})
-         + sum__({partials__(0.0, b[j], hypergeometric_sum(a, b, z, limit, p + j)) for j in 1:q});
-}
-
-// The degree of the polynomial that a nonpositive whole parameter makes of the series, or else infinity.
-real hypergeometric_degree(array[] real a) {
-  return -largest({is_nonpositive_integer(a[i]) ? a[i] : negative_infinity() for i in 1:size(a)});
-}
-
-real hypergeometric_series(array[] real a, array[] real b, real z) {
   check_finite("a", a);
   check_finite("b", b);
   check_finite("z", z);
   real degree = hypergeometric_degree(a);
   check__(!(hypergeometric_degree(b) < degree), "the hypergeometric series has a pole at these lower parameters");
-  int is_endless = is_inf(degree) && z != 0;
-  int is_on_rim = is_endless && size(a) == size(b) + 1 && fabs__(z) == 1;
-  // On the rim of convergence, the remainder after n terms is a series in 1 / n that starts with this power.
-  real decay = sum(b) - sum(a) + (z < 0);
-  check__(!is_endless || size(a) <= size(b) || (size(a) == size(b) + 1 && (is_on_rim ? decay > 0 : fabs__(z) < 1)),
+  check__(is_finite(degree) || z == 0 || p <= q || (p == q + 1 && (z < 1 || (z == 1 && sum(b) > sum(a)))),
           "the hypergeometric series diverges for z = ", z);
-
-  int levels = is_on_rim ? 7 : 1;
-  real reach = fmax(largest(abs(a)), largest(abs(b)));
-  int shortest = is_on_rim ? 2 * to_int__(fmin(32 + 2 * square(reach), 1e5)) : 10000000;
-  array[7] real sums = {level > levels ? 0.0
-                        : hypergeometric_partial_sum(a, b, z, shortest * to_int__(exp2(level - 1) + 0.5))
-                        for level in 1:7};
-  // Richardson's extrapolation removes one power a round. The derivative by z starts one power sooner.
-  for (round in 1:(levels - 1)) {
-    real gain = exp2(decay + round - (decay > 1.01 ? 2 : 1));
-    for (level in 1:(levels - round)) sums[level] = sums[level + 1] + (sums[level + 1] - sums[level]) / (gain - 1);
-  }
-  return sums[1];
+  tuple(real, real) estimate = hypergeometric_estimate(a, b, z, log_factor);
+  check__(estimate.2 < 1e-8, "the hypergeometric function cannot be computed to eight digits at these arguments");
+  real value = estimate.1;
+  return partials__(value, z, hypergeometric_slope_by_z(a, b, z, log_factor, value), log_factor, value)
+         + sum__({partials__(0.0, a[i], hypergeometric_slope(a, b, z, log_factor, value, i)) for i in 1:p})
+         + sum__({partials__(0.0, b[j], hypergeometric_slope(a, b, z, log_factor, value, p + j)) for j in 1:q});
 }
 
 real hypergeometric_1F0(real a, real z) {
-  check_less("abs(z)", abs(z), 1);
+  check_less("z", z, 1);
   return exp(-a * log1p__(-z));
 }
 
-// For z < 0, Pfaff's transformation avoids an alternating series, and reaches beyond -1.
+// The parameters above, the argument and the log of the factor in each form of Gauss's function: the plain one,
+// Pfaff's two, and Euler's.
+tuple(array[] real, real, real) gauss_form(int form, real a1, real a2, real b, real z) {
+  return ({form >= 2 ? b - a1 : a1, form % 2 == 1 ? b - a2 : a2}, form == 1 || form == 2 ? z / (z - 1) : z,
+          form == 0 ? 0.0 : (form == 1 ? -a1 : form == 2 ? -a2 : b - a1 - a2) * log1p__(-z));
+}
+
+// The first form whose series is accurate, or else the best of those that are polynomials, or else the plain one.
+int best_gauss_form(real a1, real a2, real b, real z) {
+  int best = 0;
+  real least = 1e-9;
+  for (form in 0:(z < 1 && is_finite(a1 + a2 + b + z) && !is_nonpositive_integer(b) ? 3 : -1)) {
+    any trial = gauss_form(form, a1, a2, b, z);
+    int is_polynomial = is_finite(hypergeometric_degree(trial.1));
+    int limit = is_polynomial ? 1000000 : fabs__(trial.2) < 0.99 ? 2000 : 1;
+    real error = hypergeometric_sum(trial.1, {b}, trial.2, limit, 0).3;
+    if (error < (is_polynomial ? least : 1e-14)) {
+      best = form;
+      least = error;
+    }
+    if (error < 1e-14) break;
+  }
+  return best;
+}
+
+// The chain rule through a form's argument and factor could cancel.
+real gauss_slope_by_z(real a1, real a2, real b, real z, real value) {
+  if (a1 * a2 == 0) return 0;
+  any chosen = gauss_form(best_gauss_form(a1 + 1, a2 + 1, b + 1, z), a1 + 1, a2 + 1, b + 1, z);
+  any shifted = hypergeometric_estimate(chosen.1, {b + 1}, chosen.2, chosen.3);
+  return trusted_slope((a1 * a2 / b * shifted.1, shifted.2), value);
+}
+
 real hypergeometric_2F1(real a1, real a2, real b, real z) {
-  int is_mapped = z < 0 && !is_nonpositive_integer(b);
-  real kept = a1 < a2 ? a1 : a2;
-  real other = a1 < a2 ? a2 : a1;
-  real series = hypergeometric_series({kept, is_mapped ? b - other : other}, {b}, is_mapped ? z / (z - 1) : z);
-  return is_mapped ? series * exp(-kept * log1p__(-z)) : series;
+  any chosen = gauss_form(best_gauss_form(a1, a2, b, z), a1, a2, b, detach__(z));
+  real value = hypergeometric_scaled(chosen.1, {b}, chosen.2, chosen.3);
+  return value + partials__(0.0, z, gauss_slope_by_z(a1, a2, b, z, value));
+}
+
+real sign_of_gamma(real x) { return x > 0 || fmod__(floor__(x), 2) == 0 ? 1.0 : -1.0; }
+
+real kummer_function(real a, real b, real z) {
+  int is_plain = z >= 0 || is_nonpositive_integer(a) || is_nonpositive_integer(b);
+  real lower = a - b + 1;
+  if (!is_plain && !is_nonpositive_integer(b - a) && -z > 1000 + 8 * (fabs__(a) + 1) * (fabs__(lower) + 1)) {
+    // The asymptotic series, DLMF 13.7.2. Its exponential part has underflowed.
+    real total = 1;
+    for (back in 1:24) total = 1 - total * (a + (24 - back)) * (lower + (24 - back)) / ((25 - back) * z);
+    return sign_of_gamma(b) * sign_of_gamma(b - a) * total * exp(lgamma_difference(b - a, a) - a * log(-z));
+  }
+  // For z < 0, Kummer's transformation avoids an alternating series.
+  return hypergeometric_scaled({is_plain ? a : b - a}, {b}, is_plain ? z : -z, is_plain ? 0.0 : z);
 }
 
 real hypergeometric_3F2(any a, any b, real z) {
@@ -108,11 +108,8 @@ real hypergeometric_pFq(any a, any b, real z) {
   if (known__(size(a) == 2 && size(b) == 1)) {
     return hypergeometric_2F1(above[1], above[2], below[1], z);
   } else if (known__(size(a) == 1 && size(b) == 1)) {
-    // For z < 0, Kummer's transformation avoids an alternating series.
-    int is_mapped = z < 0 && !is_nonpositive_integer(below[1]);
-    real series = hypergeometric_series({is_mapped ? below[1] - above[1] : above[1]}, below, is_mapped ? -z : z);
-    return is_mapped ? series * exp(z) : series;
+    return kummer_function(above[1], below[1], z);
   } else {
-    return hypergeometric_series(above, below, z);
+    return hypergeometric_scaled(above, below, z, 0);
   }
 }

@@ -61,6 +61,23 @@ real log_beta_fraction(real a, real b, real x, real y) {
   return partials__(log__(fraction), a, by_a, b, by_b);
 }
 
+// log(I) for a < 1e-4 and x as above, where it can be so near zero that 1 - I needs its relative accuracy.
+real log_inc_beta_for_tiny_shape(real a, real b, real x) {
+  real term = 1;
+  real term_by_b = 0;
+  real total = 0;
+  real by_a = 0;
+  real by_b = 0;
+  for (n in 1:56) {
+    term_by_b = (term_by_b * (n - b) - term) * x / n;
+    term *= (n - b) * x / n;
+    total += term / (a + n);
+    by_a -= term / square(a + n);
+    by_b += term_by_b / (a + n);
+  }
+  return a * log(x) - lgamma_step(1, a) + lgamma_step(b, a) + log1p__(a * partials__(total, a, by_a, b, by_b));
+}
+
 // The derivative flows through the smaller of x and y. For the upper tail, swap a with b and x with y.
 real log_inc_beta(real a, real b, real x, real y) {
   real tail;
@@ -74,7 +91,8 @@ real log_inc_beta(real a, real b, real x, real y) {
     real v = detach__(is_lower ? y : x);
     real log_fraction = log_beta_fraction(p, q, u, v);
     real slope = (is_lower ? 1 : -1) * exp__(log_fraction) / (x * y);
-    tail = log_beta_kernel(p, q, u, v) - log_fraction + partials__(0.0, x < y ? x : -y, slope);
+    tail = p < 1e-4 ? log_inc_beta_for_tiny_shape(p, q, u) : log_beta_kernel(p, q, u, v) - log_fraction;
+    tail += partials__(0.0, x < y ? x : -y, slope);
     if (!is_lower) tail = log1m_exp(tail > 0 ? 0.0 : tail);
   }
   return tail;

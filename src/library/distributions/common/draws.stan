@@ -4,9 +4,9 @@ real std_exponential_rng() { return -log(uniform__()); }
 
 real std_logistic_rng() { return logit(uniform__()); }
 
-// The log of a gamma variate of unit scale: for a tiny shape, the variate itself underflows.
+// `unit` times the log of a gamma variate of unit scale. For a tiny shape, the variate itself underflows.
 // Marsaglia and Tsang's method, which needs a shape of 1 or more. A smaller one is raised by 1 and corrected.
-real log_std_gamma_rng(real alpha) {
+real log_std_gamma_rng(real alpha, real unit) {
   real d = (alpha < 1 ? alpha + 1 : alpha) - 1.0 / 3;
   real log_cube = 0;
   int accepted = 0;
@@ -18,9 +18,14 @@ real log_std_gamma_rng(real alpha) {
       accepted = log(uniform__()) < 0.5 * x * x + d * (log_cube - w * (3 + w * (3 + w)));
     }
   }
-  real log_draw = log(d) + log_cube;
-  return alpha < 1 ? log_draw - std_exponential_rng() / alpha : log_draw;
+  real log_draw = unit * (log(d) + log_cube);
+  return alpha < 1 ? log_draw - std_exponential_rng() / (alpha / unit) : log_draw;
 }
+
+real log_std_gamma_rng(real alpha) { return log_std_gamma_rng(alpha, 1); }
+
+// For variates that are compared with each other: at the very smallest shapes, even their logs would all overflow.
+real log_gamma_unit(real largest_shape) { return largest_shape < 1e-100 ? 1e-100 : 1.0; }
 
 // A count from 0 to `most`, whose mass is proportional to exp(log_mass(k, args...)), in constant expected time.
 // Stadlober's ratio of uniforms, whose hat covers the Poisson, binomial and hypergeometric distributions.

@@ -9,6 +9,9 @@ real rescaled(real y, real rate) { return is_inf(y) ? detach__(y) : y * rate; }
 // The log of (y / sigma)^power, for y from 0 to infinity.
 real log_ratio_power(real y, real sigma, real power) { return rescaled(log(y) - log(sigma), power); }
 
+// Whether x, which vanishes with y, is so small that it should be found by its logarithm.
+int is_near_underflow(real y, real x) { return y > 0 && fabs__(x) < 1e-200; }
+
 real log_tail_below_support(int survival) { return survival ? 0 : negative_infinity(); }
 
 real log_tail_above_support(int survival) { return survival ? negative_infinity() : 0; }
@@ -29,6 +32,11 @@ real std_gamma_log_tail(int survival, real x, real alpha) {
   if (x == 0) return log_tail_below_support(survival);
   if (is_inf(x)) return log_tail_above_support(survival);
   return survival ? log_gamma_q(alpha, x) : log_gamma_p(alpha, x);
+}
+
+// The same near underflow, where the series has one term.
+real std_gamma_log_tail_near_zero(int survival, real log_x, real alpha) {
+  return log_complement_if(survival, alpha * log_x - (alpha < 1e-4 ? lgamma_step(1, alpha) : lgamma(1 + alpha)));
 }
 
 // A tail of the beta distribution at x. `rest` is 1 - x, which the caller may know more exactly.

@@ -10,6 +10,13 @@ real lmultiply1m(real a, real x) {
   return partials__(vanishes ? 0 : a * log_rest, a, log_rest, x, vanishes ? 0 : a / (x - 1));
 }
 
+// log(1 + z^2), even where the square would overflow.
+real log1p_square(real z) {
+  int is_far = fabs__(z) > 1e100;
+  real other = is_far ? (z < 0 ? -1.0 : 1.0) : z;
+  return partials__((is_far ? 2.0 : 1.0) * log1p__(z * other), z, 2 * other / (1 + z * other));
+}
+
 // The log density of a distribution with limited support. The caller moves an outcome that is not `inside` to a point
 // that is, so that `lp` needs no branch and its parts can be hoisted.
 real restricted(int inside, real lp) { return inside ? lp : negative_infinity(); }

@@ -99,6 +99,7 @@ FUNCTIONS = {
     "log_modified_bessel_first_kind": lambda v, z: mp.log(mp.besseli(v, z)),
     "lambert_w0": mp.lambertw,
     "lambert_wm1": lambda x: mp.lambertw(x, -1).real,
+    "rep_array": lambda x, n: [x] * n,
     "hypergeometric_1F0": lambda a, z: (1 - z) ** -a,
     "hypergeometric_2F1": mp.hyp2f1,
     "hypergeometric_3F2": mp.hyper,
