@@ -14,6 +14,8 @@ namespace {
 
 // A few bytes such as 1:2000000000 must not be able to ask for all memory.
 constexpr double kLongestSequence = 250e6;
+// R's functions that make a vector of a given length.
+constexpr std::string_view kVectorModes[] = {"integer", "double", "numeric", "logical", "character"};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
@@ -123,6 +125,9 @@ class Reader {
           "is an R list or data frame\nWrite each column as a variable, or convert it with as.matrix.";
       skip_arguments();
       expect(")");
+    } else if (const std::string_view function = unknown_call(); !function.empty()) {
+      variable.fault = fmt::format(
+          "is the R call {}(...), and R code in a data file is not run\nWrite its numbers out.", function);
     } else if (read_vector(variable.values)) {
       variable.dims = {static_cast<int>(variable.values.size())};
     }
@@ -137,6 +142,19 @@ class Reader {
     }
     if (variable.dims.size() > 1) variable.values = to_row_major(variable.values, variable.dims);
     return variable;
+  }
+
+  // Takes a call that makes no numbers here, such as as.Date(...), and gives the function's name.
+  std::string_view unknown_call() {
+    const size_t start = position_;
+    const std::string_view name = is_letter(peek()) ? word() : "";
+    if (!name.empty() && name != "c" && std::ranges::count(kVectorModes, name) == 0 && accept("(")) {
+      skip_arguments();
+      expect(")");
+      return name;
+    }
+    position_ = start;
+    return {};
   }
 
   // Only the dims matter: names and factor levels do not change the numbers.
@@ -182,10 +200,11 @@ class Reader {
 
   // False for a lone number.
   bool read_vector(std::vector<double>& values) {
-    for (const std::string_view zeros : {"integer", "double", "numeric", "logical"}) {
-      if (!accept_pair(zeros, "(")) continue;
+    for (const std::string_view mode : kVectorModes) {
+      if (!accept_pair(mode, "(")) continue;
       const double length = peek() == ')' ? 0 : number(0);
       values.assign(checked_length(length), 0.0);
+      if (mode == "character" && !values.empty()) flawed({text_value_fault, "", 0});
       expect(")");
       return true;
     }
@@ -236,9 +255,10 @@ class Reader {
     accept("+");
     const size_t start = position_;
     std::string_view spelling = word();
-    if (spelling.ends_with('L')) spelling.remove_suffix(1);
+    if (spelling.ends_with('L') || spelling.ends_with('l')) spelling.remove_suffix(1);
     if (const std::optional<double> value = parse_number(spelling)) return sign * *value;
-    if (spelling == "TRUE" || spelling == "FALSE") return spelling == "TRUE" ? sign : 0;
+    if (spelling == "TRUE" || spelling == "T") return sign;
+    if (spelling == "FALSE" || spelling == "F") return 0;
     if (spelling == "NA" || spelling.starts_with("NA_")) return flawed({missing_value_fault, "NA", offset});
     position_ = start;
     fail("expected a number, c(...) or structure(...), since R code in a data file is not run");
