@@ -13,7 +13,15 @@ _Warnings: TypeAlias = list[tuple[int, bytes, bytes, bytes]]
 
 class Model:
     def __init__(
-        self, path: bytes, code: str | None, data: _Values | None, device: str, seed: int, chains: int, threads: int
+        self,
+        path: bytes,
+        code: str | None,
+        include_paths: list[bytes],
+        data: _Values | None,
+        device: str,
+        seed: int,
+        chains: int,
+        threads: int,
     ) -> None: ...
     def dimension(self) -> int: ...
     def device(self) -> str: ...

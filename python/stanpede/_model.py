@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -34,6 +34,7 @@ class Model:
         file: The program's path.
         data: A dictionary of numbers, lists, NumPy arrays or pandas columns, or the path of a JSON or R dump file.
         code: The program's text, in place of `file`.
+        include_paths: A folder, or several, to search for `#include` after the program's own.
         device: "auto", "cpu", "cuda[:N]" or "opencl[:PLATFORM:DEVICE]".
         chains: How many points will be evaluated together, for the choice of device.
         threads: The most threads to use. The default is all usable cores.
@@ -48,6 +49,7 @@ class Model:
         data: Values | None = None,
         *,
         code: str | None = None,
+        include_paths: Path | Sequence[Path] = (),
         device: str = "auto",
         chains: int = 4,
         threads: int | None = None,
@@ -59,10 +61,12 @@ class Model:
             raise ValueError("the file's name looks like a Stan program: give its text as Model(code=...)")
         self._chains = whole_number("chains", chains, 1, MOST_CHAINS)
         self._threads = engine.available_cores() if threads is None else whole_number("threads", threads, 1, 4096)
+        folders = [include_paths] if isinstance(include_paths, (str, bytes, os.PathLike)) else include_paths
         start = time.perf_counter()
         self._engine = engine.Model(
             b"<code>" if file is None else os.fsencode(file),
             code,
+            [os.fsencode(folder) for folder in folders],
             None if data is None else for_engine("data", data),
             device,
             whole_number("seed", seed, 0, MOST_SEED),

@@ -84,6 +84,10 @@ Option program_option(std::string& program) {
   return path_option("MODEL", "FILE", program, "The Stan program");
 }
 
+Option include_path_option(std::vector<std::string>& folders) {
+  return list_option("--include-path", "DIR", folders, "A further folder to search for #include");
+}
+
 Option fit_paths_option(std::vector<std::string>& paths) {
   return list_option("PATH", "FILE", paths, "A fit's folder, or a file for each chain");
 }

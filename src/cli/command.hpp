@@ -47,6 +47,7 @@ Option list_option(std::string name, std::string value, std::vector<std::string>
 
 // Those that several commands share.
 Option program_option(std::string& program);
+Option include_path_option(std::vector<std::string>& folders);
 Option fit_paths_option(std::vector<std::string>& paths);
 Option chains_option(int& chains);
 Option json_option(bool& json);

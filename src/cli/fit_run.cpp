@@ -121,12 +121,13 @@ FitRun::FitRun(const FitArguments& arguments, int chains, const std::optional<Ot
   if (other) options.density = other->density;
   options.seed = seed_;
   options.output = std::bind_front(&ProgressDisplay::print, &display_);
-  model_ =
-      load_model(arguments.model, options,
-                 [&](const SourceFile& source, const syntax::Program& program, const io::DataFile& data) {
-                   notes_.program = source.text;
-                   if (!other) inputs_ = fitting::take_fingerprints(source, program, data);
-                 });
+  model_ = load_model(
+      arguments.model, options,
+      [&](const SourceFile& source, const syntax::Program& program, const io::DataFile& data) {
+        notes_.program = source.text;
+        if (!other)
+          inputs_ = fitting::take_fingerprints(source, arguments.model.include_paths, program, data);
+      });
   keep_ = fitting::kept_variables(*model_, arguments.keep, arguments.drop);
   notes_.load_seconds = loading.seconds();
 }

@@ -37,6 +37,7 @@ uint64_t bytes_in(const std::string& size) {
 Options ModelArguments::options() {
   return {
       program_option(program),
+      include_path_option(include_paths),
       path_option("--data", "FILE", data, "Its data, in JSON or R's dump format"),
       {"--device",
        "ID",
@@ -70,7 +71,8 @@ model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
 std::unique_ptr<model::Model> load_model(const ModelArguments& arguments, const model::ModelOptions& options,
                                          const InputsViewer& view) {
   const SourceFile source{arguments.program, read_text_file(arguments.program, syntax::kSourceLimit)};
-  std::shared_ptr<const syntax::Program> program = fitting::load_program(source, note);
+  std::shared_ptr<const syntax::Program> program =
+      fitting::load_program(source, arguments.include_paths, note);
   io::DataFile data = arguments.data.empty() ? io::DataFile() : io::DataFile::load(arguments.data);
   if (view) view(source, *program, data);
   return fitting::load_model(std::move(program), std::move(data), options);

@@ -13,6 +13,7 @@ namespace stanpede::cli {
 // Wherever a model runs.
 struct ModelArguments {
   std::string program;
+  std::vector<std::string> include_paths;
   std::string data;
   std::string device = "auto";
   std::string split = "chains";

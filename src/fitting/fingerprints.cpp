@@ -6,10 +6,11 @@
 
 namespace stanpede::fitting {
 
-Fingerprints take_fingerprints(const SourceFile& source, const syntax::Program& program,
-                               const io::DataFile& data) {
+Fingerprints take_fingerprints(const SourceFile& source, const std::vector<std::string>& include_paths,
+                               const syntax::Program& program, const io::DataFile& data) {
   syntax::OlderSyntax unreported;
-  const syntax::LexedProgram lexed = syntax::lex_program(source, {}, unreported);
+  const syntax::LexedProgram lexed =
+      syntax::lex_program(source, {.later_folders = include_paths}, unreported);
   std::string words;
   for (const syntax::Token& token : lexed.tokens) words.append(token.text).append(" ");
   Fingerprints fingerprints{fingerprint(words)};

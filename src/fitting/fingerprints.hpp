@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "io/data_file.hpp"
 #include "support/source.hpp"
@@ -19,7 +20,7 @@ struct Fingerprints {
 };
 
 // `program` is what `source` has given.
-Fingerprints take_fingerprints(const SourceFile& source, const syntax::Program& program,
-                               const io::DataFile& data);
+Fingerprints take_fingerprints(const SourceFile& source, const std::vector<std::string>& include_paths,
+                               const syntax::Program& program, const io::DataFile& data);
 
 }  // namespace stanpede::fitting

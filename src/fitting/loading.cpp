@@ -44,9 +44,11 @@ uint64_t hash_of_inputs(const syntax::Program& program, const io::DataFile& data
 
 }  // namespace
 
-std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, const NoteTaker& note) {
+std::shared_ptr<const syntax::Program> load_program(const SourceFile& source,
+                                                    const std::vector<std::string>& include_paths,
+                                                    const NoteTaker& note) {
   std::vector<std::string> notes;
-  std::shared_ptr<const syntax::Program> program = syntax::load_program(source, notes);
+  std::shared_ptr<const syntax::Program> program = syntax::load_program(source, notes, include_paths);
   if (model::is_follower()) notes.clear();
   for (const std::string& text : notes) note(text);
   return program;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/data_file.hpp"
 #include "model/model.hpp"
@@ -15,7 +16,9 @@ namespace stanpede::fitting {
 using NoteTaker = std::function<void(std::string_view)>;
 
 // Parses and type-checks.
-std::shared_ptr<const syntax::Program> load_program(const SourceFile& source, const NoteTaker& note);
+std::shared_ptr<const syntax::Program> load_program(const SourceFile& source,
+                                                    const std::vector<std::string>& include_paths,
+                                                    const NoteTaker& note);
 
 // With `over_ranks`, on an MPI rank other than 0, this serves rank 0 and does not return.
 std::unique_ptr<model::Model> load_model(std::shared_ptr<const syntax::Program> program, io::DataFile data,

@@ -1,8 +1,10 @@
 #include "fitting/starts.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "fitting/earlier_draws.hpp"
 #include "io/text.hpp"
@@ -14,10 +16,43 @@ namespace {
 
 constexpr int kManyChains = 32;
 constexpr int kStartGroups = 8;
+constexpr size_t kMostNamesShown = 8;
 
-bool names_a_variable(const io::DataFile& file, const model::Model& model) {
-  return std::ranges::any_of(model.variables(),
-                             [&](const model::Variable& variable) { return file.contains(variable.name); });
+// The names that a file may give a variable's values under: "t", and for a tuple "t.1" and so on.
+void add_names(const model::Variable& variable, const std::string& name, std::set<std::string>& names) {
+  names.insert(name);
+  for (const model::Variable& member : variable.members) add_names(member, name + "." + member.name, names);
+}
+
+// Empty if every name in the file is a parameter's, and there is one.
+std::string describe_unused(const io::DataFile& file, const model::Model& model) {
+  std::set<std::string> parameters;
+  for (const model::Variable& variable : model.variables()) {
+    if (variable.block == model::Variable::Block::Parameters) add_names(variable, variable.name, parameters);
+  }
+  std::vector<std::string> unused;
+  std::string split;  // a parameter that is given element by element
+  bool uses_any = false;
+  for (std::string name : file.names()) {
+    if (parameters.contains(name)) {
+      uses_any = true;
+      continue;
+    }
+    // A member is mentioned with its whole, unless that is a tuple of the program's.
+    const std::string whole = name.substr(0, name.rfind('.'));
+    if (whole != name && file.contains(whole) && !parameters.contains(whole + ".1")) continue;
+    if (name.starts_with(io::kStrayMark)) name.erase(0, 1);
+    if (unused.size() <= kMostNamesShown)
+      unused.push_back(unused.size() < kMostNamesShown ? io::quote_briefly(name) : "others");
+    if (const std::string stem = name.substr(0, name.find_first_of(".[:")); parameters.contains(stem))
+      split = stem;
+  }
+  std::string text = uses_any ? "" : "names none of the parameters, so they start at random";
+  if (unused.empty()) return text;
+  text +=
+      fmt::format("{}has values for {}, which {} ignored", uses_any ? "" : ". It ", fmt::join(unused, ", "),
+                  unused.size() == 1 ? "is no parameter's name and is" : "are no parameters' names and are");
+  return split.empty() ? text : text + fmt::format(". Give all of {0} under the one name '{0}'", split);
 }
 
 }  // namespace
@@ -40,11 +75,11 @@ std::vector<inference::Position> Starts::find_each(const model::Model& model,
                     given.size(), count_of(count, "chain")));
   }
   inference::InitialValues initial{.radius = radius};
+  std::set<std::string> remarks;  // the chains' files tend to be alike
   for (const auto& [name, values] : given) {
     initial.overwrites.push_back(model.initial_values(values));
-    if (!names_a_variable(values, model)) {
-      note(fmt::format("'{}' names none of the parameters, so they start at random", name));
-    }
+    const std::string remark = describe_unused(values, model);
+    if (!remark.empty() && remarks.insert(remark).second) note(fmt::format("'{}' {}", name, remark));
   }
   for (const std::vector<double>& pick : draws ? pick_points(model, draws->open(), count, seed) : Points())
     initial.overwrites.emplace_back(

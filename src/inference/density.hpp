@@ -43,6 +43,8 @@ class Density {
   virtual std::string explain_rejection(std::span<const double> point) const = 0;
   // The same for the first statement that adds an infinity or NaN to the log density.
   virtual std::string explain_non_finite(std::span<const double> /*point*/) const { return {}; }
+  // What to mend, if the data is why the point is rejected or has no finite density; else empty.
+  virtual std::string blame_data(std::span<const double> /*point*/) const { return {}; }
 };
 
 }  // namespace stanpede::inference

@@ -28,6 +28,9 @@ class Search {
       if (tries > 0 && point == position_.point) break;  // nothing is left to chance
       if (evaluate(point)) return position_;
     }
+    if (const std::string advice = density_.blame_data(position_.point); !advice.empty())
+      throw InputError(
+          fmt::format("there is no point to start from with this data: {}\n{}", explain(), advice));
     if (tries == 1) throw InputError("sampling cannot start from the initial values: " + explain());
     throw InputError(
         fmt::format("chain {} found no point to start from in {} tries. At the last one: {}\n"

@@ -74,6 +74,12 @@ DataFile DataFile::from_text(std::string text, std::string name) {
 
 bool DataFile::contains(const std::string& name) const { return variables_.contains(name); }
 
+std::vector<std::string> DataFile::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, variable] : variables_) names.push_back(name);
+  return names;
+}
+
 std::string DataFile::fingerprint_of(const std::string& name) const {
   std::string parts;
   const auto end = variables_.lower_bound(name + '/');  // the character after "."

@@ -37,6 +37,8 @@ class DataFile {
   static DataFile from_variables(Variables variables, std::string name);
 
   bool contains(const std::string& name) const;
+  // In order, with "x.1" for a tuple's member.
+  std::vector<std::string> names() const;
 
   // Of a variable's values, with those of its members.
   std::string fingerprint_of(const std::string& name) const;

@@ -61,7 +61,11 @@ class Reader {
       if (variables.contains(name)) node.blame("is given twice");
       read(field.value(), node, 0);
       // No Stan name has a dot, and such a key must not pass for a tuple's member.
-      if (name.find('.') == std::string::npos) flatten(node, name, {}, variables);
+      if (name.find('.') == std::string::npos) {
+        flatten(node, name, {}, variables);
+      } else {
+        variables[kStrayMark + name] = {};
+      }
     }
     require_end();
     return variables;

@@ -20,6 +20,9 @@ struct Variable {
 // A tuple "x" is here as a fault, and its members as "x.1", "x.2" and so on.
 using Variables = std::map<std::string, Variable>;
 
+// Stands before a name that only looks like a member's, such as the JSON key "b.1".
+inline constexpr char kStrayMark = '.';
+
 // " at [2, 3]" for the indexes {1, 2}, and nothing for a scalar.
 std::string describe_place(std::span<const int> indexes);
 

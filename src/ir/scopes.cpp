@@ -64,10 +64,16 @@ bool Builder::Scopes::was_checked(const Value* condition) const {
 }
 
 void Builder::Scopes::learn(Scope& scope, const Value* condition, bool truth) {
-  scope.facts[condition] = truth;
-  if (condition->is(Op::Not)) learn(scope, condition->def->operands[0], !truth);
-  if (condition->is(truth ? Op::And : Op::Or)) {
-    for (const Value* part : condition->def->operands) learn(scope, part, truth);
+  // Or each link of a long a || b || ... would learn of all the links before it.
+  constexpr size_t kMostFacts = 128;
+  std::vector<std::pair<const Value*, bool>> facts{{condition, truth}};
+  for (size_t k = 0; k < std::min(facts.size(), kMostFacts); ++k) {
+    const auto [known, holds] = facts[k];
+    scope.facts[known] = holds;
+    if (known->is(Op::Not)) facts.emplace_back(known->def->operands[0], !holds);
+    if (known->is(holds ? Op::And : Op::Or)) {
+      for (const Value* part : known->def->operands) facts.emplace_back(part, holds);
+    }
   }
 }
 

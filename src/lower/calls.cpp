@@ -49,7 +49,8 @@ Value nothing_of(Emitter& emitter, const Type& type) {
 
 Value Expander::call(const syntax::Expr& expr, std::vector<Value> args) {
   if (!active_->is_library) {
-    Value result = call(expr.name, expr.function, std::move(args));
+    Value result = call(expr.name, expr.function, args);
+    guard_total(expr, args, result);
     return expr.type.base == Base::Void ? result : promote(emitter_, std::move(result), expr.type);
   }
   const Value* passed = find(expr.name);
@@ -85,12 +86,14 @@ Value Expander::invoke(const Function& function, bool is_library, std::string_vi
   if (!is_variadic && args.size() != function.parameters.size()) {
     emitter_.fault("wrong number of arguments in " + describe_call(name, args));
   }
+  if (is_library && name.starts_with("check_")) label_name(args);
   for (size_t k = 0; k < function.parameters.size() - is_variadic; ++k) {
     args[k] = promote(emitter_, std::move(args[k]), function.parameters[k].type);
   }
   const Mode mode{active_->mode.drops_constants && !syntax::is_density(name), any_parameter(args)};
   Value result = needs_call(function, is_library, mode, args) ? emit_call(function, is_library, mode, args)
                                                               : expand(function, is_library, mode, args);
+  if (is_library) result.label = nullptr;
   result.is_parameter = mode.has_parameters && !holds_only_ints(result.type);
   return result;
 }
@@ -158,6 +161,7 @@ void Expander::define_callee(const Function& function, bool is_library, Mode mod
                              std::span<const Value> args) {
   std::vector<Value> parameters(args.begin(), args.end());
   for (Value& parameter : parameters) {
+    parameter.label = nullptr;
     for (Leaf& leaf : parameter.leaves) {
       const size_t rank = leaf.dims().size();
       leaf = Leaf::of(emitter_, emitter_.parameter(ir::array_of(leaf.scalar(), rank), ir::Values(rank)));

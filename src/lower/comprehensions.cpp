@@ -4,6 +4,7 @@
 
 #include "lower/containers.hpp"
 #include "lower/expander.hpp"
+#include "lower/labels.hpp"
 #include "lower/overloads.hpp"
 
 namespace stanpede::lower {
@@ -156,7 +157,8 @@ Value Expander::broadcast(std::string_view name, const Overload& overload, std::
     }
     std::vector<Value> elements;
     for (size_t k = 0; k < args.size(); ++k) {
-      elements.push_back(element(emitter_, args[k], {indexes.begin(), indexes.begin() + overload.depths[k]}));
+      const ir::Values at(indexes.begin(), indexes.begin() + overload.depths[k]);
+      elements.push_back(as_element(element(emitter_, args[k], at), args[k], at));
     }
     return invoke(*overload.function, true, name, std::move(elements));
   };

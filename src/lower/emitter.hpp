@@ -33,6 +33,11 @@ struct Message {
     shown.push_back(scalar);
     text.emplace_back();
   }
+  void add(const Message& other) {
+    text.back() += other.text.front();
+    text.insert(text.end(), other.text.begin() + 1, other.text.end());
+    shown.insert(shown.end(), other.shown.begin(), other.shown.end());
+  }
 };
 
 class Emitter : public ir::Builder {

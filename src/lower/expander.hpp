@@ -10,6 +10,7 @@
 
 #include "lower/effects.hpp"
 #include "lower/frame.hpp"
+#include "lower/size_arithmetic.hpp"
 #include "lower/subscript.hpp"
 #include "syntax/ast.hpp"
 
@@ -22,9 +23,11 @@ struct Constants {
   struct Variable {
     Type type;
     std::vector<ir::TensorPtr> leaves;
+    syntax::Block block = syntax::Block::Data;
   };
   std::unordered_map<std::string_view, Variable> variables;
   std::unordered_map<const syntax::Expr*, int> sizes;  // in the declarations of the blocks' variables
+  SizeArithmetic size_arithmetic;
 };
 
 // What the functions of one IR program share.
@@ -32,6 +35,7 @@ struct Unit {
   const Constants& constants;
   bool jacobian = false;
   bool checks_terms = false;
+  bool names_elements = true;  // in the messages of checks; a gradient has no use for that
   ir::Program program;
   std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> callees;
   int expansions = 0;  // of the user's functions
@@ -88,13 +92,33 @@ class Expander {
   const Value* find(std::string_view name);
   Value named(const syntax::Expr& expr);
   Value unary(const syntax::Expr& expr);
-  Value logical(const syntax::Expr& expr);
+  Value binary(const syntax::Expr& expr);
+  Value logical(const syntax::Expr& expr, const Value& left);
   Value operate(syntax::Operator op, Value left, Value right);
   Value conditional(const syntax::Expr& expr);
+  Value indexed(const syntax::Expr& expr);
   Value list(const syntax::Expr& expr);
   Subscript subscript(const Value& container, const syntax::Expr& index);
   bool is_parameter(const syntax::Expr& expr);
   bool looks_real(const syntax::Expr& expr);
+
+  // chains.cpp
+  void run_first_of(size_t count, const std::function<ir::Value*(size_t k)>& test,
+                    const std::function<void(size_t k)>& action);
+  Value choose_along(std::span<const syntax::Expr* const> links);
+  bool run_long_chain(const syntax::Stmt& stmt);
+  bool run_many_exits(Stmts stmts);
+
+  // size_arithmetic.cpp
+  void guard_overflow(const syntax::Expr& expr, syntax::Operator op, const Value& left, const Value& right);
+  void guard_total(const syntax::Expr& call, std::span<const Value> args, const Value& result);
+  void guard_fits(ir::Value* exact);
+
+  // labels.cpp
+  void label_datum(Value& value, std::string_view variable, const ir::Values& indexes);
+  Message source_of(Value value);
+  void label_name(std::vector<Value>& args);
+  void check(ir::Value* condition, std::span<const Value> pieces);
 
   // comprehensions.cpp
   struct Iteration;

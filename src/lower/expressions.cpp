@@ -71,11 +71,7 @@ Value Expander::evaluate(const Expr& expr) {
     case ExprKind::String: return string_value(expr.name);
     case ExprKind::Variable: return named(expr);
     case ExprKind::Unary: return unary(expr);
-    case ExprKind::Binary: {
-      if (expr.op == Operator::And || expr.op == Operator::Or) return logical(expr);
-      Value left = evaluate(expr.operands[0]);
-      return operate(expr.op, std::move(left), evaluate(expr.operands[1]));
-    }
+    case ExprKind::Binary: return binary(expr);
     case ExprKind::Conditional: return conditional(expr);
     case ExprKind::Call:
       if (active_->is_library && expr.name.ends_with("__")) return intrinsic(expr);
@@ -85,10 +81,7 @@ Value Expander::evaluate(const Expr& expr) {
     case ExprKind::RowVector: return list(expr);
     case ExprKind::Tuple: return tuple_of(evaluate_all(expr.operands));
     case ExprKind::Member: return member(evaluate(expr.operands.front()), expr.int_value - 1);
-    case ExprKind::Index: {
-      const Value container = evaluate(expr.operands.front());
-      return subscript(container, expr).read(container);
-    }
+    case ExprKind::Index: return indexed(expr);
     case ExprKind::ArrayFor: return comprehension(expr, &Expander::tabulate);
     case ExprKind::RowVectorFor: return as_rows(emitter_, comprehension(expr, &Expander::tabulate));
     default: emitter_.fault("this expression has no value");
@@ -131,6 +124,7 @@ const Value* Expander::find(std::string_view name) {
     for (const ir::TensorPtr& tensor : constant->second.leaves) {
       value.leaves.emplace_back(emitter_.data(tensor), emitter_.integers(tensor->dims));
     }
+    if (value.type.is(Base::Int)) label_datum(value, constant->first, {});
   }
   return &value;
 }
@@ -162,9 +156,26 @@ Value Expander::unary(const Expr& expr) {
   return operand;
 }
 
-Value Expander::logical(const Expr& expr) {
+Value Expander::binary(const Expr& expr) {
+  std::vector<const Expr*> links = syntax::chain_of(expr);
+  Value left = evaluate(links.back()->operands[0]);
+  for (; !links.empty(); links.pop_back()) {
+    const Expr& link = *links.back();
+    const Emitter::Blame here = blame(link.where);
+    if (link.op == Operator::And || link.op == Operator::Or) {
+      left = logical(link, left);
+      continue;
+    }
+    Value right = evaluate(link.operands[1]);
+    guard_overflow(link, link.op, left, right);
+    left = operate(link.op, std::move(left), std::move(right));
+  }
+  return left;
+}
+
+Value Expander::logical(const Expr& expr, const Value& left) {
   const bool is_and = expr.op == Operator::And;
-  ir::Value* first = condition(expr.operands[0]);
+  ir::Value* first = truth_of(emitter_, left);
   const auto second = [&] { return scalar_value(condition(expr.operands[1])); };
   const auto settled = [&] { return scalar_value(emitter_.boolean(!is_and)); };
   const Value truth =
@@ -187,6 +198,8 @@ Value Expander::operate(Operator op, Value left, Value right) {
 
 // With a constant condition only one side is expanded, but the other still has its say in the type.
 Value Expander::conditional(const Expr& expr) {
+  if (!active_->is_library && expr.operands[2].kind == ExprKind::Conditional)
+    return choose_along(syntax::chain_of(expr));
   const auto side = [&](int k) {
     Value value = evaluate(expr.operands[k]);
     if (!active_->is_library) return promote(emitter_, std::move(value), expr.type);
@@ -228,6 +241,17 @@ bool Expander::looks_real(const Expr& expr) {
     }
     default: return false;
   }
+}
+
+Value Expander::indexed(const Expr& expr) {
+  const Expr& whole = expr.operands.front();
+  const Value container = evaluate(whole);
+  const Subscript indexes = subscript(container, expr);
+  Value part = indexes.read(container);
+  const bool is_datum = active_ == &blocks_ && whole.kind == ExprKind::Variable && !frame().find(whole.name);
+  if (is_datum && part.type.is(Base::Int) && scalar_of(emitter_, part)->is_constant())
+    label_datum(part, whole.name, indexes.source({}));
+  return part;
 }
 
 Value Expander::list(const Expr& expr) {

@@ -4,6 +4,7 @@
 #include "ir/routines/routines.hpp"
 #include "lower/containers.hpp"
 #include "lower/expander.hpp"
+#include "lower/labels.hpp"
 #include "lower/printing.hpp"
 
 namespace stanpede::lower {
@@ -13,9 +14,13 @@ using Arguments = std::vector<Value>;
 
 Value count(Emitter& emitter, int number) { return scalar_value(emitter.integer(number)); }
 
-Value checked(Emitter& emitter, ir::Site::Kind kind, const Arguments& args) {
-  fail_unless(emitter, kind, truth_of(emitter, args[0]), std::span(args).subspan(1));
+Value guard(Emitter& emitter, const Arguments& args) {
+  fail_unless(emitter, ir::Site::Kind::Guard, truth_of(emitter, args[0]), std::span(args).subspan(1));
   return {};
+}
+
+Value element_name(Emitter& emitter, const Arguments& args) {
+  return as_element(args[0], args[0], {emitter.plus(int_of(emitter, args.at(1)), -1)});
 }
 
 Value partials(Emitter& emitter, const Arguments& args) {
@@ -113,8 +118,8 @@ struct Intrinsic {
 };
 
 constexpr Intrinsic kIntrinsics[] = {
-    {"check", [](Emitter& e, const Arguments& args) { return checked(e, ir::Site::Kind::Reject, args); }},
-    {"guard", [](Emitter& e, const Arguments& args) { return checked(e, ir::Site::Kind::Guard, args); }},
+    {"guard", guard},
+    {"element_name", element_name},
     {"known", [](Emitter& e,
                  const Arguments& args) { return count(e, e.truth(truth_of(e, args[0])).value_or(false)); }},
     {"dim", dim},
@@ -174,6 +179,10 @@ Value Expander::intrinsic(const syntax::Expr& call) {
   }
   const Arguments args = evaluate_all(call.operands);
   if (name == "keeps") return count(emitter_, !active_->mode.drops_constants || any_parameter(args));
+  if (name == "check") {
+    check(truth_of(emitter_, args.at(0)), std::span(args).subspan(1));
+    return {};
+  }
   Value result = expand_intrinsic(emitter_, name, args);
   result.is_parameter = any_parameter(args) && !holds_only_ints(result.type);
   return result;

@@ -1,9 +1,11 @@
 #include "lower/lowering.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <mutex>
 
 #include "lower/parameters.hpp"
@@ -91,7 +93,8 @@ void Lowering::State::transform_data() {
   auto next = results.begin();
   for (const Declaration* declaration : declarations) {
     const size_t count = leaf_types(declaration->type.type).size();
-    constants.variables[declaration->name] = {declaration->type.type, {next, next + count}};
+    constants.variables[declaration->name] = {
+        declaration->type.type, {next, next + count}, Block::TransformedData};
     next += count;
   }
 }
@@ -193,6 +196,7 @@ Lowering::Lowering(std::shared_ptr<const syntax::Program> program, const Reader&
     : state_(std::make_unique<State>()) {
   state_->program = std::move(program);
   state_->evaluate = std::move(evaluate);
+  state_->constants.size_arithmetic = find_size_arithmetic(*state_->program);
   state_->read_data(data);
   state_->transform_data();
   for (const Block block : {Block::Parameters, Block::TransformedParameters, Block::GeneratedQuantities}) {
@@ -235,8 +239,25 @@ std::string Lowering::parameter_at(int coordinate) const {
   return parameter->element_at(coordinate);
 }
 
+std::string Lowering::first_nan_in_data() const {
+  for (const Block block : {Block::Data, Block::TransformedData}) {
+    for (const Declaration* declaration : declarations_of(*state_->program, block)) {
+      for (const ir::TensorPtr& leaf : state_->constants.variables.at(declaration->name).leaves) {
+        const auto found = std::ranges::find_if(leaf->reals, [](double x) { return std::isnan(x); });
+        if (found == leaf->reals.end()) continue;
+        std::vector<ptrdiff_t> indexes(leaf->dims.size());
+        ptrdiff_t rest = found - leaf->reals.begin();
+        for (size_t k = indexes.size(); k-- > 0; rest /= leaf->dims[k]) indexes[k] = rest % leaf->dims[k] + 1;
+        const std::string place = indexes.empty() ? "" : fmt::format("[{}]", fmt::join(indexes, ", "));
+        return fmt::format("{}{} in the {}", declaration->name, place, spelling(block));
+      }
+    }
+  }
+  return {};
+}
+
 ir::Program Lowering::density(const DensityOptions& options) const {
-  Unit unit{state_->constants, options.jacobian, options.checks_terms};
+  Unit unit{state_->constants, options.jacobian, options.checks_terms, options.names_elements};
   Expander expander(unit, "density", {options.drop_constants, true});
   state_->constrain(expander, options.jacobian);
   state_->run_block(expander, Block::TransformedParameters);

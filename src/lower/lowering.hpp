@@ -31,7 +31,8 @@ using Reader = std::function<ir::TensorPtr(const Request&)>;
 struct DensityOptions {
   bool jacobian = true;
   bool drop_constants = true;
-  bool checks_terms = false;  // rejects a point at the first term that is not finite
+  bool checks_terms = false;    // rejects a point at the first term that is not finite
+  bool names_elements = false;  // a failed check's message says which element it was, and which of the data
 };
 
 struct OutputOptions {
@@ -58,6 +59,9 @@ class Lowering {
   std::vector<int> dims(const syntax::SizedType& type) const;
   std::vector<std::string> coordinate_names() const;
   std::string parameter_at(int coordinate) const;
+
+  // "x[5, 2] in the data"; empty if the data and the transformed data hold no NaN.
+  std::string first_nan_in_data() const;
 
   // One result: the log density.
   ir::Program density(const DensityOptions& options) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "lower/labels.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::lower {
@@ -100,7 +101,7 @@ Value apply_bounds(Expander& expander, const syntax::SizedType& declared, Value 
   name += direction;
   for (Leaf& leaf : value.leaves) {
     const auto transformed = [&](const ir::Values& indexes) {
-      std::vector<Value> args{scalar_value(leaf.at(emitter, indexes))};
+      std::vector<Value> args{as_element(scalar_value(leaf.at(emitter, indexes)), {}, indexes)};
       for (const Bound& bound : bounds) args.push_back(bound.at(indexes));
       return expander.call_library(name, std::move(args));
     };
@@ -115,7 +116,7 @@ Value apply_transform(Expander& expander, const Part& part, const Transform* tra
   Emitter& emitter = expander.emitter();
   const int rank = part.type.array_rank;
   return map_elements(expander, value.dims(), rank, {}, [&](const ir::Values& indexes) {
-    std::vector<Value> args{element(emitter, value, indexes)};
+    std::vector<Value> args{as_element(element(emitter, value, indexes), {}, indexes)};
     for (int k = 0; k < transform->size_arguments && direction != "_unconstrain"; ++k) {
       args.push_back(scalar_value(emitter.integer(dims[rank + k])));
     }

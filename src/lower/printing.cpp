@@ -73,8 +73,11 @@ void print_line(Emitter& emitter, std::span<const Value> pieces) {
 
 void fail_unless(Emitter& emitter, ir::Site::Kind kind, ir::Value* condition, std::span<const Value> pieces) {
   if (condition->is(1)) return;
-  emitter.require(kind, condition,
-                  Writer(emitter, ir::Site::Kind::Message, emitter.new_message()).write(pieces));
+  emitter.require(kind, condition, continued(emitter, emitter.new_message(), pieces));
+}
+
+Message continued(Emitter& emitter, Message start, std::span<const Value> pieces) {
+  return Writer(emitter, ir::Site::Kind::Message, std::move(start)).write(pieces);
 }
 
 }  // namespace stanpede::lower

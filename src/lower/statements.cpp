@@ -44,6 +44,7 @@ bool is_empty(const Value& value) {
 void Expander::run(Stmts stmts) {
   for (size_t k = 0; k < stmts.size(); ++k) {
     const Stmts rest = stmts.subspan(k + 1);
+    if (run_many_exits(stmts.subspan(k))) return;
     if (has_exiting_side(stmts[k])) return branch(stmts[k], rest);
     run(stmts[k]);
     if (!frame().scalar(kSkipping)->is(0)) return resume(rest);
@@ -63,6 +64,7 @@ void Expander::resume(Stmts rest) {
 
 // An If, and what follows it. If one side exits, `rest` moves into the other, and needs no test of the flags.
 void Expander::branch(const Stmt& stmt, Stmts rest) {
+  if (run_long_chain(stmt)) return resume(rest);
   const Emitter::Blame here = blame(stmt.where);
   const auto side = [&](size_t k) {
     if (k < stmt.body.size() && has_exiting_side(stmt.body[k])) return branch(stmt.body[k], rest);
@@ -153,7 +155,9 @@ void Expander::assign(const Expr& place, Operator op, Value value) {
   const std::optional<size_t> slot = frame().find(name);
   if (!slot) emitter_.fault("there is no variable " + name + " to assign to");
   const Place part = locate(place, Value(*frame()[*slot].value));
-  write(*slot, part, op == Operator::None ? std::move(value) : operate(op, part.part(), std::move(value)));
+  if (op == Operator::None) return write(*slot, part, std::move(value));
+  guard_overflow(place, op, part.part(), value);
+  write(*slot, part, operate(op, part.part(), std::move(value)));
 }
 
 void Expander::write(size_t slot, const Place& place, Value value) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lower/labels.hpp"
+
 namespace stanpede::lower {
 namespace {
 
@@ -189,6 +191,7 @@ Value promote(Emitter& emitter, Value value, const Type& to) {
   Value promoted{to, {}, value.is_parameter};
   const Leaf* next = value.leaves.data();
   append_promoted(emitter, value.type, to, next, promoted.leaves);
+  if (const Label* label = label_of(value)) attach(promoted, *label);
   return promoted;
 }
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -54,6 +55,13 @@ Leaf as_reals(Emitter& emitter, const Leaf& leaf);
 // Guards that the leaf has these dims. `name` is that of the variable which demands them.
 Leaf with_shape(Emitter& emitter, const Leaf& leaf, const ir::Values& dims, std::string_view name);
 
+// What a failed check says of a value, beside its name.
+struct Label {
+  std::optional<Leaf> leaf;  // the label holds only while this is the value's first leaf
+  ir::Values position;       // in the argument that it is an element of
+  Message source;            // "y[5] in the data"
+};
+
 // A complex value has two leaves, and a tuple those of its members in order. The dims of an array come first
 // in each of its leaves, so an array of tuples is held as a tuple of arrays. Strings and functions have no
 // leaves.
@@ -64,6 +72,7 @@ struct Value {
   bool is_parameter = false;
   std::string_view text;                       // a string, or the name of a function
   const syntax::Function* function = nullptr;  // if that function is the user's
+  std::shared_ptr<const Label> label;          // see labels.hpp
 
   const ir::Values& dims() const { return leaves.front().dims(); }
 };

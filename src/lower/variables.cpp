@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "lower/labels.hpp"
+
 namespace stanpede::lower {
 
 using syntax::Expr;
@@ -113,11 +115,8 @@ void check_bound(Expander& expander, const Part& part, const Value& value, const
       limit = emitter.as_real(limit);
     }
     Message message;
-    message.append(part.name);
-    for (size_t k = 0; k < indexes.size(); ++k)
-      message.append(k == 0 ? "[" : ", ", emitter.plus(indexes[k], 1));
-    message.append(indexes.empty() ? " is " : "] is ", x, ", but must be ", is_lower ? "greater" : "less",
-                   " than or equal to ", limit);
+    append_position(emitter, message.append(part.name), indexes);
+    message.append(" is ", x, ", but must be ", is_lower ? "greater" : "less", " than or equal to ", limit);
     emitter.require(ir::Site::Kind::Reject, is_lower ? emitter.le(limit, x) : emitter.le(x, limit), message);
   });
 }

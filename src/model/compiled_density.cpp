@@ -10,7 +10,7 @@ namespace {
 
 std::optional<ir::Failure> failure_on_host(const DensityParts& parts, std::span<const double> point,
                                            bool checks_terms = false) {
-  const auto batch = parts.explainer(checks_terms).open(1);
+  const auto batch = parts.explainer(checks_terms).code->open(1);
   std::ranges::copy(point, batch->input(0).begin());
   batch->run(1);
   return batch->runtime(0).failure;
@@ -77,6 +77,21 @@ class CompiledDensity final : public inference::Density {
   std::string explain_non_finite(std::span<const double> point) const override {
     const std::optional<ir::Failure> failure = failure_on_host(parts_, point, /*checks_terms=*/true);
     return failure ? describe(*failure) : "";
+  }
+
+  std::string blame_data(std::span<const double> point) const override {
+    for (const bool checks_terms : {false, true}) {
+      const std::optional<ir::Failure> failure = failure_on_host(parts_, point, checks_terms);
+      if (!failure) continue;
+      const Explainer& explainer = parts_.explainer(checks_terms);
+      const std::string& nan = explainer.nan_in_data;
+      const bool is_certain = explainer.data_checks.contains(failure->site);
+      const bool is_named = failure->message.ends_with(" data.");
+      if (!nan.empty() && failure->message.find(" nan") != std::string::npos && !(is_certain && is_named))
+        return nan + " is NaN. Stan has no missing values: leave such cases out, or make parameters of them.";
+      return is_certain ? "No value of the parameters changes that. Mend the data, or this statement." : "";
+    }
+    return {};
   }
 
  private:

@@ -3,18 +3,25 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "inference/density.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::model {
 
+// The host program that evaluates the density with its messages.
+struct Explainer {
+  std::unique_ptr<targets::Executable> code;
+  std::set<ir::SitePtr> data_checks;  // those whose outcome no parameter affects
+  std::string nan_in_data;            // the first, if there is one
+};
+
 struct DensityParts {
   int dimension = 0;
   bool on_host = true;
-  std::unique_ptr<targets::Executable> gradient;  // gives the log density, then the gradient
-  // Gives the host program that evaluates the density with its messages. Any thread may call it.
-  std::function<const targets::Executable&(bool checks_terms)> explainer;
+  std::unique_ptr<targets::Executable> gradient;                 // gives the log density, then the gradient
+  std::function<const Explainer&(bool checks_terms)> explainer;  // any thread may call it
   std::function<void(std::string_view)> output;
 };
 

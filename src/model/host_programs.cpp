@@ -16,8 +16,15 @@ namespace {
 // making.
 constexpr double kPlainWork = 2e4;
 
-// How far a file with six digits may put a value from its constraint, as a share of the variable's largest.
+// How far a file with six digits may put a value from its constraint: as a share of the value, or of the
+// variable's largest where the constraint ties its elements together.
 constexpr double kRounding = 1e-4;
+// What a transform and its inverse may lose near zero.
+constexpr double kNoise = 1e-12;
+
+bool mixes_elements(const syntax::SizedType& type) {
+  return !type.constraint.empty() || std::ranges::any_of(type.members, mixes_elements);
+}
 
 Variable::Element kind_of_element(const syntax::Type& type) {
   switch (syntax::scalar_of(type.base)) {
@@ -131,7 +138,10 @@ HostPrograms::HostPrograms(const syntax::Program& program, const Lowered& lowere
       compiler_(compiler),
       options_(options),
       variables_(list_variables(program, *lowered.get())),
-      compiling_(compiling) {}
+      compiling_(compiling) {
+  for (const syntax::Stmt& stmt : program.block(syntax::Block::Parameters))
+    mixes_elements_.push_back(mixes_elements(stmt.declaration->type));
+}
 
 std::unique_ptr<OutputWriter> HostPrograms::open_outputs(const Keep& keep) {
   if (!keep) return std::make_unique<Writer>(*this, keep, options_.output);
@@ -143,8 +153,8 @@ std::unique_ptr<OutputWriter> HostPrograms::open_outputs(const Keep& keep) {
   return std::make_unique<Writer>(*this, settled, options_.output);
 }
 
-// Rounding breaks a simplex's sum by more than Stan's checks allow. So values that fail them pass if the
-// point that they lead to has nearly the same ones.
+// Rounding crosses a bound, or breaks a simplex's sum by more than Stan's checks allow. So values that fail
+// them pass if the point that they lead to has nearly the same ones.
 std::vector<double> HostPrograms::unconstrain(std::span<const double> columns) {
   std::vector<double> point(lowered_.dimension());
   const std::string failure = invert(columns, true, point);
@@ -172,14 +182,15 @@ std::string HostPrograms::invert(std::span<const double> columns, bool checks_co
 bool HostPrograms::rounds_to(std::span<const double> point, std::span<const double> columns) {
   std::vector<double> exact(columns.size());
   Writer(*this, only(Variable::Block::Parameters), nullptr).write(point, 0, 0, 0, exact);
-  for (const Variable& variable : variables_) {
-    if (variable.block != Variable::Block::Parameters) break;
+  for (size_t parameter = 0; parameter < mixes_elements_.size(); ++parameter) {
+    const Variable& variable = variables_[parameter];
     double largest = 0;
     for (const double value : columns.subspan(variable.first_column, variable.columns))
       largest = std::max(largest, std::abs(value));
     for (int k = variable.first_column; k < variable.first_column + variable.columns; ++k) {
-      if (std::isnan(exact[k] - columns[k]) || std::abs(exact[k] - columns[k]) > kRounding * largest)
-        return false;
+      const double scale = mixes_elements_[parameter] ? largest : std::abs(columns[k]);
+      const double error = std::abs(exact[k] - columns[k]);
+      if (!std::isfinite(error) || error > kRounding * scale + kNoise * std::max(largest, 1.0)) return false;
     }
   }
   return true;

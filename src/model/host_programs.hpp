@@ -36,6 +36,7 @@ class HostPrograms {
   Compiler& compiler_;
   const ModelOptions& options_;
   std::vector<Variable> variables_;
+  std::vector<bool> mixes_elements_;  // for each parameter, whether it has a type such as simplex
 
   std::mutex& compiling_;  // guards the rest
   std::map<std::vector<bool>, Code> outputs_;

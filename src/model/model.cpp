@@ -11,14 +11,24 @@
 #include "model/placement.hpp"
 #include "model/rank_group.hpp"
 #include "model/readers.hpp"
+#include "passes/stage_analysis.hpp"
 #include "support/errors.hpp"
 #include "support/ranks.hpp"
 
 namespace stanpede::model {
 namespace {
 
-ir::Program lower_density(const lower::Lowering& lowering, DensityForm form, bool checks_terms = false) {
-  return lowering.density({form.jacobian, form.drop_constants, checks_terms});
+ir::Program lower_density(const lower::Lowering& lowering, DensityForm form) {
+  return lowering.density({form.jacobian, form.drop_constants});
+}
+
+std::set<ir::SitePtr> checks_of_data(const ir::Function& density) {
+  const passes::Stages stages(density);
+  std::set<ir::SitePtr> sites;
+  ir::walk(*density.body, [&](const ir::Stmt& stmt) {
+    if (stmt.op == ir::Op::Check && stages.is_fixed(stmt)) sites.insert(stmt.site);
+  });
+  return sites;
 }
 
 }  // namespace
@@ -32,13 +42,17 @@ struct Model::State {
         lowered(program, data, compiler, options),
         host(*program, lowered, compiler, options, compiling) {}
 
-  const targets::Executable& explainer(DensityForm form, bool checks_terms) {
+  const Explainer& explainer(DensityForm form, bool checks_terms) {
     const std::scoped_lock lock(compiling);
-    std::unique_ptr<targets::Executable>& code = with_messages[{form, checks_terms}];
-    if (code) return *code;
-    code = compiler.compile_plainly(
-        compiler.pipeline("messages", lower_density(*lowered.get(), form, checks_terms)));
-    return *code;
+    Explainer& made = with_messages[{form, checks_terms}];
+    if (made.code) return made;
+    const std::shared_ptr<const lower::Lowering> lowering = lowered.get();
+    ir::Program density =
+        lowering->density({form.jacobian, form.drop_constants, checks_terms, /*names_elements=*/true});
+    made.data_checks = checks_of_data(density.entry());
+    made.nan_in_data = lowering->first_nan_in_data();
+    made.code = compiler.compile_plainly(compiler.pipeline("messages", std::move(density)));
+    return made;
   }
 
   void compile_density(DensityForm form, const Part& part) {
@@ -51,7 +65,7 @@ struct Model::State {
         .dimension = dimension,
         .on_host = placed.info.id == compiler.host()->info().id,
         .gradient = std::move(placed.gradient),
-        .explainer = [this, form](bool checks_terms) -> const targets::Executable& {
+        .explainer = [this, form](bool checks_terms) -> const Explainer& {
           return explainer(form, checks_terms);
         },
         .output = options.output,
@@ -68,7 +82,7 @@ struct Model::State {
   std::mutex compiling;  // the rest is made on first use
   HostPrograms host;
   std::map<DensityForm, std::unique_ptr<inference::Density>> densities;
-  std::map<std::pair<DensityForm, bool>, std::unique_ptr<targets::Executable>> with_messages;
+  std::map<std::pair<DensityForm, bool>, Explainer> with_messages;
 };
 
 Model::Model(std::shared_ptr<const syntax::Program> program, const io::DataFile& data,

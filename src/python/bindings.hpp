@@ -38,8 +38,8 @@ void run_released(const std::function<void()>& work);
 // A model, with the text that it has printed and Python has not yet shown.
 class BoundModel {
  public:
-  BoundModel(const std::string& path, const std::optional<std::string>& code, io::DataFile data,
-             model::ModelOptions options);
+  BoundModel(const std::string& path, const std::optional<std::string>& code,
+             const std::vector<std::string>& include_paths, io::DataFile data, model::ModelOptions options);
 
   const model::Model& model() const { return *model_; }
   const std::string& path() const { return path_; }

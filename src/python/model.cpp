@@ -11,6 +11,7 @@
 #include "inference/evaluator.hpp"
 #include "python/bindings.hpp"
 #include "support/errors.hpp"
+#include "syntax/limits.hpp"
 #include "syntax/load.hpp"
 #include "targets/device.hpp"
 
@@ -103,25 +104,30 @@ nb::tuple describe(const Variable& variable) {  // NOLINT(misc-no-recursion)
 }
 
 void construct(BoundModel* place, const nb::bytes& path, const std::optional<std::string>& code,
-               nb::handle data, const std::string& device, uint64_t seed, int chains, int threads) {
+               const std::vector<nb::bytes>& include_paths, nb::handle data, const std::string& device,
+               uint64_t seed, int chains, int threads) {
   io::DataFile values = data.is_none() ? io::DataFile() : read_values(data, "data");
   const std::string file = path.c_str();
+  std::vector<std::string> folders;
+  folders.reserve(include_paths.size());
+  for (const nb::bytes& folder : include_paths) folders.emplace_back(folder.c_str());
   run_released([&] {
     new (place) BoundModel(
-        file, code, std::move(values),
+        file, code, folders, std::move(values),
         {.device = device, .chains = chains, .cores = threads, .seed = seed, .density = std::nullopt});
   });
 }
 
 }  // namespace
 
-BoundModel::BoundModel(const std::string& path, const std::optional<std::string>& code, io::DataFile data,
+BoundModel::BoundModel(const std::string& path, const std::optional<std::string>& code,
+                       const std::vector<std::string>& include_paths, io::DataFile data,
                        model::ModelOptions options)
     : path_(path), threads_(options.cores) {
   options.output = [this](std::string_view text) { print(text); };
   std::vector<std::string> notes;
-  auto program =
-      code ? syntax::load_program(SourceFile{path, *code}, notes) : syntax::load_program(path, notes);
+  auto program = syntax::load_program({path, code ? *code : read_text_file(path, syntax::kSourceLimit)},
+                                      notes, include_paths);
   for (const std::string& note : notes) print(note + "\n");
   model_ = fitting::load_model(std::move(program), std::move(data), options);
 }
@@ -138,8 +144,8 @@ std::string BoundModel::take_printed() {
 
 void bind_model(nb::module_& module) {
   nb::class_<BoundModel>(module, "Model")
-      .def("__init__", construct, nb::arg("path"), nb::arg("code").none(), nb::arg("data").none(),
-           nb::arg("device"), nb::arg("seed"), nb::arg("chains"), nb::arg("threads"))
+      .def("__init__", construct, nb::arg("path"), nb::arg("code").none(), nb::arg("include_paths"),
+           nb::arg("data").none(), nb::arg("device"), nb::arg("seed"), nb::arg("chains"), nb::arg("threads"))
       .def("dimension", [](const BoundModel& bound) { return bound.model().dimension(); })
       .def("device", [](const BoundModel& bound) { return bound.model().device().id; })
       .def("variables",

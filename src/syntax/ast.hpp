@@ -79,7 +79,9 @@ enum class ExprKind : std::uint8_t {
 struct Expr {
   ExprKind kind = ExprKind::Absent;
   Operator op = Operator::None;
-  std::int16_t height = 1;  // as parsed; the parser limits it, so that recursion over a tree is safe
+  // As parsed. The parser limits both, so that recursion over a tree is safe: see limits.hpp.
+  std::int16_t height = 1;
+  std::int16_t links = 0;
   Location where;
   std::string name;
   int int_value = 0;

@@ -13,9 +13,10 @@ std::shared_ptr<const Program> load_program(const std::string& path, std::vector
   return load_program(SourceFile{path, read_text_file(path, kSourceLimit)}, notes);
 }
 
-std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes) {
+std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes,
+                                            const std::vector<std::string>& include_paths) {
   const std::string name = source.name;
-  ParsedProgram parsed = parse_program(std::move(source), {});
+  ParsedProgram parsed = parse_program(std::move(source), {.includes = {.later_folders = include_paths}});
   check_program(parsed);
   if (parsed.older.found()) notes.push_back(parsed.older.note());
   if (parsed.tree->functions.empty() && std::ranges::all_of(parsed.tree->blocks, std::ranges::empty))

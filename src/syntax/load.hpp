@@ -13,8 +13,9 @@ namespace stanpede::syntax {
 // Reads, parses and type-checks a program. `notes` gains a line for the user if it has older syntax.
 std::shared_ptr<const Program> load_program(const std::string& path, std::vector<std::string>& notes);
 
-// The same for text in memory. #include looks beside the file that `source` names.
-std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes);
+// The same for text in memory. #include looks beside the file that `source` names, then in `include_paths`.
+std::shared_ptr<const Program> load_program(SourceFile source, std::vector<std::string>& notes,
+                                            const std::vector<std::string>& include_paths = {});
 
 // Parses the one definition, in the dialect of docs/library.md, that starts at byte `offset` of the file, in
 // column 1 of line `line`. It is not type-checked.

@@ -1,1 +1,2 @@
 stanpede_script_test(inputs)
+stanpede_script_test(starts)

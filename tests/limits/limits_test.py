@@ -73,7 +73,11 @@ class Limits(unittest.TestCase):
         self.refuses("400", MODEL % ("target += " + "-" * 100_000 + "a;"))
 
     def test_expression_levels(self):
-        self.refuses("1000", MODEL % ("target += a" + " + a" * 100_000 + ";"))
+        self.refuses("1000", MODEL % ("target += [a]" + "'" * 100_000 + ";"))
+
+    def test_chains(self):
+        self.refuses("20000", MODEL % ("target += a" + " + a" * 100_000 + ";"))
+        self.refuses("5000", MODEL % ("if (a > 0) ;" + " else if (a > 0) ;" * 100_000))
 
     def test_calls_that_multiply(self):
         functions = "".join(f"real f{k + 1}(real x) {{ return f{k}(x) * f{k}(x + 1); }}" for k in range(60))

@@ -13,7 +13,7 @@ namespace {
 std::string failure_of(const std::string& stan, const std::string& json = "{}") {
   try {
     const lower::Lowering lowering = lowered(stan, json);
-    run(lowering.density({}), std::vector(lowering.dimension(), 0.5));
+    run(lowering.density({.names_elements = true}), std::vector(lowering.dimension(), 0.5));
   } catch (const InputError& error) {
     return error.what();
   }
@@ -45,6 +45,39 @@ constexpr Fault kFaults[] = {
      "functions {\nreal f(real x) { return normal_lpdf(0 | 0, -x); } }\nparameters { real x; } model { "
      "target += f(x); }",
      "{}", "test.stan:2:25: normal_lpdf: Scale parameter is -0.5, but must be positive"},
+    {"Element", "parameters { vector[2] v; } model { 0 ~ normal(0, v - [0, 1]'); }", "{}",
+     "Scale parameter[2] is -0.5, but must be positive\n"},
+    {"ElementOfData", "data { matrix[2, 2] w; } model { w[{2, 1}, 2] ~ lognormal(0, 1); }",
+     R"({"w": [[1, -2], [3, 4]]})",
+     "Random variable[2] is -2, but must be nonnegative. It is w[1, 2] in the data."},
+    {"DataInAFunction",
+     "functions { real f(vector s) { return normal_lpdf(0 | 0, s[2]); } } transformed data { vector[2] t = "
+     "[1, 0]'; }"
+     "model { target += f(t); }",
+     "{}", "Scale parameter is 0, but must be positive. It is t[2] in the transformed data."},
+    {"IntOfData", "data { int n; } model { n ~ poisson(1); }", R"({"n": -1})", "It is n in the data."},
+    {"IntElementOfData", "data { array[2] int n; } model { n[2] ~ poisson(1); }", R"({"n": [1, -1]})",
+     "It is n[2] in the data."},
+    {"ChangedData", "data { int n; } model { -n ~ poisson(1); }", R"({"n": 1})",
+     "is -1, but must be nonnegative\n"},
+    {"ElementOfAnArray", "data { array[2] simplex[2] p; }", R"({"p": [[0.5, 0.5], [0.5, 0.7]]})",
+     "p[2] is not a valid simplex"},
+    {"SizeOverflows", "data { int n; } parameters { vector[n * n] v; }", R"({"n": 65536})",
+     "1:39: this comes to 4.29497e+09, which overflows"},
+    {"SizeOfDataOverflows", "data { int n; vector[n + n + n] v; }", R"({"n": 1500000000})", "overflows"},
+    {"EarlierSizeOverflows",
+     "data { int n; } transformed data { int m = n; m *= n; } generated quantities { vector[m] v; }",
+     R"({"n": 65536})", "overflows"},
+    {"SizeInAFunctionOverflows",
+     "functions { int area(int n) { return n * n; } real f(int m) { return sum(rep_vector(1, m)); } }"
+     "parameters { real a; } model { target += f(area(a > 0 ? 65536 : 1)); }",
+     "{}", "overflows"},
+    {"ProductOverflows", "data { array[2] int n; } model { vector[prod(n)] v; }", R"({"n": [65536, 65536]})",
+     "overflows"},
+    {"LoopOverflows", "data { int n; } model { for (i in 1:(n * n)) target += 1; }", R"({"n": 65536})",
+     "overflows"},
+    {"HashMayWrap", "data { int n; } transformed data { int h = n * n + 5; } parameters { vector[h % 3] v; }",
+     R"({"n": 65536})", "no failure"},
     {"Division", "data { int n; } model { target += 1 %/% n; }", R"({"n": 0})", "integer division by zero"},
     {"NegativeSize", "data { int n; } parameters { vector[n] v; }", R"({"n": -1})",
      "a size of v is -1, but must not be negative"},

@@ -25,6 +25,13 @@ def echo(declaration, value):
         return stanpede.sample(model, chains=1, draws=1)["y"][0, 0]
 
 
+def test_include_paths(tmp_path):
+    (tmp_path / "term.stan").write_text("target += 3 * a;")
+    code = "parameters { real a; } model {\n#include /term.stan\n}"
+    for paths in (tmp_path, [tmp_path / "absent", str(tmp_path)]):
+        assert stanpede.Model(code=code, include_paths=paths).log_density_gradient([2])[0] == 6
+
+
 def test_gradients_of_one_point_and_of_a_batch(regression, data):
     model = stanpede.Model(regression, data)
     points = np.random.default_rng(2).normal(size=(2, 5, 3))

@@ -56,7 +56,7 @@ std::string repeated(const std::string& text, int count) {
 
 TEST(Limits, DeepNestingIsRefusedAndNearlyAsDeepIsNot) {
   const std::vector<std::pair<std::string, std::string>> shapes = {
-      {"(", ")"}, {"{", "}"}, {"-", ""}, {"exp(", ")"}, {"1 ? 1 : ", ""}, {"2 ^ ", ""}, {"(", ",)"}};
+      {"(", ")"}, {"{", "}"}, {"-", ""}, {"exp(", ")"}, {"1 ? ", " : 1"}, {"2 ^ ", ""}, {"(", ",)"}};
   for (const auto& shape : shapes) {
     const auto nested = [&](int depth) {
       return report("model { print(" + repeated(shape.first, depth) + "1" + repeated(shape.second, depth) +
@@ -65,14 +65,26 @@ TEST(Limits, DeepNestingIsRefusedAndNearlyAsDeepIsNot) {
     EXPECT_EQ(nested(kMaxNesting - 2), "") << shape.first;
     EXPECT_TRUE(says(nested(100 * kMaxNesting), "nested more than 400 deep")) << shape.first;
   }
-  for (const char* start : {"{", "if (1) ", "if (1) ; else ", "while (1) ", "tuple("}) {
+  for (const char* start : {"{", "if (1) ", "if (1) ; else { ", "while (1) ", "tuple("}) {
     EXPECT_TRUE(says(report("model {" + repeated(start, 100 * kMaxNesting)), "nested more than 400 deep"))
         << start;
   }
 }
 
 TEST(Limits, LongChainsOfOperatorsAreRefused) {
-  for (const char* link : {" + 1", "'", "[:]"}) {
+  for (const auto& [link, most] : {std::pair(" + 1", kMaxChainLinks), std::pair(" ? 1 : 1", kMaxChoices)}) {
+    const auto chain = [&](int length) {
+      return report("model { print(1" + repeated(link, length) + "); }");
+    };
+    EXPECT_EQ(chain(most), "");
+    EXPECT_TRUE(says(chain(most + 1), "chains more than " + std::to_string(most) + " operators"));
+  }
+  const auto else_ifs = [](int length) {
+    return report("model { if (1) ;" + repeated(" else if (1) ;", length) + " }");
+  };
+  EXPECT_EQ(else_ifs(kMaxChoices), "");
+  EXPECT_TRUE(says(else_ifs(kMaxChoices + 1), "more than 5000 else-ifs"));
+  for (const char* link : {"'", "[:]"}) {
     const auto chain = [&](int length) {
       return report("model { print([1]" + repeated(link, length) + "); }");
     };
@@ -126,6 +138,17 @@ TEST_F(Files, IncludeLooksBesideTheModelThenBesideTheIncludingFile) {
   write("parts/first.stan", "hidden by the other");
   write("parts/second.stan", "real b;");
   EXPECT_EQ(error_for("model {\n  #include \"parts/outer.stan\"\n  a = b; }"), "");
+}
+
+TEST_F(Files, ANameThatStartsWithASlashLiesBesideTheModel) {
+  write("parts/outer.stan", "#include /parts/inner.stan\nreal b;");
+  write("parts/inner.stan", "real a;");
+  EXPECT_EQ(error_for("model {\n#include /parts/outer.stan\na = b; }"), "");
+}
+
+TEST_F(Files, AFileOfFunctionsIsIncludedOnce) {
+  write("one.stanfunctions", "real one() { return 1; }");
+  EXPECT_EQ(error_for("functions {\n#include one.stanfunctions\n#include /one.stanfunctions\n}"), "");
 }
 
 TEST_F(Files, AnErrorInAnIncludedFileNamesIt) {

@@ -7,7 +7,7 @@ int is_within_tolerance(real x, real wanted) { return fabs__(x - wanted) <= cons
 
 void check_simplex(any name, any x) {
   if (array_rank__(x) > 0 && rank__(x) > 1) {
-    for (i in 1:size(x)) check_simplex(name, x[i]);
+    for (i in 1:size(x)) check_simplex(element_name__(name, i), x[i]);
   } else {
     check_nonzero_size(name, x);
     real total = sum__(x);
@@ -20,7 +20,7 @@ void check_simplex(any name, any x) {
 
 void check_unit_vector(any name, any x) {
   if (array_rank__(x) > 0 && rank__(x) > 1) {
-    for (i in 1:size(x)) check_unit_vector(name, x[i]);
+    for (i in 1:size(x)) check_unit_vector(element_name__(name, i), x[i]);
   } else {
     check_nonzero_size(name, x);
     real total = sum__(square(x));
@@ -37,7 +37,7 @@ void check_sum_to_zero_vector(any name, vector x) {
 
 void check_ordered(any name, any x) {
   if (array_rank__(x) > 0 && rank__(x) > 1) {
-    for (i in 1:size(x)) check_ordered(name, x[i]);
+    for (i in 1:size(x)) check_ordered(element_name__(name, i), x[i]);
   } else {
     for (i in 2:size(x)) {
       check__(x[i] > x[i - 1], name, " is not a valid ordered vector: element ", i, " is ", x[i],

@@ -1,5 +1,8 @@
 // Bounds, offsets and multipliers of a scalar. An infinite bound is no bound.
 
+// A draw that its file has rounded past a bound is read without the checks, and comes back to just within it.
+real distance_inside(real distance) { return distance < 0 ? -1e-3 * distance : distance; }
+
 real lower_bound_constrain(real y, real lb) { return lb == negative_infinity() ? y : exp(y) + lb; }
 
 real lower_bound_jacobian(real y, real lb) {
@@ -9,7 +12,7 @@ real lower_bound_jacobian(real y, real lb) {
 
 real lower_bound_unconstrain(real x, real lb) {
   check_greater_or_equal("Lower bounded variable", x, lb);
-  return lb == negative_infinity() ? x : log(x - lb);
+  return lb == negative_infinity() ? x : log(distance_inside(x - lb));
 }
 
 real upper_bound_constrain(real y, real ub) { return ub == positive_infinity() ? y : ub - exp(y); }
@@ -21,7 +24,7 @@ real upper_bound_jacobian(real y, real ub) {
 
 real upper_bound_unconstrain(real x, real ub) {
   check_less_or_equal("Upper bounded variable", x, ub);
-  return ub == positive_infinity() ? x : log(ub - x);
+  return ub == positive_infinity() ? x : log(distance_inside(ub - x));
 }
 
 real lower_upper_bound_constrain(real y, real lb, real ub) {
@@ -48,7 +51,8 @@ real lower_upper_bound_unconstrain(real x, real lb, real ub) {
     return upper_bound_unconstrain(x, ub);
   } else {
     check_bounded("Bounded variable", x, lb, ub);
-    return logit((x - lb) / (ub - lb));
+    real share = (x - lb) / (ub - lb);
+    return share > 1 ? -logit(distance_inside((ub - x) / (ub - lb))) : logit(distance_inside(share));
   }
 }
 

@@ -77,7 +77,7 @@ class Checker {
   void integer(Expr& e, const char* what);
   void condition(Expr& e);
   void variable(Expr& e);
-  void operation(Expr& e);
+  void operation(Expr& e, bool has_checked_first);
   std::optional<Type> result_of(Operator op, const std::vector<Expr>& operands);
   void conditional(Expr& e);
   void index(Expr& e);

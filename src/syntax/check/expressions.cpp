@@ -6,6 +6,7 @@
 #include "support/errors.hpp"
 #include "syntax/check/checker.hpp"
 #include "syntax/names.hpp"
+#include "syntax/walk.hpp"
 
 namespace stanpede::syntax {
 namespace {
@@ -129,9 +130,13 @@ void Checker::expression(Expr& e) {
       if (block_ != Block::TransformedParameters) require_target(e.where, "target()");
       e.type = {Base::Real};
       return;
-    case ExprKind::Unary:
-    case ExprKind::Binary: operation(e); break;
-    case ExprKind::Conditional: conditional(e); break;
+    case ExprKind::Unary: return operation(e, false);
+    case ExprKind::Binary: {
+      const std::vector<Expr*> links = chain_of(e);
+      for (size_t k = links.size(); k-- > 0;) operation(*links[k], k + 1 < links.size());
+      return;
+    }
+    case ExprKind::Conditional: return conditional(e);
     case ExprKind::Index: index(e); break;
     default:
       for (Expr& operand : e.operands) expression(operand);
@@ -168,14 +173,15 @@ void Checker::variable(Expr& e) {
   e.data_only = variable->data_only || block_ == Block::GeneratedQuantities;
 }
 
-void Checker::operation(Expr& e) {
+void Checker::operation(Expr& e, bool has_checked_first) {
   const bool logical = e.op == Operator::And || e.op == Operator::Or || e.op == Operator::Not;
   for (Expr& operand : e.operands) {
-    expression(operand);
+    if (!has_checked_first || &operand != e.operands.data()) expression(operand);
     if (logical && operand.type.is(Base::Real)) compare_with_zero(operand);
   }
   if (const std::optional<Type> result = result_of(e.op, e.operands)) {
     e.type = *result;
+    e.data_only = all_data(e.operands);
     return;
   }
   std::vector<std::string> types;
@@ -195,20 +201,28 @@ std::optional<Type> Checker::result_of(Operator op, const std::vector<Expr>& ope
 }
 
 void Checker::conditional(Expr& e) {
-  expression(e.operands[0]);
-  if (!e.operands[0].type.is(Base::Int)) {
-    throw InputError(e.operands[0].where,
-                     fmt::format("a condition must be int, not {}", to_string(e.operands[0].type)),
-                     "Compare scalars, as in x > 0.");
+  std::vector<Expr*> links = chain_of(e);
+  for (Expr* link : links) {
+    Expr& test = link->operands[0];
+    expression(test);
+    if (!test.type.is(Base::Int)) {
+      throw InputError(test.where, fmt::format("a condition must be int, not {}", to_string(test.type)),
+                       "Compare scalars, as in x > 0.");
+    }
+    expression(link->operands[1]);
   }
-  expression(e.operands[1]);
-  expression(e.operands[2]);
-  const std::optional<Type> common = common_type(e.operands[1].type, e.operands[2].type);
-  if (!common) {
-    throw InputError(e.where, fmt::format("the two choices must have one type, but are {} and {}",
-                                          to_string(e.operands[1].type), to_string(e.operands[2].type)));
+  expression(links.back()->operands[2]);
+  for (; !links.empty(); links.pop_back()) {
+    Expr& link = *links.back();
+    const std::optional<Type> common = common_type(link.operands[1].type, link.operands[2].type);
+    if (!common) {
+      throw InputError(link.where,
+                       fmt::format("the two choices must have one type, but are {} and {}",
+                                   to_string(link.operands[1].type), to_string(link.operands[2].type)));
+    }
+    link.type = *common;
+    link.data_only = all_data(link.operands);
   }
-  e.type = *common;
 }
 
 void Checker::index(Expr& e) {

@@ -4,6 +4,7 @@
 #include "support/errors.hpp"
 #include "syntax/check/checker.hpp"
 #include "syntax/names.hpp"
+#include "syntax/walk.hpp"
 
 namespace stanpede::syntax {
 namespace {
@@ -32,7 +33,16 @@ void Checker::statement(Stmt& stmt) {
     case StmtKind::AddTarget:
     case StmtKind::AddJacobian: return increment(stmt);
     case StmtKind::Tilde: return tilde(stmt);
-    case StmtKind::If: condition(stmt.operands[0]); [[fallthrough]];
+    case StmtKind::If: {
+      const Scope scope(*this);
+      const std::vector<Stmt*> links = chain_of(stmt);
+      for (Stmt* link : links) {
+        condition(link->operands[0]);
+        statement(link->body[0]);
+      }
+      if (links.back()->body.size() == 2) statement(links.back()->body[1]);
+      return;
+    }
     case StmtKind::Block:
     case StmtKind::Profile: {
       const Scope scope(*this);

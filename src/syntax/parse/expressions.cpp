@@ -42,14 +42,25 @@ const Infix* find_infix(const Token& token) {
   return nullptr;
 }
 
+[[noreturn]] void refuse_chain(const Location& where, int most) {
+  throw InputError(where, fmt::format("this expression chains more than {} operators", most),
+                   "Split it over several statements, or use a loop.");
+}
+
 void add_operand(Expr& parent, Expr&& operand) {
-  if (operand.height >= kMaxExpressionHeight) {
+  const size_t position = parent.operands.size();
+  const bool is_link =
+      operand.kind == parent.kind && ((parent.kind == ExprKind::Binary && position == 0) ||
+                                      (parent.kind == ExprKind::Conditional && position == 2));
+  if (operand.links + is_link >= kMaxChainLinks) refuse_chain(parent.where, kMaxChainLinks);
+  if (operand.height + !is_link > kMaxExpressionHeight) {
     throw InputError(
         parent.where,
         fmt::format("this expression has more than {} levels of operators", kMaxExpressionHeight),
         "Split it over several statements.");
   }
-  parent.height = std::max(parent.height, static_cast<std::int16_t>(operand.height + 1));
+  parent.height = std::max(parent.height, static_cast<std::int16_t>(operand.height + !is_link));
+  parent.links = std::max(parent.links, static_cast<std::int16_t>(operand.links + is_link));
   parent.operands.push_back(std::move(operand));
 }
 
@@ -107,14 +118,21 @@ bool is_member_number(const Token& token) {
 
 Expr Parser::expression() {
   const Nested nested(*this);
-  const size_t start = position_;
+  std::vector<std::pair<Expr, size_t>> choices;  // each lacks its last operand; with its first token
+  size_t start = position_;
   Expr e = binary(0);
-  if (at("?")) {
+  while (at("?")) {
+    if (choices.size() == kMaxChoices) refuse_chain(peek().where, kMaxChoices);
     wrap(e, ExprKind::Conditional, Operator::None, take().where);
     add_operand(e, expression());
     expect(":", "A choice is written: condition ? a : b");
-    add_operand(e, expression());
-    mark(Construct::Conditional, start);
+    choices.emplace_back(std::move(e), std::exchange(start, position_));
+    e = binary(0);
+  }
+  for (; !choices.empty(); choices.pop_back()) {
+    add_operand(choices.back().first, std::move(e));
+    e = std::move(choices.back().first);
+    mark(Construct::Conditional, choices.back().second);
   }
   return e;
 }

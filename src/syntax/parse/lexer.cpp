@@ -278,22 +278,37 @@ class ProgramLexer {
       throw InputError(token.where, fmt::format("a program may include files {} times", kMaxIncludes));
     }
     if (files_.size() <= includes_.stored.size()) return includes_.stored[files_.size() - 1];
-    std::vector<std::string> folders = includes_.folders;
-    for (std::string& folder : folders) folder += '/';
-    folders.insert(folders.end(), {folder_of(open_.front()), folder_of(open_.back()), ""});
-    for (const std::string& folder : folders) {
-      const std::string path = name.starts_with('/') ? name : folder + name;
-      if (!path_exists(path)) continue;
-      if (std::find(open_.begin(), open_.end(), path) != open_.end()) {
+    for (const std::string& path : places_of(name)) {
+      if (!path_exists(path) || is_folder(path)) continue;
+      if (std::ranges::count(open_, path) > 0)
         throw InputError(token.where, fmt::format("'{}' includes itself", name));
-      }
-      return {path, read_text_file(path, kSourceLimit)};
+      // As in stanc, a file of functions is read once, however often it is included.
+      const bool is_repeat =
+          path.ends_with(".stanfunctions") &&
+          std::ranges::any_of(files_, [&](const File& file) { return file->name == path; });
+      return {path, is_repeat ? "" : read_text_file(path, kSourceLimit)};
     }
-    std::string places;
-    for (const std::string& folder : includes_.folders) places += fmt::format("in {}, ", folder);
+    const auto listed = [](const std::vector<std::string>& folders) {
+      std::string text;
+      for (const std::string& folder : folders) text += fmt::format("in {}, ", folder);
+      return text;
+    };
     throw InputError(
         token.where, fmt::format("cannot find '{}' to include", name),
-        "It is looked for " + places + "beside the model, beside this file, and in the current folder.");
+        fmt::format("It is looked for {}beside the model, {}beside this file, and in the current folder.",
+                    listed(includes_.folders), listed(includes_.later_folders)));
+  }
+
+  // As in stanc, a name that starts with a slash lies within each folder too. It is an absolute path last.
+  std::vector<std::string> places_of(const std::string& name) const {
+    const std::string relative = name.substr(std::min(name.find_first_not_of('/'), name.size()));
+    std::vector<std::string> paths;
+    for (const std::string& folder : includes_.folders) paths.push_back(join_path(folder, relative));
+    paths.push_back(folder_of(open_.front()) + relative);
+    for (const std::string& folder : includes_.later_folders) paths.push_back(join_path(folder, relative));
+    for (size_t k = open_.size(); k-- > 1;) paths.push_back(folder_of(open_[k]) + relative);
+    paths.insert(paths.end(), {relative, name});
+    return paths;
   }
 
   [[noreturn]] void refuse_size(const std::string& limit) const {

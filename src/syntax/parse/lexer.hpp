@@ -36,7 +36,8 @@ struct LexedProgram {
 };
 
 struct Includes {
-  std::vector<std::string> folders;  // searched before the usual places
+  std::vector<std::string> folders;        // searched before the program's own folder
+  std::vector<std::string> later_folders;  // and after it
   // If there are any, these answer the #include lines in turn, in place of files on disk.
   std::vector<SourceFile> stored;
 };

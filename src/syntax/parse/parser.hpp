@@ -76,6 +76,7 @@ class Parser {
   Stmt statement();
   bool at_array() const;
   void conditional(Stmt& stmt);
+  void alternatives(Stmt& first);
   void for_loop(Stmt& stmt);
   void simple_statement(Stmt& stmt);
   std::vector<Expr> printables();
@@ -103,6 +104,7 @@ class Parser {
   std::vector<Extent> extents_;
   size_t position_ = 0;
   int nesting_ = 0;
+  int else_ifs_ = 0;          // around the cursor
   size_t copied_tokens_ = 0;  // `vector[N] a, b;` copies its type
   bool library_;
   OlderSyntax& older_;

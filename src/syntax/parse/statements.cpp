@@ -1,8 +1,11 @@
 // The parser's rules for statements.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "support/errors.hpp"
+#include "syntax/limits.hpp"
 #include "syntax/parse/keywords.hpp"
 #include "syntax/parse/parser.hpp"
 #include "syntax/walk.hpp"
@@ -51,6 +54,7 @@ Stmt Parser::statement() {
     stmt.body = statements(Place::Local);
   } else if (at("if") || at("while")) {
     conditional(stmt);
+    if (stmt.kind == StmtKind::If) alternatives(stmt);
   } else if (accept("for")) {
     for_loop(stmt);
   } else if (at("profile") &&
@@ -87,7 +91,24 @@ void Parser::conditional(Stmt& stmt) {
   stmt.operands.push_back(expression());
   expect(")", at("=") ? "To compare, write '=='." : "");
   stmt.body.push_back(body());
-  if (stmt.kind == StmtKind::If && accept("else")) stmt.body.push_back(body());
+}
+
+// The else-ifs and the else that follow an `if`.
+void Parser::alternatives(Stmt& first) {
+  std::vector<size_t> starts;
+  Stmt* last = &first;
+  while (at("else") && at("if", 1)) {
+    take();
+    if (++else_ifs_ > kMaxChoices) {
+      throw InputError(peek().where, fmt::format("this chain has more than {} else-ifs", kMaxChoices),
+                       "Look the cases up in an array.");
+    }
+    starts.push_back(position_);
+    last = &last->body.emplace_back(Stmt{.where = peek().where});
+    conditional(*last);
+  }
+  if (accept("else")) last->body.push_back(body());
+  for (; !starts.empty(); starts.pop_back(), --else_ifs_) mark(Construct::Statement, starts.back());
 }
 
 void Parser::for_loop(Stmt& stmt) {
