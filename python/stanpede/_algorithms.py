@@ -191,8 +191,12 @@ def generate(
     drop: Names = (),
     threads: int | None = None,
 ) -> Fit:
-    """Runs the generated quantities at each draw of `fit`, which must have all of the model's parameters."""
-    call = Call(model, data, seed=seed, device=None, threads=threads, chains=1)
+    """Runs the generated quantities at each draw of `fit`, which must have all of the model's parameters.
+
+    The default seed is the fit's. With another, the transformed data still has the random numbers that it had there.
+    """
+    seed = fit.seed if seed is None else seed
+    call = Call(model, data, seed=seed, device=None, threads=threads, chains=1, data_seed=fit._data_seed)
     call.take_draws(fit)
     call.variables = [variable for variable in call.variables if variable.block == "generated quantities"]
     call.choose(keep, drop)

@@ -32,14 +32,18 @@ class Call:
         device: str | None,
         threads: int | None,
         chains: int,
+        data_seed: int | None = None,
     ) -> None:
         self.seed = engine.fresh_seed() if seed is None else whole_number("seed", seed, 0, MOST_SEED)
+        if data_seed is None and isinstance(model, Model):
+            data_seed = model._fixed_seed
+        self._data_seed = self.seed if data_seed is None else data_seed
         if not isinstance(model, Model):
-            model = Model(model, data, device=device or "auto", chains=chains, threads=threads, seed=self.seed)
+            model = Model(model, data, device=device or "auto", chains=chains, threads=threads, seed=self._data_seed)
         elif any(given is not None for given in (data, device, threads)):
             raise TypeError("a Model has its data, device and threads already: give them to Model(...)")
-        self.model = model
-        self.variables = model._variables
+        self.model = model._with_seed(self._data_seed)
+        self.variables = self.model._variables
         self._settings: dict[str, object] = {"seed": self.seed, "radius": 2.0, "starts": [], "earlier": None}
         self._run = engine.Run()
         self._seconds = 0.0
@@ -95,7 +99,8 @@ class Call:
         if table is None:
             raise self._interrupt or KeyboardInterrupt()
         notes = Notes(self.model._text, self.model._load_seconds, self._seconds)
-        result = kind(table, notes, self.model._engine.device(), self.seed, self._interrupt is not None)
+        device = self.model._engine.device()
+        result = kind(table, notes, device, self.seed, self._data_seed, self._interrupt is not None)
         result.warnings = [decode(text) for text in self._run.warnings()]
         draws = table.values.shape[1]
         if result.interrupted:

@@ -1,5 +1,6 @@
 """What the algorithms give."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,7 @@ class Remarks(NamedTuple):
 
     comments: bytes  # the settings, as a Stan CSV file has them
     warnings: list[tuple[int, bytes, bytes, bytes]]
+    counts: list[tuple[int, int, int, float]]  # of all of each chain's transitions, if it is thinned
 
 
 class Notes(NamedTuple):
@@ -61,10 +63,12 @@ class Table:
         values, first, counts = rows
         reached = [chain for chain, count in enumerate(counts) if count > 0]
         values = values[:, first : first + min((counts[chain] for chain in reached), default=0)]
+        remarks = Remarks(*run.remarks())
         if 0 < len(reached) < len(counts):
             values = values[reached]
+            remarks = remarks._replace(counts=[remarks.counts[chain] for chain in reached])
         holder = run if len(set(counts)) == 1 else None
-        return Table(Layout(*run.layout()), Remarks(*run.remarks()), variables, values, holder)
+        return Table(Layout(*run.layout()), remarks, variables, values, holder)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in ("layout", "remarks", "variables", "values")} | {"run": None}
@@ -100,11 +104,12 @@ class _Variables(Mapping[str, NDArray[Any]]):
     warnings: list[str]
     """The reasons to doubt the result."""
 
-    def __init__(self, table: Table, notes: Notes, device: str, seed: int, interrupted: bool) -> None:
+    def __init__(self, table: Table, notes: Notes, device: str, seed: int, data_seed: int, interrupted: bool) -> None:
         self._table = table
         self._notes = notes
         self.device = device
         self.seed = seed
+        self._data_seed = data_seed
         self.interrupted = interrupted
         self.warnings = []
 
@@ -186,10 +191,11 @@ class Fit(_Variables):
         return inference_data(self, own, groups, dims or {}, coords or {})
 
     def report(self, path: Path) -> None:
-        """Writes one self-contained HTML page: a verdict on the fit, its summary, and plots."""
-        page = self._table.held().report(*self._notes, engine.available_cores())
-        with open(path, "wb") as file:
-            file.write(page)
+        """Writes one self-contained HTML page: a verdict on the fit, its summary, and plots.
+
+        It replaces an earlier report, and no other file.
+        """
+        self._table.held().report(os.fsencode(path), *self._notes, engine.available_cores())
 
     def __repr__(self) -> str:
         chains, draws, _ = self._table.values.shape

@@ -1,5 +1,6 @@
 """A Stan program with its data."""
 
+import copy
 import os
 import sys
 import time
@@ -38,7 +39,8 @@ class Model:
         device: "auto", "cpu", "cuda[:N]" or "opencl[:PLATFORM:DEVICE]".
         chains: How many points will be evaluated together, for the choice of device.
         threads: The most threads to use. The default is all usable cores.
-        seed: For random numbers in transformed data.
+        seed: Fixes the random numbers in transformed data for every fit. By default each fit takes its own seed for
+            them, and this object's methods take 0.
     """
 
     __module__ = "stanpede"
@@ -53,7 +55,7 @@ class Model:
         device: str = "auto",
         chains: int = 4,
         threads: int | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> None:
         if (file is None) == (code is None):
             raise TypeError("give either a file or code=...")
@@ -62,19 +64,24 @@ class Model:
         self._chains = whole_number("chains", chains, 1, MOST_CHAINS)
         self._threads = engine.available_cores() if threads is None else whole_number("threads", threads, 1, 4096)
         folders = [include_paths] if isinstance(include_paths, (str, bytes, os.PathLike)) else include_paths
+        self._fixed_seed = None if seed is None else whole_number("seed", seed, 0, MOST_SEED)
         start = time.perf_counter()
-        self._engine = engine.Model(
+        native = engine.Model(
             b"<code>" if file is None else os.fsencode(file),
             code,
             [os.fsencode(folder) for folder in folders],
             None if data is None else for_engine("data", data),
             device,
-            whole_number("seed", seed, 0, MOST_SEED),
+            self._fixed_seed or 0,
             self._chains,
             self._threads,
         )
         self._load_seconds = time.perf_counter() - start
         self._text = (code or "").encode() if file is None else _read_again(file)
+        self._adopt(native)
+
+    def _adopt(self, native: engine.Model) -> None:
+        self._engine = native
         self._variables = [Variable.from_engine(fields) for fields in self._engine.variables()]
         self._densities: dict[tuple[bool, bool], engine.Density] = {}
         self._show_printed()
@@ -121,6 +128,15 @@ class Model:
         """What runs where, and why. `measure` adds the time of each kernel."""
         with self._printing():
             return decode(self._engine.explain(self._chains, bool(measure)))
+
+    def _with_seed(self, seed: int) -> "Model":
+        """This program and its data, with that seed for the transformed data. Even the sizes may depend on it."""
+        if seed == (self._fixed_seed or 0) or not self._engine.depends_on_seed():
+            return self
+        seeded = copy.copy(self)
+        seeded._fixed_seed = seed
+        seeded._adopt(self._engine.with_seed(seed))
+        return seeded
 
     def _rows(self, points: ArrayLike) -> tuple[Reals, tuple[int, ...]]:
         array = np.asarray(points, dtype=np.float64, order="C")

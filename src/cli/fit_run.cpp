@@ -7,10 +7,13 @@
 #include <exception>
 
 #include "cli/messages.hpp"
+#include "fitting/data_seed.hpp"
 #include "fitting/kept_variables.hpp"
 #include "fitting/resumable_nuts.hpp"
 #include "fitting/summary_table.hpp"
 #include "io/text.hpp"
+#include "report/page_file.hpp"
+#include "report/report.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/launchers.hpp"
@@ -20,6 +23,9 @@
 namespace stanpede::cli {
 namespace {
 
+// With every digit, a sign and a comma.
+constexpr double kCsvValueBytes = 20;
+
 bool names_draws(const std::string& path) {
   return is_folder(path) || path.ends_with(".csv") || path.ends_with(".arrow");
 }
@@ -27,8 +33,11 @@ bool names_draws(const std::string& path) {
 fitting::FolderRequest folder_request(const FitArguments& arguments,
                                       const std::optional<OtherMethod>& other) {
   refuse_output_of_all_tasks(arguments.output);
-  return {arguments.output, arguments.model.program, other ? other->name : "fit", arguments.overwrite,
-          arguments.resume};
+  std::vector<std::string> inputs = {arguments.model.program, arguments.model.data};
+  std::ranges::remove_copy_if(arguments.init, std::back_inserter(inputs),
+                              names_draws);  // a fit may start from itself
+  return {arguments.output,    arguments.model.program, other ? other->name : "fit",
+          arguments.overwrite, arguments.resume,        std::move(inputs)};
 }
 
 // Until its algorithm begins it, Ctrl-C simply ends the process.
@@ -38,7 +47,12 @@ class AnnouncedSink : public fitting::FolderSink {
 
   void begin(const fitting::Layout& layout) override {
     defer_stop_signals();
+    if (!folder().resumes()) retire_report();
     FolderSink::begin(layout);
+    if (folder().resumes() && !is_complete()) retire_report();
+    const double bytes_per_value = format_name() == "csv" ? kCsvValueBytes : sizeof(double);
+    if (const std::optional<std::string> size = fitting::size_note(layout, bytes_per_value))
+      note(*size + " To write less, use --keep or --drop.");
     if (!stopwatch) start();
   }
 
@@ -49,7 +63,28 @@ class AnnouncedSink : public fitting::FolderSink {
 
   std::function<void()> announce;
   std::optional<Stopwatch> stopwatch;
+  bool overwrites = false;
+
+ private:
+  // It would seem to vouch for the new draws.
+  void retire_report() const {
+    const std::string page = join_path(folder().path(), report::kPageName);
+    if (!is_plain_file(page) || !report::is_report(page)) return;
+    const bool removes = overwrites || folder().resumes();
+    if (removes) remove_file(page);
+    note(fmt::format("'{}' {} of earlier draws. 'stanpede report' writes a new one.", page,
+                     removes ? "is removed, since it was" : "is"));
+  }
 };
+
+void check_data_seed(const syntax::Program& program, std::optional<uint64_t> fit_seed,
+                     std::optional<uint64_t> given) {
+  if (given) return fitting::note_data_seed(program, fit_seed, *given, note);
+  if (fit_seed || !fitting::has_random_transformed_data(program)) return;
+  throw UsageError(
+      "the transformed data has random numbers, and the files of --fit do not record one seed of stanpede's\n"
+      "Give the fit's seed with --seed. If another program made the fit, pass those numbers as data.");
+}
 
 void report_files(const fitting::FolderContents& contents, const std::string& folder, bool stopped,
                   double seconds) {
@@ -66,6 +101,14 @@ void report_files(const fitting::FolderContents& contents, const std::string& fo
 
 }  // namespace
 
+io::ChainReaders open_draws(const std::vector<std::string>& paths) {
+  io::ChainReaders chains = io::open_chains(paths);
+  for (const auto& chain : chains) {
+    if (chain->facts().cut_line > 0) note(chain->facts().describe_cut());
+  }
+  return chains;
+}
+
 fitting::Starts read_starts(const std::vector<std::string>& init, int chains) {
   if (init.size() > 1 && std::ssize(init) != chains) {
     throw UsageError(fmt::format("--init is given {} times for {}\nGive it once, or once for each chain.",
@@ -78,7 +121,7 @@ fitting::Starts read_starts(const std::vector<std::string>& init, int chains) {
   }
   fitting::Starts starts{.note = note};
   if (!init.empty() && std::ranges::all_of(init, names_draws)) {
-    io::open_chains(init);  // so that a fault shows before the model is compiled
+    open_draws(init);  // so that a fault shows before the model is compiled
     starts.draws = {init.front(), [init] { return io::open_chains(init); }};
     return starts;
   }
@@ -116,15 +159,20 @@ FitRun::FitRun(const FitArguments& arguments, int chains, const std::optional<Ot
     if (!arguments.has_seed) seed_ = earlier->seed;
     notes_.run_seconds = earlier->seconds;
   }
+  const io::ChainReaders* const fit = other ? other->fit : nullptr;
+  const std::optional<uint64_t> fit_seed = fit != nullptr ? fitting::seed_of_fit(*fit) : std::nullopt;
+  if (!arguments.has_seed) seed_ = fit_seed.value_or(seed_);
   const Stopwatch loading;
   model::ModelOptions options = model_options(arguments.model, chains);
   if (other) options.density = other->density;
-  options.seed = seed_;
+  options.seed = fit_seed.value_or(seed_);
   options.output = std::bind_front(&ProgressDisplay::print, &display_);
   model_ = load_model(
       arguments.model, options,
       [&](const SourceFile& source, const syntax::Program& program, const io::DataFile& data) {
         notes_.program = source.text;
+        if (fit != nullptr)
+          check_data_seed(program, fit_seed, arguments.has_seed ? std::optional(seed_) : std::nullopt);
         if (!other)
           inputs_ = fitting::take_fingerprints(source, arguments.model.include_paths, program, data);
       });
@@ -139,6 +187,7 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
   record.init = starts_.describe();
   const fitting::Format format = arguments_.format == "csv" ? fitting::Format::Csv : fitting::Format::Arrow;
   AnnouncedSink sink(folder_, format, std::move(record));
+  sink.overwrites = arguments_.overwrite;
   sink.announce = [&] {
     const targets::DeviceInfo& device = model_->device();
     write_error(fmt::format("{} on {} ({}), with seed {}.\n", activity, device.id, device.name, seed_));

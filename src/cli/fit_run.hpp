@@ -31,10 +31,14 @@ struct FitArguments {
 
 fitting::Starts read_starts(const std::vector<std::string>& init, int chains);
 
+// As io::open_chains, with a note of each row that is left out.
+io::ChainReaders open_draws(const std::vector<std::string>& paths);
+
 // How an algorithm other than NUTS differs. It searches before its first row, and Ctrl-C stops that too.
 struct OtherMethod {
   std::string name;  // ends the default folder's
   std::optional<model::DensityForm> density;
+  const io::ChainReaders* fit = nullptr;  // whose draws it works on, and whose seed it takes
 };
 
 class FitRun {
@@ -57,6 +61,9 @@ class FitRun {
                                               const Algorithm& algorithm);
 
   fitting::RunSettings run_settings() const;
+
+  // Within a run: these reach the folder even if it is stopped or fails.
+  void keep_warnings(const std::vector<fitting::Warning>& warnings) { notes_.warnings = warnings; }
 
   // After a run: prints the summary of its files, and keeps the warnings for the report.
   void summarize(const std::vector<std::string>& files, const std::vector<fitting::Warning>& warnings);

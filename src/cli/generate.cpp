@@ -16,7 +16,7 @@ struct GenerateArguments {
 };
 
 void generate(const GenerateArguments& arguments) {
-  const io::ChainReaders readers = io::open_chains(arguments.draws);
+  const io::ChainReaders readers = open_draws(arguments.draws);
   const int chains = static_cast<int>(readers.size());
   for (const auto& reader : readers) {
     if (!lies_in(reader->facts().name, arguments.fit.output)) continue;
@@ -24,7 +24,7 @@ void generate(const GenerateArguments& arguments) {
         fmt::format("'{}' holds the draws that --fit names\nChoose another --output, so that they are kept.",
                     arguments.fit.output));
   }
-  FitRun fit(arguments.fit, chains, OtherMethod{"generate", std::nullopt});
+  FitRun fit(arguments.fit, chains, OtherMethod{"generate", std::nullopt, &readers});
   std::vector<fitting::Points> points;
   for (const auto& reader : readers) points.push_back(fitting::read_points(fit.model(), *reader));
   std::vector<fitting::Warning> warnings;
@@ -42,6 +42,9 @@ Command generate_command() {
   const auto arguments = std::make_shared<GenerateArguments>();
   Options options = arguments->fit.options();
   std::erase_if(options, [](const Option& option) { return option.name == "--init"; });
+  for (Option& option : options) {
+    if (option.name == "--seed") option.shown_default = "the fit's";
+  }
   options.push_back(
       required(list_option("--fit", "FILE|DIR", arguments->draws, "The draws of the parameters")));
   return {.name = "generate",

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "support/errors.hpp"
+#include "report/page_file.hpp"
 #include "support/files.hpp"
 #include "support/terminal.hpp"
 #include "support/threads.hpp"
@@ -17,26 +17,19 @@ struct ReportArguments {
   std::vector<std::string> plotted;
 };
 
-// A slip of --output must not cost the user a program or draws.
-std::string choose_page(const ReportArguments& arguments, const std::string& folder) {
-  std::string page = arguments.output.empty() ? join_path(folder, "report.html") : arguments.output;
-  if (is_plain_file(page) && !report::is_report(page)) {
-    throw InputError(
-        fmt::format("'{}' is there already, and is not a report\nChoose another --output.", page));
-  }
-  return page;
-}
-
 void write_report(const ReportArguments& arguments) {
   const bool is_one_folder = arguments.paths.size() == 1 && is_folder(arguments.paths.front());
-  const std::string folder = is_one_folder ? arguments.paths.front() : "";
-  const std::string page = choose_page(arguments, folder);
+  const std::string page = arguments.output.empty()
+                               ? join_path(is_one_folder ? arguments.paths.front() : "", report::kPageName)
+                               : arguments.output;
+  report::check_page_path(page);
+  io::ChainReaders chains = io::open_chains(arguments.paths);
   const report::Report report =
-      report::make_report(io::open_chains(arguments.paths),
-                          {.notes = is_one_folder ? fitting::read_fit_notes(folder) : fitting::FitNotes(),
-                           .plotted = arguments.plotted,
-                           .threads = available_cores()});
-  write_file(page, report.html);
+      report::make_report(std::move(chains), {.notes = fitting::find_fit_notes(arguments.paths),
+                                              .plotted = arguments.plotted,
+                                              .threads = available_cores()});
+  ignore_write_signals();
+  report::write_page(page, report.html);
   write_output(fmt::format("{}\nThe report is in '{}'.\n", report.verdict.sentence, page));
 }
 

@@ -27,7 +27,7 @@ void sample(const SampleArguments& arguments) {
               fitting::describe_nuts(fit.model(), settings),
               [&](fitting::FolderSink& sink, const fitting::Monitor& monitor) {
                 outcome = fitting::run_resumable_nuts(fit.model(), fit.inputs(), settings, fit.starts(), sink,
-                                                      monitor);
+                                                      monitor, std::bind_front(&FitRun::keep_warnings, &fit));
               });
   if (files) fit.summarize(*files, outcome.warnings);
 }

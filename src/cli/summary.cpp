@@ -9,7 +9,9 @@ Command summary_command() {
           .example = "fit",
           .options = {fit_paths_option(*paths)},
           .run = [paths] {
-            print_summary(fitting::summarize_fit(io::open_chains(*paths), available_cores()), SIZE_MAX);
+            const fitting::FitSummary fit =
+                fitting::summarize_fit(io::open_chains(*paths), available_cores());
+            print_summary(fit, SIZE_MAX, fitting::find_fit_notes(*paths).warnings);
           }};
 }
 

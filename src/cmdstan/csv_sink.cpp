@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cmdstan/console.hpp"
+#include "fitting/folder_sink.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/launchers.hpp"
@@ -27,6 +29,9 @@ void CsvSink::lock_files() {
 void CsvSink::begin(const fitting::Layout& layout) {
   defer_stop_signals();  // so that the rows in the buffers reach the files
   if (role_ == Role::Main) lock_files();
+  constexpr int kBytesBesideDigits = 3;  // a sign, a point and a comma
+  if (const std::optional<std::string> size = fitting::size_note(layout, run_.digits() + kBytesBesideDigits))
+    print_line("Warning: " + *size);
   const std::string comments = run_.head_comments();
   for (const std::string& path : paths_) {
     if (!is_folder(path)) remove_file(path);

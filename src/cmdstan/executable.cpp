@@ -103,6 +103,7 @@ Executable parse_executable(std::string_view text, const std::string& path) {
   if (!executable) {
     throw InputError(fmt::format("'{}' is damaged. Remove it, and build the model again.", path));
   }
+  executable->path = path;
   return *std::move(executable);
 }
 

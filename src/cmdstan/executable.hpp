@@ -19,6 +19,8 @@ struct Executable {
   bool no_range_checks = false;
   bool opencl = false;
   std::string opencl_ids;  // "PLATFORM:DEVICE", or empty
+
+  std::string path;  // from which it was read
 };
 
 // A script that runs a tool of stanpede's, with `arguments` (in sh's syntax) before its own. It tries the

@@ -25,24 +25,34 @@ const std::string& required(const Argument& argument) {
   return argument.value;
 }
 
+io::ChainReaders open_csv(const std::vector<std::string>& paths, io::LeadingRows leading) {
+  io::ChainReaders chains;
+  for (const std::string& path : paths) {
+    const io::ChainFacts& facts =
+        chains.emplace_back(std::make_unique<io::CsvReader>(path, leading))->facts();
+    if (facts.cut_line > 0) print_line("Warning: " + facts.describe_cut());
+  }
+  return chains;
+}
+
 // Clients expect a result for every row, saved warm-up and ADVI's mean included.
-fitting::Points all_rows(const model::Model& model, const std::string& path) {
-  io::CsvReader reader(path, io::LeadingRows::Keep);
-  return fitting::read_points(model, reader);
+io::ChainReaders open_all_rows(const std::vector<std::string>& paths) {
+  return open_csv(paths, io::LeadingRows::Keep);
 }
 
 fitting::Points constrained_points(const model::Model& model, const std::string& path) {
-  if (ending_of(path) == ".csv") return all_rows(model, path);
+  if (ending_of(path) == ".csv") return fitting::read_points(model, *open_all_rows({path}).front());
   return {model.unconstrain(io::DataFile::load(path))};
 }
 
-std::vector<double> read_mode(const model::Model& model, const std::string& path) {
-  if (ending_of(path) != ".csv") return model.unconstrain(io::DataFile::load(path));
-  io::CsvReader reader(path);
-  if (reader.facts().text("method") != "optimize") {
+// Empty for a file of values.
+io::ChainReaders open_optimum(const std::string& path) {
+  if (ending_of(path) != ".csv") return {};
+  io::ChainReaders optimum = open_csv({path}, io::LeadingRows::Skip);
+  if (optimum.front()->facts().text("method") != "optimize") {
     throw InputError(fmt::format("'{}' is not the output of optimize, so it holds no mode", path));
   }
-  return fitting::read_last_point(model, reader);
+  return optimum;
 }
 
 fitting::Points unconstrained_points(const model::Model& model, const std::string& path) {
@@ -96,13 +106,15 @@ bool laplace(Run& run) {
   const std::string& mode = required(method["mode"]);
   CsvSink sink(run);
   const std::vector<std::string> diagnostics = run.diagnostic_files(1);
-  const model::Model& model = run.load_model(settings.density(), kBatch);
-  const fitting::RunOutcome outcome =
-      fitting::run_laplace(model, settings, run.basics(), read_mode(model, mode), sink,
-                           [&](const inference::Curvature& curvature) {
-                             if (!diagnostics.empty())
-                               write_curvature(with_ending(diagnostics.front(), ".json"), curvature);
-                           });
+  const io::ChainReaders optimum = open_optimum(mode);
+  const model::Model& model =
+      run.load_model(settings.density(), kBatch, optimum.empty() ? nullptr : &optimum);
+  const std::vector<double> point = optimum.empty() ? model.unconstrain(io::DataFile::load(mode))
+                                                    : fitting::read_last_point(model, *optimum.front());
+  const fitting::RunOutcome outcome = fitting::run_laplace(
+      model, settings, run.basics(), point, sink, [&](const inference::Curvature& curvature) {
+        if (!diagnostics.empty()) write_curvature(with_ending(diagnostics.front(), ".json"), curvature);
+      });
   print_warnings(outcome.warnings);
   return true;
 }
@@ -111,10 +123,10 @@ bool generate_quantities(Run& run) {
   const int chains = run.method()["num_chains"].integer();
   const std::string& fitted = required(run.method()["fitted_params"]);
   CsvSink sink(run, run.output_files(chains));
-  const model::Model& model = run.load_model(std::nullopt, chains);
+  const io::ChainReaders fit = open_all_rows(chain_file_names(fitted, chains, run.basics().id));
+  const model::Model& model = run.load_model(std::nullopt, chains, &fit);
   std::vector<fitting::Points> points;
-  for (const std::string& path : chain_file_names(fitted, chains, run.basics().id))
-    points.push_back(all_rows(model, path));
+  for (const auto& chain : fit) points.push_back(fitting::read_points(model, *chain));
   const Stopwatch stopwatch;
   print_warnings(fitting::run_generate(model, run.basics(), points, sink).warnings);
   // The chains took turns. cmdstanr reads the time from the console, and later from the files.

@@ -75,6 +75,8 @@ class PathFiles {
     if (paths > 1) draws_names_ = run.output_files(paths, "_path");
     trace_names_ = csv_file_names(diagnostics.empty() ? run.output()["file"].value : diagnostics, paths,
                                   run.basics().id, paths > 1 ? "_path" : "");
+    for (std::string& name : trace_names_) name = with_ending(name, ".json");
+    run.refuse_inputs(trace_names_, paths);
     traces_.resize(paths);
   }
 
@@ -94,8 +96,7 @@ class PathFiles {
   }
 
   void write_traces() const {
-    for (size_t i = 0; i < traces_.size(); ++i)
-      write_file(with_ending(trace_names_[i], ".json"), "{\n" + traces_[i] + "\n}\n");
+    for (size_t i = 0; i < traces_.size(); ++i) write_file(trace_names_[i], "{\n" + traces_[i] + "\n}\n");
   }
 
  private:

@@ -10,6 +10,7 @@
 #include "cmdstan/file_names.hpp"
 #include "cmdstan/stanc.hpp"
 #include "cmdstan/text.hpp"
+#include "fitting/data_seed.hpp"
 #include "fitting/version.hpp"
 #include "io/json_writer.hpp"
 #include "io/run_record.hpp"
@@ -42,6 +43,13 @@ std::set<std::string> profile_names(const syntax::Program& program) {
   });
   return names;
 }
+
+std::vector<std::string> as_json(std::vector<std::string> names) {
+  for (std::string& name : names) name = with_ending(name, ".json");
+  return names;
+}
+
+void print_note(std::string_view text) { print_line(fmt::format("Warning: {}", text)); }
 
 void refuse_repeated_names(const std::vector<std::string>& names) {
   std::set<std::string> seen;
@@ -111,8 +119,11 @@ std::string Run::choose_device() {
   return request.id;
 }
 
-const model::Model& Run::load_model(std::optional<model::DensityForm> density, int batch) {
+const model::Model& Run::load_model(std::optional<model::DensityForm> density, int batch,
+                                    const io::ChainReaders* fit) {
   program_ = unpack_program(executable_.program);
+  const std::optional<uint64_t> fit_seed = fit != nullptr ? fitting::seed_of_fit(*fit) : std::nullopt;
+  if (fit != nullptr) fitting::note_data_seed(*program_, fit_seed, basics_.seed, print_note);
   const std::string& data_file = settings_["data"]["file"].value;
   io::DataFile data = data_file.empty() ? io::DataFile() : io::DataFile::load(data_file);
   const model::ModelOptions options{.device = density ? choose_device() : "cpu",
@@ -120,7 +131,7 @@ const model::Model& Run::load_model(std::optional<model::DensityForm> density, i
                                     .over_ranks = executable_.mpi,
                                     .chains = batch,
                                     .cores = basics_.threads,
-                                    .seed = basics_.seed,
+                                    .seed = fit_seed.value_or(basics_.seed),
                                     .output = write_output,
                                     .density = density,
                                     .processes = method().value == "sample" && batch == 1 ? kUsualChains : 1};
@@ -133,7 +144,7 @@ const model::Model& Run::load_model(std::optional<model::DensityForm> density, i
 }
 
 fitting::Starts Run::starts(int chains) const {
-  fitting::Starts starts{.note = [](std::string_view text) { print_line(fmt::format("Warning: {}", text)); }};
+  fitting::Starts starts{.note = print_note};
   starts.shares_starts = false;
   const std::string& init = settings_["init"].value;
   if (const std::optional<double> radius = io::parse_number(init)) {
@@ -148,33 +159,49 @@ fitting::Starts Run::starts(int chains) const {
   return starts;
 }
 
-std::vector<std::string> Run::files_to_write(const std::string& given, int chains,
-                                             std::string_view tag) const {
-  std::vector<std::string> inputs = {settings_["data"]["file"].value, settings_["init"].value};
+void Run::refuse_inputs(const std::vector<std::string>& outputs, int chains) const {
+  // A list of starts need not be as long as the outputs: Pathfinder has one for each path.
+  const std::string& init = settings_["init"].value;
+  std::vector<std::string> inputs = split_at(',', init);
+  if (inputs.size() == 1) inputs = input_file_names(init, chains, basics_.id);
+  inputs.insert(inputs.end(), {settings_["data"]["file"].value, executable_.path, executable_.path + ".stan",
+                               own_program_path()});
   for (const Argument& setting : method().find(method().value)->members) {
     if (setting.kind != Argument::Kind::Text) continue;
     for (std::string& name : input_file_names(setting.value, chains, basics_.id))
       inputs.push_back(std::move(name));
   }
-  std::vector<std::string> names = csv_file_names(given, chains, basics_.id, tag);
-  refuse_repeated_names(names);
   std::erase_if(inputs, [](const std::string& input) { return !path_exists(input); });
-  for (const std::string& name : names) {
+  for (const std::string& name : outputs) {
     if (std::ranges::any_of(inputs, [&](const std::string& input) { return is_same_file(input, name); })) {
       throw UsageError(fmt::format("'{}' is both read and written. Give the output another name.", name));
     }
   }
+}
+
+std::vector<std::string> Run::files_to_write(const std::string& given, int chains,
+                                             std::string_view tag) const {
+  std::vector<std::string> names = csv_file_names(given, chains, basics_.id, tag);
+  refuse_repeated_names(names);
+  refuse_inputs(names, chains);
   return names;
 }
 
 std::vector<std::string> Run::output_files(int chains, std::string_view tag) const {
-  return files_to_write(output()["file"].value, chains, tag);
+  const std::string& given = output()["file"].value;
+  std::vector<std::string> names = files_to_write(given, chains, tag);
+  std::vector<std::string> beside = tag.empty() ? std::vector<std::string>() : as_json(names);
+  if (output()["profile_file"].given) beside.push_back(output()["profile_file"].value);
+  if (output()["save_cmdstan_config"].flag()) beside.push_back(config_file(names.front()));
+  refuse_inputs(beside, chains);
+  return names;
 }
 
 std::vector<std::string> Run::diagnostic_files(int chains) const {
   const std::string& given = output()["diagnostic_file"].value;
   if (given.empty()) return {};
   std::vector<std::string> names = files_to_write(given, chains, "");
+  if (method().value == "laplace") refuse_inputs(as_json(names), chains);
   std::vector<std::string> all = output_files(chains);
   all.insert(all.end(), names.begin(), names.end());
   refuse_repeated_names(all);
@@ -191,11 +218,14 @@ std::string Run::head_comments() const {
       model_->device().id);
 }
 
+std::string Run::config_file(const std::string& first_output) const {
+  const std::string& given = output()["file"].value;
+  return with_ending(given.starts_with(first_output + ",") ? first_output : given, "_config.json");
+}
+
 void Run::write_config(const std::string& first_output) const {
   if (!output()["save_cmdstan_config"].flag()) return;
-  const std::string& given = output()["file"].value;
-  const bool is_list = given.starts_with(first_output + ",");
-  write_file(with_ending(is_list ? first_output : given, "_config.json"),
+  write_file(config_file(first_output),
              fmt::format(R"({{
   "stan_major_version" : "{}",
   "stan_minor_version" : "{}",

@@ -27,12 +27,17 @@ class Run {
   bool shows_progress() const { return shows(1); }
 
   // Once. `density` is the one that the method evaluates, if any, and `batch` at how many points at a time.
-  const model::Model& load_model(std::optional<model::DensityForm> density, int batch);
+  // `fit` has the points that the method works at, if they come from draws.
+  const model::Model& load_model(std::optional<model::DensityForm> density, int batch,
+                                 const io::ChainReaders* fit = nullptr);
   fitting::Starts starts(int chains) const;
 
-  // The names of the output files. Throws UsageError if one is that of a file which the run reads.
+  // The names of the output files. Throws UsageError if one is that of a file which the run reads, or of
+  // its program.
   std::vector<std::string> output_files(int chains, std::string_view tag = "") const;
   std::vector<std::string> diagnostic_files(int chains) const;  // none, unless they are asked for
+  // The same check, for any other output.
+  void refuse_inputs(const std::vector<std::string>& outputs, int chains) const;
 
   // The comments that begin a CSV file.
   std::string head_comments() const;
@@ -44,6 +49,7 @@ class Run {
  private:
   void settle_threads();
   std::string choose_device();
+  std::string config_file(const std::string& first_output) const;
   std::vector<std::string> files_to_write(const std::string& given, int chains, std::string_view tag) const;
 
   Executable executable_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "cmdstan/console.hpp"
 #include "cmdstan/csv_sink.hpp"
@@ -148,7 +149,9 @@ class ProgressLines {
 class SampleFiles : public fitting::Sink {
  public:
   SampleFiles(const Run& run, const fitting::NutsSettings& settings)
-      : chain_(settings.chain), draws_(run, run.output_files(settings.chains)) {
+      : chain_(settings.chain),
+        draws_(run, run.output_files(settings.chains)),
+        log_densities_(settings.chains) {
     if (chain_.keeps_momentum)
       states_.emplace(run, run.diagnostic_files(settings.chains), CsvSink::Role::Side);
     if (run.method()["adapt"]["save_metric"].flag())
@@ -175,6 +178,7 @@ class SampleFiles : public fitting::Sink {
 
   void take_row(const fitting::Row& row) override {
     draws_.take_row(row);
+    if (!row.warmup && log_densities_.size() > 1) log_densities_[row.chain].push_back(row.values.front());
     if (!states_) return;
     std::vector<double> values;
     for (const auto part : {row.values.first(own_columns_), row.point})
@@ -203,6 +207,24 @@ class SampleFiles : public fitting::Sink {
     if (!metric_files_.empty()) write_file(with_ending(metric_files_[chain], ".json"), json);
   }
 
+  void take_transitions(int, const io::TransitionCounts& counts) override { counts_.push_back(counts); }
+
+  // What clients do not say: they see only the thinned rows, and name no chain that sits apart.
+  std::vector<fitting::Warning> warnings() const {
+    constexpr auto kSpelling = fitting::Spelling::Keywords;
+    std::vector<fitting::Warning> warnings =
+        fitting::thinned_chain_warnings(counts_, chain_.max_depth, chain_.target_acceptance, kSpelling);
+    std::vector<int> ids(log_densities_.size());
+    std::iota(ids.begin(), ids.end(), chain_.first_id);
+    std::vector<double> all;
+    for (const std::vector<double>& chain : log_densities_) all.insert(all.end(), chain.begin(), chain.end());
+    fitting::ApartSearch search(std::move(ids));
+    search.take_log_density(all);
+    if (const std::optional<fitting::ChainsApart> apart = search.result())
+      warnings.push_back(fitting::apart_warning(*apart, kSpelling));
+    return warnings;
+  }
+
   void finish(std::span<const fitting::Timing> timings) override {
     timings_.assign(timings.begin(), timings.end());
     draws_.finish(timings);
@@ -214,7 +236,8 @@ class SampleFiles : public fitting::Sink {
     for (int chain = 0; chain < std::ssize(timings_); ++chain) {
       const auto [warmup, sampling] = timings_[chain];
       const std::string comments = io::timing_comments(warmup, sampling);
-      draws_.write_comments(comments, chain);
+      draws_.write_comments(comments + (counts_.empty() ? "" : io::transition_comments(counts_[chain])),
+                            chain);
       if (states_) states_->write_comments(comments, chain);
       std::string text;
       for (const std::string& line : split_at('\n', comments))
@@ -226,6 +249,8 @@ class SampleFiles : public fitting::Sink {
  private:
   const ChainSettings& chain_;
   CsvSink draws_;
+  std::vector<std::vector<double>> log_densities_;  // of each chain, if there are several
+  std::vector<io::TransitionCounts> counts_;        // likewise, if they are thinned
   std::optional<CsvSink> states_;
   std::vector<std::string> metric_files_;
   std::vector<std::string> coordinates_;
@@ -265,6 +290,7 @@ bool sample(Run& run) {
         as_exception(outcome.warmup_rejection) + "\n");
   }
   print_warnings(outcome.warnings);
+  print_warnings(files.warnings());
   lines.show_end();
   files.write_times();
   return true;

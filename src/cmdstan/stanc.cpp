@@ -12,6 +12,8 @@
 #include "io/stan_version.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/programs.hpp"
+#include "support/safe_files.hpp"
 #include "support/terminal.hpp"
 #include "syntax/advice/advice.hpp"
 #include "syntax/limits.hpp"
@@ -84,6 +86,10 @@ std::string header_for(const syntax::Program& program) {
 void check(const StancFlags& flags) {
   const ParsedProgram program = load(flags);
   warn(program, flags);
+  for (const auto& file : program.text.files) {
+    if (is_same_file(file->name, flags.output))
+      throw UsageError(fmt::format("'{}' is both read and written. Give --o another name.", flags.output));
+  }
   if (!flags.output.empty()) write_file(flags.output, header_for(*program.tree));
   if (flags.prints_header) write_output(header_for(*program.tree));
 }
@@ -91,7 +97,10 @@ void check(const StancFlags& flags) {
 void format(const StancFlags& flags) {
   const syntax::Formatted formatted = format_program(load(flags), flags.format);
   warn_of(formatted.older);
-  flags.output.empty() ? write_output(formatted.text) : write_file(flags.output, formatted.text);
+  if (flags.output.empty()) return write_output(formatted.text);
+  // A program may be formatted in place, and must outlast a write that fails.
+  is_plain_file(flags.output) ? replace_file(without_links(flags.output), formatted.text)
+                              : write_file(flags.output, formatted.text);
 }
 
 // As stanc spells it: letters, digits and underscores alone.

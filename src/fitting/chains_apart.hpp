@@ -11,8 +11,9 @@ namespace stanpede::fitting {
 
 struct ChainsApart {
   std::vector<int> ids;
+  double share = 1;    // of their draws
   std::string column;  // in which they do: lp__ if that shows it
-  double mean = 0;     // of theirs in that column
+  double mean = 0;     // of those draws, in that column
   double others_mean = 0;
   double log_density = NAN;  // their mean less the others', if the draws have lp__
 };
@@ -22,20 +23,20 @@ class ApartSearch {
  public:
   explicit ApartSearch(std::vector<int> ids) : ids_(std::move(ids)) {}
 
-  // The log density is always searched. Of the other columns, that with the highest R-hat is preferred.
+  // A gap in the log density is preferred, and then that in the column with the highest R-hat.
   void take_log_density(std::span<const double> draws);
   void take(const std::string& column, std::span<const double> draws, double r_hat);
 
   std::optional<ChainsApart> result() const;
 
  private:
-  std::vector<double> means_of(std::span<const double> draws) const;
+  ChainsApart describe(const std::vector<bool>& apart, const std::string& column,
+                       std::span<const double> draws) const;
 
   std::vector<int> ids_;
-  std::vector<double> log_densities_;  // each chain's mean
-  std::vector<int> apart_;             // from 0
-  std::string column_;
-  std::vector<double> means_;
+  std::vector<double> log_densities_;
+  std::vector<bool> apart_;  // for each draw
+  std::optional<ChainsApart> found_;
   double r_hat_ = 0;
 };
 

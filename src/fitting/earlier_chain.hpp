@@ -10,6 +10,7 @@ namespace stanpede::fitting {
 struct EarlierChain {
   int draws = 0;
   std::optional<Adaptation> adaptation;
+  io::TransitionCounts counts;  // if it is thinned
 };
 
 }  // namespace stanpede::fitting

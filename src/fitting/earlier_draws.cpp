@@ -9,6 +9,7 @@
 
 #include "io/csv_reader.hpp"
 #include "support/errors.hpp"
+#include "support/fingerprint.hpp"
 
 namespace stanpede::fitting {
 namespace {
@@ -49,7 +50,7 @@ void refuse_larger(const model::Model& model, const io::ChainReader& chain) {
 
 // The parameters' columns for each draw.
 Points read_parameters(const model::Model& model, io::ChainReader& chain) {
-  if (chain.draws() == 0) throw InputError(chain.facts().name + ": there are no draws");
+  if (chain.draws() == 0) throw InputError(chain.facts().describe_emptiness());
   const std::vector<size_t> places = find_parameters(model, chain);
   refuse_larger(model, chain);
   if (places.empty()) return Points(chain.draws());
@@ -86,6 +87,15 @@ Points read_points(const model::Model& model, io::ChainReader& chain) {
 std::vector<double> read_last_point(const model::Model& model, io::ChainReader& chain) {
   const Points rows = read_parameters(model, chain);
   return unconstrain(model, rows.back(), chain, rows.size() - 1);
+}
+
+std::string parameters_fingerprint(const model::Model& model, const io::ChainReaders& chains) {
+  std::string all;
+  for (const auto& chain : chains) {
+    for (const std::vector<double>& row : read_parameters(model, *chain))
+      all += fingerprint(raw_bytes(std::span(row)));
+  }
+  return fingerprint(all);
 }
 
 // A shuffle that passes over repeats. So a draw that resampling has repeated is the likelier to be picked.

@@ -15,6 +15,9 @@ Points read_points(const model::Model& model, io::ChainReader& chain);
 // The last draw alone, such as an optimizer's mode.
 std::vector<double> read_last_point(const model::Model& model, io::ChainReader& chain);
 
+// Of the values that the chains have for the parameters.
+std::string parameters_fingerprint(const model::Model& model, const io::ChainReaders& chains);
+
 // `count` draws at random, all different as far as there are enough.
 Points pick_points(const model::Model& model, const io::ChainReaders& chains, int count, uint64_t seed);
 

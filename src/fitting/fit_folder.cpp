@@ -10,6 +10,7 @@
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/launchers.hpp"
+#include "support/programs.hpp"
 
 namespace stanpede::fitting {
 namespace {
@@ -20,16 +21,11 @@ constexpr std::string_view kPrefix = "chain-";
 constexpr std::array<std::string_view, 6> kEndings = {".csv",         ".csv.uncut",   ".arrow",
                                                       ".arrow.uncut", "_config.json", "_metric.json"};
 
-bool names_chain(std::string_view name) {
-  const size_t end = name.find_first_not_of("0123456789", kPrefix.size());
-  return name.starts_with(kPrefix) && end > kPrefix.size() && end < name.size() &&
-         std::find(kEndings.begin(), kEndings.end(), name.substr(end)) != kEndings.end();
-}
-
 // Without the checkpoint.
 std::vector<std::string> results_in(const std::string& folder) {
   std::vector<std::string> names = list_folder(folder);
-  std::erase_if(names, [](const std::string& name) { return !names_chain(name) && name != kNotesFile; });
+  std::erase_if(names,
+                [](const std::string& name) { return !FitFolder::names_chain(name) && name != kNotesFile; });
   return names;
 }
 
@@ -52,6 +48,7 @@ FitFolder::FitFolder(FolderRequest request)
     throw InputError(
         fmt::format("'{}' is a file, but --output names a folder, which gets a file for each chain", path_));
   }
+  protect_inputs();
   resumes_ = request_.resume && path_exists(checkpoint_path());
   lock_and_check();
   if (resumes_) checkpoint = Archive::to_restore(read_text_file(checkpoint_path()), checkpoint_path());
@@ -64,9 +61,18 @@ void FitFolder::claim() {
     while (!make_folder(path_) && must_be_new) path_ = default_folder(request_);
     lock_and_check();
   }
-  if (resumes_) return remove_file(join_path(path_, std::string(kNotesFile)));
+  if (resumes_) return;
   remove_file(checkpoint_path());
   for (const std::string& name : results_in(path_)) remove_file(join_path(path_, name));
+}
+
+void FitFolder::protect_inputs() const {
+  for (const std::string& name : results_in(path_)) {
+    for (const std::string& input : request_.inputs) {
+      if (is_same_file(input, join_path(path_, name)))
+        throw UsageError(fmt::format("'{}' would be both read and written\nChoose another --output.", input));
+    }
+  }
 }
 
 void FitFolder::lock_and_check() {
@@ -94,6 +100,12 @@ std::string FitFolder::checkpoint_path() const { return join_path(path_, kCheckp
 
 std::string FitFolder::chain_name(int id, std::string_view ending) {
   return fmt::format("{}{}{}", kPrefix, id, ending);
+}
+
+bool FitFolder::names_chain(std::string_view name) {
+  const size_t end = name.find_first_not_of("0123456789", kPrefix.size());
+  return name.starts_with(kPrefix) && end > kPrefix.size() && end < name.size() &&
+         std::find(kEndings.begin(), kEndings.end(), name.substr(end)) != kEndings.end();
 }
 
 std::string FitFolder::chain_path(int id, std::string_view ending) const {

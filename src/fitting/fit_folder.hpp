@@ -1,8 +1,9 @@
-// The folder that holds a fit: chain-1.csv and so on. Nothing else in it is ever touched.
+// The folder that holds a fit: chain-1.csv and so on. Nothing else in it is touched here.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "support/archive.hpp"
 #include "support/safe_files.hpp"
@@ -14,7 +15,8 @@ struct FolderRequest {
   std::string program;
   std::string ending = "fit";
   bool overwrite = false;
-  bool resume = false;  // then the folder so named is the newest, not a new one
+  bool resume = false;              // then the folder so named is the newest, not a new one
+  std::vector<std::string> inputs;  // none of which may be replaced
 };
 
 // One run's hold on a folder. Both steps throw InputError if another run has it, or if it has results that
@@ -31,12 +33,14 @@ class FitFolder {
   std::string checkpoint_path() const;
   std::string chain_path(int id, std::string_view ending) const;
   static std::string chain_name(int id, std::string_view ending);
+  static bool names_chain(std::string_view name);
 
   bool resumes() const { return resumes_; }
   // What it resumes from. It may be large, so whoever is the last to need it takes it.
   std::optional<Archive> checkpoint;
 
  private:
+  void protect_inputs() const;
   void lock_and_check();
 
   FolderRequest request_;

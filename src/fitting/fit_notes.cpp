@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <algorithm>
+
+#include "fitting/fit_folder.hpp"
 #include "io/json_writer.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -50,6 +53,15 @@ FitNotes read_fit_notes(const std::string& folder) {
   } catch (const simdjson::simdjson_error&) {
     throw InputError(path + ": this file is damaged\nThe draws do not need it, so it may be removed.");
   }
+}
+
+FitNotes find_fit_notes(const std::vector<std::string>& paths) {
+  if (paths.size() == 1 && is_folder(paths.front())) return read_fit_notes(paths.front());
+  const std::string folder = paths.front().substr(0, paths.front().rfind('/') + 1) + ".";
+  const auto is_its_chain = [&](const std::string& path) {
+    return lies_in(path, folder) && FitFolder::names_chain(path.substr(path.rfind('/') + 1));
+  };
+  return std::ranges::all_of(paths, is_its_chain) ? read_fit_notes(folder) : FitNotes();
 }
 
 }  // namespace stanpede::fitting

@@ -24,4 +24,7 @@ void write_fit_notes(const std::string& folder, const FitNotes& notes);
 // Empty ones if the folder has none, as one of CmdStan's has not.
 FitNotes read_fit_notes(const std::string& folder);
 
+// Those of the folder that these paths name, or of the one in which they are all chain-N files.
+FitNotes find_fit_notes(const std::vector<std::string>& paths);
+
 }  // namespace stanpede::fitting

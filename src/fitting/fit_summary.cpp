@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "fitting/warnings.hpp"
@@ -12,6 +11,7 @@
 #include "io/text.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
+#include "support/fingerprint.hpp"
 #include "support/interrupt.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
@@ -53,28 +53,35 @@ std::vector<int> start_groups(const io::ChainReaders& readers) {
   return numbers.size() > 1 && groups.size() >= 2 * numbers.size() ? groups : std::vector<int>();
 }
 
-// The ids that the chains record, if these tell them apart, and else their places from 1.
-std::vector<int> chain_ids(const io::ChainReaders& readers) {
-  std::vector<int> ids;
-  for (const auto& reader : readers) ids.push_back(reader->facts().count("id").value_or(0));
-  const std::set<int> distinct(ids.begin(), ids.end());
-  if (distinct.size() < ids.size() || distinct.contains(0)) std::iota(ids.begin(), ids.end(), 1);
-  return ids;
+// The same file may be named twice, or lie in a folder beside its copy.
+int count_repeats(std::span<const double> log_densities, size_t length) {
+  std::set<std::string> seen;
+  int repeats = 0;
+  for (size_t first = 0; first < log_densities.size(); first += length) {
+    const std::span chain = log_densities.subspan(first, length);
+    if (chain.front() != chain.back() && !seen.insert(fingerprint(raw_bytes(chain))).second) ++repeats;
+  }
+  return repeats;
 }
 
 class FitReader {
  public:
   FitReader(io::ChainReaders chains, int threads) : threads_(threads), readers_(std::move(chains)) {
-    for (const auto& reader : readers_) require_same_columns(*readers_.front(), *reader);
-    const std::string first = readers_.front()->facts().name;
+    fit_.missing = missing_chains(readers_);
+    for (const auto& reader : readers_) {
+      if (reader->facts().cut_line > 0) fit_.cuts.push_back(reader->facts().describe_cut());
+    }
+    const std::string emptiness = readers_.front()->facts().describe_emptiness();
     fit_.empty_chains =
         static_cast<int>(std::erase_if(readers_, [](const auto& reader) { return reader->draws() == 0; }));
-    if (readers_.empty()) throw InputError(fmt::format("'{}' has no draws", first));
+    if (readers_.empty()) throw InputError(emptiness);
     for (const auto& reader : readers_) {
+      require_same_columns(*readers_.front(), *reader);
       fit_.draws = fit_.chains++ == 0 ? reader->draws() : std::min(fit_.draws, reader->draws());
       fit_.longest_draws = std::max(fit_.longest_draws, reader->draws());
     }
-    for (const auto& reader : readers_) fit_.transitions += fit_.draws + reader->facts().passed_over;
+    for (const auto& reader : readers_)
+      fit_.by_chain.push_back({.transitions = fit_.draws + reader->facts().passed_over});
     const std::string_view method = readers_.front()->facts().text("method");
     fit_.from_chains = method.empty() || method == "sample" || method == "generate_quantities";
     fit_.target_acceptance = io::parse_number(readers_.front()->facts().text("delta"));
@@ -102,12 +109,14 @@ class FitReader {
         take_column(first + i, column(i), summaries[i]);
         if (names[first + i] == "lp__") {
           search.take_log_density(column(i));
+          fit_.repeated_chains = count_repeats(column(i), fit_.draws);
         } else if ((fit_.nested ? summaries[i].nested_r_hat : summaries[i].r_hat) > kHighestRHat) {
           search.take(names[first + i], column(i), summaries[i].r_hat);
         }
         if (visit) visit({names[first + i], summaries[i]}, column(i), fit_.chains);
       }
     }
+    count_transitions();
     fit_.apart = search.result();
     return std::move(fit_);
   }
@@ -139,19 +148,45 @@ class FitReader {
         if (fit_.stride > 1) return readers_[chain]->scan_column(index, take);
         std::ranges::for_each(chain_of(draws, chain), take);
       };
+      io::TransitionCounts& counts = fit_.by_chain[chain];
       if (name == "divergent__") {
-        for_each_draw([&](double divergent) { fit_.divergences += divergent == 1 ? 1 : 0; });
+        for_each_draw([&](double divergent) { counts.divergences += divergent == 1 ? 1 : 0; });
       } else if (name == "treedepth__" && fit_.max_depth) {
-        for_each_draw([&](double depth) { fit_.draws_at_max_depth += depth >= *fit_.max_depth ? 1 : 0; });
+        for_each_draw([&](double depth) { counts.at_max_depth += depth >= *fit_.max_depth ? 1 : 0; });
       } else if (name == "energy__") {
         inference::EnergyFraction fraction;
         for_each_draw([&](double energy) { fraction.take(energy); });
-        fit_.energy_fractions.push_back(fraction.value());
+        counts.energy_fraction = fraction.value();
+        has_energy_ = true;
       }
     }
   }
 
+  // What a thinned chain has counted includes its draws, unless the counting began or ended part of the way.
+  void count_transitions() {
+    for (int chain = 0; chain < fit_.chains; ++chain) {
+      const io::ChainFacts& facts = readers_[chain]->facts();
+      io::TransitionCounts& counts = fit_.by_chain[chain];
+      const int thin = facts.count("thin").value_or(1);
+      const io::TransitionCounts all = facts.transition_counts().value_or(io::TransitionCounts());
+      fit_.lacks_counts = fit_.lacks_counts ||
+                          (has_energy_ && thin > 1 && all.transitions <= (counts.transitions - 1) * thin);
+      if (all.transitions > 0) {
+        fit_.thinned = true;
+        counts = {std::max(all.transitions, counts.transitions),
+                  std::max(all.divergences, counts.divergences),
+                  std::max(all.at_max_depth, counts.at_max_depth),
+                  all.transitions >= counts.transitions ? all.energy_fraction : counts.energy_fraction};
+      }
+      fit_.transitions += counts.transitions;
+      fit_.divergences += counts.divergences;
+      fit_.draws_at_max_depth += counts.at_max_depth;
+      if (has_energy_) fit_.energy_fractions.push_back(counts.energy_fraction);
+    }
+  }
+
   int threads_;
+  bool has_energy_ = false;
   io::ChainReaders readers_;
   std::vector<double> block_;  // by column, then chain, then draw
   FitSummary fit_;

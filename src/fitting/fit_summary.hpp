@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "fitting/chain_roll.hpp"
 #include "fitting/chains_apart.hpp"
 #include "inference/summary.hpp"
 #include "io/chain_reader.hpp"
@@ -22,14 +23,21 @@ struct FitSummary {
   bool from_chains = true;  // false for an optimum or an approximation, whose mixing means nothing
   int chains = 0;
   int empty_chains = 0;  // which are left out
-  int draws = 0;         // of the shortest chain: no more are read of the others
+  MissingChains missing;
+  int repeated_chains = 0;        // with the very draws of another
+  std::vector<std::string> cuts;  // see ChainFacts::describe_cut
+  int draws = 0;                  // of the shortest chain: no more are read of the others
   int longest_draws = 0;
   int stride = 1;                    // of the readers
   bool nested = false;               // whether the chains come in groups with one start
   std::vector<Quantity> quantities;  // lp__ and the model's columns
   std::optional<ChainsApart> apart;
 
-  // From the sampler's columns, where the files have them. No stride thins these.
+  // From the sampler's columns, where the files have them, and from what thinned chains have counted. No
+  // stride thins these.
+  bool thinned = false;
+  bool lacks_counts = false;  // of some transitions that thinning left out
+  std::vector<io::TransitionCounts> by_chain;
   int64_t transitions = 0;
   int64_t divergences = 0;
   int64_t draws_at_max_depth = 0;

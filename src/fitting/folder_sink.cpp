@@ -17,17 +17,25 @@ namespace stanpede::fitting {
 namespace {
 
 constexpr const char* kUncut = ".uncut";
+constexpr std::string_view kConfigEnding = "_config.json";
+constexpr std::string_view kMetricEnding = "_metric.json";
 
 // Of rows on their way to Arrow files, for all chains together.
 constexpr size_t kBufferBytes = size_t{64} << 20;
 
-// See Note [Whole copies]. If `remake` fails, the whole file is put back.
-void with_whole_copy(const std::string& file, const std::function<void(const std::string& whole)>& remake) {
+// See Note [Whole copies]. Gives the whole file's path, and leaves nothing at its own.
+std::string set_aside(const std::string& file) {
   const std::string whole = file + kUncut;
   if (!path_exists(whole)) rename_file(file, whole);
+  remove_file(file);
+  return whole;
+}
+
+// Leaves a copy to be cut. If that fails, the whole file is put back.
+void keep_whole_copy(const std::string& file) {
+  const std::string whole = set_aside(file);
   try {
-    remove_file(file);
-    remake(whole);
+    copy_file(whole, file);
   } catch (const InputError&) {
     rename_file(whole, file);
     throw;
@@ -62,6 +70,15 @@ io::RunRecord record_run(const model::Model& model, const std::string& program, 
           .seed = seed};
 }
 
+std::optional<std::string> size_note(const Layout& layout, double bytes_per_value) {
+  constexpr double kGigabyte = 1e9;
+  const double rows = (1.0 * layout.warmup_rows + layout.draws) * layout.chains;
+  const double bytes = rows * static_cast<double>(layout.columns.size()) * bytes_per_value;
+  if (bytes <= kGigabyte) return std::nullopt;
+  return fmt::format("this run will write about {:.1f} GB: {:.0f} rows of {}.", bytes / kGigabyte, rows,
+                     count_of(std::ssize(layout.columns), "value"));
+}
+
 FolderSink::FolderSink(FitFolder& folder, Format format, io::RunRecord run)
     : folder_(folder), format_(format), run_(std::move(run)) {}
 
@@ -72,20 +89,23 @@ void FolderSink::begin(const Layout& layout) {
   for (int chain = 0; chain < layout.chains; ++chain) check_earlier(chain);
   folder_.claim();
   if (!first_checkpoint_.empty()) replace_file(folder_.checkpoint_path(), first_checkpoint_);
-  for (int chain = 0; chain < layout.chains; ++chain)
-    folder_.resumes() ? reopen_chain(chain) : open_chain(chain);
+  if (folder_.resumes()) reopen_chains();
+  for (int chain = 0; chain < layout.chains; ++chain) {
+    if (!chains_[chain].writer) open_chain(chain);
+  }
   earlier_ = std::vector<EarlierChain>();
 }
 
 void FolderSink::open_chain(int chain) {
   const std::string file = path(chain, draws_ending());
-  const std::string comments = io::head_comments(run_of(chain));
+  const std::string comments = head_of(chain, run_of(chain));
   std::unique_ptr<io::ChainWriter>& writer = chains_[chain].writer;
   if (format_ == Format::Csv) {
     writer = std::make_unique<io::CsvWriter>(file, comments, layout_.columns);
   } else {
-    writer =
-        std::make_unique<io::ArrowWriter>(file, comments, layout_.columns, kBufferBytes / layout_.chains);
+    writer = std::make_unique<io::ArrowWriter>(
+        file, comments, layout_.columns, kBufferBytes / layout_.chains,
+        io::arrow_layout_for(layout_.columns.size(), int64_t{layout_.warmup_rows} + layout_.draws));
   }
 }
 
@@ -103,34 +123,54 @@ void FolderSink::check_earlier(int chain) const {
   if (!path_exists(file)) refuse("is missing");
   const io::ChainReaders readers = io::open_chains({file});
   const io::ChainFacts& facts = readers.front()->facts();
-  if (*facts.columns != layout_.columns || facts.text("seed") != std::to_string(run_.seed) ||
-      facts.count("id") != run_of(chain).id) {
+  if ((facts.draws > 0 && *facts.columns != layout_.columns) ||
+      facts.text("seed") != std::to_string(run_.seed) || facts.count("id") != run_of(chain).id) {
     refuse("is not the one that it wrote");
   }
   if (facts.draws < draws) refuse(fmt::format("has {}, but had {}", count_of(facts.draws, "draw"), draws));
 }
 
-// The file is made anew, since its first comments may grow.
-void FolderSink::reopen_chain(int chain) {
-  const EarlierChain& earlier = earlier_[chain];
-  const std::string file = path(chain, draws_ending());
-  for (const char* ending : {"_config.json", "_metric.json"}) remove_file(path(chain, ending));
-  if (earlier.draws == 0) {
-    remove_file(file);
-    open_chain(chain);
-  } else {
-    with_whole_copy(file, [&](const std::string& whole) {
-      open_chain(chain);
-      if (earlier.adaptation) take_adaptation(chain, *earlier.adaptation);
-      chains_[chain].writer->copy_rows(whole, earlier.draws);
-      sync_file(file);
-    });
+// The files are made anew, since their first comments may grow. If one cannot be, all are put back.
+void FolderSink::reopen_chains() {
+  std::vector<std::string> replaced;
+  try {
+    for (int chain = 0; chain < layout_.chains; ++chain) {
+      if (earlier_[chain].draws == 0) continue;
+      const std::string whole = set_aside(path(chain, draws_ending()));
+      replaced.push_back(path(chain, draws_ending()));
+      copy_earlier_rows(chain, whole);
+    }
+  } catch (const InputError&) {
+    for (const std::string& file : replaced) rename_file(file + kUncut, file);
+    throw;
   }
-  remove_file(file + kUncut);
+  for (int chain = 0; chain < layout_.chains; ++chain) {
+    remove_file(path(chain, draws_ending()) + kUncut);
+    if (earlier_[chain].draws > 0) continue;
+    for (const std::string_view ending : {draws_ending(), kConfigEnding, kMetricEnding})
+      remove_file(path(chain, ending));
+  }
+}
+
+void FolderSink::copy_earlier_rows(int chain, const std::string& whole) {
+  const EarlierChain& earlier = earlier_[chain];
+  chains_[chain].earlier_counts = earlier.counts;
+  open_chain(chain);
+  if (earlier.adaptation) take_adaptation(chain, *earlier.adaptation);
+  chains_[chain].writer->copy_rows(whole, earlier.draws);
+  sync_file(path(chain, draws_ending()));
   chains_[chain].draws = earlier.draws;
 }
 
+std::string FolderSink::head_of(int chain, const io::RunRecord& run) const {
+  return io::head_comments(run) + io::transition_comments(chains_[chain].earlier_counts);
+}
+
 std::string_view FolderSink::draws_ending() const { return format_ == Format::Csv ? ".csv" : ".arrow"; }
+
+bool FolderSink::is_complete() const {
+  return std::ranges::all_of(chains_, [&](const Chain& chain) { return chain.draws == layout_.draws; });
+}
 
 void FolderSink::take_row(const Row& row) {
   chains_[row.chain].writer->write_row(row.values);
@@ -140,7 +180,11 @@ void FolderSink::take_row(const Row& row) {
 void FolderSink::take_adaptation(int chain, const Adaptation& adaptation) {
   const auto& [step_size, metric, dense] = adaptation;
   chains_[chain].writer->write_comments(io::adaptation_comments(step_size, metric, dense));
-  write_file(path(chain, "_metric.json"), io::metric_json(step_size, metric, dense));
+  replace_file(path(chain, kMetricEnding), io::metric_json(step_size, metric, dense));
+}
+
+void FolderSink::take_transitions(int chain, const io::TransitionCounts& counts) {
+  chains_[chain].counts = counts;
 }
 
 std::vector<std::string> FolderSink::flush() {
@@ -167,7 +211,7 @@ void FolderSink::finish(std::span<const Timing> timings) {
     }
     if (chains_[chain].draws > shortest) {
       finish_chain(chain, chains_[chain].draws, timings[chain]);
-      with_whole_copy(file, [&](const std::string& whole) { copy_file(whole, file); });
+      keep_whole_copy(file);
       contents.cut = true;
     }
     finish_chain(chain, shortest, timings[chain]);
@@ -181,17 +225,19 @@ void FolderSink::finish_chain(int chain, int draws, const Timing& timing) {
   io::RunRecord run = run_of(chain);
   if (draws < layout_.draws) {
     const size_t padding = correct_count(run.method, draws);
-    writer.cut(layout_.warmup_rows + draws, io::head_comments(run).insert(1, padding, ' '));
+    writer.cut(layout_.warmup_rows + draws, head_of(chain, run).insert(1, padding, ' '));
   }
-  writer.write_comments(io::timing_comments(timing.warmup, timing.sampling));
+  writer.write_comments(io::timing_comments(timing.warmup, timing.sampling) +
+                        io::transition_comments(chains_[chain].counts));
   writer.flush();
-  write_file(path(chain, "_config.json"),
-             io::config_json(run, FitFolder::chain_name(run.id, draws_ending())));
+  replace_file(path(chain, kConfigEnding),
+               io::config_json(run, FitFolder::chain_name(run.id, draws_ending())));
 }
 
 io::RunRecord FolderSink::run_of(int chain) const {
   io::RunRecord run = run_;
   run.id = layout_.first_id + chain;
+  run.chains = layout_.chains;
   run.start_group = layout_.start_groups == 0 ? 0 : chain % layout_.start_groups + 1;
   return run;
 }

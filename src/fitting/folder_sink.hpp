@@ -23,6 +23,9 @@ io::RunRecord record_run(const model::Model& model, const std::string& program, 
 
 enum class Format : uint8_t { Csv, Arrow };
 
+// If the rows will take over 1 GB, a note that says how much.
+std::optional<std::string> size_note(const Layout& layout, double bytes_per_value);
+
 // What a run has left in its folder.
 struct FolderContents {
   std::vector<std::string> files;
@@ -42,6 +45,7 @@ class FolderSink : public Sink {
   void begin(const Layout& layout) override;
   void take_row(const Row& row) override;
   void take_adaptation(int chain, const Adaptation& adaptation) override;
+  void take_transitions(int chain, const io::TransitionCounts& counts) override;
 
   // Hands all rows so far to the system, and gives the files that have any.
   std::vector<std::string> flush();
@@ -49,6 +53,9 @@ class FolderSink : public Sink {
   // Readers need chains of one length. So after a run that stopped early, those without draws are removed,
   // and the rest are cut to the shortest, with a whole copy beside them.
   void finish(std::span<const Timing> timings) override;
+
+  // Once it is begun: whether a resumed run has all its draws already.
+  bool is_complete() const;
 
   FitFolder& folder() const { return folder_; }
   std::string_view format_name() const { return draws_ending().substr(1); }
@@ -60,11 +67,15 @@ class FolderSink : public Sink {
     std::unique_ptr<io::ChainWriter> writer;
     int draws = 0;
     int flushed_draws = 0;
+    io::TransitionCounts counts;
+    io::TransitionCounts earlier_counts;  // which head the file, in case this run does not get to its end
   };
 
   void open_chain(int chain);
   void check_earlier(int chain) const;
-  void reopen_chain(int chain);
+  void reopen_chains();
+  void copy_earlier_rows(int chain, const std::string& whole);
+  std::string head_of(int chain, const io::RunRecord& run) const;
   void finish_chain(int chain, int draws, const Timing& timing);
   io::RunRecord run_of(int chain) const;
   std::string_view draws_ending() const;

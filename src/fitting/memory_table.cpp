@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/run_record.hpp"
 #include "support/errors.hpp"
 #include "support/memory.hpp"
 #include "support/wording.hpp"
@@ -66,6 +67,10 @@ void MemoryTable::take_adaptation(int chain, const Adaptation& adaptation) {
   chains_[chain].adaptation = adaptation;
 }
 
+void MemoryTable::take_transitions(int chain, const io::TransitionCounts& counts) {
+  chains_[chain].counts = counts;
+}
+
 void MemoryTable::finish(std::span<const Timing> timings) {
   for (size_t chain = 0; chain < timings.size(); ++chain) chains_[chain].timing = timings[chain];
 }
@@ -83,6 +88,7 @@ io::ChainReaders MemoryTable::readers(std::string_view comments) const {
     if (layout_.start_groups > 0) {
       facts.settings["stanpede_start_group"] = std::to_string(chain % layout_.start_groups + 1);
     }
+    facts.take_comments(io::transition_comments(chains_[chain].counts));
     readers.push_back(std::make_unique<MemoryReader>(facts, row_at(chain, layout_.warmup_rows)));
   }
   return readers;

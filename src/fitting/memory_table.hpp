@@ -16,11 +16,13 @@ class MemoryTable : public Sink {
     int draws = 0;
     std::optional<Adaptation> adaptation;
     Timing timing;
+    io::TransitionCounts counts;
   };
 
   void begin(const Layout& layout) override;
   void take_row(const Row& row) override;
   void take_adaptation(int chain, const Adaptation& adaptation) override;
+  void take_transitions(int chain, const io::TransitionCounts& counts) override;
   void finish(std::span<const Timing> timings) override;
 
   const Layout& layout() const { return layout_; }

@@ -5,7 +5,9 @@
 #include <array>
 #include <exception>
 
+#include "fitting/dropped_parameters.hpp"
 #include "fitting/recorder.hpp"
+#include "fitting/transition_tally.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 
@@ -38,6 +40,10 @@ std::array<double, 7> sampler_values(const inference::ChainSettings& chain, cons
 
 int thinned(int iterations, int thin) { return static_cast<int>(divide_up(iterations, thin)); }
 
+int depth_limit(const inference::ChainSettings& chain) {
+  return chain.engine == Engine::Nuts ? chain.max_depth : 0;
+}
+
 Layout layout_of(const NutsSettings& settings, const Starts& starts) {
   const inference::ChainSettings& chain = settings.chain;
   return {.columns = sampler_columns(chain.engine),
@@ -46,7 +52,7 @@ Layout layout_of(const NutsSettings& settings, const Starts& starts) {
           .warmup_rows = chain.saves_warmup ? thinned(chain.warmup, settings.thin) : 0,
           .draws = thinned(chain.draws, settings.thin),
           .start_groups = starts.groups(settings.chains),
-          .max_depth = chain.engine == Engine::Nuts ? chain.max_depth : 0};
+          .max_depth = depth_limit(chain)};
 }
 
 class NutsRun {
@@ -57,7 +63,9 @@ class NutsRun {
         settings_(settings),
         sink_(sink),
         continuity_(std::move(continuity)),
-        own_columns_(sampler_columns(settings.chain.engine).size()) {
+        own_columns_(sampler_columns(settings.chain.engine).size()),
+        tallies_(settings.thin > 1 && settings.chain.engine != Engine::Fixed ? settings.chains : 0),
+        dropped_(model, settings.keep, settings.chains) {
     const inference::ChainSettings& chain = settings.chain;
     if (earlier_stage() == kChainsStage) {
       restore_chains();
@@ -76,12 +84,17 @@ class NutsRun {
       failure = std::current_exception();
     }
     try {
+      for (int chain = 0; chain < std::ssize(tallies_); ++chain)
+        sink_.take_transitions(chain, tallies_[chain].counts());
       sink_.finish(timings());
     } catch (const InputError&) {
       if (!failure) throw;
     }
+    std::vector<Warning> warnings = rejection_warnings(rejected_points(), rejected_outputs());
+    if (std::optional<Warning> unmixed = dropped_.warning()) warnings.push_back(std::move(*unmixed));
+    if (continuity_.take_warnings) continuity_.take_warnings(warnings);
     if (failure) std::rethrow_exception(failure);
-    return {stopped_, rejection_warnings(rejected_points(), rejected_outputs()), warmup_rejection()};
+    return {stopped_, std::move(warnings), warmup_rejection()};
   }
 
  private:
@@ -131,6 +144,9 @@ class NutsRun {
                       settings_.chain.draws, most_draws));
     }
     sampler_->archive(archive);
+    for (size_t chain = 0; chain < tallies_.size(); ++chain)
+      tallies_[chain].archive(archive.group("tally", chain));
+    dropped_.archive(archive.group("dropped"));
     Rejections outputs = archive.restores() ? Rejections() : rejected_outputs();
     archive.count("rejected_outputs", outputs.count, inference::kMostGradients);
     archive.text("first_rejected_output", outputs.first);
@@ -145,6 +161,7 @@ class NutsRun {
       const inference::Chain& chain = sampler_->chain(index);
       chains.push_back(
           {thinned(draws_of(index), settings_.thin), adaptation(chain.step_size(), chain.metric())});
+      if (!tallies_.empty()) chains.back().counts = tallies_[index].counts();
     }
     continuity_.go_on_from(std::move(chains));
   }
@@ -161,6 +178,9 @@ class NutsRun {
 
   void take_draw(const inference::Draw& draw) {
     if (draw.index == 0 && !draw.in_warmup) end_warmup(draw.chain, draw.step_size, *draw.metric);
+    if (!tallies_.empty() && !draw.in_warmup)
+      tallies_[draw.chain].take(draw.transition, depth_limit(settings_.chain));
+    if (!draw.in_warmup) dropped_.take(draw.chain, draw.point);
     if (draw.index % settings_.thin != 0) return;
     const auto values = sampler_values(settings_.chain, draw.transition);
     recorder_->record({.chain = draw.chain,
@@ -212,6 +232,8 @@ class NutsRun {
   Sink& sink_;
   Continuity continuity_;
   size_t own_columns_;
+  std::vector<TransitionTally> tallies_;  // for each chain, if they are thinned
+  DroppedParameters dropped_;
   bool stopped_ = false;
   std::optional<inference::Sampler> sampler_;
   std::optional<Recorder> recorder_;  // it begins the sink, so it comes last

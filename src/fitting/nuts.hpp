@@ -39,12 +39,15 @@ struct Outcome {
   std::string warmup_rejection;   // why the program first rejected a point in warm-up, if that is asked for
 };
 
+using WarningsTaker = std::function<void(const std::vector<Warning>&)>;
+
 // What lets a run go on after it has ended, in whatever way. Warm-up's rows cannot be saved then.
 struct Continuity {
   std::optional<Archive> earlier;                             // the checkpoint to go on from
   std::function<void(std::vector<EarlierChain>)> go_on_from;  // called before the sink is begun
   inference::Checkpoints checkpoints;                         // the last is saved at the end
   std::function<void()> wait = [] {};                         // for that, before the sink is finished
+  WarningsTaker take_warnings;                                // the outcome's, even if the run then throws
 };
 
 // The sink is begun once every chain has a start. From then on it is finished whatever happens, so that it

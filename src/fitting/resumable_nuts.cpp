@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "fitting/checkpoint_writer.hpp"
+#include "fitting/earlier_draws.hpp"
 #include "fitting/version.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
+#include "support/files.hpp"
 #include "support/fingerprint.hpp"
 #include "targets/device.hpp"
 
@@ -16,7 +20,8 @@ namespace {
 struct Tie {
   std::string field;
   std::string value;
-  std::string change;  // how to say that it differs; if empty, by both values
+  std::string change;          // how to say that it differs; if empty, by both values
+  bool may_be_absent = false;  // from a checkpoint
 };
 
 std::string starts_fingerprint(const model::Model& model, const Starts& starts) {
@@ -53,6 +58,18 @@ std::vector<Tie> ties_of(const model::Model& model, const Fingerprints& inputs, 
   return ties;
 }
 
+// A run may start from the fit that it replaces. That one is gone, so it cannot be checked.
+void tie_initial_draws(const model::Model& model, const Starts& starts, const FitFolder& folder,
+                       std::vector<Tie>& ties) {
+  if (!starts.draws) return;
+  const io::ChainReaders chains = starts.draws->open();
+  if (std::ranges::any_of(chains,
+                          [&](const auto& chain) { return lies_in(chain->facts().name, folder.path()); }))
+    return;
+  ties.push_back({"init-draws", parameters_fingerprint(model, chains),
+                  "the fit that --init names has other draws", true});
+}
+
 std::string tied_value(const Archive& checkpoint, std::string_view field) {
   std::string value;
   checkpoint.group("given").text(field, value);
@@ -67,6 +84,7 @@ int64_t tied_count(const Archive& checkpoint, std::string_view field, double mos
 
 void check_ties(const Archive& checkpoint, const std::vector<Tie>& ties, const std::string& folder) {
   for (const Tie& tie : ties) {
+    if (tie.may_be_absent && !checkpoint.group("given").has(tie.field)) continue;
     const std::string was = tied_value(checkpoint, tie.field);
     if (was == tie.value) continue;
     const std::string change = tie.change.empty()
@@ -108,9 +126,10 @@ NutsSettings with_defaults(const FitFolder& folder, const model::Model& model, N
 
 Outcome run_resumable_nuts(const model::Model& model, const Fingerprints& inputs,
                            const NutsSettings& settings, const Starts& starts, FolderSink& sink,
-                           const Monitor& monitor) {
+                           const Monitor& monitor, WarningsTaker take_warnings) {
   FitFolder& folder = sink.folder();
   std::vector<Tie> ties = ties_of(model, inputs, settings, starts, sink.format_name());
+  tie_initial_draws(model, starts, folder, ties);
   CheckpointWriter writer(sink, settings.chains, model.dimension(),
                           earlier_run(folder).value_or(EarlierRun()).seconds);
   const auto save_head = [&](const Archive& archive) {
@@ -141,7 +160,8 @@ Outcome run_resumable_nuts(const model::Model& model, const Fingerprints& inputs
                   {.earlier = std::exchange(folder.checkpoint, std::nullopt),
                    .go_on_from = std::bind_front(&FolderSink::go_on_from, &sink),
                    .checkpoints = {std::bind_front(&CheckpointWriter::is_due, &writer), save},
-                   .wait = std::bind_front(&CheckpointWriter::wait, &writer)});
+                   .wait = std::bind_front(&CheckpointWriter::wait, &writer),
+                   .take_warnings = std::move(take_warnings)});
 }
 
 }  // namespace stanpede::fitting

@@ -25,6 +25,6 @@ NutsSettings with_defaults(const FitFolder& folder, const model::Model& model, N
 // or other settings. Only the number of draws may differ.
 Outcome run_resumable_nuts(const model::Model& model, const Fingerprints& inputs,
                            const NutsSettings& settings, const Starts& starts, FolderSink& sink,
-                           const Monitor& monitor);
+                           const Monitor& monitor, WarningsTaker take_warnings);
 
 }  // namespace stanpede::fitting

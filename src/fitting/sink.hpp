@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "io/transition_counts.hpp"
+
 namespace stanpede::fitting {
 
 struct Layout {
@@ -51,6 +53,8 @@ class Sink {
   virtual void take_row(const Row& row) = 0;
   // Between a chain's warm-up and its first draw.
   virtual void take_adaptation(int chain, const Adaptation& adaptation) = 0;
+  // Just before `finish`, for each chain that was thinned.
+  virtual void take_transitions(int /*chain*/, const io::TransitionCounts& /*counts*/) {}
   // With a timing for each chain. It also ends a run that stopped or failed, whose chains may be uneven.
   virtual void finish(std::span<const Timing> timings) = 0;
 };

@@ -18,8 +18,11 @@ namespace {
 // Split chains need 4 draws in each half for an effective sample size.
 constexpr int kFewestDraws = 8;
 
+constexpr int64_t kFewestDrawsForEnergy = 100;
+
 std::string share_of_draws(int64_t count, const FitSummary& fit) {
-  return fmt::format("{} of {} ({:.3g}%)", count, count_of(fit.transitions, "draw"),
+  return fmt::format("{} of {}{} ({:.3g}%)", count, count_of(fit.transitions, "draw"),
+                     fit.thinned ? " before thinning" : "",
                      100 * static_cast<double>(count) / static_cast<double>(fit.transitions));
 }
 
@@ -60,6 +63,7 @@ class Examiner {
   Examiner(const FitSummary& fit, Spelling spelling) : fit_(fit), spelling_(spelling) {}
 
   std::vector<Warning> examine() && {
+    files();
     lengths();
     if (!fit_.from_chains) return std::move(warnings_);
     evidence();
@@ -72,11 +76,44 @@ class Examiner {
     return std::move(warnings_);
   }
 
+  std::vector<Warning> examine_transitions() && {
+    divergences();
+    energy();
+    tree_depth();
+    return std::move(warnings_);
+  }
+
  private:
   std::string setting(std::string name, const std::string& value = "") const {
     if (spelling_ == Spelling::Flags) return "--" + name + (value.empty() ? "" : " " + value);
     std::replace(name.begin(), name.end(), '-', '_');
     return value.empty() ? name : name + "=" + value;
+  }
+
+  void files() {
+    for (const std::string& cut : fit_.cuts) warnings_.push_back({Trust::Sound, cut});
+    if (const auto& [count, of, ids] = fit_.missing; count > 0) {
+      warnings_.push_back(
+          {Trust::Rough,
+           fmt::format("{} of the run's {} {} missing.",
+                       ids.empty() ? std::to_string(count) : name_chains(ids), count_of(of, "chain"),
+                       count == 1 ? "is" : "are"),
+           "A chain that is left out may disagree with the rest, which no check can then show."});
+    }
+    if (fit_.repeated_chains > 0) {
+      warnings_.push_back(
+          {Trust::Unsound,
+           fmt::format("{} the same draws as another.",
+                       fit_.repeated_chains == 1 ? "1 chain has"
+                                                 : fmt::format("{} chains have", fit_.repeated_chains)),
+           "Copies agree with each other, so R-hat and the effective sample sizes are too good.",
+           "Give each chain once, and run each with an id or a seed of its own."});
+    }
+    if (fit_.lacks_counts) {
+      warnings_.push_back({Trust::Sound,
+                           "the chains are thinned, and their files do not count all that was left out.",
+                           "Divergences, deep trees and a low E-BFMI may have gone unseen."});
+    }
   }
 
   void lengths() {
@@ -190,12 +227,16 @@ std::string warning_json(const Warning& warning) {
                      io::json_string(warning.meaning), io::json_string(warning.advice));
 }
 
+bool judges_median_energy(const FitSummary& fit) {
+  return fit.transitions < kFewestDrawsForEnergy * fit.chains;
+}
+
 double judged_energy_fraction(const FitSummary& fit) {
   std::vector<double> fractions = fit.energy_fractions;
   std::erase_if(fractions, [](double fraction) { return std::isnan(fraction); });
   if (fractions.empty()) return NAN;
   std::sort(fractions.begin(), fractions.end());
-  return fractions[fit.draws < kFewestDrawsForEnergy ? fractions.size() / 2 : 0];
+  return fractions[judges_median_energy(fit) ? fractions.size() / 2 : 0];
 }
 
 std::string Warning::text() const {
@@ -206,25 +247,49 @@ std::vector<Warning> fit_warnings(const FitSummary& fit, Spelling spelling) {
   return Examiner(fit, spelling).examine();
 }
 
+std::vector<Warning> thinned_chain_warnings(std::span<const io::TransitionCounts> chains, int max_depth,
+                                            double target_acceptance, Spelling spelling) {
+  FitSummary fit{.chains = static_cast<int>(chains.size()),
+                 .thinned = true,
+                 .max_depth = max_depth,
+                 .target_acceptance = target_acceptance};
+  for (const io::TransitionCounts& counts : chains) {
+    fit.transitions += counts.transitions;
+    fit.divergences += counts.divergences;
+    fit.draws_at_max_depth += counts.at_max_depth;
+    fit.energy_fractions.push_back(counts.energy_fraction);
+  }
+  return Examiner(fit, spelling).examine_transitions();
+}
+
 Warning apart_warning(const ChainsApart& apart, Spelling spelling) {
+  const char* const dashes = spelling == Spelling::Flags ? "--" : "";
   const bool is_one = apart.ids.size() == 1;
   std::string finding =
       fmt::format("{}{} {} apart from the rest", name_chains(apart.ids),
                   spelling == Spelling::Keywords ? " (counting from 1)" : "", is_one ? "sits" : "sit");
+  if (apart.share < 1)
+    finding += fmt::format(" for about {:.0f}% of {} draws", 100 * apart.share, is_one ? "its" : "their");
   if (apart.column != "lp__") {
     finding += fmt::format(" in {} ({:.4g} against {:.4g})", io::display_name(apart.column), apart.mean,
                            apart.others_mean);
   }
   if (std::isfinite(apart.log_density)) {
-    finding += fmt::format(", and {} mean log density is {:.1f} {}", is_one ? "its" : "their",
-                           std::abs(apart.log_density), apart.log_density < 0 ? "lower" : "higher");
+    const double gap = std::abs(apart.log_density);
+    finding += fmt::format(", {} {} mean log density is {} {}", apart.share < 1 ? "where" : "and",
+                           is_one ? "its" : "their",
+                           gap < 1e6 ? fmt::format("{:.1f}", gap) : fmt::format("{:.2g}", gap),
+                           apart.log_density < 0 ? "lower" : "higher");
   }
   return {Trust::Unsound, finding + ".",
           "A chain is stuck, or the posterior has several modes. Neither a mode's density nor its count of "
           "chains gives its mass.",
           fmt::format("Look at each side's estimates. If one side makes no sense, rule it out by priors or "
-                      "bounds, or try {} with plausible values or a fit by Pathfinder.",
-                      spelling == Spelling::Flags ? "--init" : "init")};
+                      "bounds, or try {}init with plausible values or a fit by Pathfinder.{}",
+                      dashes,
+                      apart.share < 1
+                          ? fmt::format(" If only the first draws are apart, try more {}warmup.", dashes)
+                          : "")};
 }
 
 std::vector<Warning> rejection_warnings(const Rejections& points, const Rejections& outputs) {

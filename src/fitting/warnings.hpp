@@ -36,7 +36,7 @@ constexpr double kLeastEffectiveDraws = 400;
 constexpr double kLeastEnergyFraction = 0.3;
 
 // The lowest chain's E-BFMI, or NaN. Of short chains some are low by chance, so then it is the median's.
-constexpr int kFewestDrawsForEnergy = 100;
+bool judges_median_energy(const FitSummary& fit);
 double judged_energy_fraction(const FitSummary& fit);
 
 // How advice names a setting: "--adapt-delta 0.95" or "adapt_delta=0.95".
@@ -44,7 +44,10 @@ enum class Spelling : uint8_t { Flags, Keywords };
 
 std::vector<Warning> fit_warnings(const FitSummary& fit, Spelling spelling = Spelling::Flags);
 
-// One of those, for a front end that makes no summary.
+// Some of those, for a front end that makes no summary: on divergences, energy and tree depth, and on chains
+// that sit apart.
+std::vector<Warning> thinned_chain_warnings(std::span<const io::TransitionCounts> chains, int max_depth,
+                                            double target_acceptance, Spelling spelling);
 Warning apart_warning(const ChainsApart& apart, Spelling spelling);
 
 // For the points and the rows of output that the program rejected after warm-up.

@@ -8,6 +8,8 @@
 #include <unsupported/Eigen/FFT>
 #include <vector>
 
+#include "support/archive.hpp"
+
 namespace stanpede::inference {
 namespace {
 
@@ -152,5 +154,13 @@ void EnergyFraction::take(double energy) {
 }
 
 double EnergyFraction::value() const { return count_ < 3 ? NAN : squared_moves_ / squared_deviations_; }
+
+void EnergyFraction::archive(const Archive& archive) {
+  archive.number("count", count_);
+  archive.number("last", last_);
+  archive.number("mean", mean_);
+  archive.number("squared_moves", squared_moves_);
+  archive.number("squared_deviations", squared_deviations_);
+}
 
 }  // namespace stanpede::inference

@@ -4,6 +4,10 @@
 
 #include <span>
 
+namespace stanpede {
+class Archive;
+}
+
 namespace stanpede::inference {
 
 // NaN if the draws do not vary, or a chain has fewer than 4.
@@ -22,6 +26,8 @@ class EnergyFraction {
   void take(double energy);
   // NaN for fewer than 3 draws.
   double value() const;
+
+  void archive(const Archive& archive);
 
  private:
   double count_ = 0;

@@ -11,4 +11,9 @@ namespace stanpede::inference {
 // The draws come chain after chain.
 std::vector<int> chains_apart(std::span<const double> draws, int chains);
 
+// A chain may be stuck for only a part of its draws. This cuts each into up to ten stretches, and says of
+// each draw whether its stretch lies far from the typical one, on the side of the furthest. Empty if none
+// does.
+std::vector<bool> stretches_apart(std::span<const double> draws, int chains);
+
 }  // namespace stanpede::inference

@@ -20,11 +20,16 @@ struct Frame {
   int32_t bytes = 0;
 };
 
-// Raised when a reader of the earlier layout would misread the new one.
-constexpr std::string_view kFormatVersion = "1";
+// Raised when a reader of the earlier layout would misread the new one. Only a file with lists needs the
+// second.
+constexpr std::string_view kFormatOfColumns = "1";
+constexpr std::string_view kFormatWithLists = "2";
 constexpr std::string_view kFormatKey = "stanpede_format";
 
 // Stan CSV's comments. The schema has those before the rows, and the footer the others.
 constexpr std::string_view kCommentsKey = "stan_comments";
+
+// Of a list: its variable's sizes, such as "3.4".
+constexpr std::string_view kDimsKey = "stan_dims";
 
 }  // namespace stanpede::io::arrow

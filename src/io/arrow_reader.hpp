@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "io/arrow_fields.hpp"
 #include "io/chain_reader.hpp"
 #include "io/file_window.hpp"
 
@@ -21,14 +22,18 @@ class ArrowReader : public ChainReader {
     int64_t first_value;
     int64_t column_bytes;  // from one column to the next
     int64_t rows;
+    int64_t skipped_rows = 0;  // before those
   };
 
   const std::vector<Batch>& batches() const { return batches_; }
+  std::vector<ArrowField> fields() const;
 
  private:
-  const char* view_values(FileWindow& file, const Batch& batch, int64_t column, int64_t rows,
-                          int64_t ahead) const;
+  // Gives take(column, row, value) the first rows of some columns of a batch.
+  void read_batch(FileWindow& file, const Batch& batch, int64_t first, int64_t end, int64_t rows,
+                  const auto& take) const;
 
+  std::vector<ArrowField> lists_;  // the other fields are many, and have a column each
   std::vector<Batch> batches_;
   int64_t next_column_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "io/arrow_writer.hpp"
 
 #include <arrow_generated.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -49,32 +50,60 @@ std::string framed_message(Builder& builder, flatbuffers::Offset<Content> conten
   return bytes + message;
 }
 
-auto build_properties(Builder& builder, std::string_view comments) {
-  const auto property = [&](std::string_view key, std::string_view value) {
-    const auto key_text = builder.CreateString(key.data(), key.size());
-    return arrow::CreateProperty(builder, key_text, builder.CreateString(std::string(value)));
-  };
-  return builder.CreateVector(std::vector{property(arrow::kFormatKey, arrow::kFormatVersion),
-                                          property(arrow::kCommentsKey, comments)});
+auto build_property(Builder& builder, std::string_view key, std::string_view value) {
+  const auto key_text = builder.CreateString(key.data(), key.size());
+  return arrow::CreateProperty(builder, key_text, builder.CreateString(std::string(value)));
 }
 
-auto build_schema(Builder& builder, const std::vector<std::string>& names, std::string_view comments) {
+auto build_properties(Builder& builder, ArrowLayout layout, std::string_view comments) {
+  const std::string_view version =
+      layout == ArrowLayout::Lists ? arrow::kFormatWithLists : arrow::kFormatOfColumns;
+  return builder.CreateVector(std::vector{build_property(builder, arrow::kFormatKey, version),
+                                          build_property(builder, arrow::kCommentsKey, comments)});
+}
+
+auto build_schema(Builder& builder, const std::vector<std::string>& names, ArrowLayout layout,
+                  std::string_view comments) {
   const auto type = arrow::CreateReal(builder, arrow::Width::Bits64).Union();
   std::vector<flatbuffers::Offset<arrow::Column>> columns;
   const auto no_children = builder.CreateVector(columns);
-  for (const std::string& name : names) {
-    columns.push_back(arrow::CreateColumn(builder, builder.CreateString(name), /*nullable=*/true,
-                                          arrow::Type::Real, type, /*dictionary=*/0, no_children));
-  }
-  const auto properties = build_properties(builder, comments);
+  const auto build_column = [&](const std::string& name) {
+    return arrow::CreateColumn(builder, builder.CreateString(name), /*nullable=*/true, arrow::Type::Real,
+                               type,
+                               /*dictionary=*/0, no_children);
+  };
+  const auto build_list = [&](const ArrowField& field) {
+    const std::vector items = {build_column("item")};
+    const std::vector dims = {
+        build_property(builder, arrow::kDimsKey, fmt::format("{}", fmt::join(field.dims, ".")))};
+    const auto list = arrow::CreateFixedList(builder, static_cast<int32_t>(field.width)).Union();
+    return arrow::CreateColumnDirect(builder, field.name.c_str(), /*nullable=*/true, arrow::Type::FixedList,
+                                     list,
+                                     /*dictionary=*/0, &items, &dims);
+  };
+  for (const ArrowField& field : arrow_fields(names, layout))
+    columns.push_back(field.is_list() ? build_list(field) : build_column(field.name));
+  const auto properties = build_properties(builder, layout, comments);
   return arrow::CreateSchema(builder, arrow::ByteOrder::Little, builder.CreateVector(columns), properties);
+}
+
+// One of two layouts that differ has lists, so the rows are few enough to hold.
+void copy_by_rows(ArrowReader& reader, int rows, ChainWriter& writer) {
+  std::vector<std::vector<double>> columns(reader.columns().size(), std::vector<double>(rows));
+  reader.read_columns(std::vector<std::span<double>>(columns.begin(), columns.end()));
+  std::vector<double> values(columns.size());
+  for (int row = 0; row < rows; ++row) {
+    for (size_t column = 0; column < columns.size(); ++column) values[column] = columns[column][row];
+    writer.write_row(values);
+  }
+  writer.flush();
 }
 
 }  // namespace
 
 ArrowWriter::ArrowWriter(std::string path, std::string_view comments, const std::vector<std::string>& columns,
-                         size_t buffer_bytes)
-    : path_(std::move(path)), columns_(columns), first_comments_(comments) {
+                         size_t buffer_bytes, ArrowLayout layout)
+    : path_(std::move(path)), columns_(columns), layout_(layout), first_comments_(comments) {
   if (columns.empty()) throw InputError("there are no columns to write to '" + path_ + "'");
   batch_rows_ = std::clamp(static_cast<int64_t>(buffer_bytes / sizeof(double) / columns.size()), kFewestRows,
                            kMostRows);
@@ -99,10 +128,11 @@ void ArrowWriter::write_row(std::span<const double> row) {
 void ArrowWriter::flush() { write_batch(0); }
 
 void ArrowWriter::copy_rows(const std::string& from, int rows) {
+  ArrowReader reader(from, LeadingRows::Keep);
+  if (reader.fields() != fields()) return copy_by_rows(reader, rows, *this);
   comments_before_rows_ = later_comments_.size();
   truncate_file(path_, start_bytes_);
   FileWindow file(from);
-  const ArrowReader reader(from, LeadingRows::Keep);
   for (size_t next = 0; rows > 0; ++next) {
     const ArrowReader::Batch& found = reader.batches().at(next);
     Batch batch{.offset = end_of_batches(),
@@ -169,15 +199,18 @@ void ArrowWriter::append_body() const {
   const size_t width = columns_.size();
   const size_t rows = pending_rows();
   std::vector<double> piece;
-  for (size_t first = 0, count = 0; first < width; first += count) {
-    count = std::min(kPieceValues / rows, width - first);
-    piece.resize(count * rows);
-    for (size_t column = 0; column < count; ++column) {
-      for (size_t row = 0; row < rows; ++row)
-        piece[column * rows + row] = pending_[row * width + first + column];
-    }
+  const auto append_piece = [&] {
     append_to_file(path_, {reinterpret_cast<const char*>(piece.data()), piece.size() * sizeof(double)});
+    piece.clear();
+  };
+  for (const ArrowField& field : fields()) {
+    for (size_t row = 0; row < rows; ++row) {
+      const double* const values = &pending_[row * width + field.first_column];
+      for (int64_t element = 0; element < field.width; ++element) piece.push_back(values[element]);
+      if (piece.size() >= kPieceValues) append_piece();
+    }
   }
+  append_piece();
 }
 
 int64_t ArrowWriter::body_bytes(const Batch& batch) const {
@@ -192,16 +225,22 @@ int64_t ArrowWriter::end_of_batches() const {
 std::string ArrowWriter::start() const {
   Builder builder;
   return aligned(arrow::kSignature) +
-         framed_message(builder, build_schema(builder, columns_, first_comments_), 0);
+         framed_message(builder, build_schema(builder, columns_, layout_, first_comments_), 0);
 }
 
 std::string ArrowWriter::head_of(const Batch& batch) const {
   constexpr int64_t kValueBytes = sizeof(double);
-  const std::vector counts(columns_.size(), arrow::Count(batch.rows, 0));
+  std::vector<arrow::Count> counts;
   std::vector<arrow::Extent> extents;
-  for (int64_t column = 0; column < std::ssize(columns_); ++column) {
-    extents.emplace_back(column * batch.body_rows * kValueBytes, 0);
-    extents.emplace_back(column * batch.body_rows * kValueBytes, batch.rows * kValueBytes);
+  for (const ArrowField& field : fields()) {
+    const int64_t offset = field.first_column * batch.body_rows * kValueBytes;
+    if (field.is_list()) {
+      counts.emplace_back(batch.rows, 0);
+      extents.emplace_back(offset, 0);
+    }
+    counts.emplace_back(batch.rows * field.width, 0);
+    extents.emplace_back(offset, 0);
+    extents.emplace_back(offset, batch.rows * field.width * kValueBytes);
   }
   Builder builder;
   return framed_message(builder, arrow::CreateBatchDirect(builder, batch.rows, &counts, &extents),
@@ -213,12 +252,12 @@ std::string ArrowWriter::footer() const {
   places.reserve(batches_.size());
   for (const Batch& batch : batches_) places.emplace_back(batch.offset, batch.head_bytes, body_bytes(batch));
   Builder builder;
-  const auto schema = build_schema(builder, columns_, first_comments_);
+  const auto schema = build_schema(builder, columns_, layout_, first_comments_);
   const auto no_dictionaries = builder.CreateVectorOfStructs(std::vector<arrow::Place>());
   const auto batches = builder.CreateVectorOfStructs(places);
   const std::string footer =
       finished(builder, arrow::CreateFooter(builder, arrow::Version::V5, schema, no_dictionaries, batches,
-                                            build_properties(builder, later_comments_)));
+                                            build_properties(builder, layout_, later_comments_)));
   std::string bytes;
   append_bytes(bytes, arrow::Frame());
   append_bytes(bytes += footer, static_cast<int32_t>(footer.size()));

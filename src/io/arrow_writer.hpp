@@ -1,11 +1,12 @@
 // One chain's rows as an Arrow IPC file (Feather, version 2), with a column of doubles for each of Stan
-// CSV's.
+// CSV's, or a list of them for each variable.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "io/arrow_fields.hpp"
 #include "io/chain_writer.hpp"
 #include "support/stopwatch.hpp"
 
@@ -17,7 +18,7 @@ class ArrowWriter : public ChainWriter {
   // Makes a new file, and refuses to replace one. `columns` must outlive this. It holds rows up to about
   // `buffer_bytes`.
   ArrowWriter(std::string path, std::string_view comments, const std::vector<std::string>& columns,
-              size_t buffer_bytes);
+              size_t buffer_bytes, ArrowLayout layout = ArrowLayout::Columns);
 
   void write_comments(std::string_view comments) override;
   void write_row(std::span<const double> row) override;
@@ -36,6 +37,7 @@ class ArrowWriter : public ChainWriter {
   int64_t pending_rows() const { return std::ssize(pending_) / std::ssize(columns_); }
   int64_t body_bytes(const Batch& batch) const;
   int64_t end_of_batches() const;
+  std::vector<ArrowField> fields() const { return arrow_fields(columns_, layout_); }
   std::string start() const;
   std::string head_of(const Batch& batch) const;
   std::string footer() const;
@@ -45,6 +47,7 @@ class ArrowWriter : public ChainWriter {
 
   std::string path_;
   const std::vector<std::string>& columns_;
+  ArrowLayout layout_;
   int64_t batch_rows_;
   std::string first_comments_;
   std::string later_comments_;

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "io/arrow_reader.hpp"
 #include "io/csv_reader.hpp"
+#include "io/data_frame.hpp"
 #include "io/text.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
@@ -27,9 +29,16 @@ std::vector<std::string> chain_files_in(const std::string& folder) {
   return files;
 }
 
-std::unique_ptr<ChainReader> open_chain(const std::string& path, LeadingRows leading, int stride) {
+std::unique_ptr<ChainReader> open_table(const std::string& path, LeadingRows leading, int stride) {
   if (is_arrow_file(path)) return std::make_unique<ArrowReader>(path, leading, stride);
   return std::make_unique<CsvReader>(path, leading, stride);
+}
+
+ChainReaders open_file(const std::string& path, LeadingRows leading, int stride) {
+  ChainReaders readers;
+  readers.push_back(open_table(path, leading, stride));
+  if (!is_data_frame(readers.front()->facts())) return readers;
+  return split_data_frame(stride == 1 ? *readers.front() : *open_table(path, leading, 1));
 }
 
 // The number in "Elapsed Time: 1.5 seconds (Warm-up)", if the comment ends so.
@@ -46,7 +55,10 @@ void take_comment(std::string_view line, ChainFacts& facts) {
   line.remove_prefix(line.find('#') + 1);
   if (line.ends_with(kDefault)) line.remove_suffix(kDefault.size());
   if (const size_t equals = line.find('='); equals != std::string_view::npos) {
-    facts.settings.emplace(trim_spaces(line.substr(0, equals)), trim_spaces(line.substr(equals + 1)));
+    const std::string key(trim_spaces(line.substr(0, equals)));
+    // CmdStan's names recur deeper in its tree. One of ours recurs only with a later value.
+    if (key.starts_with("stanpede_")) facts.settings.erase(key);
+    facts.settings.emplace(key, trim_spaces(line.substr(equals + 1)));
   }
   facts.warmup_seconds = seconds_of(line, " seconds (Warm-up)").value_or(facts.warmup_seconds);
   facts.sampling_seconds = seconds_of(line, " seconds (Sampling)").value_or(facts.sampling_seconds);
@@ -75,6 +87,25 @@ int64_t ChainFacts::leading_rows() const {
   return divide_up(count("num_warmup").value_or(0), count("thin").value_or(1));
 }
 
+std::optional<TransitionCounts> ChainFacts::transition_counts() const {
+  const std::optional<int> transitions = count("stanpede_transitions");
+  if (!transitions) return std::nullopt;
+  return TransitionCounts{*transitions, count("stanpede_divergences").value_or(0),
+                          count("stanpede_at_max_depth").value_or(0),
+                          parse_number(text("stanpede_e_bfmi")).value_or(NAN)};
+}
+
+std::string ChainFacts::describe_cut() const {
+  return fmt::format(
+      "line {} of '{}' is left out: it has no line ending, so the file may be cut short there.\n"
+      "If the row is whole, add a line ending after it.",
+      cut_line, name);
+}
+
+std::string ChainFacts::describe_emptiness() const {
+  return fmt::format("'{}' has no draws{}", name, cut_line == 0 ? "" : ", since " + describe_cut());
+}
+
 void ChainReader::share_columns(const ChainReader& other) {
   if (columns() == other.columns()) facts_.columns = other.facts_.columns;
 }
@@ -86,12 +117,13 @@ ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows lead
     files.insert(files.end(), found.begin(), found.end());
   }
   if (files.empty()) throw InputError("there is no file of draws to read");
-  ChainReaders readers(files.size());
-  readers.front() = open_chain(files.front(), leading, stride);
-  for_each_in_parallel(files.size() - 1, available_cores(), [&](size_t i) {
-    readers[i + 1] = open_chain(files[i + 1], leading, stride);
-    readers[i + 1]->share_columns(*readers.front());
+  ChainReaders readers = open_file(files.front(), leading, stride);
+  std::vector<ChainReaders> others(files.size() - 1);
+  for_each_in_parallel(others.size(), available_cores(), [&](size_t i) {
+    others[i] = open_file(files[i + 1], leading, stride);
+    for (const auto& reader : others[i]) reader->share_columns(*readers.front());
   });
+  for (ChainReaders& chains : others) std::ranges::move(chains, std::back_inserter(readers));
   return readers;
 }
 

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "io/transition_counts.hpp"
+
 namespace stanpede::io {
 
 struct ChainFacts {
@@ -19,6 +21,7 @@ struct ChainFacts {
   int stride = 1;                               // `draws` has only every so many, from the first on
   int passed_over = 0;                          // the others
   std::map<std::string, std::string> settings;  // those of the run, under CmdStan's names
+  int64_t cut_line = 0;  // if not 0, a last row that is left out, because the file ends within it
   double warmup_seconds = 0;
   double sampling_seconds = 0;
 
@@ -31,6 +34,11 @@ struct ChainFacts {
   std::optional<int> count(const std::string& key) const;
   // The rows before the draws: saved warm-up, or the mean of a variational approximation.
   int64_t leading_rows() const;
+  // What a thinned chain has recorded of all its transitions.
+  std::optional<TransitionCounts> transition_counts() const;
+  // Of the cut line, for the user. It begins in lower case.
+  std::string describe_cut() const;
+  std::string describe_emptiness() const;  // of a chain without draws
 };
 
 // Whether those count as draws.
@@ -60,7 +68,8 @@ class ChainReader {
 
 using ChainReaders = std::vector<std::unique_ptr<ChainReader>>;
 
-// A reader for each file, and for each file of draws in each folder: Stan CSV, or Arrow.
+// A reader for each chain in the files, and in the files of draws in the folders: Stan CSV, or Arrow. A file
+// with a column of chains may hold several.
 ChainReaders open_chains(const std::vector<std::string>& paths, LeadingRows leading = LeadingRows::Skip,
                          int stride = 1);
 

@@ -114,7 +114,10 @@ ChainFacts CsvReader::scan(const std::function<void(const Row& row, std::string_
         throw InputError(fmt::format("{}:{}: expected the names of Stan CSV's columns, but found {}", path,
                                      number, quote_briefly(content)));
       }
-    } else if (const size_t fields = count_fields(content, separator); file->eof() && fields < names.size()) {
+    } else if (const size_t fields = count_fields(content, separator);
+               file->eof() && (fields < names.size() || (fields == names.size() && content == line))) {
+      // A number that has lost its last digits, or its exponent, is still a number.
+      facts.cut_line = number;
       break;
     } else if (fields != names.size()) {
       throw InputError(
@@ -188,7 +191,7 @@ std::string display_name(std::string_view column) {
 }
 
 std::string_view variable_name(std::string_view column) {
-  return column.substr(0, column.find_first_of(".:"));
+  return column.substr(0, column.find_first_of(".:["));
 }
 
 }  // namespace stanpede::io

@@ -11,7 +11,7 @@ namespace stanpede::io {
 // line.
 class CsvReader : public ChainReader {
  public:
-  // Finds the draws, which leave out a last row that was cut short.
+  // Finds the draws, which leave out a last row that may have been cut short.
   explicit CsvReader(const std::string& path, LeadingRows leading = LeadingRows::Skip, int stride = 1);
 
   void read_columns(std::span<const std::span<double>> columns) override;
@@ -37,7 +37,7 @@ class CsvReader : public ChainReader {
 // "theta[1,2]" for the column "theta.1.2", and "x.2[1].real" for "x:2.1.real".
 std::string display_name(std::string_view column);
 
-// "theta" for the column "theta.1.2".
+// "theta" for the column "theta.1.2", or "theta[1,2]".
 std::string_view variable_name(std::string_view column);
 
 }  // namespace stanpede::io

@@ -105,10 +105,11 @@ std::string head_comments(const RunRecord& run) {
       "# stanpede_format = {}\n"
       "# stanpede_device = {}\n"
       "# stanpede_device_name = {}\n"
-      "{}",
+      "{}{}",
       kStanMajor, kStanMinor, escape(run.model), run.start_time, comments(run.method, ""), run.id,
       escape(run.data_file), escape(run.init), run.seed, run.version, kFormatVersion, escape(run.device),
       escape(run.device_name, " ()@"),
+      run.chains == 1 ? "" : fmt::format("# stanpede_chains = {}\n", run.chains),
       run.start_group == 0 ? "" : fmt::format("# stanpede_start_group = {}\n", run.start_group));
 }
 
@@ -142,6 +143,16 @@ std::string timing_comments(double warmup_seconds, double sampling_seconds) {
       "#                {:.3f} seconds (Total)\n"
       "# \n",
       warmup_seconds, sampling_seconds, warmup_seconds + sampling_seconds);
+}
+
+std::string transition_comments(const TransitionCounts& counts) {
+  if (counts.transitions == 0) return "";
+  return fmt::format(
+      "# stanpede_divergences = {}\n"
+      "# stanpede_at_max_depth = {}\n"
+      "# stanpede_e_bfmi = {}\n"
+      "# stanpede_transitions = {}\n",
+      counts.divergences, counts.at_max_depth, format_number(counts.energy_fraction), counts.transitions);
 }
 
 std::string config_json(const RunRecord& run, const std::string& draws_file) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "io/transition_counts.hpp"
+
 namespace stanpede::io {
 
 // A node of CmdStan's tree of arguments. Any text is safe here: it is escaped.
@@ -38,6 +40,7 @@ struct RunRecord {
   std::string start_time;
   uint64_t seed = 0;
   int id = 1;           // of the chain
+  int chains = 1;       // of the run
   int start_group = 0;  // from 1, if chains share their starts
 };
 
@@ -55,6 +58,10 @@ std::string adaptation_comments(double step_size, std::span<const double> invers
 
 // Those after the draws.
 std::string timing_comments(double warmup_seconds, double sampling_seconds);
+
+// Those of a thinned chain, or none if nothing is counted. They follow the times, since cmdstanpy takes all
+// before those for the metric.
+std::string transition_comments(const TransitionCounts& counts);
 
 // For NAME_config.json and NAME_metric.json. From version 2, cmdstanpy reads these, not the comments.
 std::string config_json(const RunRecord& run, const std::string& draws_file);

@@ -41,6 +41,11 @@ class BoundModel {
   BoundModel(const std::string& path, const std::optional<std::string>& code,
              const std::vector<std::string>& include_paths, io::DataFile data, model::ModelOptions options);
 
+  // The same program and data, with another seed for the transformed data. Only for one that
+  // `depends_on_seed`.
+  BoundModel(const BoundModel& other, uint64_t seed);
+
+  bool depends_on_seed() const { return inputs_ != nullptr; }
   const model::Model& model() const { return *model_; }
   const std::string& path() const { return path_; }
   int threads() const { return threads_; }
@@ -48,6 +53,15 @@ class BoundModel {
   std::string take_printed();
 
  private:
+  struct Inputs {
+    std::shared_ptr<const syntax::Program> program;
+    io::DataFile data;
+    model::ModelOptions options;
+  };
+
+  void build(const Inputs& inputs, uint64_t seed);
+
+  std::shared_ptr<const Inputs> inputs_;  // kept only if the transformed data has random numbers
   std::string path_;
   int threads_;
   std::mutex mutex_;

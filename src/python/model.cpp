@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "cli/explain.hpp"
-#include "fitting/loading.hpp"
+#include "fitting/data_seed.hpp"
 #include "inference/evaluator.hpp"
 #include "python/bindings.hpp"
 #include "support/errors.hpp"
@@ -103,6 +103,12 @@ nb::tuple describe(const Variable& variable) {  // NOLINT(misc-no-recursion)
                         members);
 }
 
+BoundModel* with_seed(const BoundModel& bound, uint64_t seed) {
+  std::unique_ptr<BoundModel> seeded;
+  run_released([&] { seeded = std::make_unique<BoundModel>(bound, seed); });
+  return seeded.release();
+}
+
 void construct(BoundModel* place, const nb::bytes& path, const std::optional<std::string>& code,
                const std::vector<nb::bytes>& include_paths, nb::handle data, const std::string& device,
                uint64_t seed, int chains, int threads) {
@@ -124,12 +130,26 @@ BoundModel::BoundModel(const std::string& path, const std::optional<std::string>
                        const std::vector<std::string>& include_paths, io::DataFile data,
                        model::ModelOptions options)
     : path_(path), threads_(options.cores) {
-  options.output = [this](std::string_view text) { print(text); };
   std::vector<std::string> notes;
   auto program = syntax::load_program({path, code ? *code : read_text_file(path, syntax::kSourceLimit)},
                                       notes, include_paths);
   for (const std::string& note : notes) print(note + "\n");
-  model_ = fitting::load_model(std::move(program), std::move(data), options);
+  auto inputs = std::make_shared<const Inputs>(std::move(program), std::move(data), std::move(options));
+  build(*inputs, inputs->options.seed);
+  if (fitting::has_random_transformed_data(*inputs->program)) inputs_ = std::move(inputs);
+}
+
+BoundModel::BoundModel(const BoundModel& other, uint64_t seed)
+    : inputs_(other.inputs_), path_(other.path_), threads_(other.threads_) {
+  ensure(inputs_ != nullptr, "a model that is seeded again has kept its inputs");
+  build(*inputs_, seed);
+}
+
+void BoundModel::build(const Inputs& inputs, uint64_t seed) {
+  model::ModelOptions options = inputs.options;
+  options.seed = seed;
+  options.output = [this](std::string_view text) { print(text); };
+  model_ = std::make_unique<model::Model>(inputs.program, inputs.data, options);
 }
 
 void BoundModel::print(std::string_view text) {
@@ -146,6 +166,8 @@ void bind_model(nb::module_& module) {
   nb::class_<BoundModel>(module, "Model")
       .def("__init__", construct, nb::arg("path"), nb::arg("code").none(), nb::arg("include_paths"),
            nb::arg("data").none(), nb::arg("device"), nb::arg("seed"), nb::arg("chains"), nb::arg("threads"))
+      .def("depends_on_seed", &BoundModel::depends_on_seed)
+      .def("with_seed", with_seed, nb::rv_policy::take_ownership)
       .def("dimension", [](const BoundModel& bound) { return bound.model().dimension(); })
       .def("device", [](const BoundModel& bound) { return bound.model().device().id; })
       .def("variables",

@@ -8,6 +8,7 @@
 
 #include "fitting/fit_summary.hpp"
 #include "python/bindings.hpp"
+#include "report/page_file.hpp"
 #include "report/report.hpp"
 
 namespace stanpede::python {
@@ -40,6 +41,9 @@ nb::tuple layout_of(const Run& run) {
 // A warning's trust, finding, meaning and advice.
 using WarningFields = std::tuple<int, nb::bytes, nb::bytes, nb::bytes>;
 
+// Those of io::TransitionCounts.
+using CountFields = std::tuple<int64_t, int64_t, int64_t, double>;
+
 std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 // The fields of python/stanpede/_fit.py's Remarks.
@@ -47,13 +51,18 @@ nb::tuple remarks_of(const Run& run) {
   std::vector<WarningFields> warnings;
   for (const auto& [trust, finding, meaning, advice] : run.warnings)
     warnings.emplace_back(static_cast<int>(trust), bytes_of(finding), bytes_of(meaning), bytes_of(advice));
-  return nb::make_tuple(bytes_of(run.comments), warnings);
+  std::vector<CountFields> counts;
+  for (const fitting::MemoryTable::Chain& chain : run.table.chains()) {
+    const auto& [transitions, divergences, at_max_depth, energy_fraction] = chain.counts;
+    counts.emplace_back(transitions, divergences, at_max_depth, energy_fraction);
+  }
+  return nb::make_tuple(bytes_of(run.comments), warnings, counts);
 }
 
 // Fills a run that has not run, from a fit that was cut or pickled.
 void restore(Run& run, const Given<nb::ndim<3>>& values, std::vector<std::string> columns, size_t own_columns,
              int start_groups, int max_depth, const nb::bytes& comments,
-             const std::vector<WarningFields>& warnings) {
+             const std::vector<WarningFields>& warnings, const std::vector<CountFields>& counts) {
   run.comments = text_of(comments);
   for (const auto& [trust, finding, meaning, advice] : warnings)
     run.warnings.push_back(
@@ -67,6 +76,8 @@ void restore(Run& run, const Given<nb::ndim<3>>& values, std::vector<std::string
   run.table.begin(layout);
   const double* next = values.data();
   for (int chain = 0; chain < layout.chains; ++chain) {
+    const auto& [transitions, divergences, at_max_depth, energy_fraction] = counts.at(chain);
+    run.table.take_transitions(chain, {transitions, divergences, at_max_depth, energy_fraction});
     for (int draw = 0; draw < layout.draws; ++draw, next += values.shape(2))
       run.table.take_row({.chain = chain, .values = {next, values.shape(2)}});
   }
@@ -97,15 +108,17 @@ nb::tuple summarize(const Run& run, int threads) {
                         texts_of(fitting::fit_warnings(fit, fitting::Spelling::Keywords)));
 }
 
-nb::bytes report_page(const Run& run, const nb::bytes& program, double load_seconds, double run_seconds,
-                      int threads) {
+void write_report(const Run& run, const nb::bytes& path, const nb::bytes& program, double load_seconds,
+                  double run_seconds, int threads) {
   const report::ReportOptions options{.notes = {text_of(program), load_seconds, run_seconds, run.warnings},
                                       .spelling = fitting::Spelling::Keywords,
                                       .threads = threads};
   io::ChainReaders chains = run.table.readers(run.comments);
-  std::string page;
-  run_released([&] { page = report::make_report(std::move(chains), options).html; });
-  return bytes_of(page);
+  const std::string page = text_of(path);
+  run_released([&] {
+    report::check_page_path(page);
+    report::write_page(page, report::make_report(std::move(chains), options).html);
+  });
 }
 
 }  // namespace
@@ -120,7 +133,7 @@ void bind_run(nb::module_& module) {
            })
       .def("warnings", [](const Run& run) { return texts_of(run.warnings); })
       .def("remarks", remarks_of)
-      .def("report", report_page)
+      .def("report", write_report)
       .def("layout", layout_of)
       .def("rows", rows_of)
       .def("restore", restore)

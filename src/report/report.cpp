@@ -46,24 +46,23 @@ class Gatherer {
   }
 
   std::string chain_json(int chain, const io::ChainFacts& facts, const fitting::FitSummary& fit) {
-    const auto total = [&](const char* name, auto term) {
-      const Column& column = own_[name];
-      if (column.empty()) return std::nan("");
-      const std::span draws = std::span(column).subspan(static_cast<size_t>(chain) * draws_, draws_);
-      return std::transform_reduce(draws.begin(), draws.end(), 0.0, std::plus(), term);
-    };
     const auto mean = [&](const char* name) {
-      return io::json_number(total(name, std::identity()) / draws_);
+      const Column& column = own_[name];
+      if (column.empty()) return io::json_number(NAN);
+      const std::span draws = std::span(column).subspan(static_cast<size_t>(chain) * draws_, draws_);
+      return io::json_number(std::reduce(draws.begin(), draws.end()) / draws_);
     };
-    const double deepest = total(
-        "treedepth__", [&](double depth) { return fit.max_depth && depth >= *fit.max_depth ? 1.0 : 0.0; });
+    const auto count = [&](const char* name, int64_t value) {
+      return io::json_number(own_[name].empty() ? NAN : static_cast<double>(value));
+    };
+    const io::TransitionCounts& counts = fit.by_chain[chain];
     return fmt::format(
         R"({{"stepSize": {}, "acceptance": {}, "gradients": {}, "divergences": {}, "deepest": {}, )"
         R"("energyFraction": {}, "warmupSeconds": {}, "samplingSeconds": {}}})",
         mean("stepsize__"), mean("accept_stat__"), mean("n_leapfrog__"),
-        io::json_number(total("divergent__", std::identity())), io::json_number(deepest),
-        io::json_number(fit.energy_fractions.empty() ? NAN : fit.energy_fractions[chain]),
-        io::json_number(facts.warmup_seconds), io::json_number(facts.sampling_seconds));
+        count("divergent__", counts.divergences), count("treedepth__", counts.at_max_depth),
+        io::json_number(counts.energy_fraction), io::json_number(facts.warmup_seconds),
+        io::json_number(facts.sampling_seconds));
   }
 
  private:
@@ -184,7 +183,7 @@ Report make_report(io::ChainReaders chains, const ReportOptions& options) {
       fitting::trust_name(verdict.trust), io::json_string(verdict.sentence),
       io::json_list(warnings, fitting::warning_json), fitting::kHighestRHat, fitting::kLeastEffectiveDraws,
       fitting::kLeastEnergyFraction, io::json_number(fitting::judged_energy_fraction(fit)),
-      fit.draws < fitting::kFewestDrawsForEnergy, fitting::version(), settings_json(facts.front()),
+      fitting::judges_median_energy(fit), fitting::version(), settings_json(facts.front()),
       notes_json(options.notes), fit.from_chains, fit.nested, fit.draws,
       io::json_list(chain_figures, std::identity()), table_json(fit), flags_json(fit), gatherer.plots_json());
   return {page_with(json), verdict};

@@ -167,6 +167,12 @@ std::string join_path(const std::string& folder, const std::string& name) {
   return (fs::path(folder) / name).string();
 }
 
+std::string without_links(const std::string& path) {
+  std::error_code cause;
+  const fs::path target = fs::is_symlink(path, cause) ? fs::canonical(path, cause) : fs::path();
+  return target.empty() ? path : target.string();
+}
+
 std::string file_stem(const std::string& path) { return fs::path(path).stem().string(); }
 
 }  // namespace stanpede

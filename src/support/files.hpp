@@ -43,6 +43,9 @@ std::vector<std::string> list_folder(const std::string& path);
 
 std::string join_path(const std::string& folder, const std::string& name);
 
+// The file that a link leads to, so that a renaming replaces that and not the link. Else the path itself.
+std::string without_links(const std::string& path);
+
 // "model" for "some/model.stan".
 std::string file_stem(const std::string& path);
 

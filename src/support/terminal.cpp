@@ -57,11 +57,15 @@ int error_terminal_width() {
 
 bool error_takes_color() { return error_terminal_width() > 0 && environment("NO_COLOR").empty(); }
 
+void ignore_write_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
 void defer_stop_signals() {
   std::signal(SIGINT, on_stop_signal);
   std::signal(SIGTERM, on_stop_signal);
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  ignore_write_signals();
 }
 
 void obey_stop_signals() {

@@ -20,6 +20,9 @@ bool error_takes_color();
 // error. Asked again some seconds later, the process ends at once.
 void defer_stop_signals();
 
+// From now on a closed pipe, or a limit on the size of files, fails the write and does not end the process.
+void ignore_write_signals();
+
 // From now on Ctrl-C and SIGTERM end the process again.
 void obey_stop_signals();
 

@@ -167,6 +167,53 @@ TEST_F(Folder, GeneratedQuantitiesEndWithTheirTime) {
   EXPECT_THAT(text("g.csv"), testing::ContainsRegex("[0-9]\n# \n# " + line + "# \n$"));
 }
 
+TEST_F(Folder, NoOutputReplacesTheProgramOrAnInput) {
+  ASSERT_EQ(make(), 0) << out;
+  folder.write("d.json", "{}");
+  folder.write("o_config.json", "{}");
+  for (const char* line :
+       {"cs/bin/stanc --o=./m.stan m.stan", "./m sample output file=m.stan",
+        "./m optimize output profile_file=m",
+        "./m pathfinder save_single_paths=1 num_paths=1 data file=d.json output diagnostic_file=d",
+        "./m sample init=o_config.json output file=o.csv save_cmdstan_config=1"}) {
+    EXPECT_EQ(run(line), 1) << line;
+    EXPECT_THAT(out, HasSubstr("is both read and written")) << line;
+  }
+  EXPECT_EQ(text("m.stan") + text("d.json") + text("o_config.json"), kNormal + std::string("{}{}"));
+  EXPECT_EQ(run("cs/bin/stanc --auto-format --o=m.stan m.stan"), 0) << out;
+  EXPECT_THAT(text("m.stan"), HasSubstr("parameters {\n"));
+}
+
+TEST_F(Folder, WorkOnAFitHasItsTransformedData) {
+  folder.write("m.stan",
+               "transformed data { real t = std_normal_rng(); print(\"t is \", t); } parameters { real x; } "
+               "model { x ~ normal(t, 1); } generated quantities { real y = t; }");
+  ASSERT_EQ(make(), 0) << out;
+  ASSERT_EQ(run("./m optimize jacobian=1 random seed=5 output file=mode.csv"), 0) << out;
+  const std::string drawn = out.substr(out.find("t is "), 12);
+  for (const std::string method : {"generate_quantities fitted_params=mode.csv", "laplace mode=mode.csv"}) {
+    ASSERT_EQ(run("./m " + method + " random seed=6"), 0) << out;
+    EXPECT_THAT(out, HasSubstr(drawn));
+    EXPECT_THAT(out, HasSubstr("the fit's seed, 5"));
+  }
+}
+
+TEST_F(Folder, NamesWhatThinningHidesAndAChainThatSitsApart) {
+  folder.write(
+      "m.stan",
+      "parameters { real x; } model { abs(x) ~ normal(50, 1); target += -30 * (x < 0) - 1e6 * (x > 52); }");
+  folder.write("right.json", R"({"x": 50})");
+  folder.write("left.json", R"({"x": -50})");
+  ASSERT_EQ(make(), 0) << out;
+  ASSERT_EQ(run("./m sample num_chains=3 thin=10 init=right.json,right.json,left.json random seed=1"), 0)
+      << out;
+  EXPECT_THAT(out,
+              testing::ContainsRegex("of 3000 draws before thinning .* divergence.*chain 3 .*sits apart"));
+  ASSERT_EQ(run("cs/bin/diagnose output_1.csv output_2.csv output_3.csv"), 0) << out;
+  EXPECT_THAT(out,
+              testing::ContainsRegex("of 3000 .* transitions ended with a divergence.*chain 3 .*sits apart"));
+}
+
 TEST_F(Folder, NoTwoWritersShareAFile) {
   ASSERT_EQ(make("&& ./m sample num_samples=3 output file=o_2.csv"), 0) << out;
   const std::string draws = text("o_2.csv");

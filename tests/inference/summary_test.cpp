@@ -153,6 +153,17 @@ TEST(ChainsApart, NeedAGapThatChanceDoesNotExplain) {
   EXPECT_TRUE(apart_among({0, 9, NAN}).empty());
 }
 
+TEST(ChainsApart, MayBeSoForAStretch) {
+  std::vector<double> draws(4000);
+  for (size_t k = 0; k < draws.size(); ++k) draws[k] = static_cast<double>(k * 7 % 10) + (k < 1000 ? 3 : 0);
+  EXPECT_TRUE(stretches_apart(draws, 4).empty());
+  for (size_t k = 2000; k < 2330; ++k) draws[k] -= 60;
+  EXPECT_TRUE(chains_apart(draws, 4).empty());
+  std::vector<bool> expected(draws.size());
+  std::fill_n(expected.begin() + 2000, 300, true);
+  EXPECT_EQ(stretches_apart(draws, 4), expected);
+}
+
 TEST(EnergyFraction, ComparesTheMovesWithTheRange) {
   EnergyFraction fraction;
   for (const double energy : {1, 2, 3, 4, 5}) fraction.take(energy);

@@ -66,6 +66,42 @@ TEST_F(Arrow, ReadsFormatOne) {
   EXPECT_EQ(columns[4], Reals(3, -HUGE_VAL));
 }
 
+TEST_F(Arrow, ReadsFormatTwo) {
+  ArrowReader reader("samples/format-2.arrow");
+  ASSERT_EQ(reader.columns().size(), 1007);
+  EXPECT_THAT(std::span(reader.columns()).first(6),
+              ElementsAre("lp__", "accept_stat__", "half", "m.1.1", "m.2.1", "m.1.2"));
+  EXPECT_EQ(reader.columns().back(), "y.1000");
+  const std::vector<Reals> columns = read_all(std::move(reader));
+  EXPECT_EQ(columns[2], Reals(2, 0.5));
+  EXPECT_EQ(columns[4], Reals(2, 21));
+  EXPECT_EQ(columns.back(), Reals(2, 1000));
+}
+
+TEST_F(Arrow, ListsOnlyWhatHasAnArraysNames) {
+  const std::vector<std::string> names = {"a.1.1", "a.2.1", "z.real", "z.imag", "b.2",
+                                          "c.1.1", "c.1.2", "c.2.1",  "c.2.2",  "t:1.1"};
+  std::vector<std::string> found;
+  for (const ArrowField& field : arrow_fields(names, ArrowLayout::Lists)) found.push_back(field.name);
+  EXPECT_THAT(found, ElementsAre("a", "z.real", "z.imag", "b.2", "c.1.1", "c.1.2", "c.2.1", "c.2.2", "t:1"));
+}
+
+TEST_F(Arrow, ListsAreSkippedCutAndCopiedAsColumnsAre) {
+  ArrowWriter lists(path, "# save_warmup = true\n# num_warmup = 3\n", kColumns, 0, ArrowLayout::Lists);
+  for (int i = 1; i <= 21; ++i) lists.write_row(row_at(i));
+  lists.flush();
+  expect_rows(4, 21);
+  EXPECT_THAT(read_all(ArrowReader(path, LeadingRows::Skip, 9))[2], ElementsAre(4e300, 1e300 * 13));
+  lists.cut(19, "# save_warmup = true\n# num_warmup = 3\n");
+  expect_rows(4, 19);
+  int rows = 19;
+  for (const ArrowLayout layout : {ArrowLayout::Lists, ArrowLayout::Columns, ArrowLayout::Lists}) {
+    const std::string from = std::exchange(path, path + "+");
+    ArrowWriter(path, "", kColumns, 0, layout).copy_rows(from, --rows);
+    expect_rows(1, rows);
+  }
+}
+
 TEST_F(Arrow, KeepsRowsSettingsAndTimes) {
   ArrowWriter writer = write(21);
   writer.write_comments(timing_comments(1.25, 0.5));
@@ -150,9 +186,9 @@ TEST_F(Arrow, RefusesALaterFormat) {
                                 "1",
                                 5),
                     bytes.find("stanpede_format")) +
-        4] = '2';
+        4] = '3';
   write_file(path, bytes);
-  EXPECT_THAT([&] { ArrowReader{path}; }, ThrowsMessage<InputError>(HasSubstr("has format '2'")));
+  EXPECT_THAT([&] { ArrowReader{path}; }, ThrowsMessage<InputError>(HasSubstr("has format '3'")));
 }
 
 TEST_F(Arrow, NeverReplacesAFile) {

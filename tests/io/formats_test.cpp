@@ -100,7 +100,7 @@ TEST(Data, NamesWhatWasDeclaredAndWhatWasFound) {
 TEST(Data, PlacesAFaultOfSyntax) {
   EXPECT_THAT(fault_of_reals("{\"n\": 1,\n \"x\": [1 2]}", {2}), HasSubstr("data:2:10: not valid JSON"));
   EXPECT_THAT(fault_of_reals("{\"x\": [1, 2", {2}), HasSubstr("may be cut short"));
-  EXPECT_THAT(fault_of_reals("n <- 2\nx <- rnorm(n)", {2}), HasSubstr("data:2:6: expected a number"));
+  EXPECT_THAT(fault_of_reals("n <- 2\nx <- c(1 2)", {2}), HasSubstr("data:2:10: expected"));
   EXPECT_THAT(fault_of_reals("x <- 1:2000000000", {2}), HasSubstr("at most 250000000"));
   EXPECT_THAT(fault_of_reals("{\"x\": " + std::string(500, '[') + std::string(500, ']') + "}", {}),
               HasSubstr("nested more than 100 deep"));
@@ -252,6 +252,15 @@ TEST(Csv, LeavesOutSavedWarmupAndARowThatWasCutShort) {
   EXPECT_EQ(
       first_column(folder.write("a.csv", settings + "\"x\",y\r\n1,0\r\n2,0\r\n# c\r\n3,0\r\n\r\n4,0\r\n5")),
       (Reals{3, 4}));
+}
+
+TEST(Csv, TakesALastRowOnlyIfSomethingShowsItsEnd) {
+  const ScratchFolder folder;
+  for (const char* ending : {"\n", "\r", ",", " "})
+    EXPECT_EQ(first_column(folder.write("a.csv", std::string("x,y\n1,2\n3,4") + ending)), (Reals{1, 3}));
+  const std::string cut = folder.write("a.csv", "x,y\n1,2\n3,4");
+  EXPECT_EQ(first_column(cut), Reals{1});
+  EXPECT_EQ(CsvReader(cut).facts().cut_line, 3);
 }
 
 TEST(Csv, TakesTheSeparatorFromTheHeader) {

@@ -64,6 +64,27 @@ class Arrow(WithFits):
             b"# Step size = ", pa.ipc.open_file(self.folder / "arrow/chain-1.arrow").metadata[b"stan_comments"]
         )
 
+    def test_a_wide_fit_of_few_draws_has_lists_and_is_smaller(self):
+        wide = MODEL.replace(
+            "tuple(", "matrix[50, 60] w = rep_matrix(m[1, 1] * cos(linspaced_vector(50, 1, 50)), 60); tuple("
+        )
+        for draws in (1, 31, 32):
+            for kind in ("csv", "arrow"):
+                self.stanpede(
+                    *self.fit_words(wide, f"--chains 1 --draws {draws} --format {kind} --output {kind} --resume")
+                )
+            text, binary = self.folder / "csv/chain-1.csv", self.folder / "arrow/chain-1.arrow"
+            self.assertLess(binary.stat().st_size, text.stat().st_size)
+            table = feather.read_table(binary)
+            table.validate(full=True)
+            values = np.column_stack([np.array(column.to_pylist()) for column in table.columns])
+            np.testing.assert_array_equal(values, read_csv(text)[1])
+            self.assertEqual(self.stanpede("summary", "arrow"), self.stanpede("summary", "csv"))
+            if draws < 32:
+                self.assertEqual(table.schema.field("w").metadata, {b"stan_dims": b"50.60"})
+            else:
+                self.assertEqual(table.column_names, read_csv(text)[0])
+
     @unittest.skipUnless(os.environ.get("ARROW_RSCRIPT"), "ARROW_RSCRIPT is not set")
     def test_r_finds_the_values_of_the_csv(self):
         self.fit_both()

@@ -224,3 +224,66 @@ def test_the_command_runs_without_numpy_and_leaves_its_threads_alone():
         [sys.executable, "-c", script, "--version"], env=environment, capture_output=True, text=True, check=True
     )
     assert stanpede.__version__ in done.stdout
+
+
+RANDOM_DATA = """
+data { vector[1] shift; }
+transformed data { real truth = normal_rng(shift[1], 1); int K = 1 + poisson_rng(3); }
+parameters { vector[K] mu; }
+model { mu ~ normal(truth, 1); }
+generated quantities { real drawn = truth; real noise = std_normal_rng(); }
+"""
+
+
+@pytest.fixture
+def random_data(tmp_path):
+    (tmp_path / "random.stan").write_text(RANDOM_DATA)
+    return tmp_path / "random.stan"
+
+
+@pytest.mark.filterwarnings("ignore::stanpede.FitWarning")
+@pytest.mark.parametrize("name", ["sample", "optimize", "laplace", "pathfinder", "variational", "diagnose"])
+def test_a_model_takes_each_runs_seed_for_its_transformed_data(name, random_data):
+    shift = np.zeros(1)
+    model = stanpede.Model(random_data, {"shift": shift})
+    shift += 100  # the model has its own copy
+    method = getattr(stanpede, name)
+    for seed in (1, 2, 0):
+        by_model, by_path = method(model, seed=seed), method(random_data, {"shift": [0]}, seed=seed)
+        for variable in by_path:
+            np.testing.assert_array_equal(by_model[variable], by_path[variable])
+
+
+def test_generate_has_the_fits_transformed_data(random_data):
+    data = {"shift": [0]}
+    fixed = stanpede.Model(random_data, data, seed=7)
+    fit = pickle.loads(pickle.dumps(stanpede.sample(fixed, seed=1)))
+    assert fit["drawn"][0, 0] == stanpede.optimize(random_data, data, seed=7)["drawn"]
+    for given in [(random_data, data), (stanpede.Model(random_data, data),), (fixed,)]:
+        again, other = stanpede.generate(*given, fit=fit), stanpede.generate(*given, fit=fit, seed=2)
+        assert (again["drawn"] == fit["drawn"]).all() and (other["drawn"] == fit["drawn"]).all()
+        assert (again["noise"] == fit["noise"]).all() and (other["noise"] != fit["noise"]).all()
+
+
+def test_thinning_hides_no_divergence(tmp_path):
+    model = stanpede.Model(code="parameters { real x; } model { x ~ std_normal(); target += -1e6 * (x > 2.5); }")
+    with pytest.warns(stanpede.FitWarning):
+        whole, thinned = (stanpede.sample(model, seed=1, thin=n) for n in (1, 50))
+    finding = f"{whole['divergent__'].sum()} of 4000 draws before thinning"
+    assert thinned["divergent__"].sum() < whole["divergent__"].sum()
+    assert thinned.warnings[0].startswith(finding)
+    pickle.loads(pickle.dumps(thinned)).report(tmp_path / "fit.html")
+    assert finding in (tmp_path / "fit.html").read_text()
+
+
+def test_a_chain_that_sits_apart_is_named():
+    model = stanpede.Model(code="parameters { real x; } model { abs(x) ~ normal(50, 1); target += -30 * (x < 0); }")
+    with pytest.warns(stanpede.FitWarning) as caught:
+        stanpede.sample(model, chains=3, seed=1, init=[{"x": 50}, {"x": 50}, {"x": -50}])
+    assert any(str(each.message).startswith("chain 3 (counting from 1) sits apart") for each in caught)
+
+
+def test_a_report_replaces_no_other_file(fit, random_data):
+    with pytest.raises(stanpede.ModelError, match="is not a report"):
+        fit.report(random_data)
+    assert random_data.read_text() == RANDOM_DATA

@@ -34,7 +34,7 @@ function showDivergences() {
   const shown = fit.selection.divergent.length;
   byId("pairs").hidden = shown === 0 || fit.plots.length === 0;
   if (byId("pairs").hidden) {
-    byId("divergences-text").textContent = divergences === 0 ? "No draw diverged." : `${counted(divergences, "draw")} diverged.`;
+    byId("divergences-text").textContent = divergences === 0 ? "No draw diverged." : `${counted(divergences, "draw")} diverged${shown === 0 ? ", all among those that thinning left out" : ""}.`;
     return;
   }
   const ranked = fit.plots
