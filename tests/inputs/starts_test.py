@@ -45,7 +45,9 @@ class Starts(WithFits):
             ('if (n[2] < 0) reject("negative");', r"negative[\s\S]*Mend the data"),
         ]:
             with self.subTest(statement):
-                program = f"data {{ vector[3] weight; array[3] int n; }} parameters {{ real mu; }} model {{ {statement} }}"
+                program = (
+                    f"data {{ vector[3] weight; array[3] int n; }} parameters {{ real mu; }} model {{ {statement} }}"
+                )
                 errors = self.errors(program, "--data data.json", status=1)
                 self.assertRegex(errors, message)
                 self.assertNotIn("initial values", errors)
