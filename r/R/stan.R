@@ -28,7 +28,9 @@ stan <- function(file, model_name = "anon_model", model_code = "", fit = NA, dat
     if (init == "random") settings$init_r else 0
   } else {
     unused <- setdiff(unlist(lapply(inits, names)), names(info$parameters))
-    if (length(unused) > 0) message("'init' has values that are ignored, as no parameter is named ", toString(sQuote(unused, FALSE)), ".")
+    if (length(unused) > 0) {
+      message("'init' has values that are ignored, as no parameter is named ", toString(sQuote(unused, FALSE)), ".")
+    }
     paths <- numbered("init.json", settings$ids)
     Map(write_values, inits, list(info$parameters), file.path(work, paths))
     paste(paths, collapse = ",")

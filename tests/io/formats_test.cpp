@@ -60,6 +60,8 @@ TEST(Data, TakesEverySpellingOfANumber) {
 
 TEST(Data, IgnoresShapeWhereAWriterCannotShowIt) {
   EXPECT_EQ(reals(R"({"x": [7]})", {}), Reals{7});
+  EXPECT_EQ(reals("x <- c(T, F, 0l, 12l)", {4}), (Reals{1, 0, 0, 12}));
+  EXPECT_EQ(reals("a <- character(0)\nb <- as.Date('2020-01-01')\nx <- T", {}), Reals{1});
   EXPECT_EQ(reals("x <- 7", {1}), Reals{7});
   EXPECT_EQ(reals(R"({"x": []})", {3, 0}), Reals{});
   EXPECT_EQ(reals("x <- integer(0)", {0, 3}), Reals{});
@@ -102,6 +104,9 @@ TEST(Data, PlacesAFaultOfSyntax) {
   EXPECT_THAT(fault_of_reals("{\"x\": [1, 2", {2}), HasSubstr("may be cut short"));
   EXPECT_THAT(fault_of_reals("n <- 2\nx <- c(1 2)", {2}), HasSubstr("data:2:10: expected"));
   EXPECT_THAT(fault_of_reals("x <- 1:2000000000", {2}), HasSubstr("at most 250000000"));
+  EXPECT_THAT(fault_of_reals("n <- 2\nx <- rnorm(n)", {2}), HasSubstr("is the R call rnorm(...)"));
+  EXPECT_THAT(fault_of_reals("n <- 2\nx <- n", {2}), HasSubstr("data:2:6: expected a number"));
+  EXPECT_THAT(fault_of_reals("x <- character(2)", {2}), HasSubstr("text"));
   EXPECT_THAT(fault_of_reals("{\"x\": " + std::string(500, '[') + std::string(500, ']') + "}", {}),
               HasSubstr("nested more than 100 deep"));
 }

@@ -36,7 +36,8 @@ real log_inv_logit_diff(real x, real y) {
 real logit(real p) {
   // The odds against a subnormal p would overflow.
   int is_tiny = p < 1e-300;
-  real size = log1p__(fabs__(2 * p - 1) / (p < 0.5 ? p * (is_tiny ? 1e100 : 1.0) : 1 - p)) + (is_tiny ? log(1e100) : 0.0);
+  real size = log1p__(fabs__(2 * p - 1) / (p < 0.5 ? p * (is_tiny ? 1e100 : 1.0) : 1 - p))
+              + (is_tiny ? log(1e100) : 0.0);
   return partials__(p < 0.5 ? -size : size, p, 1 / (p * (1 - p)));
 }
 
