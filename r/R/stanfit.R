@@ -37,7 +37,7 @@ read_chain <- function(path, kept) {
   what <- vector("list", length(header))
   what[c(pick("columns"), sampler)] <- list(0)
   values <- scan(text = rows[-1], what = what, sep = ",", quiet = TRUE, nmax = length(rows) - 1)
-  later_comments <- lines[is_comment & cumsum(!is_comment) > 0]
+  later_comments <- lines[is_comment & cumsum(!is_comment) > 0 & !startsWith(lines, "# stanpede_")]
   timing <- grepl("seconds \\(|^#\\s*$", later_comments)
   seconds <- function(phase) {
     line <- grep(paste0("seconds (", phase), later_comments, fixed = TRUE, value = TRUE)

@@ -100,9 +100,10 @@ class NoSink : public fitting::Sink {
 // The program and the settings are those of the stored runs in tests/resume. The bytes get a right checksum,
 // since a wrong one would end every trial at the door.
 void read_checkpoint(std::string_view bytes) {
-  static const auto model = fitting::load_model(
-      fitting::load_program({"model.stan", read_text_file(STANPEDE_RESUMED_MODEL)}, [](std::string_view) {}),
-      io::DataFile::from_text(R"({"terms": 1})"), {.device = "cpu"});
+  static const auto model =
+      fitting::load_model(fitting::load_program({"model.stan", read_text_file(STANPEDE_RESUMED_MODEL)}, {},
+                                                [](std::string_view) {}),
+                          io::DataFile::from_text(R"({"terms": 1})"), {.device = "cpu"});
   bytes.remove_suffix(std::min(bytes.size(), kFingerprintLength));
   const Archive checkpoint = Archive::to_restore(std::string(bytes) + fingerprint(bytes), "checkpoint");
   std::string adaptation;
