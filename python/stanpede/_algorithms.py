@@ -96,7 +96,7 @@ def optimize(
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=1)
     call.start_from(init, 1)
     call.choose(keep, drop)
-    converged = call.run(engine.optimize, "Optimizing", progress, **settings)
+    converged = bool(call.run(engine.optimize, "Optimizing", progress, **settings))
     optimum = call.result(Optimum)
     optimum.converged = converged
     return optimum
@@ -221,7 +221,10 @@ def diagnose(
         raise ValueError(f"epsilon must be positive, but is {epsilon}")
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=1)
     call.start_from(init, 1)
-    point, gradient, differences = call.run(engine.diagnose, "Testing", False, epsilon=float(epsilon))
+    answer = call.run(engine.diagnose, "Testing", False, epsilon=float(epsilon))
+    if answer is None:
+        raise call.interruption()
+    point, gradient, differences = answer
     return pd.DataFrame(
         {"value": point, "gradient": gradient, "finite_difference": differences, "error": gradient - differences}
     )

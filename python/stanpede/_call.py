@@ -4,17 +4,16 @@ import numbers
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from _stanpede import engine
+from stanpede._display import Display
 from stanpede._errors import FitWarning, decode, whole_number
 from stanpede._fit import Fit, Notes, Optimum, Table
 from stanpede._model import MOST_SEED, Model
 from stanpede._values import Path, Values, for_engine
-from stanpede._watching import watch
 
 Init: TypeAlias = float | Values | Sequence[Values] | Fit | Optimum
 Names: TypeAlias = str | Sequence[str]
@@ -84,20 +83,29 @@ class Call:
         progress: bool | None,
         /,
         **settings: object,
-    ) -> Answer:
+    ) -> Answer | None:
+        """Gives None if the run was interrupted."""
         settings |= self._settings | {"keep": [variable.name for variable in self.variables]}
         native = self.model._engine
         start = time.perf_counter()
-        work = partial(algorithm, native, self._run, settings)
-        answer, self._interrupt = watch(work, native, self._run, title, progress)
-        self._seconds = time.perf_counter() - start
-        return answer
+        display = Display(native, self._run, title, progress)
+        try:
+            return algorithm(native, self._run, settings | {"update": display.update, "has_bar": display.has_bar})
+        except KeyboardInterrupt as interrupt:
+            self._interrupt = interrupt
+            return None
+        finally:
+            self._seconds = time.perf_counter() - start
+            display.close()
+
+    def interruption(self) -> KeyboardInterrupt:
+        return self._interrupt or KeyboardInterrupt()
 
     def result(self, kind: type[Result], *, is_markov: bool = False) -> Result:
         """An interrupt that came before there was anything to give goes on to the caller."""
         table = Table.of(self._run, self.variables)
         if table is None:
-            raise self._interrupt or KeyboardInterrupt()
+            raise self.interruption()
         notes = Notes(self.model._text, self.model._load_seconds, self._seconds)
         device = self.model._engine.device()
         result = kind(table, notes, device, self.seed, self._data_seed, self._interrupt is not None)

@@ -19,6 +19,10 @@ class ModelError(Exception):
         self.line: int | None = int(position["line"]) if position else None
 
 
+class OutOfMemory(ModelError, MemoryError):
+    """Callers catch it as either of its bases."""
+
+
 class DeviceError(Exception):
     """A device is missing or has failed."""
 

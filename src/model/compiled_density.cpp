@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "model/compiler.hpp"
+#include "support/watch.hpp"
 
 namespace stanpede::model {
 namespace {
@@ -26,7 +27,7 @@ class CompiledBatch final : public inference::DensityBatch {
   std::span<double> point(int slot) override { return batch_->input(slot).first(parts_.dimension); }
 
   void evaluate(int count) override {
-    batch_->run(count);
+    run(count);
     for (int slot = 0; slot < count; ++slot) {
       const std::optional<ir::Failure>& failure = batch_->runtime(slot).failure;
       if (!failure || failure->site->kind == ir::Site::Kind::Reject) continue;
@@ -49,6 +50,12 @@ class CompiledBatch final : public inference::DensityBatch {
   const LeapfrogSlot* leapfrog(int slot) override { return batch_->leapfrog(slot); }
 
  private:
+  void run(int count) {
+    if (parts_.on_host) return batch_->run(count);
+    const DeviceWait waiting;
+    batch_->run(count);
+  }
+
   const DensityParts& parts_;
   std::unique_ptr<targets::Batch> batch_;
 };

@@ -13,6 +13,7 @@
 #include "fitting/optimization.hpp"
 #include "python/bindings.hpp"
 #include "python/run.hpp"
+#include "support/interrupt.hpp"
 
 namespace stanpede::python {
 namespace {
@@ -22,10 +23,13 @@ using fitting::RunSettings;
 // What all the algorithms take. It is made with the GIL, and used without.
 struct Call {
   Call(BoundModel& bound, Run& run, const nb::dict& given)
-      : model(bound.model()), program(bound.path()), run(run), given(given) {
+      : use(bound), model(bound.model()), program(bound.path()), run(run), given(given) {
+    display = {given["update"], [&bound, has_bar = nb::cast<bool>(given["has_bar"])] {
+                 return has_bar || bound.has_printed();
+               }};
     read("seed", settings.seed);
     settings.threads = bound.threads();
-    settings.keep_going = [&run] { return !run.must_stop; };
+    settings.keep_going = [] { return !is_stop_requested(); };
     const auto kept = nb::cast<nb::list>(given["keep"]);
     std::set<std::string> names;
     for (const nb::handle name : kept) names.insert(nb::cast<std::string>(name));
@@ -47,14 +51,18 @@ struct Call {
 
   bool is(const char* name, const char* choice) const { return nb::cast<std::string>(given[name]) == choice; }
 
+  void carry_out(const std::function<void()>& work) const { run_released(work, display); }
+
   void record(io::Setting method) const {
     run.comments = io::head_comments(fitting::record_run(model, program, settings.seed, std::move(method)));
   }
 
+  BoundModel::Use use;
   const model::Model& model;
   const std::string& program;
   Run& run;
   const nb::dict& given;
+  Display display;
   RunSettings settings;
   fitting::Starts starts;
   const Run* earlier = nullptr;  // whose draws are the starts, or the points for generated quantities
@@ -74,14 +82,14 @@ void sample(const Call& call) {
   call.read("warmup", warmup);
   call.read("adaptation", adaptation);
   Run& run = call.run;
-  run_released([&] {
+  call.carry_out([&] {
     nuts = fitting::with_defaults(call.model, nuts, inference::adaptation_named(adaptation), warmup);
     call.record(fitting::describe_nuts(call.model, nuts));
     const auto monitor = [&](const inference::Progress& progress) {
       run.total_steps = progress.total_iterations;
       run.steps = progress.iterations;
       run.in_warmup = progress.in_warmup;
-      return !run.must_stop;
+      return !is_stop_requested();
     };
     run.warnings = fitting::run_nuts(call.model, nuts, call.starts, run.table, monitor).warnings;
   });
@@ -100,7 +108,7 @@ bool optimize(const Call& call) {
   if (call.is("algorithm", "newton")) settings.optimizer.algorithm = Algorithm::Newton;
   call.record(describe_method(settings));
   bool converged = false;
-  run_released([&] {
+  call.carry_out([&] {
     const fitting::Optimum optimum = fitting::run_optimize(call.model, settings, call.settings, call.starts,
                                                            call.run.table, count_iterations(call.run));
     call.run.warnings = optimum.warnings;
@@ -114,7 +122,7 @@ void laplace(const Call& call) {
   call.read("jacobian", settings.jacobian);
   call.read("draws", settings.draws);
   call.record(describe_method(settings));
-  run_released([&] {
+  call.carry_out([&] {
     const fitting::Optimum mode = fitting::find_optimum(
         call.model, {.jacobian = settings.jacobian}, call.settings, call.starts, count_iterations(call.run));
     call.run.warnings = run_laplace_at(call.model, settings, call.settings, mode, call.run.table).warnings;
@@ -128,7 +136,7 @@ void pathfinder(const Call& call) {
   call.read("iterations", settings.lbfgs.iterations);
   settings.size_paths_for_draws();
   call.record(describe_method(settings));
-  run_released([&] {
+  call.carry_out([&] {
     call.run.warnings =
         fitting::run_pathfinder(call.model, settings, call.settings, call.starts, call.run.table,
                                 {.stepped = [&](const inference::Path&) { ++call.run.steps; }})
@@ -142,7 +150,7 @@ void variational(const Call& call) {
   call.read("iterations", settings.advi.iterations);
   call.read("draws", settings.draws);
   call.record(describe_method(settings));
-  run_released([&] {
+  call.carry_out([&] {
     const inference::AdviWatcher watch{
         .checked = [&](const inference::ElboCheck& check) { call.run.steps = check.iteration; }};
     call.run.warnings =
@@ -152,7 +160,7 @@ void variational(const Call& call) {
 }
 
 void generate(const Call& call) {
-  run_released([&] {
+  call.carry_out([&] {
     std::vector<fitting::Points> chains;
     for (const auto& chain : call.earlier->table.readers())
       chains.push_back(fitting::read_points(call.model, *chain));
@@ -165,7 +173,7 @@ nb::tuple diagnose(const Call& call) {
   fitting::GradientTestSettings settings;
   call.read("epsilon", settings.epsilon);
   std::optional<fitting::GradientTest> test;
-  run_released([&] { test = fitting::test_gradient(call.model, settings, call.settings, call.starts); });
+  call.carry_out([&] { test = fitting::test_gradient(call.model, settings, call.settings, call.starts); });
   const auto array = [](std::span<const double> values) {
     return make_array({values.begin(), values.end()}, {values.size()});
   };

@@ -1,5 +1,5 @@
 // The extension module _stanpede.engine. It is private: python/stanpede checks arguments, shapes results and
-// shows progress. The engine never calls back into Python.
+// shows progress.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -14,6 +14,8 @@
 
 #include "io/data_file.hpp"
 #include "model/model.hpp"
+#include "python/released.hpp"
+#include "support/child_process.hpp"
 
 namespace stanpede::python {
 
@@ -32,9 +34,6 @@ inline nb::bytes bytes_of(const std::string& text) { return nb::bytes(text.data(
 // Takes a file's path, or a dictionary with an array, or else a fault, for each name.
 io::DataFile read_values(nb::handle values, const std::string& name);
 
-// Runs work without the GIL, on a stack that is deep enough for the compiler.
-void run_released(const std::function<void()>& work);
-
 // A model, with the text that it has printed and Python has not yet shown.
 class BoundModel {
  public:
@@ -46,13 +45,31 @@ class BoundModel {
   BoundModel(const BoundModel& other, uint64_t seed);
 
   bool depends_on_seed() const { return inputs_ != nullptr; }
+  ~BoundModel();
+
+  // Lasts for a call that works with the model. It is made and destroyed with the GIL, which a fork needs
+  // too.
+  class Use {
+   public:
+    // Throws if the model is a parent process's, and has not come through the fork.
+    explicit Use(BoundModel& bound);
+    Use(const Use&) = delete;
+    ~Use() { --bound_.uses_; }
+
+   private:
+    BoundModel& bound_;
+  };
+
   const model::Model& model() const { return *model_; }
   const std::string& path() const { return path_; }
   int threads() const { return threads_; }
   void print(std::string_view text);
+  bool has_printed();
   std::string take_printed();
 
  private:
+  bool needs_driver() const;
+
   struct Inputs {
     std::shared_ptr<const syntax::Program> program;
     io::DataFile data;
@@ -64,6 +81,9 @@ class BoundModel {
   std::shared_ptr<const Inputs> inputs_;  // kept only if the transformed data has random numbers
   std::string path_;
   int threads_;
+  std::string named_device_;
+  HomeProcess home_;
+  int uses_ = 0;
   std::mutex mutex_;
   std::string printed_;
   std::unique_ptr<model::Model> model_;

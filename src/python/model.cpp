@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include "cli/explain.hpp"
 #include "fitting/data_seed.hpp"
 #include "inference/evaluator.hpp"
 #include "python/bindings.hpp"
 #include "support/errors.hpp"
+#include "support/interrupt.hpp"
 #include "syntax/limits.hpp"
 #include "syntax/load.hpp"
 #include "targets/device.hpp"
@@ -24,18 +26,23 @@ using Rows = Given<nb::ndim<2>>;
 // One form of a model's density. It keeps its batches, so that a call costs little more than its gradients.
 class BoundDensity {
  public:
-  BoundDensity(const BoundModel& model, model::DensityForm form) {
-    run_released([&] { evaluator_.emplace(model.model().density(form), model.threads()); });
+  BoundDensity(BoundModel& model, model::DensityForm form) : model_(model) {
+    const BoundModel::Use use(model);
+    run_released([&] { density_ = &model.model().density(form); });
   }
 
+  ~BoundDensity() { let_go_if_inherited(); }
+
   nb::tuple evaluate(const Rows& points) {
+    const BoundModel::Use use(model_);
+    let_go_if_inherited();
     const size_t count = points.shape(0);
     const size_t dimension = points.shape(1);
     std::vector<double> log_densities(count);
     std::vector<double> gradients(count * dimension, NAN);
-    {
-      const nb::gil_scoped_release released;
+    run_released_here([&] {
       const std::scoped_lock lock(mutex_);
+      if (!evaluator_) evaluator_ = std::make_unique<inference::Evaluator>(*density_, model_.threads());
       evaluator_->evaluate(
           static_cast<int>(count),
           [&](int k, std::span<double> point) {
@@ -46,30 +53,44 @@ class BoundDensity {
             if (std::isfinite(result.log_density))
               std::ranges::copy(result.gradient, gradients.data() + k * dimension);
           });
-    }
+    });
     return nb::make_tuple(make_array(std::move(log_densities), {count}),
                           make_array(std::move(gradients), {count, dimension}));
   }
 
   nb::bytes explain_rejection(const Given<nb::ndim<1>>& point) const {
+    const BoundModel::Use use(model_);
     std::string reason;
-    run_released([&] { reason = evaluator_->density().explain_rejection({point.data(), point.size()}); });
+    run_released([&] { reason = density_->explain_rejection({point.data(), point.size()}); });
     return bytes_of(reason);
   }
 
  private:
+  // A forked child has none of the evaluator's threads, so it can neither use it nor destroy it.
+  void let_go_if_inherited() {
+    if (home_.is_this_one()) return;
+    std::ignore = evaluator_.release();
+    home_ = {};
+  }
+
+  BoundModel& model_;
+  const inference::Density* density_ = nullptr;
+  HomeProcess home_;
   std::mutex mutex_;
-  std::optional<inference::Evaluator> evaluator_;
+  std::unique_ptr<inference::Evaluator> evaluator_;
 };
 
 // The columns of the parameters and transformed parameters, for each point.
-Array constrain(const BoundModel& bound, const Rows& points) {
+Array constrain(BoundModel& bound, const Rows& points) {
+  const BoundModel::Use use(bound);
   const model::Keep keep = [](const Variable& v) { return v.block != Variable::Block::GeneratedQuantities; };
   const size_t width = bound.model().columns(keep).size();
   std::vector<double> rows(points.shape(0) * width);
   run_released([&] {
     const auto writer = bound.model().open_outputs(keep);
+    const Deadline deadline;
     for (size_t k = 0; k < points.shape(0); ++k) {
+      deadline.check();
       const std::string rejection = writer->write({points.data() + k * points.shape(1), points.shape(1)}, 0,
                                                   1, 0, std::span(rows).subspan(k * width, width));
       if (!rejection.empty()) throw InputError(rejection);
@@ -78,7 +99,8 @@ Array constrain(const BoundModel& bound, const Rows& points) {
   return make_array(std::move(rows), {points.shape(0), width});
 }
 
-Array unconstrain(const BoundModel& bound, nb::handle values) {
+Array unconstrain(BoundModel& bound, nb::handle values) {
+  const BoundModel::Use use(bound);
   const io::DataFile file = read_values(values, "values");
   std::vector<double> point;
   run_released([&] { point = bound.model().unconstrain(file); });
@@ -86,7 +108,8 @@ Array unconstrain(const BoundModel& bound, nb::handle values) {
   return make_array(std::move(point), {size});
 }
 
-nb::bytes explain(const BoundModel& bound, int chains, bool measure) {
+nb::bytes explain(BoundModel& bound, int chains, bool measure) {
+  const BoundModel::Use use(bound);
   std::string text;
   run_released([&] { text = cli::explain_text(bound.model(), chains, measure, bound.threads()); });
   return bytes_of(text);
@@ -103,7 +126,8 @@ nb::tuple describe(const Variable& variable) {  // NOLINT(misc-no-recursion)
                         members);
 }
 
-BoundModel* with_seed(const BoundModel& bound, uint64_t seed) {
+BoundModel* with_seed(BoundModel& bound, uint64_t seed) {
+  const BoundModel::Use use(bound);
   std::unique_ptr<BoundModel> seeded;
   run_released([&] { seeded = std::make_unique<BoundModel>(bound, seed); });
   return seeded.release();
@@ -117,11 +141,13 @@ void construct(BoundModel* place, const nb::bytes& path, const std::optional<std
   std::vector<std::string> folders;
   folders.reserve(include_paths.size());
   for (const nb::bytes& folder : include_paths) folders.emplace_back(folder.c_str());
+  std::unique_ptr<BoundModel, decltype([](BoundModel* made) { made->~BoundModel(); })> unless_interrupted;
   run_released([&] {
-    new (place) BoundModel(
+    unless_interrupted.reset(new (place) BoundModel(
         file, code, folders, std::move(values),
-        {.device = device, .chains = chains, .cores = threads, .seed = seed, .density = std::nullopt});
+        {.device = device, .chains = chains, .cores = threads, .seed = seed, .density = std::nullopt}));
   });
+  std::ignore = unless_interrupted.release();
 }
 
 }  // namespace
@@ -129,7 +155,7 @@ void construct(BoundModel* place, const nb::bytes& path, const std::optional<std
 BoundModel::BoundModel(const std::string& path, const std::optional<std::string>& code,
                        const std::vector<std::string>& include_paths, io::DataFile data,
                        model::ModelOptions options)
-    : path_(path), threads_(options.cores) {
+    : path_(path), threads_(options.cores), named_device_(options.device) {
   std::vector<std::string> notes;
   auto program = syntax::load_program({path, code ? *code : read_text_file(path, syntax::kSourceLimit)},
                                       notes, include_paths);
@@ -140,7 +166,10 @@ BoundModel::BoundModel(const std::string& path, const std::optional<std::string>
 }
 
 BoundModel::BoundModel(const BoundModel& other, uint64_t seed)
-    : inputs_(other.inputs_), path_(other.path_), threads_(other.threads_) {
+    : inputs_(other.inputs_),
+      path_(other.path_),
+      threads_(other.threads_),
+      named_device_(other.named_device_) {
   ensure(inputs_ != nullptr, "a model that is seeded again has kept its inputs");
   build(*inputs_, seed);
 }
@@ -150,6 +179,35 @@ void BoundModel::build(const Inputs& inputs, uint64_t seed) {
   options.seed = seed;
   options.output = [this](std::string_view text) { print(text); };
   model_ = std::make_unique<model::Model>(inputs.program, inputs.data, options);
+}
+
+BoundModel::~BoundModel() {
+  if (!home_.is_this_one() && (uses_ > 0 || needs_driver())) std::ignore = model_.release();
+}
+
+bool BoundModel::needs_driver() const {
+  const std::string devices = named_device_ + model_->device().id;
+  return devices.find("cuda") != std::string::npos || devices.find("opencl") != std::string::npos;
+}
+
+BoundModel::Use::Use(BoundModel& bound) : bound_(bound) {
+  if (!bound.home_.is_this_one()) {
+    if (bound.uses_ > 0)
+      throw InputError(
+          "this Model was at work on another thread when the process forked\nMake a new one in the child.");
+    if (bound.needs_driver()) {
+      throw DeviceError(
+          "a Model on a GPU cannot be used in a forked child\nMake one there with device=\"cpu\", or start "
+          "processes afresh, with multiprocessing.get_context(\"spawn\").");
+    }
+    bound.home_ = {};
+  }
+  ++bound.uses_;
+}
+
+bool BoundModel::has_printed() {
+  const std::scoped_lock lock(mutex_);
+  return !printed_.empty();
 }
 
 void BoundModel::print(std::string_view text) {
@@ -184,7 +242,7 @@ void bind_model(nb::module_& module) {
   nb::class_<BoundDensity>(module, "Density")
       .def(
           "__init__",
-          [](BoundDensity* place, const BoundModel& model, bool jacobian, bool drop_constants) {
+          [](BoundDensity* place, BoundModel& model, bool jacobian, bool drop_constants) {
             new (place) BoundDensity(model, {.jacobian = jacobian, .drop_constants = drop_constants});
           },
           nb::keep_alive<1, 2>())

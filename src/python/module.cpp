@@ -5,6 +5,8 @@
 #include "fitting/version.hpp"
 #include "python/bindings.hpp"
 #include "support/errors.hpp"
+#include "support/interrupt.hpp"
+#include "support/memory.hpp"
 #include "support/programs.hpp"
 #include "support/random.hpp"
 #include "support/raw_memory.hpp"
@@ -22,6 +24,12 @@ void raise(const char* kind, const char* message) {
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
   std::rethrow_exception(thrown);
+} catch (const OutOfMemory& error) {
+  raise("OutOfMemory", error.what());
+} catch (const std::bad_alloc& failure) {
+  raise("OutOfMemory", OutOfMemory(failure).what());
+} catch (const Interrupted&) {
+  PyErr_SetString(PyExc_InterruptedError, "a signal ended the work");
 } catch (const InputError& error) {
   raise("ModelError", error.what());
 } catch (const DeviceError& error) {
@@ -70,11 +78,6 @@ io::DataFile read_values(nb::handle values, const std::string& name) {
     variable.values = copy_of({array.data(), array.size()});
   }
   return io::DataFile::from_variables(std::move(variables), name);
-}
-
-void run_released(const std::function<void()>& work) {
-  const nb::gil_scoped_release released;
-  run_on_threads(1, [&](int) { work(); });
 }
 
 }  // namespace stanpede::python

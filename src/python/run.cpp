@@ -126,7 +126,6 @@ void write_report(const Run& run, const nb::bytes& path, const nb::bytes& progra
 void bind_run(nb::module_& module) {
   nb::class_<Run>(module, "Run")
       .def(nb::init<>())
-      .def("stop", [](Run& run) { run.must_stop = true; })
       .def("progress",
            [](const Run& run) {
              return nb::make_tuple(run.steps.load(), run.total_steps.load(), run.in_warmup.load());

@@ -1,4 +1,4 @@
-// One run of an algorithm. It works on one Python thread, while another watches it and may stop it.
+// One run of an algorithm. It works on threads of its own, while Python's shows its progress.
 #pragma once
 
 #include <atomic>
@@ -12,7 +12,6 @@
 namespace stanpede::python {
 
 struct Run {
-  std::atomic<bool> must_stop = false;
   std::atomic<int64_t> steps = 0;
   std::atomic<int64_t> total_steps = 0;  // 0 where that is not known
   std::atomic<bool> in_warmup = false;

@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -123,6 +125,8 @@ void run_on_threads(int count, const std::function<void(int)>& work) {
     if (failure) std::rethrow_exception(failure);
   }
 }
+
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 const std::byte* stack_floor() {
   if (known_floor == nullptr) {

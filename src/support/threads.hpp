@@ -38,6 +38,8 @@ class Thread {
 // no thread. Rethrows the first one's exception.
 void run_on_threads(int count, const std::function<void(int)>& work);
 
+bool is_main_thread();
+
 // The lowest address to which the calling thread's stack may grow.
 const std::byte* stack_floor();
 

@@ -1,6 +1,5 @@
 #include "support/watch.hpp"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -129,7 +128,7 @@ void run_until_stop_signal(const std::function<void()>& work) {
 
 void run_here(const std::function<void()>& work) {
   std::optional<SignalHooks> hooks;
-  if (Interrupt::current() == nullptr && syscall(SYS_gettid) == getpid()) hooks.emplace();
+  if (Interrupt::current() == nullptr && is_main_thread()) hooks.emplace();
   work();
 }
 

@@ -111,7 +111,7 @@ class Stopping(WithFits):
         program = NORMAL % "" + "generated quantities { real y = a; if (a > 2.5) {" + WHILE % "a" + "y = x; } }"
         (self.folder / "model.stan").write_text(program)
         subprocess.run(["make", "-s", self.folder / "model"], cwd=self.folder / "cmdstan", check=True)
-        words = [self.folder / "model", *"sample num_samples=100000 random seed=1".split()]
+        words = [self.folder / "model", "sample", "num_samples=100000", "random", "seed=1"]
         process = self.launch(subprocess.Popen(words, cwd=self.folder, stdout=subprocess.PIPE, text=True))
         self.assertTrue(any("stuck" in line for line in process.stdout))
         process.terminate()

@@ -1,45 +1,11 @@
-"""Runs an algorithm on a thread of its own, while this one shows progress and listens for Ctrl-C."""
+"""Shows a run's progress, and what its program prints. The engine calls `update` ten times a second."""
 
 import importlib.util
 import sys
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from _stanpede import engine
 from stanpede._errors import decode
-
-Result = TypeVar("Result")
-
-_SECONDS_BETWEEN_LOOKS = 0.1
-
-
-def watch(
-    work: Callable[[], Result], model: engine.Model, run: engine.Run, title: str, progress: bool | None
-) -> tuple[Result, KeyboardInterrupt | None]:
-    """Gives the work's result, and the interrupt that stopped it early, if any."""
-    outcome: Future[Result] = Future()
-
-    def settle() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as failure:  # noqa: BLE001 - raised again on the watching thread
-            outcome.set_exception(failure)
-
-    display = _Display(model, run, title, progress)
-    interrupt = None
-    try:
-        threading.Thread(target=settle, name="stanpede").start()
-        while not wait([outcome], _SECONDS_BETWEEN_LOOKS).done:
-            display.update()
-    except KeyboardInterrupt as caught:
-        interrupt = caught
-    finally:
-        run.stop()
-        wait([outcome])
-        display.close()
-    return outcome.result(), interrupt
 
 
 def _in_notebook() -> bool:
@@ -47,7 +13,7 @@ def _in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
-class _Display:
+class Display:
     def __init__(self, model: engine.Model, run: engine.Run, title: str, progress: bool | None) -> None:
         self._model = model
         self._run = run
@@ -59,6 +25,10 @@ class _Display:
             has_widgets = _in_notebook() and importlib.util.find_spec("ipywidgets") is not None
             tqdm = importlib.import_module("tqdm.notebook" if has_widgets else "tqdm").tqdm
             self._bar = tqdm(desc="Compiling", dynamic_ncols=not has_widgets)
+
+    @property
+    def has_bar(self) -> bool:
+        return self._bar is not None
 
     def update(self) -> None:
         if text := decode(self._model.take_printed()):
