@@ -56,6 +56,9 @@ struct Routine {
   // an operand that is not `wanted`. Routines on integers have none.
   Values (*pull_back)(Builder& builder, const Values& operands, const Values& results,
                       const Values& cotangents, const std::vector<bool>& wanted) = nullptr;
+  // Builds the results' tangents from the operands', of which some may be null, for zero, but not all.
+  Values (*push_forward)(Builder& builder, const Values& operands, const Values& results,
+                         const Values& tangents) = nullptr;
 };
 
 }  // namespace stanpede::ir

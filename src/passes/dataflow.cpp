@@ -1,5 +1,8 @@
 #include "passes/dataflow.hpp"
 
+#include <algorithm>
+#include <unordered_set>
+
 #include "passes/analysis.hpp"
 
 namespace stanpede::passes {
@@ -12,17 +15,15 @@ using Edges = std::vector<std::vector<const Value*>>;
 
 bool is_step(Op op) { return op == Op::Floor || op == Op::Ceil || op == Op::Round || op == Op::Trunc; }
 
-void for_each_derivative(const Function& function, const FlowVisitor& visit) {
+void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
   const FlowVisitor on_reals = [&](const Value* from, const Value* to) {
     if (from->type.scalar == Scalar::F64 && to->type.scalar == Scalar::F64) visit(from, to);
   };
-  walk(*function.body, [&](const Stmt& stmt) {
-    if (stmt.op == Op::Stated) {
-      for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
-    } else if (!is_step(stmt.op)) {
-      for_each_flow(stmt, on_reals);
-    }
-  });
+  if (stmt.op == Op::Stated) {
+    for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
+  } else if (!is_step(stmt.op)) {
+    for_each_flow(stmt, on_reals);
+  }
 }
 
 ValueSet reach(const Function& function, const Edges& edges, std::vector<const Value*> pending) {
@@ -34,6 +35,15 @@ ValueSet reach(const Function& function, const Edges& edges, std::vector<const V
       pending.insert(pending.end(), edges[value->id].begin(), edges[value->id].end());
   }
   return reached;
+}
+
+using Flows = void(const Stmt&, const FlowVisitor&);
+
+ValueSet reach_forwards(const Function& function, const Block& block, const Values& sources, Flows& flows) {
+  Edges successors(function.value_count());
+  const FlowVisitor note = [&](const Value* from, const Value* to) { successors[from->id].push_back(to); };
+  walk(block, [&](const Stmt& stmt) { flows(stmt, note); });
+  return reach(function, successors, {sources.begin(), sources.end()});
 }
 
 }  // namespace
@@ -65,25 +75,54 @@ void for_each_flow(const Stmt& stmt, const FlowVisitor& visit) {
   }
 }
 
+Values reals_among(const Values& values) {
+  Values reals;
+  std::ranges::copy_if(values, std::back_inserter(reals),
+                       [](const Value* value) { return value->type.scalar == Scalar::F64; });
+  return reals;
+}
+
 ValueSet varied_values(const Function& function) {
-  Edges successors(function.value_count());
-  for_each_derivative(function,
-                      [&](const Value* from, const Value* to) { successors[from->id].push_back(to); });
-  std::vector<const Value*> sources;
-  for (const Value* parameter : function.body->args) {
-    if (parameter->type.scalar == Scalar::F64) sources.push_back(parameter);
+  return reach_forwards(function, *function.body, reals_among(function.body->args), for_each_derivative);
+}
+
+ValueSet dependent_values(const Function& function, const Block& block, const Values& sources) {
+  return reach_forwards(function, block, sources, for_each_flow);
+}
+
+bool may_vary(const Value* value) {
+  std::vector pending{value};
+  std::unordered_set<const Value*> seen;
+  while (!pending.empty()) {
+    const Value* next = pending.back();
+    pending.pop_back();
+    if (next->is_constant() || next->type.scalar != Scalar::F64 || !seen.insert(next).second) continue;
+    // A parameter has no statement, and nor has the carry of a loop that is still being built.
+    const Stmt* maker = next->def != nullptr ? next->def : next->block->owner;
+    if (maker == nullptr) return true;
+    const FlowVisitor note = [&](const Value* from, const Value* to) {
+      if (to == next) pending.push_back(from);
+    };
+    for_each_derivative(*maker, note);
+    if (next->type.kind == Kind::Acc)
+      walk(*next->block, [&](const Stmt& stmt) { for_each_derivative(stmt, note); });
   }
-  return reach(function, successors, sources);
+  return false;
 }
 
 ValueSet active_values(const Function& function) {
-  const ValueSet varied = varied_values(function);
+  return active_values(function, *function.body, reals_among(function.body->args));
+}
+
+ValueSet active_values(const Function& function, const Block& block, const Values& sources) {
+  const ValueSet varied = reach_forwards(function, block, sources, for_each_derivative);
   Edges predecessors(function.value_count());
-  for_each_derivative(function, [&](const Value* from, const Value* to) {
+  const FlowVisitor note = [&](const Value* from, const Value* to) {
     if (varied[from]) predecessors[to->id].push_back(from);
-  });
+  };
+  walk(block, [&](const Stmt& stmt) { for_each_derivative(stmt, note); });
   std::vector<const Value*> sinks;
-  for (const Value* result : function.body->yields) {
+  for (const Value* result : block.yields) {
     if (varied[result]) sinks.push_back(result);
   }
   return reach(function, predecessors, sinks);

@@ -32,7 +32,18 @@ void for_each_flow(const ir::Stmt& stmt, const FlowVisitor& visit);
 // The reals that have a derivative by some parameter of the function.
 ValueSet varied_values(const ir::Function& function);
 
-// Those of them by which some result has a derivative.
+// Whether the value may be a varied one. The function may be unfinished.
+bool may_vary(const ir::Value* value);
+
+// The values of any type within a block that are computed from the given ones.
+ValueSet dependent_values(const ir::Function& function, const ir::Block& block, const ir::Values& sources);
+
+// The varied values by which some result has a derivative.
 ValueSet active_values(const ir::Function& function);
+// The same within one block, from the given values to its yields.
+ValueSet active_values(const ir::Function& function, const ir::Block& block, const ir::Values& sources);
+
+// Those that hold reals, of any rank.
+ir::Values reals_among(const ir::Values& values);
 
 }  // namespace stanpede::passes

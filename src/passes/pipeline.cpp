@@ -16,6 +16,7 @@
 #include "passes/precompute.hpp"
 #include "passes/raise.hpp"
 #include "passes/reuse.hpp"
+#include "passes/scalarise.hpp"
 #include "passes/schedule_cpu.hpp"
 #include "passes/schedule_gpu.hpp"
 #include "passes/share_rows.hpp"
@@ -70,6 +71,9 @@ void Pipeline::differentiate() {
   fuse(Derivatives::Settled);
   // After `derive`, so that derivatives are looked up too, not scattered into the table.
   if (accept("memoise", memoise(program_))) fuse(Derivatives::Settled);
+  // Last, since it makes the program longer.
+  if (accept("scalarise", scalarise_small_arrays(program_)))
+    accept("simplify", simplify(program_, Derivatives::Settled));
 }
 
 void Pipeline::restructure(Derivatives derivatives) {

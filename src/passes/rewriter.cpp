@@ -25,13 +25,29 @@ std::optional<Program> Rewriter::try_run(const Program& program) {
 }
 
 void Rewriter::begin_function(const Function& source, Function& target) {
-  builder_ = std::make_unique<Builder>(target);
+  own_builder_ = std::make_unique<Builder>(target);
+  builder_ = own_builder_.get();
   values_.assign(source.value_count(), nullptr);
   for (const Value* parameter : source.body->args) {
     Values shape;
     for (const Value* size : parameter->shape) shape.push_back(size != nullptr ? get(size) : nullptr);
     bind(parameter, builder_->parameter(parameter->type, shape));
   }
+}
+
+void Rewriter::begin_block(const Block& source, Builder& builder) {
+  builder_ = &builder;
+  values_.assign(builder.function().value_count(), nullptr);
+  const auto keep_outer = [&](const Values& values) {
+    for (Value* value : values) {
+      if (!value->is_constant() && value->block->depth < source.depth) bind(value, value);
+    }
+  };
+  keep_outer(source.yields);
+  walk(source, [&](const Stmt& stmt) {
+    keep_outer(stmt.operands);
+    for (const Block* block : stmt.blocks) keep_outer(block->yields);
+  });
 }
 
 Value* Rewriter::get(const Value* old) const {
@@ -84,7 +100,8 @@ Values Rewriter::build(const Stmt& stmt, const Values& operands) {
     case Op::While: return b.repeat(operands[0], slice(operands, 1), body);
     case Op::If:
       return b.branch(operands[0], [&] { return body({}); }, [&] { return rewrite_block(*stmt.blocks[1]); });
-    case Op::Call: return b.call(*callees.at(stmt.callee), operands, result_types());
+    case Op::Call:
+      return b.call(*callees.try_emplace(stmt.callee, stmt.callee).first->second, operands, result_types());
     case Op::Check: b.check(operands[0], stmt.site, slice(operands, 1)); return {};
     case Op::AddTo: b.add_to(operands[0], slice(operands, 1, 1), operands.back(), stmt.combine); return {};
     case Op::Routine: return b.routine(*stmt.routine, operands);

@@ -46,12 +46,17 @@ class Rewriter {
   // For passes that make functions of their own: starts building `target` from `source`, with the same
   // parameters.
   void begin_function(const ir::Function& source, ir::Function& target);
+  // For passes that rebuild a block which no statement owns, in its own function and at the builder's current
+  // place. Values from outside the block stand for themselves.
+  void begin_block(const ir::Block& source, ir::Builder& builder);
+  // A function that is not listed is called as it is.
   std::unordered_map<const ir::Function*, ir::Function*> callees;
 
  private:
   ir::Values build(const ir::Stmt& stmt, const ir::Values& operands);
 
-  std::unique_ptr<ir::Builder> builder_;
+  std::unique_ptr<ir::Builder> own_builder_;
+  ir::Builder* builder_ = nullptr;
   ir::Values values_;
 };
 

@@ -26,9 +26,11 @@ Shapes like_operand(Builder& builder, const Values& operands) {
 Value* transposed(Builder& builder, Value* matrix);
 Value* negated(Builder& builder, Value* matrix);
 Value* lower_triangle(Builder& builder, Value* matrix);
+// Either may be null, for zero.
+Value* plus(Builder& builder, Value* left, Value* right);
 // The matrix plus its transpose.
 Value* both_ways(Builder& builder, Value* matrix);
-// A thin product becomes maps, which fuse with their readers.
+// Null if either is. A thin product becomes maps, which fuse with their readers.
 Value* product(Builder& builder, Value* left, Value* right);
 
 }  // namespace stanpede::ir::routines

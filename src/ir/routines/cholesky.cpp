@@ -74,6 +74,21 @@ Values pull_back_cholesky(Builder& builder, const Values&, const Values& results
   return builder.routine(kCholeskyAdjoint, {results[0], cotangents[0]});
 }
 
+// With D the symmetric tangent, the factor's is L times the lower triangle of L \ D / L', its diagonal
+// halved.
+Values push_forward_cholesky(Builder& b, const Values&, const Values& results, const Values& tangents) {
+  Value* factor = results[0];
+  Value* symmetric = b.tabulate(b.dims(factor), [&](const Values& at) {
+    return b.index(tangents[0], {b.apply(Op::Max, at), b.apply(Op::Min, at)});
+  });
+  Value* half_way = transposed(b, b.routine(kSolveLower, {factor, symmetric})[0]);
+  Value* whitened = b.routine(kSolveLower, {factor, half_way})[0];
+  Value* halved = b.tabulate(b.dims(factor), [&](const Values& at) {
+    return b.mul(b.index(whitened, at), b.select(b.eq(at[0], at[1]), b.real(0.5), b.real(1)));
+  });
+  return {product(b, factor, lower_triangle(b, halved))};
+}
+
 // By halves, since OpenBLAS's own inverse spends most of its time outside the matrix product.
 void invert_triangle(Dense l) {
   if (l.rows <= kLeaf) {
@@ -111,11 +126,18 @@ Values pull_back_cholesky_inverse(Builder& builder, const Values& operands, cons
   return {lower_triangle(builder, negated(builder, transposed(builder, solved)))};
 }
 
+// With D the factor's tangent, that of the inverse V is -V D (L \ I) and its transpose.
+Values push_forward_cholesky_inverse(Builder& b, const Values& operands, const Values& results,
+                                     const Values& tangents) {
+  Value* turned = product(b, transposed(b, lower_triangle(b, tangents[0])), results[0]);
+  return {negated(b, both_ways(b, b.routine(kSolveLowerTransposed, {operands[0], turned})[0]))};
+}
+
 }  // namespace
 
-const Routine kCholesky{"cholesky", like_operand<0>, run_cholesky, pull_back_cholesky};
+const Routine kCholesky{"cholesky", like_operand<0>, run_cholesky, pull_back_cholesky, push_forward_cholesky};
 const Routine kCholeskyAdjoint{"cholesky_adjoint", like_operand<0>, run_cholesky_adjoint};
 const Routine kCholeskyInverse{"cholesky_inverse", like_operand<0>, run_cholesky_inverse,
-                               pull_back_cholesky_inverse};
+                               pull_back_cholesky_inverse, push_forward_cholesky_inverse};
 
 }  // namespace stanpede::ir::routines

@@ -37,8 +37,13 @@ Values pull_back_fourier(Builder& builder, const Values& operands, const Values&
   return {swapped[1], swapped[0]};
 }
 
+Values push_forward_fourier(Builder& builder, const Values& operands, const Values&, const Values& tangents) {
+  Value* zeros = builder.fill(builder.real(0), builder.dims(operands[0]));
+  return builder.routine(kFourier, {tangents[0] ? tangents[0] : zeros, tangents[1] ? tangents[1] : zeros});
+}
+
 }  // namespace
 
-const Routine kFourier{"fourier", fourier_shapes, run_fourier, pull_back_fourier};
+const Routine kFourier{"fourier", fourier_shapes, run_fourier, pull_back_fourier, push_forward_fourier};
 
 }  // namespace stanpede::ir::routines

@@ -25,6 +25,11 @@ Values pull_back_product(Builder& builder, const Values& operands, const Values&
           wanted[1] ? product(builder, transposed(builder, operands[0]), seed) : nullptr};
 }
 
+Values push_forward_product(Builder& builder, const Values& operands, const Values&, const Values& tangents) {
+  Value* by_left = product(builder, tangents[0], operands[1]);
+  return {plus(builder, by_left, product(builder, operands[0], tangents[1]))};
+}
+
 Shapes gram_shape(Builder& builder, const Values& operands) {
   Value* n = builder.dim(operands[0], 0);
   return {{Scalar::F64, {n, n}}};
@@ -44,10 +49,14 @@ Values pull_back_gram(Builder& builder, const Values& operands, const Values&, c
   return {product(builder, both_ways(builder, seed), operands[0])};
 }
 
+Values push_forward_gram(Builder& builder, const Values& operands, const Values&, const Values& tangents) {
+  return {both_ways(builder, product(builder, tangents[0], transposed(builder, operands[0])))};
+}
+
 }  // namespace
 
-const Routine kProduct{"product", product_shape, run_product, pull_back_product};
-const Routine kGram{"gram", gram_shape, run_gram, pull_back_gram};
+const Routine kProduct{"product", product_shape, run_product, pull_back_product, push_forward_product};
+const Routine kGram{"gram", gram_shape, run_gram, pull_back_gram, push_forward_gram};
 
 Value* transposed(Builder& builder, Value* matrix) {
   return builder.tabulate({builder.dim(matrix, 1), builder.dim(matrix, 0)},
@@ -65,6 +74,13 @@ Value* lower_triangle(Builder& builder, Value* matrix) {
   });
 }
 
+Value* plus(Builder& builder, Value* left, Value* right) {
+  if (!left || !right) return left ? left : right;
+  return builder.tabulate(builder.dims(left), [&](const Values& at) {
+    return builder.add(builder.index(left, at), builder.index(right, at));
+  });
+}
+
 Value* both_ways(Builder& builder, Value* matrix) {
   return builder.tabulate(builder.dims(matrix), [&](const Values& at) {
     return builder.add(builder.index(matrix, at), builder.index(matrix, {at[1], at[0]}));
@@ -72,6 +88,7 @@ Value* both_ways(Builder& builder, Value* matrix) {
 }
 
 Value* product(Builder& builder, Value* left, Value* right) {
+  if (!left || !right) return nullptr;
   Value* inner = builder.dim(left, 1);
   if (inner->as_int().value_or(kThin + 1) > kThin) return builder.routine(kProduct, {left, right})[0];
   return builder.tabulate({builder.dim(left, 0), builder.dim(right, 1)}, [&](const Values& at) {

@@ -33,6 +33,18 @@ Values pull_back_solve_lower(Builder& builder, const Values& operands, const Val
           back};
 }
 
+template <CBLAS_TRANSPOSE how>
+Values push_forward_solve_lower(Builder& b, const Values& operands, const Values& results,
+                                const Values& tangents) {
+  const bool plain = how == CblasNoTrans;
+  Value* rest = tangents[1];
+  if (tangents[0]) {
+    Value* change = negated(b, lower_triangle(b, tangents[0]));
+    rest = plus(b, rest, product(b, plain ? change : transposed(b, change), results[0]));
+  }
+  return b.routine(plain ? kSolveLower : kSolveLowerTransposed, {operands[0], rest});
+}
+
 // The factors of the transpose, which is how LAPACK sees a row-major matrix.
 struct Lu {
   explicit Lu(Dense a) : n(a.rows), stride(a.stride), factors(a.elements, a.elements + a.size()), pivots(n) {
@@ -61,6 +73,12 @@ Values pull_back_solve_right(Builder& builder, const Values& operands, const Val
   Value* back = builder.routine(kSolveRight, {cotangents[0], transposed(builder, operands[1])})[0];
   return {back,
           wanted[1] ? product(builder, transposed(builder, results[0]), negated(builder, back)) : nullptr};
+}
+
+Values push_forward_solve_right(Builder& b, const Values& operands, const Values& results,
+                                const Values& tangents) {
+  Value* by_divisor = tangents[1] ? product(b, results[0], negated(b, tangents[1])) : nullptr;
+  return b.routine(kSolveRight, {plus(b, tangents[0], by_divisor), operands[1]});
 }
 
 Shapes lu_shape(Builder& builder, const Values& operands) {
@@ -105,6 +123,10 @@ Values pull_back_lu_solve(Builder& builder, const Values& operands, const Values
   return {nullptr, builder.routine(kLuSolveTransposed, {operands[0], cotangents[0]})[0]};
 }
 
+Values push_forward_lu_solve(Builder& b, const Values& operands, const Values&, const Values& tangents) {
+  return b.routine(kLuSolve, {operands[0], tangents[1]});
+}
+
 Shapes determinant_shape(Builder& builder, const Values&) {
   return {{Scalar::F64, {builder.integer(1)}}, {Scalar::F64, {builder.integer(1)}}};
 }
@@ -132,15 +154,26 @@ Values pull_back_determinant(Builder& builder, const Values& operands, const Val
   return {transposed(builder, builder.routine(kSolveRight, {scaled_identity, operands[0]})[0])};
 }
 
+Values push_forward_determinant(Builder& b, const Values& operands, const Values& results,
+                                const Values& tangents) {
+  Value* ratio = b.routine(kSolveRight, {tangents[0], operands[0]})[0];
+  Value* trace =
+      b.sum(Scalar::F64, {b.dim(ratio, 0)}, [&](const Values& at) { return b.index(ratio, {at[0], at[0]}); });
+  return {b.pack({b.mul(b.index(results[0], {b.integer(0)}), trace)}), b.pack({trace})};
+}
+
 }  // namespace
 
 const Routine kSolveLower{"solve_lower", like_operand<1>, run_solve_lower<CblasNoTrans>,
-                          pull_back_solve_lower<CblasNoTrans>};
+                          pull_back_solve_lower<CblasNoTrans>, push_forward_solve_lower<CblasNoTrans>};
 const Routine kSolveLowerTransposed{"solve_lower_transposed", like_operand<1>, run_solve_lower<CblasTrans>,
-                                    pull_back_solve_lower<CblasTrans>};
-const Routine kSolveRight{"solve_right", like_operand<0>, run_solve_right, pull_back_solve_right};
+                                    pull_back_solve_lower<CblasTrans>, push_forward_solve_lower<CblasTrans>};
+const Routine kSolveRight{"solve_right", like_operand<0>, run_solve_right, pull_back_solve_right,
+                          push_forward_solve_right};
 const Routine kLu{"lu", lu_shape, run_lu};
-const Routine kLuSolve{"lu_solve", like_operand<1>, run_lu_solve<CblasNoTrans>, pull_back_lu_solve};
-const Routine kDeterminant{"determinant", determinant_shape, run_determinant, pull_back_determinant};
+const Routine kLuSolve{"lu_solve", like_operand<1>, run_lu_solve<CblasNoTrans>, pull_back_lu_solve,
+                       push_forward_lu_solve};
+const Routine kDeterminant{"determinant", determinant_shape, run_determinant, pull_back_determinant,
+                           push_forward_determinant};
 
 }  // namespace stanpede::ir::routines

@@ -1,5 +1,6 @@
 #include "passes/derive/partials.hpp"
 
+#include <algorithm>
 #include <numbers>
 #include <string>
 
@@ -19,6 +20,7 @@ struct Term {
   Term number(double constant) const { return {builder, builder->real(constant)}; }
   Term operator()(Op op) const { return {builder, builder->apply(op, {value})}; }
   Term operator()(Op op, Term other) const { return {builder, builder->apply(op, {value, other.value})}; }
+  Term detached() const { return {builder, builder->stated(value)}; }
   Term choose(Term then, Term otherwise) const {
     return {builder, builder->select(value, then.value, otherwise.value)};
   }
@@ -47,7 +49,7 @@ Term by_first(Op op, Term x, Term y, Term z, Term g) {
     case Op::Neg: return -g;
     case Op::Mul: return g * y;
     case Op::Div: return g / y;
-    case Op::Abs: return x(Op::Lt, zero).choose(-g, zero(Op::Lt, x).choose(g, x));
+    case Op::Abs: return x(Op::Lt, zero).choose(-g, zero(Op::Lt, x).choose(g, x.detached()));
     case Op::Sqrt: return g / (z + z);
     case Op::Cbrt: return g / (g.number(3) * z * z);
     case Op::Exp: return g * z;
@@ -87,6 +89,16 @@ Term by_second(Op op, Term x, Term y, Term z, Term g) {
 }
 
 }  // namespace
+
+void ensure_derivatives_were_stated(const Program& program) {
+  for (const auto& function : program.functions) {
+    const Value* unstated = function->constant(Scalar::F64, kUnstated);
+    walk(*function->body, [&](const Stmt& stmt) {
+      ensure(stmt.op == Op::Stated || std::ranges::count(stmt.operands, unstated) == 0,
+             "a custom derivative was differentiated past its order");
+    });
+  }
+}
 
 Value* pull_back_scalar(Builder& builder, Op op, const Values& operands, Value* result, size_t k,
                         Value* cotangent) {

@@ -4,6 +4,7 @@
 #include "passes/dead_code.hpp"
 #include "passes/derive.hpp"
 #include "passes/derive/differentiator.hpp"
+#include "passes/derive/partials.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::passes {
@@ -30,6 +31,7 @@ Values active_sinks(const Stmt& stmt, const ValueSet& active) {
 Program derive(const Program& program) {
   Differentiator first;
   Program gradient = first.differentiate(program);
+  ensure_derivatives_were_stated(gradient);
   Differentiator::Stmts needless = first.needless_saves(gradient);
   return needless.empty() ? std::move(gradient) : Differentiator(std::move(needless)).differentiate(program);
 }

@@ -1,0 +1,41 @@
+// Forward-mode differentiation: beside each real that depends on the inputs, its derivative along one
+// direction, called its tangent.
+//
+//   y = sin x            y = sin x
+//   z = mul y, c   =>    dy = mul dx, (cos x)
+//                        z = mul y, c
+//                        dz = mul dy, c
+//
+// Custom derivatives stay in place, so the result can be differentiated again, in either mode.
+#pragma once
+
+#include <map>
+
+#include "ir/builder.hpp"
+
+namespace stanpede::passes {
+
+// The entry takes a tangent for each of its parameters, after them all, and gives the tangents of its
+// results.
+ir::Program directional_derivative(ir::Program program);
+
+// Differentiates blocks of a program that is still being built. The functions that they call must be
+// finished.
+class ForwardMode {
+ public:
+  explicit ForwardMode(ir::Program& program) : program_(program) {}
+
+  // Builds a block that no statement owns at the builder's current place, and gives the tangents of its
+  // yields. A null tangent is zero. What is not real is its own tangent.
+  ir::Values tangents_of(const ir::Block& block, ir::Builder& builder, const ir::Values& args,
+                         const ir::Values& tangents);
+
+  // A function that also takes the tangent of each real argument, and gives that of each real result.
+  ir::Function& companion_of(const ir::Function& function);
+
+ private:
+  ir::Program& program_;
+  std::map<const ir::Function*, ir::Function*> companions_;
+};
+
+}  // namespace stanpede::passes

@@ -1,0 +1,41 @@
+// Where a function of time and state changes its form with the time alone: at `t > start`, or in `floor(t)`.
+//
+// The function's code is rebuilt to give two numbers in place of its results. An integrator compares the
+// first at the two ends of a step to learn of a switch between them, and differentiates the second to learn
+// how the time of that switch moves with the parameters.
+#pragma once
+
+#include <map>
+
+#include "ir/builder.hpp"
+
+namespace stanpede::passes {
+
+struct Switches {
+  // A hash of the outcomes of the comparisons that depend on the time and not on the state. It is the
+  // constant 0 if there are none.
+  ir::Value* outcomes;
+  // The sum of those comparisons' differences, each divided by its own value, which is held fixed. Just after
+  // a switch, the difference that has crossed zero outweighs the others in the derivatives of this sum.
+  ir::Value* surface;
+};
+
+// Works on blocks of a program that is still being built. The functions that they call must be finished.
+class SwitchFinder {
+ public:
+  explicit SwitchFinder(ir::Program& program) : program_(program) {}
+
+  // Builds a block that no statement owns at the builder's current place. Its first argument is the time, and
+  // the others are the state.
+  Switches find(const ir::Block& block, ir::Builder& builder, const ir::Values& args);
+
+  enum class Role : uint8_t { Fixed, Time, State };
+  // A function that gives the two numbers, after its own results.
+  ir::Function& companion_of(const ir::Function& function, const std::vector<Role>& args);
+
+ private:
+  ir::Program& program_;
+  std::map<std::pair<const ir::Function*, std::vector<Role>>, ir::Function*> companions_;
+};
+
+}  // namespace stanpede::passes
