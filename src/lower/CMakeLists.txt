@@ -1,1 +1,1 @@
-stanpede_component(lower stanpede_library stanpede_ir)
+stanpede_component(lower stanpede_library stanpede_passes)

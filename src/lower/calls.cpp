@@ -101,14 +101,16 @@ Value Expander::invoke(const Function& function, bool is_library, std::string_vi
 // The library's recursion usually ends as it is expanded, and must where the result is `any`.
 bool Expander::needs_call(const Function& function, bool is_library, Mode mode,
                           std::span<const Value> args) const {
-  if (!is_library && (emitter_.function().value_count() > kMostValues || unit_.expansions > kMostExpansions))
+  if (!is_library && (emitter_.function().value_count() - recorded_values_ > kMostValues ||
+                      unit_.expansions > kMostExpansions))
     return true;
   int depth = 0;
   int repeats_left = is_library ? kLibraryRepeats : 0;
   for (const Activation* outer = active_; outer; outer = outer->caller) {
     if (++depth > kDeepestCall)
       emitter_.refuse("Calls are nested more than " + std::to_string(kDeepestCall) + " deep.");
-    if (outer->function != &function || function.result.base == Base::Any) continue;
+    if (outer->function != &function || function.result.base == Base::Any || outer->order != unit_.order)
+      continue;
     if (signature(outer->args, outer->mode) == signature(args, mode) && repeats_left-- == 0) return true;
   }
   return false;
@@ -119,6 +121,7 @@ Value Expander::expand(const Function& function, bool is_library, Mode mode, std
   for (size_t k = 0; k < function.parameters.size(); ++k) {
     if (!function.parameters[k].variadic) callee.frame.declare(function.parameters[k].name, args[k], false);
   }
+  callee.order = unit_.order;
   active_ = &callee;
   unit_.expansions += !is_library;
   run(function.body.body);
@@ -134,7 +137,7 @@ Value Expander::expand(const Function& function, bool is_library, Mode mode, std
 }
 
 Value Expander::emit_call(const Function& function, bool is_library, Mode mode, std::span<const Value> args) {
-  ir::Function*& callee = unit_.callees[{&function, signature(args, mode)}];
+  ir::Function*& callee = unit_.callees[{&function, signature(args, mode) + std::to_string(unit_.order)}];
   if (!callee) {
     Expander definition(unit_, function.name, blocks_.mode);
     callee = &definition.emitter_.function();

@@ -12,6 +12,8 @@
 #include "lower/frame.hpp"
 #include "lower/size_arithmetic.hpp"
 #include "lower/subscript.hpp"
+#include "passes/forward_mode.hpp"
+#include "passes/switches.hpp"
 #include "syntax/ast.hpp"
 
 namespace stanpede::lower {
@@ -39,6 +41,9 @@ struct Unit {
   ir::Program program;
   std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> callees;
   int expansions = 0;  // of the user's functions
+  int order = 0;       // how often the code that is being expanded will be differentiated
+  passes::ForwardMode forward_mode{program};
+  passes::SwitchFinder switch_finder{program};
 };
 
 // The Stan types that a block or function is expanded under.
@@ -79,6 +84,7 @@ class Expander {
     // Set while a loop that returns is expanded. It is shown each result, and gives what the loop is to
     // carry.
     std::function<Value(Value)> on_return;
+    int order = 0;  // the unit's, when the function was called
   };
   using Stmts = std::span<const syntax::Stmt>;
 
@@ -142,6 +148,17 @@ class Expander {
   void define_callee(const syntax::Function& function, bool is_library, Mode mode,
                      std::span<const Value> args);
 
+  // derivatives.cpp
+  struct Recording;
+  std::optional<Value> derivative_intrinsic(std::string_view name, const syntax::Expr& call);
+  Value at_order(int order, const std::function<Value()>& expand);
+  Value partials(std::span<const syntax::Expr> operands);
+  Recording record(const Value& function, std::vector<Value> args, size_t inputs);
+  Value jvp(std::vector<Value> args);
+  Value switches(std::vector<Value> args);
+  Value substituted(std::vector<Value> args);
+  Value checkpointed(std::vector<Value> args);
+
   // intrinsics.cpp
   Value intrinsic(const syntax::Expr& call);
 
@@ -185,6 +202,7 @@ class Expander {
   Emitter emitter_;
   Activation blocks_;
   Activation* active_ = &blocks_;
+  int recorded_values_ = 0;  // how many of the function's values were made for jvp__ and switches__
   std::unordered_map<std::string_view, Value> data_;
 };
 

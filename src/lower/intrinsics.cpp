@@ -23,26 +23,6 @@ Value element_name(Emitter& emitter, const Arguments& args) {
   return as_element(args[0], args[0], {emitter.plus(int_of(emitter, args.at(1)), -1)});
 }
 
-Value partials(Emitter& emitter, const Arguments& args) {
-  if (args.size() % 2 == 0) emitter.fault("partials__ needs a derivative for each variable");
-  ir::Values pairs;
-  for (const Value& arg : std::span(args).subspan(1)) pairs.push_back(real_of(emitter, arg));
-  return scalar_value(emitter.stated(real_of(emitter, args[0]), pairs));
-}
-
-Value detach(Emitter& emitter, const Arguments& args) {
-  Value value = args[0];
-  for (Leaf& leaf : value.leaves) {
-    if (leaf.scalar() != ir::Scalar::F64) continue;
-    const auto element = [&emitter, leaf](const ir::Values& at) {
-      return emitter.stated(leaf.at(emitter, at));
-    };
-    leaf = leaf.is_view() ? Leaf::view(leaf.scalar(), leaf.dims(), element)
-                          : Leaf(emitter.stated(leaf.store(emitter)), leaf.dims());
-  }
-  return value;
-}
-
 Value dim(Emitter& emitter, const Arguments& args) {
   const std::optional<int> k = int_of(emitter, args.at(1))->as_int();
   if (!k || *k < 1 || *k > rank_of(args[0].type)) emitter.fault("dim__ needs a constant within the rank");
@@ -131,8 +111,6 @@ constexpr Intrinsic kIntrinsics[] = {
        return count(e, syntax::scalar_of(args[0].type.base) == Base::Complex);
      }},
     {"sum", [](Emitter& e, const Arguments& args) { return scalar_value(sum_of(e, args[0])); }},
-    {"partials", partials},
-    {"detach", detach},
     {"real", [](Emitter& e, const Arguments& args) { return complex_part(e, args[0], 0); }},
     {"imag", [](Emitter& e, const Arguments& args) { return complex_part(e, args[0], 1); }},
     {"complex", complex},
@@ -177,6 +155,7 @@ Value Expander::intrinsic(const syntax::Expr& call) {
   if ((name == "sum" || name == "sizes") && call.operands.at(0).kind == syntax::ExprKind::ArrayFor) {
     return comprehension(call.operands.front(), name == "sum" ? &Expander::sum : &Expander::sizes);
   }
+  if (std::optional<Value> result = derivative_intrinsic(name, call)) return *std::move(result);
   const Arguments args = evaluate_all(call.operands);
   if (name == "keeps") return count(emitter_, !active_->mode.drops_constants || any_parameter(args));
   if (name == "check") {

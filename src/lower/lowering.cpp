@@ -258,12 +258,15 @@ std::string Lowering::first_nan_in_data() const {
 
 ir::Program Lowering::density(const DensityOptions& options) const {
   Unit unit{state_->constants, options.jacobian, options.checks_terms, options.names_elements};
+  unit.order = options.directions + 1;
   Expander expander(unit, "density", {options.drop_constants, true});
   state_->constrain(expander, options.jacobian);
   state_->run_block(expander, Block::TransformedParameters);
   expander.run(state_->program->block(Block::Model));
   expander.emitter().finish({expander.target()});
-  return std::move(unit.program);
+  ir::Program density = std::move(unit.program);
+  for (int k = 0; k < options.directions; ++k) density = passes::directional_derivative(std::move(density));
+  return density;
 }
 
 Lowering::Outputs Lowering::outputs(const OutputOptions& options) const {

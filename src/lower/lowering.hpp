@@ -33,6 +33,9 @@ struct DensityOptions {
   bool drop_constants = true;
   bool checks_terms = false;    // rejects a point at the first term that is not finite
   bool names_elements = false;  // a failed check's message says which element it was, and which of the data
+  // How often forward mode is applied. Each time the program takes as many parameters again, for a direction,
+  // and gives its derivative along that.
+  int directions = 0;
 };
 
 struct OutputOptions {

@@ -19,7 +19,9 @@ namespace stanpede::model {
 namespace {
 
 ir::Program lower_density(const lower::Lowering& lowering, DensityForm form) {
-  return lowering.density({form.jacobian, form.drop_constants});
+  return lowering.density({.jacobian = form.jacobian,
+                           .drop_constants = form.drop_constants,
+                           .directions = form.is_directional ? 1 : 0});
 }
 
 std::set<ir::SitePtr> checks_of_data(const ir::Function& density) {
@@ -47,8 +49,8 @@ struct Model::State {
     Explainer& made = with_messages[{form, checks_terms}];
     if (made.code) return made;
     const std::shared_ptr<const lower::Lowering> lowering = lowered.get();
-    ir::Program density =
-        lowering->density({form.jacobian, form.drop_constants, checks_terms, /*names_elements=*/true});
+    ir::Program density = lowering->density({form.jacobian, form.drop_constants, checks_terms,
+                                             /*names_elements=*/true, form.is_directional ? 1 : 0});
     made.data_checks = checks_of_data(density.entry());
     made.nan_in_data = lowering->first_nan_in_data();
     made.code = compiler.compile_plainly(compiler.pipeline("messages", std::move(density)));
@@ -56,7 +58,7 @@ struct Model::State {
   }
 
   void compile_density(DensityForm form, const Part& part) {
-    const int dimension = lowered.dimension();
+    const int dimension = lowered.dimension() * (form.is_directional ? 2 : 1);
     passes::Pipeline density = compiler.pipeline("density", lower_density(*lowered.get(), form));
     if (part.count > 1) summon_followers(options.seed);
     Placement placed = place(compiler, std::move(density), dimension, placement.devices, options, part);

@@ -34,6 +34,9 @@ enum class Split : uint8_t { Chains, Rows };
 struct DensityForm {
   bool jacobian = true;
   bool drop_constants = true;
+  // If so, a point is followed by a direction, and stands for the log density's derivative along that. So the
+  // gradient is the Hessian times the direction, followed by the log density's own gradient.
+  bool is_directional = false;
   auto operator<=>(const DensityForm&) const = default;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <optional>
 
 #include "ir/interpreter.hpp"
@@ -45,7 +46,8 @@ struct Subject::State {
   std::optional<model::Model> model;
   std::optional<model::Compiler> compiler;
   std::optional<lower::Lowering> lowering;
-  std::optional<ir::Program> density, gradient;
+  std::optional<ir::Program> density;
+  std::map<int, ir::Program> gradients;  // by the number of directions
   std::optional<lower::Lowering::Outputs> outputs;
 
   void load(const std::string& stan, const std::string& json) {
@@ -66,19 +68,24 @@ struct Subject::State {
 
   passes::Pipeline pipeline(ir::Program source) { return compiler->pipeline("test", std::move(source)); }
 
-  const ir::Program& interpreted_gradient() {
-    if (gradient) return *gradient;
+  const ir::Program& interpreted_gradient(int directions) {
+    ir::Program& gradient = gradients[directions];
+    if (!gradient.functions.empty()) return gradient;
+    ir::Program source = lowered().density({.directions = directions});
     if (target == Target::Reference) {
-      gradient = passes::derive(lowered().density({}));
-      ir::verify(*gradient, "derive");
+      ir::verify(source, "lowering");
+      gradient = passes::derive(source);
+      ir::verify(gradient, "derive");
     } else {
-      passes::Pipeline steps = pipeline(lowered().density({}));
+      passes::Pipeline steps = pipeline(std::move(source));
       steps.optimise_density();
       steps.differentiate();
       gradient = steps.for_cpu(passes::Results::Packed);
     }
-    return *gradient;
+    return gradient;
   }
+
+  std::vector<Evaluation> evaluate_all(const std::vector<std::vector<double>>& points, int directions);
 
   const lower::Lowering::Outputs& interpreted_outputs() {
     if (outputs) return *outputs;
@@ -133,22 +140,23 @@ const std::string& Subject::printed() const { return state_->printed; }
 
 Evaluation Subject::evaluate(const std::vector<double>& point) const { return evaluate_all({point})[0]; }
 
-std::vector<Evaluation> Subject::evaluate_all(const std::vector<std::vector<double>>& points) const {
+std::vector<Evaluation> Subject::State::evaluate_all(const std::vector<std::vector<double>>& points,
+                                                     int directions) {
   const int count = static_cast<int>(points.size());
   std::vector<Evaluation> all(count, {.log_density = -HUGE_VAL});
-  if (!state_->model) {
+  if (!model) {
     for (int k = 0; k < count; ++k) {
       const std::vector<double> results =
-          state_->interpret(state_->interpreted_gradient(), points[k], all[k].rejection);
+          interpret(interpreted_gradient(directions), points[k], all[k].rejection);
       if (all[k].rejection.empty()) {
         all[k] = {results[0], {results.begin() + 1, results.end()}};
-      } else if (state_->target == Target::Optimised) {  // whose checks have no messages
-        state_->interpret(state_->lowered().density({}), points[k], all[k].rejection);
+      } else if (target == Target::Optimised) {  // whose checks have no messages
+        interpret(lowered().density({.directions = directions}), points[k], all[k].rejection);
       }
     }
     return all;
   }
-  const inference::Density& density = state_->model->density();
+  const inference::Density& density = model->density({.is_directional = directions > 0});
   const auto batch = density.open(count);
   for (int k = 0; k < count; ++k) std::ranges::copy(points[k], batch->point(k).begin());
   batch->evaluate(count);
@@ -160,6 +168,23 @@ std::vector<Evaluation> Subject::evaluate_all(const std::vector<std::vector<doub
     }
   }
   return all;
+}
+
+std::vector<Evaluation> Subject::evaluate_all(const std::vector<std::vector<double>>& points) const {
+  return state_->evaluate_all(points, 0);
+}
+
+Evaluation Subject::evaluate_along(const std::vector<double>& point_and_direction) const {
+  return state_->evaluate_all({point_and_direction},
+                              std::ssize(point_and_direction) > 2 * dimension() ? 2 : 1)[0];
+}
+
+std::vector<double> Subject::hessian_times(std::vector<double> point,
+                                           const std::vector<double>& direction) const {
+  point.insert(point.end(), direction.begin(), direction.end());
+  std::vector<double> product = evaluate_along(point).gradient;
+  product.resize(product.size() / 2);
+  return product;
 }
 
 std::vector<Evaluation> Subject::evaluate_in_pieces(const std::vector<std::vector<double>>& points,

@@ -47,6 +47,10 @@ class Subject {
   std::vector<Evaluation> evaluate_all(const std::vector<std::vector<double>>& points) const;
   // On the CPU, with every map that allows it cut into pieces, however short. Checks have no messages.
   std::vector<Evaluation> evaluate_in_pieces(const std::vector<std::vector<double>>& points, int cores) const;
+  // For a point followed by a direction: the derivative along it, as the log density, and the gradient of
+  // that. On the interpreters, two more of the same length may follow, for the derivative of that in turn.
+  Evaluation evaluate_along(const std::vector<double>& point_and_direction) const;
+  std::vector<double> hessian_times(std::vector<double> point, const std::vector<double>& direction) const;
   // A value for each column; NaN if the point is rejected.
   std::vector<double> outputs(const std::vector<double>& point, int64_t draw = 0) const;
 

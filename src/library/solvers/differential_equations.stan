@@ -1,14 +1,26 @@
 // Stan's interfaces to the integrators, with its default tolerances.
 
-any ode_rk45_tol(any f, any... args) { return runge_kutta(dormand_prince(), f, args...); }
-any ode_ckrk_tol(any f, any... args) { return runge_kutta(cash_karp(), f, args...); }
-
-vector ode_residual(real t, vector y, vector slope, any... system) { return slope - ode_rate(t, y, system...); }
-
-any ode_bdf_tol(any f, vector y0, real t0, array[] real ts, real relative, any absolute, real max_steps, any... args) {
-  return radau(1, ode_residual, y0, ode_rate(t0, y0, f, args...), t0, ts, relative, absolute, max_steps, f, args...);
+vector ode_residual(real t, vector y, vector slope, any f, any... args) {
+  any rate = f(t, y, args...);
+  check_size_match("The system's result", size(rate), "the state", size(y));
+  return [rate[i] - slope[i] for i in 1:size(y)]';
 }
 
+any explicit_ode(any method, any f, vector y0, real t0, array[] real ts, real relative, real absolute, real max_steps,
+                 any... args) {
+  return integrate(attempt_explicit_step, retrace_explicit_step, method, 0, y0, y0, t0, ts, relative, absolute, max_steps,
+                   ode_residual, f, args...);
+}
+
+any implicit_ode(int prefers_reverse, any f, vector y0, real t0, array[] real ts, real relative, any absolute,
+                 real max_steps, any... args) {
+  return integrate(attempt_radau_step, retrace_radau_step, radau(1), prefers_reverse, y0, y0, t0, ts, relative, absolute,
+                   max_steps, ode_residual, f, args...);
+}
+
+any ode_rk45_tol(any f, any... args) { return explicit_ode(dormand_prince(), f, args...); }
+any ode_ckrk_tol(any f, any... args) { return explicit_ode(cash_karp(), f, args...); }
+any ode_bdf_tol(any f, any... args) { return implicit_ode(0, f, args...); }
 any ode_adams_tol(any f, any... args) { return ode_bdf_tol(f, args...); }
 
 any ode_rk45(any f, any y0, real t0, any ts, any... args) { return ode_rk45_tol(f, y0, t0, ts, 1e-6, 1e-6, 1e6, args...); }
@@ -27,13 +39,15 @@ any ode_adjoint_tol_ctl(any f, vector y0, real t0, array[] real ts, real relativ
   check_positive("Steps between checkpoints", checkpoint_steps);
   check_bounded("The choice of interpolation or solver", {interpolation, forward_solver, backward_solver}, 1, 2);
   real relative = min({relative_forward, relative_backward, relative_quadrature});
-  return ode_bdf_tol(f, y0, t0, ts, relative, absolute_forward, max_steps, args...);
+  return implicit_ode(1, f, y0, t0, ts, relative, absolute_forward, max_steps, args...);
 }
 
-any dae_tol(any F, vector y0, vector slope0, any... args) {
+any dae_tol(any F, vector y0, vector slope0, real t0, array[] real ts, real relative, real absolute, real max_steps,
+            any... args) {
   check_size_match("Initial state", size(y0), "its derivative", size(slope0));
   check_finite("Initial state derivative", slope0);
-  return radau(0, F, y0, slope0, args...);
+  return integrate(attempt_radau_step, retrace_radau_step, radau(0), 0, y0, slope0, t0, ts, relative, absolute, max_steps,
+                   F, args...);
 }
 
 any dae(any F, vector y0, vector slope0, real t0, any ts, any... args) {

@@ -17,18 +17,7 @@ matrix difference_jacobian(any g, vector x, vector gx, any... args) {
   return detach__([difference_column(g, x, gx, j, args...) for j in 1:size(x)]');
 }
 
-// What `divided_by` needs of a square matrix: its inverse if it is small, and otherwise its LU factors.
-matrix factored(matrix A) {
-  if (is_small(rows(A))) return inverse(A);
-  else return routine__("lu", detach__(A));
-}
-
 matrix factored_identity(int n) { return append_row(identity_matrix(n), rep_matrix(0.0, !is_small(n), n)); }
-
-vector divided_by(matrix factors, vector b) {
-  if (is_small(size(b))) return factors * b;
-  else return routine__("lu_solve", factors, b);
-}
 
 // The root x of g, with the derivative by `args` that the implicit function theorem gives. `V` need only be near the
 // factored Jacobian: each Newton sweep that is differentiated multiplies the derivative's error by that of V.

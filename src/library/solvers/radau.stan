@@ -1,97 +1,127 @@
-// The three-stage Radau IIA method, of order 5, for stiff systems F(t, y, y') = 0 (Hairer and Wanner, Solving Ordinary
-// Differential Equations II). The unknowns of a step are the slopes at its three stages, end to end in one vector.
+// The three-stage Radau IIA method, of order 5, for stiff systems (Hairer and Wanner, Solving Ordinary Differential
+// Equations II, section IV.8). The unknowns of a step are the slopes at its three stages.
+//
+// Newton's method finds them with the Jacobians of the step's start. In the eigenvectors of the method's weights, its
+// linear system falls into a real and a complex one of the state's size. The sensitivities share their factors.
 
-row_vector radau_times() { return [(4 - sqrt(6)) / 10, (4 + sqrt(6)) / 10, 1]; }
+any radau(int is_ode) { return (4, 3, is_ode); }
 
-matrix radau_weights() {
-  real r = sqrt(6);
-  return [[(88 - 7 * r) / 360, (296 - 169 * r) / 1800, (-2 + 3 * r) / 225],
-          [(296 + 169 * r) / 1800, (88 + 7 * r) / 360, (-2 - 3 * r) / 225],
-          [(16 - r) / 36, (16 + r) / 36, 1.0 / 9]];
+row_vector radau_times() { return [(4 - sqrt__(6)) / 10, (4 + sqrt__(6)) / 10, 1]; }
+
+// Row by row.
+row_vector radau_weights() {
+  real r = sqrt__(6);
+  return [(88 - 7 * r) / 360, (296 - 169 * r) / 1800, (-2 + 3 * r) / 225,
+          (296 + 169 * r) / 1800, (88 + 7 * r) / 360, (-2 - 3 * r) / 225,
+          (16 - r) / 36, (16 + r) / 36, 1.0 / 9];
 }
 
-matrix by_stage(vector slopes) { return to_matrix(slopes, 3, size(slopes) %/% 3, 0); }
+real radau_real_eigenvalue() { return 0.274888829595677368; }
+complex radau_complex_eigenvalue() { return complex__(0.162555585202161316, 0.184949324407140784); }
 
-vector stage_slope(vector slopes, int s) { return by_stage(slopes)[s]'; }
-
-vector stage_state(vector slopes, int s, vector y, real h) { return y + h * blend(radau_weights()[s], by_stage(slopes)); }
-
-vector residual_by_state(vector y, real t, vector slope, any F, any... args) {
-  any residual = F(t, y, slope, args...);
-  check_size_match("The system's result", size(residual), "the state", size(y));
-  return [residual[i] for i in 1:size(y)]';
+// The rows of the inverse of the eigenvectors: the real one, and the two parts of the complex one.
+row_vector radau_to_eigenvectors() {
+  return [4.17871859155190473, 0.327682820761062387, 0.523376445499449548,
+          -2.08935929577595236, -0.163841410380531194, 0.238311777250275226,
+          0.251436317472893438, -1.28596347492780271, 0.298019602414112462];
 }
 
-vector residual_by_slope(vector slope, real t, vector y, any... system) { return residual_by_state(y, t, slope, system...); }
-
-vector stage_residuals(vector slopes, real t, vector y, real h, any... system) {
-  return to_vector([residual_by_state(stage_state(slopes, s, y, h), t + radau_times()[s] * h, stage_slope(slopes, s),
-                                      system...)' for s in 1:3]');
+// For each stage, the weights of the real solution and of the two parts of the complex one.
+row_vector radau_from_eigenvectors() {
+  return [0.0944387624889752415, -0.282510590041908416, 0.060058388210294849,
+          0.250213122965333311, 0.408258704587599864, -0.765884225514523876,
+          1, 2, 0];
 }
 
-// F's Jacobians at one stage, by the state and by the slope, side by side. For an ODE the second is the identity.
-matrix stage_jacobians(int is_ode, real t, vector y, vector slope, vector residual, any... system) {
-  any by_state = difference_jacobian(residual_by_state, y, residual, t, slope, system...);
-  if (is_ode) return append_col(by_state, identity_matrix(size(y)));
-  else return append_col(by_state, difference_jacobian(residual_by_slope, slope, residual, t, y, system...));
+// F's Jacobian by the state, or else by the slope. It only steers Newton's method, so an infinite element may be 0.
+matrix residual_jacobian(int by_state, any point, any... system) {
+  int n = size(point.2);
+  any columns = {jvp__(residual_at, point, (0.0, by_state ? basis_vector(n, j) : zeros_vector(n),
+                                            by_state ? zeros_vector(n) : basis_vector(n, j)), system...) for j in 1:n};
+  return [[is_finite(columns[j, i]) ? columns[j, i] : 0.0 for j in 1:n] for i in 1:n];
 }
 
-// The Jacobian of all the stages' residuals by all their slopes.
-matrix collocation_jacobian(array[] matrix J, real h) {
-  int n = dim__(J, 2);
-  matrix[3, 3] a = radau_weights();
-  return [[h * a[i %/% n + 1, j %/% n + 1] * J[i %/% n + 1, i % n + 1, j % n + 1]
-           + (i %/% n == j %/% n ? J[i %/% n + 1, i % n + 1, n + j % n + 1] : 0.0) for j in 0:(3 * n - 1)]
-          for i in 0:(3 * n - 1)];
+// The Jacobian by the slope, and the factors of the real and of the complex system.
+any radau_factors(int is_ode, any point, real h, any... system) {
+  any J = residual_jacobian(1, point, system...);
+  any M = is_ode ? -identity_matrix(rows(J)) : residual_jacobian(0, point, system...);
+  complex shift = h * radau_complex_eigenvalue();
+  return (M, factored(M + h * radau_real_eigenvalue() * J), factored(complex__(M + real__(shift) * J, imag__(shift) * J)));
 }
 
-// An error of order 4, from how far the stages' slopes, extrapolated back, miss the slope at the start. The solve
-// damps the stiff components, which the method damps too.
-vector radau_error(matrix J, vector slopes, vector slope, real h) {
-  int n = size(slope);
-  real damping = 0.27488882959567734 * h;
-  vector[n] miss = blend([(2 + 3 * sqrt(6)) / 6, (2 - 3 * sqrt(6)) / 6, 1.0 / 3], by_stage(slopes)) - slope;
-  matrix[n, n] mass = J[:, (n + 1):(2 * n)];
-  return (mass + damping * J[:, 1:n]) \ (damping * (mass * miss));
+// What Newton's method takes from the stages' slopes.
+array[] matrix radau_correction(array[] matrix slopes, any factors, real t, matrix z, real h, any window,
+                                any... seeded_system) {
+  any residuals = {extended_residual(within(t + radau_times()[s] * h, window),
+                                     z + h * blend(radau_weights(), 3 * s - 3, 3, slopes), slopes[s], seeded_system...)
+                   for s in 1:3};
+  any turned = {blend(radau_to_eigenvectors(), 3 * s - 3, 3, residuals) for s in 1:3};
+  any pair = rows_divided_by(factors.3, complex__(turned[2], turned[3]));
+  any solved = {rows_divided_by(factors.2, turned[1]), real__(pair), imag__(pair)};
+  return {blend(radau_from_eigenvectors(), 3 * s - 3, 3, solved) for s in 1:3};
 }
 
-any attempt_radau_step(int is_ode, real t, vector y, vector slope, real h, any tolerance, any... system) {
-  int n = size(y);
-  vector[3 * n] slopes = to_vector(rep_matrix(slope, 3));
-  array[3] matrix[n, 2 * n] J = rep_array(rep_matrix(0.0, n, 2 * n), 3);
-  any V = factored_identity(3 * n);
-  vector[3 * n] allowed = to_vector(rep_matrix(allowed_error(tolerance, y, y + h * slope), 3));
-  // The equations of a DAE are singular for a step of no length, which leaves everything as it is.
-  int is_empty = !is_ode && h == 0;
-  real change = is_empty ? 0.0 : positive_infinity();
+// The parabola through the stages' slopes, about the step's end.
+array[] matrix radau_trend(array[] matrix slopes, real h) {
+  real a = radau_times()[1] - 1;
+  real b = radau_times()[2] - 1;
+  real pace = h > 0 ? 1 / h : 0.0;
+  return {slopes[3], pace * blend([b / (a * (b - a)), a / (b * (a - b)), -(a + b) / (a * b)], 0, 3, slopes),
+          pace * pace * blend([1 / (a * (a - b)), 1 / (b * (b - a)), 1 / (a * b)], 0, 3, slopes)};
+}
+
+// An error of order 4, from how far that parabola misses the slopes at the start. The solve damps the stiff
+// components, which the method damps too.
+matrix radau_error(int is_ode, any factors, array[] matrix slopes, matrix at_start, real h) {
+  any miss = blend([(2 + 3 * sqrt__(6)) / 6, (2 - 3 * sqrt__(6)) / 6, 1.0 / 3], 0, 3, slopes) - at_start;
+  return h * radau_real_eigenvalue() * rows_divided_by(factors.2, is_ode ? miss : miss * factors.1');
+}
+
+any attempt_radau_step(any method, real t, matrix z, array[] matrix trend, real h, any window, any tolerance, any seeding,
+                       any... system) {
+  any factors = radau_factors(method.3, (within(t, window), z[1]', trend[1, 1]'), h, system...);
+  // The derivatives of a retraced step start from zero. So does the generic direction, which shows how many
+  // iterations they need.
+  any slopes = {[[seeding.2 && j > 1 ? 0.0 : trend_at(trend, radau_times()[s] * h)[j, k] for k in 1:cols(z)] for j in 1:rows(z)]
+                for s in 1:3};
+  real wanted = fmax(0.03, 10 * machine_precision() / tolerance.1);
+  real change = positive_infinity();
   int iterations = 0;
-  while (change > 0.01 && iterations < 8) {
-    vector[3 * n] residuals = stage_residuals(slopes, t, y, h, system...);
-    // Once the corrections are small, the Jacobian stays as it is.
-    if (change * tolerance.1 > 1e-5) {
-      J = {stage_jacobians(is_ode, t + radau_times()[s] * h, stage_state(slopes, s, y, h), stage_slope(slopes, s),
-                           stage_slope(residuals, s), system...) for s in 1:3};
-      V = factored(collocation_jacobian(J, h));
-    }
-    vector[3 * n] correction = divided_by(V, residuals);
-    slopes -= correction;
-    change = relative_size(h * correction, allowed);
+  int has_converged = 0;
+  int going = 1;
+  while (going) {
+    any correction = radau_correction(slopes, factors, t, z, h, window, seeding, system...);
+    slopes = {slopes[s] - correction[s] for s in 1:3};
+    real before = change;
+    change = h * largest({error_ratio(correction[s], z, z + h * slopes[3], tolerance) for s in 1:3});
     iterations += 1;
+    // At a rate r of convergence, what remains is r / (1 - r) times the last change.
+    has_converged = change <= wanted || (iterations > 2 && change * change <= wanted * (before - change));
+    going = !has_converged && iterations < (seeding.2 ? 14 : 8) && (change < before || (iterations == 2 && is_finite(change)));
   }
-  vector[n] error = is_empty ? zeros_vector(n) : change <= 0.01 ? radau_error(J[1], slopes, slope, h)
-                                                                : rep_vector(not_a_number(), n);
-  return (stage_state(slopes, 3, y, h), stage_slope(slopes, 3), error, (slopes, V));
+  any next = z + h * blend(radau_weights(), 6, 3, slopes);
+  // The solution's own error is of order 6, and so is smaller than the estimate by a power of it.
+  real slack = fmax(pow(tolerance.1, -0.2) / 3, 1);
+  real excess = error_ratio(radau_error(method.3, factors, slopes, trend[1], h), z, next, tolerance) / slack;
+  if (!has_converged) excess = not_a_number();
+  return (next, radau_trend(slopes, h), excess, ({slopes[s, 1] for s in 1:3}, iterations), excess);
 }
 
-vector retrace_radau_step(int is_ode, real t, vector y, real h, any found, any... system) {
-  return stage_state(implicit_root(stage_residuals, found.1, found.2, 2, t, y, h, system...), 3, y, h);
+// By the implicit function theorem: each sweep of Newton's method brings the derivatives nearer to the root's.
+vector sweep_radau_step(int is_ode, real t, vector y, real h, any window, any found, any... system) {
+  any factors = detach__(radau_factors(is_ode, (within(t, window), y, found.1[1]'), h, system...));
+  any root = {to_matrix(found.1[s]) for s in 1:3};
+  any z = to_matrix(y');
+  any slopes = root;
+  for (sweep in 1:(min(found.2, 14) * order__())) {
+    any correction = radau_correction(slopes, factors, t, z, h, window, 0, system...);
+    slopes = {restated(root[s], slopes[s] - correction[s]) for s in 1:3};
+  }
+  return y + h * blend(radau_weights(), 6, 3, slopes)[1]';
 }
 
-array[] vector radau(int is_ode, any F, vector y0, vector slope0, real t0, array[] real ts, real relative, any absolute,
-                     real max_steps, any... args) {
-  check_initial_value_problem(y0, t0, ts, relative, absolute, max_steps);
-  // The estimate is of a lower order than the solution, so it may be held to a looser tolerance.
-  real slack = fmax(pow(relative, -0.2) / 3, 1);
-  return step_through(attempt_radau_step, retrace_radau_step, is_ode, 4, y0, slope0, t0, ts,
-                      (slack * relative, tightened(slack * absolute, 0.01)), max_steps, F, args...);
+// Large factors are made again in the reverse pass, so that a step keeps only vectors.
+vector retrace_radau_step(any method, real t, vector y, any... rest) {
+  if (is_small(size(y))) return sweep_radau_step(method.3, t, y, rest...);
+  else return checkpointed__(sweep_radau_step, method.3, t, y, rest...);
 }

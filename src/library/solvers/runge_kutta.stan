@@ -1,61 +1,62 @@
-// Explicit Runge-Kutta pairs of orders 5 and 4. A tableau is (the stages' times, their weights in later stages, the
-// weights of the solution, those of its error). The solution uses the first six stages.
+// Explicit Runge-Kutta pairs of orders 5 and 4, with seven stages. The last is at the solution, so its slopes are the
+// next step's first. After the three fields of every method come the stages' times, the weights of earlier stages in
+// each, row by row, the weights of the error, and an earlier stage that is at the step's end too.
 
 any dormand_prince() {
-  return ([0, 0.2, 0.3, 0.8, 8.0 / 9, 1, 1],
-          [[0, 0, 0, 0, 0, 0],
-           [0.2, 0, 0, 0, 0, 0],
-           [3.0 / 40, 9.0 / 40, 0, 0, 0, 0],
-           [44.0 / 45, -56.0 / 15, 32.0 / 9, 0, 0, 0],
-           [19372.0 / 6561, -25360.0 / 2187, 64448.0 / 6561, -212.0 / 729, 0, 0],
-           [9017.0 / 3168, -355.0 / 33, 46732.0 / 5247, 49.0 / 176, -5103.0 / 18656, 0],
-           [35.0 / 384, 0, 500.0 / 1113, 125.0 / 192, -2187.0 / 6784, 11.0 / 84]],
-          [35.0 / 384, 0, 500.0 / 1113, 125.0 / 192, -2187.0 / 6784, 11.0 / 84],
-          [71.0 / 57600, 0, -71.0 / 16695, 71.0 / 1920, -17253.0 / 339200, 22.0 / 525, -1.0 / 40]);
+  return (5, 1, 1, [0, 0.2, 0.3, 0.8, 8.0 / 9, 1, 1],
+          [0.2,
+           3.0 / 40, 9.0 / 40,
+           44.0 / 45, -56.0 / 15, 32.0 / 9,
+           19372.0 / 6561, -25360.0 / 2187, 64448.0 / 6561, -212.0 / 729,
+           9017.0 / 3168, -355.0 / 33, 46732.0 / 5247, 49.0 / 176, -5103.0 / 18656,
+           35.0 / 384, 0, 500.0 / 1113, 125.0 / 192, -2187.0 / 6784, 11.0 / 84],
+          [71.0 / 57600, 0, -71.0 / 16695, 71.0 / 1920, -17253.0 / 339200, 22.0 / 525, -1.0 / 40], 6);
 }
 
 any cash_karp() {
-  return ([0, 0.2, 0.3, 0.6, 1, 0.875],
-          [[0, 0, 0, 0, 0, 0],
-           [0.2, 0, 0, 0, 0, 0],
-           [3.0 / 40, 9.0 / 40, 0, 0, 0, 0],
-           [0.3, -0.9, 1.2, 0, 0, 0],
-           [-11.0 / 54, 2.5, -70.0 / 27, 35.0 / 27, 0, 0],
-           [1631.0 / 55296, 175.0 / 512, 575.0 / 13824, 44275.0 / 110592, 253.0 / 4096, 0]],
-          [37.0 / 378, 0, 250.0 / 621, 125.0 / 594, 0, 512.0 / 1771],
-          [-277.0 / 64512, 0, 6925.0 / 370944, -6925.0 / 202752, -277.0 / 14336, 277.0 / 7084]);
+  return (5, 1, 1, [0, 0.2, 0.3, 0.6, 1, 0.875, 1],
+          [0.2,
+           3.0 / 40, 9.0 / 40,
+           0.3, -0.9, 1.2,
+           -11.0 / 54, 2.5, -70.0 / 27, 35.0 / 27,
+           1631.0 / 55296, 175.0 / 512, 575.0 / 13824, 44275.0 / 110592, 253.0 / 4096,
+           37.0 / 378, 0, 250.0 / 621, 125.0 / 594, 0, 512.0 / 1771],
+          [-277.0 / 64512, 0, 6925.0 / 370944, -6925.0 / 202752, -277.0 / 14336, 277.0 / 7084, 0], 5);
 }
 
-// The weighted sum of the first rows of `slopes`.
-vector blend(row_vector weights, matrix slopes) {
-  return [sum__({weights[s] * slopes[s, i] for s in 1:size(weights)}) for i in 1:cols(slopes)]';
+// The sum of the first `count` matrices, with the weights that follow the first `skipped`.
+matrix blend(row_vector weights, int skipped, int count, array[] matrix slopes) {
+  return [[sum__({weights[skipped + s] * slopes[s, j, k] for s in 1:count}) for k in 1:dim__(slopes, 3)]
+          for j in 1:dim__(slopes, 2)];
 }
 
-vector ode_rate(real t, vector y, any f, any... args) {
-  any rate = f(t, y, args...);
-  check_size_match("The system's result", size(rate), "the state", size(y));
-  return [rate[i] for i in 1:size(y)]';
+matrix stage_state(any method, int s, matrix z, real h, array[] matrix slopes) {
+  return z + h * blend(method.5, ((s - 1) * (s - 2)) %/% 2, s - 1, slopes);
 }
 
-matrix stage_slopes(any tableau, int stages, real t, vector y, real h, any... system) {
-  matrix[stages, size(y)] slopes = rep_matrix(0.0, stages, size(y));
-  for (s in 1:stages) slopes[s] = ode_rate(t + tableau.1[s] * h, y + h * blend(tableau.2[s], slopes), system...)';
-  return slopes;
+// The solution, and each stage's slopes.
+any explicit_stages(any method, real t, matrix z, matrix first, real h, any window, any... seeded_system) {
+  array[7] matrix[rows(z), cols(z)] slopes = rep_array(first, 7);
+  any state = z;
+  for (s in 2:7) {
+    state = stage_state(method, s, z, h, slopes);
+    slopes[s] = extended_rate(within(t + method.4[s] * h, window), state, seeded_system...);
+  }
+  return (state, slopes);
 }
 
-any attempt_explicit_step(any tableau, real t, vector y, vector slope, real h, any tolerance, any... system) {
-  any slopes = stage_slopes(tableau, size(tableau.1), t, y, h, system...);
-  return (y + h * blend(tableau.3, slopes), slope, h * blend(tableau.4, slopes), 0);
+any attempt_explicit_step(any method, real t, matrix z, array[] matrix trend, real h, any window, any tolerance,
+                          any... seeded_system) {
+  any found = explicit_stages(method, t, z, trend[1], h, window, seeded_system...);
+  real excess = h * error_ratio(blend(method.6, 0, 7, found.2), z, found.1, tolerance);
+  // Near a steady state the steps grow to the limit of stability, where errors stay and do not decay. A step that is
+  // shorter by a hair has a far smaller error there. Two stages at one time show how near that limit is.
+  int is_at_limit = h * h * sum__(square(found.2[7] - found.2[method.7]))
+                    > 6 * sum__(square(found.1 - stage_state(method, method.7, z, h, found.2)));
+  return (found.1, {found.2[7]}, excess, 0, is_at_limit && excess < 1 ? fmin(30 * excess, 1) : excess);
 }
 
-vector retrace_explicit_step(any tableau, real t, vector y, real h, int unused, any... system) {
-  return y + h * blend(tableau.3, stage_slopes(tableau, 6, t, y, h, system...));
-}
-
-array[] vector runge_kutta(any tableau, any f, vector y0, real t0, array[] real ts, real relative, real absolute,
-                           real max_steps, any... args) {
-  check_initial_value_problem(y0, t0, ts, relative, absolute, max_steps);
-  any tolerance = (tightened(relative, 0.1), tightened(absolute, 1e-4));
-  return step_through(attempt_explicit_step, retrace_explicit_step, tableau, 5, y0, zeros_vector(size(y0)), t0, ts,
-                      tolerance, max_steps, f, args...);
+vector retrace_explicit_step(any method, real t, vector y, real h, any window, int unused, any... system) {
+  any z = to_matrix(y');
+  return explicit_stages(method, t, z, extended_rate(within(t, window), z, 0, system...), h, window, 0, system...).1[1]';
 }

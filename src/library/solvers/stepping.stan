@@ -1,9 +1,15 @@
-// Adaptive steps through the output times, for any one-step method.
+// Adaptive steps through the output times, for any one-step method. The error of the sensitivities is controlled
+// along with the state's.
 //
-// A step is first attempted with no derivative. Only one that passes is retraced for its derivative, so the gradient
-// is that of the computed solution, and a failed step cannot put NaN into it. A method is two functions:
-//   attempt(method, t, y, slope, h, tolerance, args...) gives (the next y, its slope, its error, what retrace needs)
-//   retrace(method, t, y, h, what it needs, args...)    gives the next y again
+// A method is a tuple and two functions. The tuple starts with the order of its error estimate, the number of terms
+// in its trend, and whether the system is an ODE. A trend is a polynomial for the slopes near the present time.
+//   attempt(method, t, z, trend, h, window, tolerance, seeding, system...)
+//     gives (the next z, its trend, the error over that allowed, what retrace needs, the error over that wanted)
+//   retrace(method, t, y, h, window, what it needs, system...)
+//     gives the next y again, to be differentiated
+
+// Up to so many inputs, each has its own sensitivities.
+int most_forward_inputs() { return 32; }
 
 void check_initial_value_problem(vector y0, real t0, array[] real ts, real relative, any absolute, real max_steps) {
   check_nonzero_size("Initial state", y0);
@@ -18,62 +24,147 @@ void check_initial_value_problem(vector y0, real t0, array[] real ts, real relat
   check_positive("max_num_steps", max_steps);
 }
 
-// Stan holds the derivatives to the tolerances too, which shortens its steps. Only the state is watched here, so it is
-// held more tightly, and most of all where it is small: its logarithm is often what the model uses. The floor keeps
-// rounding errors from deciding the steps.
-real tightened(real tolerance, real factor) { return fmax(tolerance * factor, fmin(tolerance, 1e-13)); }
-
-// The error that each element may have between the states y and z. `tolerance` is (relative, absolute).
-vector allowed_error(any tolerance, vector y, vector z) {
-  return tolerance.2 + tolerance.1 * [fmax(fabs__(y[i]), fabs__(z[i])) for i in 1:size(y)]';
+// The largest ratio of an error to that which is allowed between the states z and w. `tolerance` is (relative,
+// absolute), and the second may be a vector.
+real error_ratio(matrix error, matrix z, matrix w, any tolerance) {
+  return largest({largest({fabs__(error[j, k])
+                           / (item(tolerance.2, 0, k) + tolerance.1 * larger_magnitude(z[j, k], w[j, k]))
+                           for k in 1:cols(z)}) for j in 1:rows(z)});
 }
 
-real relative_size(vector error, vector allowed) { return largest(abs(error ./ allowed)); }
+real larger_magnitude(real x, real y) { return fabs__(x) < fabs__(y) ? fabs__(y) : fabs__(x); }
 
-// The factor by which to change a step whose error, proportional to h^order, was `excess` times that allowed.
+// The time in which the state changes by a hundredth, or else by its tolerance.
+real first_step(matrix z, matrix slopes, any tolerance) {
+  real pace = error_ratio(slopes, z, z, tolerance);
+  return pace > 1e-5 ? fmax(0.01 * error_ratio(z, z, z, tolerance), 1) / pace : 1e-6;
+}
+
+// The factor by which to change a step whose error, proportional to h^order, was `excess` times that wanted.
 real step_factor(real excess, int order) {
-  return is_nan(excess) ? 0.2 : fmin(5, fmax(0.2, 0.9 * pow(excess, -1.0 / order)));
+  return is_nan(excess) ? 0.2 : fmin(fmax(0.9 * exp__(log__(excess + 1e-30) / -order), 0.2), 8);
 }
 
-array[] vector step_through(any attempt, any retrace, any method, int order, vector y0, vector slope0, real t0,
-                            array[] real ts, any tolerance, real max_steps, any... args) {
+array[] matrix constant_trend(any method, matrix slopes) {
+  return {[[p == 1 ? slopes[j, k] : 0.0 for k in 1:cols(slopes)] for j in 1:rows(slopes)] for p in 1:method.2};
+}
+
+matrix trend_at(array[] matrix trend, real time) {
+  return [[sum__({trend[p, j, k] * (p == 1 ? 1.0 : p == 2 ? time : time * time) for p in 1:size(trend)})
+           for k in 1:dim__(trend, 3)] for j in 1:dim__(trend, 2)];
+}
+
+// At each output time: the extended state, its slope, and the state as it was retraced.
+any step_through(any attempt, any retrace, any method, int switches, int directions, any seeding, vector slope0, real t0,
+                 array[] real ts, any tolerance, real max_steps, vector y0, any... rest) {
   int n = size(y0);
-  // A budget that is enough for Stan must be enough for these methods, whose steps may be shorter.
-  real budget = max_steps + fmin(4 * max_steps, 1e4);
-  // The gradient keeps every step in memory, so the whole solve has a limit too.
-  real steps_left = fmax(budget, 1e6) + size(ts);
-  // A state at rest shows no error, though its derivatives may move. So no step is longer than this.
-  real longest = detach__(ts[size(ts)] - t0) * fmax(pow(tolerance.1, 0.2), 8 / budget);
-  array[size(ts)] vector[n] states = rep_array(zeros_vector(n), size(ts));
+  int is_ode = method.3;
+  int retraces = seeding.2;
+  real t = detach__(t0);
+  real span = detach__(ts[1]) - t;
+  int has_switches = switches > 0;
+  real since = has_switches ? just_after(t) : t;  // the first time of the system's present form
+  any coming = (positive_infinity(), positive_infinity());  // the last time of that form, and the first of the next
+
+  any z = detach__(extended_start(directions, seeding, y0, rest...));
+  any trend = detach__(constant_trend(method, is_ode ? extended_rate(since, z, seeding, y0, rest...)
+                                                     : stacked(slope0, rep_array(zeros_vector(n), directions))));
+  int knows_slopes = is_ode;
+  real proposal = fmin(detach__(first_step(z, trend[1], tolerance)), 0.1 * span);
   vector[n] y = y0;
-  vector[n] slope = detach__(slope0);
-  real t = t0;
-  real proposal = 0.2 * longest;
+  real clock = t0;  // t, with its derivatives
+
+  array[size(ts)] matrix[1 + directions, n] states = rep_array(z, size(ts));
+  array[size(ts)] row_vector[n] slopes = rep_array(z[1], size(ts));
+  array[size(ts)] vector[n] retraced = rep_array(y0, size(ts));
   for (i in 1:size(ts)) {
+    real goal = detach__(ts[i]);
     int steps = 0;
-    real most_steps = fmin(budget, steps_left);
-    int going = 1;
+    // A step of no length gives a repeated time its derivative.
+    int going = t < goal || (retraces && is_ode);
     while (going) {
-      int is_last = t + 1.01 * proposal >= ts[i];
-      real h = is_last ? ts[i] - t : proposal;
-      any found = detach__(attempt(method, detach__(t), detach__(y), slope, detach__(h), tolerance, args...));
-      real excess = relative_size(found.3, allowed_error(tolerance, detach__(y), found.1));
-      real next = detach__(h) * step_factor(excess, order);
-      if (excess <= 1) {
-        y = restated(found.1, retrace(method, t, y, h, found.4, args...));
-        slope = found.2;
-        t = is_last ? ts[i] : t + h;
+      real end = t + 1.01 * proposal >= goal ? goal : t + proposal;
+      if (has_switches && is_inf(coming.1))
+        coming = next_switch(fmax(t, since), fmax(just_after(end), since), z[1]', y0, rest...);
+      int is_at_switch = has_switches && coming.1 <= just_after(end);
+      if (is_at_switch && just_after(coming.1) < end) end = fmax(coming.1, t);
+      any window = has_switches ? (since, coming.1) : (negative_infinity(), positive_infinity());
+
+      any found = detach__(attempt(method, t, z, trend, end - t, window, tolerance, seeding, y0, rest...));
+      int passes = found.3 <= 1;
+      real next = (end - t) * step_factor(found.5, method.1);
+      if (passes) {
+        if (retraces) {
+          real arrival = end == goal ? ts[i] : clock + (end - t);
+          if (switches == 2 && is_at_switch && end < goal) arrival = switch_time(end, coming.2, found.1[1]', span, y0, rest...);
+          y = restated(found.1[1]', retrace(method, clock, y, arrival - clock, window, found.4, y0, rest...));
+          clock = restated(end, arrival);
+        }
+        z = found.1;
+        trend = found.2;
+        knows_slopes = is_ode || !is_at_switch;
+        if (is_at_switch) {
+          since = coming.2;
+          coming = (positive_infinity(), positive_infinity());
+          if (is_ode && switches == 2 && !known__(directions == 0))
+            z += detach__(jump_at_switch(since, z, trend[1, 1], span, seeding, y0, rest...));
+          if (is_ode) trend = detach__(constant_trend(method, extended_rate(since, z, seeding, y0, rest...)));
+        }
+        // A step that was cut short says little about the next.
+        if (end - t < 0.99 * proposal) next = fmax(next, proposal);
+        t = end;
         steps += 1;
+      } else if (!knows_slopes && !is_nan(found.3)) {
+        trend = constant_trend(method, trend_at(found.2, t - end));
       }
-      int arrived = excess <= 1 && is_last;
-      proposal = fmin(arrived ? fmax(next, proposal) : next, longest);
+      proposal = next;
+      int arrived = passes && t == goal;
       int is_stuck = !(proposal > 4 * machine_precision() * fabs__(t) + 1e-100);
       check__(arrived || !is_stuck, "the step size shrank to nothing at time ", t, ": the solution may not exist beyond it");
-      check__(arrived || steps < most_steps, "time ", ts[i], " takes more steps than max_num_steps (", max_steps, ") allows");
-      going = !arrived && !is_stuck && steps < most_steps;
+      check__(arrived || steps < max_steps, "time ", goal, " takes more steps than max_num_steps (", max_steps, ") allows");
+      going = !arrived && !is_stuck && steps < max_steps;
     }
-    steps_left -= steps;
-    states[i] = y;
+    states[i] = z;
+    slopes[i] = trend[1, 1];
+    retraced[i] = y;
   }
-  return states;
+  return (states, slopes, retraced);
+}
+
+// The solution at the output times, with its derivatives.
+//
+// For a first derivative by few inputs, each has its own sensitivities, and nothing is kept of the steps. Otherwise
+// the steps are chosen for the state and one generic direction, and those that pass are retraced, so that the
+// compiler differentiates them.
+array[] vector integrate(any attempt, any retrace, any method, int prefers_reverse, vector y0, vector slope0, real t0,
+                         array[] real ts, real relative, any absolute, real max_steps, any... rest) {
+  check_initial_value_problem(y0, t0, ts, relative, absolute, max_steps);
+  any tolerance = (relative, absolute);
+  any inputs = inputs__(y0, rest...);
+  int count = size(inputs.1);
+  int switches = switch_kind(t0, y0, y0, rest...);
+  // The slopes after a DAE's switch are not known, and its sensitivities would need them.
+  int jumps_blindly = !method.3 && switches == 2;
+  if (order__() == 0 || !has_inputs(t0, ts, y0, rest...)) {
+    any found = detach__(step_through(attempt, retrace, method, switches, 0, (inputs, 0), slope0, t0, ts, tolerance, max_steps, y0, rest...));
+    return {found.1[i, 1]' for i in 1:size(ts)};
+  } else if (order__() > 1 || prefers_reverse || jumps_blindly || known__(count > most_forward_inputs())) {
+    return step_through(attempt, retrace, method, switches, 1, (inputs, 1), slope0, t0, ts, tolerance, max_steps, y0, rest...).3;
+  } else if (has_inputs(t0)) {
+    // To start later is to start from where the solution was earlier.
+    any rate = detach__(residual_at((just_after(t0), y0, zeros_vector(size(y0))), y0, rest...));
+    return by_sensitivities(attempt, method, switches, slope0, t0, ts, tolerance, max_steps, restated(y0, y0 - t0 * rate), rest...);
+  } else {
+    return by_sensitivities(attempt, method, switches, slope0, t0, ts, tolerance, max_steps, y0, rest...);
+  }
+}
+
+array[] vector by_sensitivities(any attempt, any method, int switches, vector slope0, real t0, array[] real ts, any tolerance,
+                                real max_steps, any... system) {
+  any inputs = inputs__(system...);
+  int count = size(inputs.1);
+  any found = detach__(step_through(attempt, attempt, method, switches, count, (inputs, 0), slope0, t0, ts, tolerance, max_steps, system...));
+  any scaled = {inputs.1[j] / input_scale(inputs.1[j]) for j in 1:count};
+  return {[partials__(found.1[i, 1, k], sum__({found.1[i, j + 1, k] * scaled[j] for j in 1:count}), 1.0, ts[i], found.2[i, k])
+           for k in 1:size(slope0)]' for i in 1:size(ts)};
 }

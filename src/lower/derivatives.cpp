@@ -1,0 +1,160 @@
+// The intrinsics with which the library states derivatives, and takes them. See docs/derivatives.md.
+#include <algorithm>
+#include <utility>
+
+#include "library/library.hpp"
+#include "lower/containers.hpp"
+#include "lower/expander.hpp"
+#include "lower/inputs.hpp"
+#include "passes/derive/partials.hpp"
+#include "passes/switches.hpp"
+
+namespace stanpede::lower {
+namespace {
+
+Value detached(Emitter& emitter, Value value) {
+  for (Leaf& leaf : value.leaves) {
+    if (leaf.scalar() != ir::Scalar::F64) continue;
+    const auto element = [&emitter, leaf](const ir::Values& at) {
+      return emitter.stated(leaf.at(emitter, at));
+    };
+    leaf = leaf.is_view() ? Leaf::view(leaf.scalar(), leaf.dims(), element)
+                          : Leaf(emitter.stated(leaf.store(emitter)), leaf.dims());
+  }
+  return value;
+}
+
+bool is_zero(const ir::Value* value) {
+  return value->is(ir::Op::Fill) ? value->def->operands[0]->is(0) : value->is(0);
+}
+
+template <typename Element>
+std::vector<Element> without_first(std::vector<Element> all, size_t count) {
+  all.erase(all.begin(), all.begin() + static_cast<ptrdiff_t>(count));
+  return all;
+}
+
+}  // namespace
+
+// A call's code, in a block that no statement owns. It yields the result's leaves, and then their dims.
+struct Expander::Recording {
+  ir::Block* block;
+  ir::Values args;  // what the block's arguments stand for
+  Value result;
+};
+
+std::optional<Value> Expander::derivative_intrinsic(std::string_view name, const syntax::Expr& call) {
+  if (name == "order") return scalar_value(emitter_.integer(unit_.order));
+  if (name == "partials") return partials(call.operands);
+  if (name == "detach") return detached(emitter_, at_order(0, [&] { return evaluate(call.operands.at(0)); }));
+  if (name == "jvp" || name == "switches") {
+    std::vector<Value> args = evaluate_all(call.operands);
+    const int others = emitter_.function().value_count() - recorded_values_;
+    Value result = name == "jvp" ? jvp(std::move(args)) : switches(std::move(args));
+    recorded_values_ = emitter_.function().value_count() - others;
+    return result;
+  }
+  if (name == "inputs") return inputs_among(emitter_, evaluate_all(call.operands));
+  if (name == "substituted") return substituted(evaluate_all(call.operands));
+  if (name == "checkpointed") return checkpointed(evaluate_all(call.operands));
+  return std::nullopt;
+}
+
+Value Expander::at_order(int order, const std::function<Value()>& expand) {
+  const int outer = std::exchange(unit_.order, order);
+  Value result = expand();
+  unit_.order = outer;
+  return result;
+}
+
+// A partial will be differentiated once less than its function. So it may call that function, and at order 0
+// it is not expanded at all.
+Value Expander::partials(std::span<const syntax::Expr> operands) {
+  if (operands.size() % 2 == 0) emitter_.fault("partials__ needs a derivative for each variable");
+  std::vector<Value> all{evaluate(operands[0])};
+  ir::Values pairs;
+  for (size_t k = 1; k < operands.size(); k += 2) {
+    pairs.push_back(real_of(emitter_, all.emplace_back(evaluate(operands[k]))));
+    if (unit_.order == 0 || pairs.back()->is_constant()) {
+      pairs.push_back(emitter_.real(passes::kUnstated));
+    } else {
+      all.push_back(at_order(unit_.order - 1, [&] { return evaluate(operands[k + 1]); }));
+      pairs.push_back(real_of(emitter_, all.back()));
+    }
+  }
+  Value result = scalar_value(emitter_.stated(real_of(emitter_, all[0]), pairs));
+  result.is_parameter = any_parameter(all);
+  return result;
+}
+
+// The leaves of the first so many arguments become the block's arguments. Prints and checks are left out.
+Expander::Recording Expander::record(const Value& function, std::vector<Value> args, size_t inputs) {
+  if (function.type.base != Base::Function) emitter_.fault("the first argument must be a function");
+  Recording recording;
+  for (const Value& input : std::span(args).first(inputs))
+    std::ranges::copy(store(emitter_, input), std::back_inserter(recording.args));
+  recording.block = emitter_.open_while(recording.args);
+  auto next = recording.block->args.begin();
+  for (Value& input : std::span(args).first(inputs)) {
+    input.is_parameter = true;
+    for (Leaf& leaf : input.leaves) leaf = Leaf(*next++, leaf.dims());
+  }
+  const bool was_muted = std::exchange(emitter_.is_muted, true);
+  recording.result = call(function.text, function.function, std::move(args));
+  emitter_.is_muted = was_muted;
+  ir::Values& yields = recording.block->yields = store(emitter_, recording.result);
+  for (const Leaf& leaf : recording.result.leaves) std::ranges::copy(leaf.dims(), std::back_inserter(yields));
+  emitter_.leave();
+  return recording;
+}
+
+// jvp__(f, x, dx, args...)
+Value Expander::jvp(std::vector<Value> args) {
+  const Value function = args.at(0), change = conform(emitter_, args.at(2), args[1], "the tangent");
+  args.erase(args.begin() + 2);
+  Recording recording;
+  at_order(unit_.order + 1, [&] { return (recording = record(function, without_first(args, 1), 1)).result; });
+  ir::Values tangents = store(emitter_, change);
+  for (ir::Value*& tangent : tangents) {
+    if (tangent->type.scalar != ir::Scalar::F64 || is_zero(tangent)) tangent = nullptr;
+  }
+  const ir::Values yields =
+      unit_.forward_mode.tangents_of(*recording.block, emitter_, recording.args, tangents);
+  Value result = std::move(recording.result);
+  auto dims = yields.begin() + std::ssize(result.leaves);
+  for (size_t k = 0; k < result.leaves.size(); ++k) {
+    result.leaves[k] = Leaf(yields[k], {dims, dims + yields[k]->type.rank});
+    dims += yields[k]->type.rank;
+  }
+  return result;
+}
+
+// switches__(f, t, y, args...)
+Value Expander::switches(std::vector<Value> args) {
+  const Recording recording = record(args.at(0), without_first(args, 1), 2);
+  const passes::Switches found = unit_.switch_finder.find(*recording.block, emitter_, recording.args);
+  Value surface = scalar_value(found.surface);
+  surface.is_parameter = true;
+  return tuple_of({scalar_value(found.outcomes), surface});
+}
+
+// substituted__(f, x, inputs, args...)
+Value Expander::substituted(std::vector<Value> args) {
+  const Value function = args.at(0), inputs = args.at(2);
+  std::vector<Value> given = with_inputs(emitter_, inputs, without_first(args, 3));
+  given.insert(given.begin(), args[1]);
+  return call(function.text, function.function, std::move(given));
+}
+
+// checkpointed__(f, args...). Reverse mode runs a called function again, and so saves only its arguments.
+Value Expander::checkpointed(std::vector<Value> args) {
+  const auto overloads = library::overloads(args.at(0).text);
+  if (overloads.size() != 1)
+    emitter_.fault("checkpointed__ needs a function of the library's, with no overloads");
+  args.erase(args.begin());
+  Value result = emit_call(overloads.front(), true, {false, true}, args);
+  result.is_parameter = true;
+  return result;
+}
+
+}  // namespace stanpede::lower
