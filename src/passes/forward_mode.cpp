@@ -185,8 +185,11 @@ class TangentBuilder : private Rewriter {
     ensure(stmt.routine->push_forward != nullptr, "a routine without a derivative was given a parameter");
     Values tangents;
     for (const Value* operand : stmt.operands) tangents.push_back(tangent(operand));
-    set_tangents(stmt.results,
-                 stmt.routine->push_forward(builder(), get(stmt.operands), get(stmt.results), tangents));
+    // A rule may put new results before the tangents, if its pull-back needs the cotangents of both.
+    const Values made =
+        stmt.routine->push_forward(builder(), get(stmt.operands), get(stmt.results), tangents);
+    if (made.size() > stmt.results.size()) return bind_with_tangents(stmt.results, stmt.results, made);
+    set_tangents(stmt.results, made);
   }
 
   ForwardMode& mode_;
