@@ -70,7 +70,8 @@ struct Model::State {
         .explainer = [this, form](bool checks_terms) -> const Explainer& {
           return explainer(form, checks_terms);
         },
-        .output = options.output,
+        // The density itself has printed already, and a Hessian takes a run for each parameter.
+        .output = form.is_directional ? nullptr : options.output,
     });
     if (densities.size() == 1) placement = std::move(placed);
   }
