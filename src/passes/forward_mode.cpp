@@ -1,6 +1,7 @@
 #include "passes/forward_mode.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "ir/runtime.hpp"
@@ -16,6 +17,13 @@ namespace stanpede::passes {
 using namespace ir;
 
 namespace {
+
+// Whether they are finite wherever the result is.
+bool has_tame_partials(Op op) {
+  constexpr std::array kOps = {Op::Add, Op::Sub,   Op::Neg, Op::Mul, Op::Div,
+                               Op::Exp, Op::Expm1, Op::Sin, Op::Cos, Op::Tanh};
+  return std::ranges::count(kOps, op) > 0;
+}
 
 // Values called `old` belong to the source. A null tangent is zero.
 class TangentBuilder : private Rewriter {
@@ -158,7 +166,7 @@ class TangentBuilder : private Rewriter {
       if (change == nullptr || change->is(0)) continue;
       Value* partial = is_stated ? operands[k + 1]
                                  : pull_back_scalar(b, stmt.op, operands, get(stmt.result()), k, b.real(1));
-      total = b.add(total, product(partial, change));
+      total = b.add(total, has_tame_partials(stmt.op) ? b.mul(partial, change) : product(partial, change));
     }
     return total;
   }
