@@ -8,6 +8,7 @@
 #include "lower/inputs.hpp"
 #include "passes/derive/partials.hpp"
 #include "passes/switches.hpp"
+#include "passes/turns.hpp"
 
 namespace stanpede::lower {
 namespace {
@@ -47,10 +48,19 @@ std::optional<Value> Expander::derivative_intrinsic(std::string_view name, const
   if (name == "order") return scalar_value(emitter_.integer(unit_.order));
   if (name == "partials") return partials(call.operands);
   if (name == "detach") return detached(emitter_, at_order(0, [&] { return evaluate(call.operands.at(0)); }));
-  if (name == "jvp" || name == "switches") {
+  if (name == "jvp" || name == "switches" || name == "turns") {
     std::vector<Value> args = evaluate_all(call.operands);
     const int others = emitter_.function().value_count() - recorded_values_;
-    Value result = name == "jvp" ? jvp(std::move(args)) : switches(std::move(args));
+    // turns__(f, x, args...)
+    const auto turns = [&] {
+      Recording recording;
+      at_order(1, [&] { return (recording = record(args.at(0), without_first(args, 1), 1)).result; });
+      return scalar_value(
+          passes::hash_of_turns(unit_.forward_mode, *recording.block, emitter_, recording.args.at(0)));
+    };
+    Value result = name == "turns" ? turns()
+                   : name == "jvp" ? jvp(std::move(args))
+                                   : switches(std::move(args));
     recorded_values_ = emitter_.function().value_count() - others;
     return result;
   }

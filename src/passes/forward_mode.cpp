@@ -28,7 +28,8 @@ bool has_tame_partials(Op op) {
 // Values called `old` belong to the source. A null tangent is zero.
 class TangentBuilder : private Rewriter {
  public:
-  explicit TangentBuilder(ForwardMode& mode) : mode_(mode) {}
+  explicit TangentBuilder(ForwardMode& mode, ForwardMode::Observer observer = {})
+      : mode_(mode), observer_(std::move(observer)) {}
 
   Values in_place(const Block& block, Builder& b, const Values& args, const Values& tangents) {
     begin_block(block, b);
@@ -58,6 +59,12 @@ class TangentBuilder : private Rewriter {
   Value* tangent(const Value* old) const {
     const auto found = tangents_.find(old);
     return found == tangents_.end() ? nullptr : found->second;
+  }
+
+  Values tangents_of(const Values& old) const {
+    Values tangents;
+    for (const Value* value : old) tangents.push_back(tangent(value));
+    return tangents;
   }
 
   Value* dense_tangent(const Value* old) {
@@ -160,6 +167,7 @@ class TangentBuilder : private Rewriter {
     const bool is_stated = stmt.op == Op::Stated;
     ensure(is_stated || is_scalar_op(stmt.op), "forward mode comes before reverse mode");
     const Values operands = get(stmt.operands);
+    if (observer_) observer_(stmt, operands, tangents_of(stmt.operands));
     Value* total = b.real(0);
     for (size_t k = is_stated ? 1 : 0; k < operands.size(); k += is_stated ? 2 : 1) {
       Value* change = tangent(stmt.operands[k]);
@@ -191,8 +199,7 @@ class TangentBuilder : private Rewriter {
 
   void routine(const Stmt& stmt) {
     ensure(stmt.routine->push_forward != nullptr, "a routine without a derivative was given a parameter");
-    Values tangents;
-    for (const Value* operand : stmt.operands) tangents.push_back(tangent(operand));
+    const Values tangents = tangents_of(stmt.operands);
     // A rule may put new results before the tangents, if its pull-back needs the cotangents of both.
     const Values made =
         stmt.routine->push_forward(builder(), get(stmt.operands), get(stmt.results), tangents);
@@ -201,6 +208,7 @@ class TangentBuilder : private Rewriter {
   }
 
   ForwardMode& mode_;
+  ForwardMode::Observer observer_;
   ValueSet active_;
   std::unordered_map<const Value*, Value*> tangents_;
 };
@@ -208,8 +216,8 @@ class TangentBuilder : private Rewriter {
 }  // namespace
 
 Values ForwardMode::tangents_of(const Block& block, Builder& builder, const Values& args,
-                                const Values& tangents) {
-  return TangentBuilder(*this).in_place(block, builder, args, tangents);
+                                const Values& tangents, const Observer& observer) {
+  return TangentBuilder(*this, observer).in_place(block, builder, args, tangents);
 }
 
 Function& ForwardMode::companion_of(const Function& function) {

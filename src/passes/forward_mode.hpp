@@ -9,6 +9,7 @@
 // Custom derivatives stay in place, so the result can be differentiated again, in either mode.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "ir/builder.hpp"
@@ -25,10 +26,14 @@ class ForwardMode {
  public:
   explicit ForwardMode(ir::Program& program) : program_(program) {}
 
+  // Sees each scalar statement that has a tangent, with its new operands and their tangents.
+  using Observer =
+      std::function<void(const ir::Stmt&, const ir::Values& operands, const ir::Values& tangents)>;
+
   // Builds a block that no statement owns at the builder's current place, and gives the tangents of its
   // yields. A null tangent is zero. What is not real is its own tangent.
   ir::Values tangents_of(const ir::Block& block, ir::Builder& builder, const ir::Values& args,
-                         const ir::Values& tangents);
+                         const ir::Values& tangents, const Observer& observer = {});
 
   // A function that also takes the tangent of each real argument, and gives that of each real result.
   ir::Function& companion_of(const ir::Function& function);
