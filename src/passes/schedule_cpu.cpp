@@ -78,7 +78,7 @@ class LaneCost {
 
   double total() {
     double rounds = std::ceil(ir::likely_trips(map_) / kLanes);
-    double round = kIteration + of(map_.body(), rounds);
+    double round = kIteration + of(map_.body(), rounds, kRaggedWaste);
     for (const ir::Value* yield : map_.body().yields) {
       round += yield->type.is_scalar() ? kVectorOp : kScatter * size_of(yield->shape);
     }
@@ -86,16 +86,17 @@ class LaneCost {
   }
 
  private:
-  double of(const ir::Block& block, double repeats) {
+  // Lanes wait for each other in loops of unequal length. That is counted once for a nest of them.
+  double of(const ir::Block& block, double repeats, double waste) {
     double cost = 0;
     for (const Stmt* stmt : block.stmts) {
       cost += of(*stmt, repeats);
-      double trips = std::max(ir::likely_trips(*stmt), 1);
-      if (stmt->op == Op::While || (stmt->is_loop() && !variation_.is_uniform(stmt->operands[0]))) {
-        trips *= kRaggedWaste;
-      }
+      const bool is_ragged =
+          stmt->op == Op::While || (stmt->is_loop() && !variation_.is_uniform(stmt->operands[0]));
+      const double trips = std::max(ir::likely_trips(*stmt), 1) * (is_ragged ? waste : 1);
       for (const ir::Block* nested : stmt->blocks) {
-        cost += trips * (kIteration + kVectorOp * nested->yields.size() + of(*nested, repeats * trips));
+        cost += trips * (kIteration + kVectorOp * nested->yields.size() +
+                         of(*nested, repeats * trips, is_ragged ? 1 : waste));
       }
     }
     return cost;
