@@ -1,0 +1,1 @@
+stanpede_test(solvers stanpede_harness)
