@@ -100,16 +100,40 @@ class Model:
         ModelError. In a batch such a point has a log density of -inf, and NaN for its gradient.
         """
         rows, outer = self._rows(points)
-        form = (bool(jacobian), bool(propto))
-        if form not in self._densities:
-            self._densities[form] = engine.Density(self._engine, *form)
+        density = self._density(jacobian, propto)
         with self._printing():
-            log_densities, gradients = self._densities[form].evaluate(rows)
+            log_densities, gradients = density.evaluate(rows)
             if outer:
                 return log_densities.reshape(outer), gradients.reshape(*outer, self.dimension)
-            if log_densities[0] == -np.inf and (reason := self._densities[form].explain_rejection(rows[0])):
+            if log_densities[0] == -np.inf and (reason := density.explain_rejection(rows[0])):
                 raise ModelError(decode(reason))
         return float(log_densities[0]), gradients[0]
+
+    def log_density_hessian(
+        self, points: ArrayLike, *, jacobian: bool = True, propto: bool = True
+    ) -> tuple[Any, Reals, Reals]:
+        """What `log_density_gradient` gives, and the exact matrix of second derivatives at each point."""
+        log_densities, gradients = self.log_density_gradient(points, jacobian=jacobian, propto=propto)
+        rows, outer = self._rows(points)
+        hessians = self._density(jacobian, propto).hessians(rows)
+        hessians[~np.isfinite(np.ravel(log_densities))] = np.nan
+        return log_densities, gradients, hessians.reshape(*outer, self.dimension, self.dimension)
+
+    def log_density_hessian_vector_product(
+        self, points: ArrayLike, vectors: ArrayLike, *, jacobian: bool = True, propto: bool = True
+    ) -> tuple[Any, Reals]:
+        """The log density, and its Hessian times a vector, at the cost of a few gradients and without the matrix.
+
+        The points and the vectors broadcast against each other, so one point may take many vectors in a batch.
+        """
+        log_densities, _ = self.log_density_gradient(points, jacobian=jacobian, propto=propto)
+        if np.shape(vectors)[-1:] != (self.dimension,):
+            raise ValueError(f"a vector has {self.dimension} values, but the shape is {np.shape(vectors)}")
+        each_point, each_vector = np.broadcast_arrays(points, vectors)
+        rows, outer = self._rows(each_point)
+        products = self._density(jacobian, propto).hessian_products(rows, self._rows(each_vector)[0])
+        products[~np.isfinite(np.broadcast_to(log_densities, outer).ravel())] = np.nan
+        return log_densities, products.reshape(*outer, self.dimension)
 
     def constrain(self, points: ArrayLike) -> dict[str, NDArray[Any]]:
         """The parameters and transformed parameters, at one unconstrained point or at each of an array's rows."""
@@ -128,6 +152,12 @@ class Model:
         """What runs where, and why. `measure` adds the time of each kernel."""
         with self._printing():
             return decode(self._engine.explain(self._chains, bool(measure)))
+
+    def _density(self, jacobian: bool, propto: bool) -> engine.Density:
+        form = (bool(jacobian), bool(propto))
+        if form not in self._densities:
+            self._densities[form] = engine.Density(self._engine, *form)
+        return self._densities[form]
 
     def _with_seed(self, seed: int) -> "Model":
         """This program and its data, with that seed for the transformed data. Even the sizes may depend on it."""

@@ -61,22 +61,26 @@ void optimize(const Arguments<fitting::OptimizeSettings>& arguments) {
 }
 
 struct LaplaceSettings {
-  fitting::OptimizeSettings search{.jacobian = true};
+  inference::OptimizerSettings search;
   fitting::LaplaceSettings laplace;
 };
 
 void laplace(const Arguments<LaplaceSettings>& arguments) {
   const auto& [search, settings] = arguments.settings;
   FitRun fit(arguments.fit, 1, OtherMethod{"laplace", settings.density()});
+  SearchLog log;
+  const auto watch = [&](const inference::Iterate& iterate) {
+    log(iterate);
+    report_convergence(iterate);
+  };
   std::vector<fitting::Warning> warnings;
-  const auto files =
-      fit.run("Running Laplace's method", describe_method(settings),
-              [&](fitting::Sink& sink, const fitting::Monitor&) {
-                const fitting::Optimum mode =
-                    find_optimum(fit.model(), search, fit.run_settings(), fit.starts(), SearchLog());
-                report_convergence(mode.last);
-                warnings = run_laplace_at(fit.model(), settings, fit.run_settings(), mode, sink).warnings;
-              });
+  const auto files = fit.run("Running Laplace's method", describe_method(settings),
+                             [&](fitting::Sink& sink, const fitting::Monitor&) {
+                               warnings =
+                                   search_and_run_laplace(fit.model(), search, settings, fit.run_settings(),
+                                                          fit.starts(), sink, watch)
+                                       .warnings;
+                             });
   if (files) fit.summarize(*files, warnings);
 }
 
@@ -183,7 +187,7 @@ Command optimize_command() {
 Command laplace_command() {
   return command_of(
       "laplace", "Draw from the normal approximation at the mode", laplace, [](LaplaceSettings& settings) {
-        return Options{draws_option(settings.laplace.draws)} + optimizer_options(settings.search.optimizer);
+        return Options{draws_option(settings.laplace.draws)} + optimizer_options(settings.search);
       });
 }
 

@@ -17,8 +17,7 @@ using inference::Evaluator;
 using inference::Gaussian;
 using inference::Vector;
 
-// In standard deviations: a point this far from the mode is no optimizer's answer.
-constexpr double kOffMode = 0.1;
+constexpr int kMatricesAtOnce = 5;  // in Laplace's method
 
 void need_parameters(const model::Model& model, const char* method) {
   if (model.dimension() == 0) {
@@ -71,19 +70,20 @@ Vector judge_ratios(const Vector& log_ratios, RunOutcome& outcome) {
   return weights;
 }
 
-// The gradient over the root of the curvature, along any one coordinate, is at most the distance to the mode.
-void check_mode(const model::Model& model, const inference::Curvature& curvature, RunOutcome& outcome) {
-  const int size = model.dimension();
-  Vector distances(size);
-  for (int k = 0; k < size; ++k)
-    distances[k] = std::abs(curvature.mode.gradient[k]) / std::sqrt(-curvature.hessian[k][k]);
-  const auto farthest = std::ranges::max_element(distances);
-  if (*farthest <= kOffMode) return;
+void check_mode(const model::Model& model, const inference::LaplaceApproximation& found,
+                RunOutcome& outcome) {
+  if (found.miss == 0) return;
   outcome.warnings.push_back(
       {Trust::Rough,
-       fmt::format("the given mode is at least {:.2g} standard deviations from the true one, along {}.",
-                   *farthest, model.parameter_at(static_cast<int>(farthest - distances.begin()))),
-       "", "Check that the optimizer converged, with the same data and the same choice of Jacobian."});
+       fmt::format("by its gradient, the mode is {:.2g} standard deviations from the true one, along {}.",
+                   found.miss, model.parameter_at(found.farthest)),
+       "A mode at a kink, as under a double exponential prior, shows in the same way.",
+       "Check that the optimizer converged, with the same data and the same choice of Jacobian."});
+}
+
+void check_laplace_suits(const model::Model& model) {
+  need_parameters(model, "Laplace's method");
+  inference::check_room_for_hessians(model.dimension(), kMatricesAtOnce);
 }
 
 std::string path_failure(const inference::Path& path) {
@@ -164,17 +164,20 @@ void check_ascent(const inference::Advi& advi, RunOutcome& outcome) {
 RunOutcome run_laplace(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
                        std::span<const double> mode, Sink& sink,
                        const std::function<void(const inference::Curvature&)>& watch) {
-  need_parameters(model, "Laplace's method");
+  check_laplace_suits(model);
   ensure(std::ssize(mode) == model.dimension(), "a mode has the model's dimension");
   Evaluator evaluator(model.density(settings.density()), run.threads);
+  inference::HessianEvaluator hessians(model.density({.jacobian = settings.jacobian, .is_directional = true}),
+                                       run.threads);
   const Stopwatch search;
-  const inference::Curvature curvature = curvature_at(evaluator, mode);
+  const inference::Curvature curvature = curvature_at(evaluator, hessians, mode);
   if (watch) watch(curvature);
-  const Gaussian gaussian = laplace_approximation(curvature, [&](int k) { return model.parameter_at(k); });
+  const inference::LaplaceApproximation found =
+      laplace_approximation(curvature, hessians, [&](int k) { return model.parameter_at(k); });
   if (!run.goes_on()) return {.stopped = true};
   RunOutcome outcome;
-  check_mode(model, curvature, outcome);
-  const Draws draws(evaluator, gaussian, {run.seed, run.id}, settings.draws, settings.calculate_lp);
+  check_mode(model, found, outcome);
+  const Draws draws(evaluator, found.gaussian, {run.seed, run.id}, settings.draws, settings.calculate_lp);
   judge_ratios(draws.log_ratios, outcome);
   const double seconds = search.seconds();
 
@@ -189,8 +192,11 @@ RunOutcome run_laplace(const model::Model& model, const LaplaceSettings& setting
   return outcome;
 }
 
-RunOutcome run_laplace_at(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
-                          const Optimum& mode, Sink& sink) {
+RunOutcome search_and_run_laplace(const model::Model& model, const inference::OptimizerSettings& search,
+                                  const LaplaceSettings& settings, const RunSettings& run,
+                                  const Starts& starts, Sink& sink, const IterateTaker& watch) {
+  check_laplace_suits(model);
+  const Optimum mode = find_optimum(model, {search, settings.jacobian}, run, starts, watch);
   if (mode.stopped) return mode;
   if (mode.last.ending == inference::Ending::LineSearchFailed) throw InputError(mode.warnings.front().text());
   RunOutcome outcome = run_laplace(model, settings, run, mode.last.position.point, sink);

@@ -23,9 +23,10 @@ RunOutcome run_laplace(const model::Model& model, const LaplaceSettings& setting
                        std::span<const double> mode, Sink& sink,
                        const std::function<void(const inference::Curvature&)>& watch = {});
 
-// The same at what a search has found, whose warnings come first. Throws InputError if the search failed.
-RunOutcome run_laplace_at(const model::Model& model, const LaplaceSettings& settings, const RunSettings& run,
-                          const Optimum& mode, Sink& sink);
+// The same at the mode that a search finds. Throws InputError if the search fails.
+RunOutcome search_and_run_laplace(const model::Model& model, const inference::OptimizerSettings& search,
+                                  const LaplaceSettings& settings, const RunSettings& run,
+                                  const Starts& starts, Sink& sink, const IterateTaker& watch = {});
 
 struct PathfinderSettings {
   inference::OptimizerSettings lbfgs = inference::PathSettings().lbfgs;

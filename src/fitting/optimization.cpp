@@ -14,6 +14,8 @@ namespace {
 
 using inference::Ending;
 
+constexpr int kMatricesAtOnce = 3;  // in Newton's method
+
 struct Visit {
   std::vector<double> point;
   double log_density;
@@ -42,18 +44,23 @@ Warning failure_warning(const inference::Iterate& last) {
 
 Optimum find_optimum(const model::Model& model, const OptimizeSettings& settings, const RunSettings& run,
                      const Starts& starts, const IterateTaker& watch) {
+  const bool is_newton = settings.optimizer.algorithm == inference::OptimizerSettings::Algorithm::Newton;
+  if (is_newton) inference::check_room_for_hessians(model.dimension(), kMatricesAtOnce);
   const inference::Density& density = model.density(settings.density());
   inference::Evaluator evaluator(density, run.threads);
   inference::Position start = starts.find_each(model, density, run.seed, 1, run.id).front();
   if (model.dimension() == 0) start = evaluator.at({});
+  std::optional<inference::HessianEvaluator> hessians;
+  if (is_newton)
+    hessians.emplace(model.density({.jacobian = settings.jacobian, .is_directional = true}), run.threads);
   std::optional<inference::Iterate> reached;
   try {
-    reached =
-        optimize(evaluator, settings.optimizer, std::move(start), [&](const inference::Iterate& iterate) {
-          reached = iterate;
-          if (watch) watch(iterate);
-          return run.goes_on();
-        });
+    reached = optimize(evaluator, hessians ? &*hessians : nullptr, settings.optimizer, std::move(start),
+                       [&](const inference::Iterate& iterate) {
+                         reached = iterate;
+                         if (watch) watch(iterate);
+                         return run.goes_on();
+                       });
   } catch (const Interrupted&) {
     if (!reached) throw;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inference/gaussian.hpp"
+#include "inference/hessian.hpp"
 
 namespace stanpede::inference {
 
@@ -11,9 +12,17 @@ struct Curvature {
 };
 
 // Throws InputError if the density is not finite at the mode.
-Curvature curvature_at(Evaluator& evaluator, std::span<const double> mode);
+Curvature curvature_at(Evaluator& evaluator, HessianEvaluator& hessians, std::span<const double> mode);
+
+struct LaplaceApproximation {
+  Gaussian gaussian;
+  // If the point is no optimizer's answer: how far Newton's step goes, in standard deviations. Otherwise 0.
+  double miss = 0;
+  int farthest = 0;  // the coordinate that counts most in that
+};
 
 // Throws InputError unless the density curves down in every direction. `name` gives a coordinate's parameter.
-Gaussian laplace_approximation(const Curvature& curvature, const std::function<std::string(int)>& name);
+LaplaceApproximation laplace_approximation(const Curvature& curvature, HessianEvaluator& hessians,
+                                           const std::function<std::string(int)>& name);
 
 }  // namespace stanpede::inference

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <utility>
 
-#include "inference/differences.hpp"
 #include "inference/quasi_newton.hpp"
+#include "inference/scaling.hpp"
 #include "inference/vector_loops.hpp"
 
 namespace stanpede::inference {
@@ -23,20 +24,12 @@ constexpr int kMostHalvings = 100;
 
 // With each curvature taken as negative, the direction climbs even where the density is not concave. The
 // Hessian is first scaled to a unit diagonal, or parameters of very different sizes would hide one another.
-Vector newton_direction(Evaluator& evaluator, const Position& here) {
-  const size_t size = here.point.size();
-  RowMatrix hessian = difference_hessian(evaluator, here.point);
-  Vector scales(size, 1.0);
-  for (size_t k = 0; k < size; ++k) {
-    if (hessian[k][k] != 0) scales[k] = 1 / std::sqrt(std::abs(hessian[k][k]));
-  }
-  Vector gradient = here.gradient;
-  for (size_t row = 0; row < size; ++row) {
-    gradient[row] *= scales[row];
-    for (size_t column = 0; column < size; ++column) hessian[row][column] *= scales[row] * scales[column];
-  }
+std::optional<Vector> newton_direction(RowMatrix hessian, Vector gradient) {
+  const size_t size = gradient.size();
+  const Vector scales = scale_to_unit_diagonal(hessian);
+  for (size_t k = 0; k < size; ++k) gradient[k] *= scales[k];
   const std::optional<Spectrum> spectrum = spectrum_of(hessian);
-  if (!spectrum) return here.gradient;
+  if (!spectrum) return std::nullopt;
   const Vector& curvatures = spectrum->values;
   const double least = kFlattest * std::max({-curvatures.front(), curvatures.back(), 1.0});
   Vector direction(size);
@@ -48,28 +41,94 @@ Vector newton_direction(Evaluator& evaluator, const Position& here) {
   return direction;
 }
 
-void take_newton_step(Evaluator& evaluator, const OptimizerSettings& settings, Iterate& iterate) {
+// False if the Hessian is no guide, as at a kink: it is not finite, or promises a gain that is not there.
+bool take_newton_step(Evaluator& evaluator, HessianEvaluator& hessians, const OptimizerSettings& settings,
+                      Iterate& iterate) {
   Position& here = iterate.position;
-  const Vector direction = newton_direction(evaluator, here);
+  const std::optional<Vector> direction = newton_direction(hessians.at(here.point), here.gradient);
+  iterate.evaluations += std::ssize(here.point);
+  if (!direction) return false;
   const double earlier = here.log_density;
-  iterate.evaluations += 2 * std::ssize(direction);
+  const bool is_at_top = dot_product(*direction, here.gradient) / 2 <= kNewtonTolerance;
   iterate.first_alpha = 1;
   iterate.alpha = 0;
   for (int halvings = 0; halvings < kMostHalvings && iterate.alpha == 0; ++halvings) {
     const double alpha = std::ldexp(1.0, -halvings);
     Vector point = here.point;
-    add_multiple(alpha, direction, point);
+    add_multiple(alpha, *direction, point);
     Position trial = evaluator.at(point);
     ++iterate.evaluations;
     if (!is_finite({trial.log_density, trial.gradient}) || trial.log_density < earlier) continue;
     here = std::move(trial);
     iterate.alpha = alpha;
   }
-  iterate.step_norm = iterate.alpha * norm(direction);
+  iterate.step_norm = iterate.alpha * norm(*direction);
   iterate.gradient_norm = norm(here.gradient);
+  const bool has_stalled = here.log_density - earlier <= kNewtonTolerance;
+  if (has_stalled && !is_at_top) return false;
   if (++iterate.iteration >= settings.iterations) iterate.ending = Ending::OutOfIterations;
-  if (here.log_density - earlier <= kNewtonTolerance) iterate.ending = Ending::SmallChange;
+  if (has_stalled) iterate.ending = Ending::SmallChange;
+  return true;
 }
+
+// Whoever loosens a tolerance wants an early end.
+bool is_lenient(const OptimizerSettings& given) {
+  const OptimizerSettings usual;
+  return given.tol_obj > usual.tol_obj || given.tol_rel_obj > usual.tol_rel_obj ||
+         given.tol_grad > usual.tol_grad || given.tol_rel_grad > usual.tol_rel_grad ||
+         given.tol_param > usual.tol_param;
+}
+
+// Where coordinates differ greatly in scale, the search follows the steepest, and may pass its tests or fail
+// before it has moved the others. So it starts again from measured scales, until that gains next to nothing.
+class ConfirmedSearch {
+ public:
+  ConfirmedSearch(Evaluator& evaluator, const OptimizerSettings& settings, Iterate start)
+      : evaluator_(evaluator), settings_(settings), climber_(settings, std::move(start), kPasses) {}
+
+  Iterate run(const IterateWatcher& watch) {
+    while (!climber_.finished()) {
+      iterate_together(evaluator_, std::array{&climber_});
+      if (climber_.finished()) confirm();
+      if (!watch(climber_.iterate())) break;
+    }
+    return climber_.iterate();
+  }
+
+ private:
+  void confirm() {
+    const Iterate& last = climber_.iterate();
+    const double rounding = DBL_EPSILON * std::max(std::abs(last.position.log_density), 1.0);
+    const bool has_gained =
+        last.position.log_density - at_restart_ > std::max(kSlightGain, settings_.tol_rel_obj * rounding);
+    if (last.gradient_norm == 0 || (has_converged(last.ending) && is_lenient(settings_))) return;
+    if (!has_gained) return climber_.end_with(final_ending(last, rounding));
+    if (last.iteration >= settings_.iterations) return;
+    auto [variances, evaluations] = measure_variances(evaluator_, last.position);
+    at_restart_ = last.position.log_density;
+    claimed_ = last.ending;
+    climber_.restart(std::move(variances), evaluations);
+  }
+
+  Ending final_ending(const Iterate& last, double rounding) const {
+    // Steps also grow small where the density jumps, or the program starts to reject.
+    const double unmet = climber_.unmet_promise();
+    const bool is_blocked = unmet > std::max(kSlightGain, settings_.tol_rel_obj * rounding);
+    if (is_blocked && last.gradient_norm >= settings_.tol_grad) return Ending::LineSearchFailed;
+    if (has_converged(last.ending)) return last.ending;
+    if (has_converged(claimed_)) return claimed_;
+    // At the very top there is no step to find. Only the gradient can show that.
+    const bool is_at_top =
+        last.ending == Ending::LineSearchFailed && unmet < settings_.tol_rel_grad * rounding;
+    return is_at_top ? Ending::SmallRelativeGradient : last.ending;
+  }
+
+  Evaluator& evaluator_;
+  const OptimizerSettings& settings_;
+  QuasiNewton climber_;
+  double at_restart_ = -HUGE_VAL;  // the log density
+  Ending claimed_ = Ending::None;  // then
+};
 
 }  // namespace
 
@@ -89,16 +148,14 @@ const char* describe(Ending ending) {
   return "the run was stopped";
 }
 
-Iterate optimize(Evaluator& evaluator, const OptimizerSettings& settings, Position start,
-                 const IterateWatcher& watch) {
-  QuasiNewton climber(settings, std::move(start), kPasses);
-  if (settings.algorithm == OptimizerSettings::Algorithm::Newton) {
-    Iterate iterate = climber.iterate();
-    while (watch(iterate) && iterate.ending == Ending::None) take_newton_step(evaluator, settings, iterate);
-    return iterate;
-  }
-  while (watch(climber.iterate()) && !climber.finished()) iterate_together(evaluator, std::array{&climber});
-  return climber.iterate();
+Iterate optimize(Evaluator& evaluator, HessianEvaluator* hessians, const OptimizerSettings& settings,
+                 Position start, const IterateWatcher& watch) {
+  Iterate iterate = first_iterate(std::move(start));
+  do {
+    if (!watch(iterate) || iterate.ending != Ending::None) return iterate;
+  } while (settings.algorithm == OptimizerSettings::Algorithm::Newton &&
+           take_newton_step(evaluator, *hessians, settings, iterate));
+  return ConfirmedSearch(evaluator, settings, std::move(iterate)).run(watch);
 }
 
 }  // namespace stanpede::inference

@@ -1,7 +1,7 @@
 // Climbs to a mode of a density.
 #pragma once
 
-#include "inference/evaluator.hpp"
+#include "inference/hessian.hpp"
 
 namespace stanpede::inference {
 
@@ -49,8 +49,9 @@ struct Iterate {
 // Is shown the start and each iteration. False stops the run.
 using IterateWatcher = std::function<bool(const Iterate&)>;
 
-// `start` must be finite. The result's ending is None only if the watcher stopped the run.
-Iterate optimize(Evaluator& evaluator, const OptimizerSettings& settings, Position start,
-                 const IterateWatcher& watch);
+// `start` must be finite. The result's ending is None only if the watcher stopped the run. Only Newton's
+// method needs `hessians`.
+Iterate optimize(Evaluator& evaluator, HessianEvaluator* hessians, const OptimizerSettings& settings,
+                 Position start, const IterateWatcher& watch);
 
 }  // namespace stanpede::inference

@@ -129,7 +129,7 @@ std::vector<Path> follow_paths(Evaluator& evaluator, const PathSettings& setting
   std::deque<Walker> walkers;
   std::vector<Walker*> active;
   for (Position& start : starts) {
-    QuasiNewton climber(settings.lbfgs, std::move(start), 1);
+    QuasiNewton climber(settings.lbfgs, first_iterate(std::move(start)), 1);
     paths.push_back({.id = settings.first_id + static_cast<int>(paths.size()),
                      .last = climber.iterate(),
                      .evaluations = 1});

@@ -13,6 +13,10 @@ namespace {
 constexpr double kLeastGain = 1e-4;
 constexpr double kMostSlope = 0.9;
 
+// How far a log density may be off: a share of it for rounding, and an amount for a solver's tolerance.
+constexpr double kRounding = 64 * DBL_EPSILON;
+constexpr double kNoise = 1e-5;
+
 constexpr double kGrowth = 10;
 constexpr double kLongestAlpha = 1e20;
 constexpr int kMostTrials = 60;
@@ -56,7 +60,7 @@ LineSearch::LineSearch(double log_density, double slope, double first_alpha)
     : start_{0, log_density, slope}, short_(start_), alpha_(first_alpha) {}
 
 LineSearch::Verdict LineSearch::take(double log_density, double slope) {
-  if (log_density < start_.log_density + kLeastGain * alpha_ * start_.slope) {
+  if (!has_gained(log_density, slope)) {
     long_ = {alpha_, log_density, slope};
   } else if (slope > kMostSlope * start_.slope) {
     short_ = {alpha_, log_density, slope};
@@ -65,8 +69,18 @@ LineSearch::Verdict LineSearch::take(double log_density, double slope) {
   }
   alpha_ = std::isinf(long_.alpha) ? kGrowth * alpha_ : between();
   const bool has_room = short_.alpha < alpha_ && alpha_ < std::min(long_.alpha, kLongestAlpha);
-  const bool can_gain = long_.alpha * start_.slope > DBL_EPSILON * std::abs(start_.log_density);
-  return has_room && can_gain && ++trials_ < kMostTrials ? Verdict::GoOn : Verdict::Failed;
+  return has_room && ++trials_ < kMostTrials ? Verdict::GoOn : Verdict::Failed;
+}
+
+// A gain too small for the values to show is judged by the slopes (Hager and Zhang, 2005). A step that just
+// crosses a kink has neither gain nor loss, and still teaches the curvature.
+bool LineSearch::has_gained(double log_density, double slope) const {
+  const double gain = log_density - start_.log_density;
+  const double promised = alpha_ * start_.slope;
+  if (gain >= kLeastGain * promised && gain > 0) return true;
+  const double rounding = kRounding * std::abs(start_.log_density);
+  const double doubt = rounding + (slope >= -kMostSlope * start_.slope ? kNoise : 0);
+  return promised <= doubt && gain >= -doubt;
 }
 
 // The top of the cubic through both ends, kept away from them.
@@ -79,15 +93,37 @@ double LineSearch::between() const {
   return short_.alpha + width * std::clamp(share, 0.1, 0.75);
 }
 
-QuasiNewton::QuasiNewton(const OptimizerSettings& settings, Position start, int passes)
+Iterate first_iterate(Position start) {
+  const double size = norm(start.gradient);
+  return {.position = std::move(start),
+          .ending = size == 0 ? Ending::SmallGradient : Ending::None,
+          .gradient_norm = size};
+}
+
+QuasiNewton::QuasiNewton(const OptimizerSettings& settings, Iterate start, int passes)
     : settings_(settings),
-      iterate_{.position = std::move(start)},
-      variances_(iterate_.position.point.size(), 1.0),
-      direction_(iterate_.position.gradient),
+      iterate_(std::move(start)),
+      first_variances_(iterate_.position.point.size(), 1.0),
+      variances_(first_variances_),
       wanted_passes_(passes) {
-  iterate_.gradient_norm = norm(direction_);
-  if (iterate_.gradient_norm == 0) iterate_.ending = Ending::SmallGradient;
+  follow_gradient();
   begin_search(settings.init_alpha);
+}
+
+void QuasiNewton::restart(Vector variances, int evaluations) {
+  first_variances_ = std::move(variances);
+  iterate_.ending = Ending::None;
+  iterate_.evaluations += evaluations;
+  knows_scales_ = true;
+  passes_ = 0;
+  follow_gradient();
+  begin_search(1);
+}
+
+void QuasiNewton::follow_gradient() {
+  follows_gradient_ = true;
+  direction_ = iterate_.position.gradient;
+  for (size_t k = 0; k < direction_.size(); ++k) direction_[k] *= first_variances_[k];
 }
 
 bool QuasiNewton::advance(const Evaluation& evaluation) {
@@ -98,9 +134,14 @@ bool QuasiNewton::advance(const Evaluation& evaluation) {
     place_trial();
     return false;
   }
+  if (verdict == LineSearch::Verdict::Failed) {
+    const Position& here = iterate_.position;
+    const double promise = knows_scales_ || !follows_gradient_ ? dot_product(direction_, here.gradient) : 0;
+    unmet_promise_ = std::max({unmet_promise_, promise, search_.forgone_gain()});
+    failed_at_ = here.log_density;
+  }
   if (verdict == LineSearch::Verdict::Failed && !follows_gradient_) {
-    follows_gradient_ = true;
-    direction_ = iterate_.position.gradient;
+    follow_gradient();
     begin_search(settings_.init_alpha);
     return false;
   }
@@ -111,7 +152,7 @@ bool QuasiNewton::advance(const Evaluation& evaluation) {
     accept(evaluation);
   } else {
     iterate_.alpha = iterate_.step_norm = 0;
-    iterate_.ending = passes_ > 0 ? passed_ : Ending::LineSearchFailed;
+    iterate_.ending = Ending::LineSearchFailed;
   }
   return true;
 }
@@ -138,6 +179,7 @@ void QuasiNewton::accept(const Evaluation& evaluation) {
   secant.product = dot_product(secant.step, secant.fall);
 
   const double earlier = std::exchange(here.log_density, evaluation.log_density);
+  if (here.log_density > failed_at_ + kSlightGain) unmet_promise_ = 0;
   here.point = trial_;
   std::ranges::copy(evaluation.gradient, here.gradient.begin());
   iterate_.alpha = search_.alpha();
@@ -152,9 +194,12 @@ void QuasiNewton::accept(const Evaluation& evaluation) {
 }
 
 void QuasiNewton::learn(Secant secant) {
-  const bool is_dense = settings_.algorithm == OptimizerSettings::Algorithm::Bfgs;
+  const bool is_dense = settings_.algorithm != OptimizerSettings::Algorithm::Lbfgs;
   if (is_dense) {
-    if (secants_.empty()) covariance_ = identity(trial_.size());
+    if (secants_.empty()) {
+      covariance_ = RowMatrix(trial_.size(), trial_.size());
+      for (size_t k = 0; k < trial_.size(); ++k) covariance_[k][k] = first_variances_[k];
+    }
     // BFGS is slow to widen a covariance, so one that proves too narrow is scaled up as a whole.
     const double ratio = secant.product / dot_product(secant.fall, times(covariance_, secant.fall));
     if (ratio > 1 || secants_.empty()) {
@@ -162,7 +207,7 @@ void QuasiNewton::learn(Secant secant) {
     }
     update_covariance(covariance_, secant);
   } else {
-    if (secants_.empty()) std::ranges::fill(variances_, 1);
+    if (secants_.empty()) variances_ = first_variances_;
     update_variances(variances_, secant);
   }
   secants_.push_back(std::move(secant));
@@ -173,10 +218,9 @@ void QuasiNewton::learn(Secant secant) {
 // The gradient times the estimated covariance; for L-BFGS, by Nocedal's two loops.
 void QuasiNewton::choose_direction() {
   const Vector& gradient = iterate_.position.gradient;
+  if (secants_.empty()) return follow_gradient();
   direction_ = gradient;
-  follows_gradient_ = secants_.empty();
-  if (follows_gradient_) return;
-  if (settings_.algorithm == OptimizerSettings::Algorithm::Bfgs) {
+  if (settings_.algorithm != OptimizerSettings::Algorithm::Lbfgs) {
     direction_ = times(covariance_, gradient);
   } else {
     Vector shares(secants_.size());
@@ -190,7 +234,7 @@ void QuasiNewton::choose_direction() {
                    secants_[k].step, direction_);
   }
   follows_gradient_ = !(dot_product(direction_, gradient) > 0);  // through rounding
-  if (follows_gradient_) direction_ = gradient;
+  if (follows_gradient_) follow_gradient();
 }
 
 void QuasiNewton::judge(double earlier_log_density) {

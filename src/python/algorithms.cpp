@@ -123,9 +123,9 @@ void laplace(const Call& call) {
   call.read("draws", settings.draws);
   call.record(describe_method(settings));
   call.carry_out([&] {
-    const fitting::Optimum mode = fitting::find_optimum(
-        call.model, {.jacobian = settings.jacobian}, call.settings, call.starts, count_iterations(call.run));
-    call.run.warnings = run_laplace_at(call.model, settings, call.settings, mode, call.run.table).warnings;
+    call.run.warnings = search_and_run_laplace(call.model, {}, settings, call.settings, call.starts,
+                                               call.run.table, count_iterations(call.run))
+                            .warnings;
   });
 }
 

@@ -9,7 +9,7 @@
 
 #include "cli/explain.hpp"
 #include "fitting/data_seed.hpp"
-#include "inference/evaluator.hpp"
+#include "inference/hessian.hpp"
 #include "python/bindings.hpp"
 #include "support/errors.hpp"
 #include "support/interrupt.hpp"
@@ -23,10 +23,14 @@ namespace {
 using model::Variable;
 using Rows = Given<nb::ndim<2>>;
 
+std::span<const double> row_of(const Rows& rows, size_t k) {
+  return {rows.data() + k * rows.shape(1), rows.shape(1)};
+}
+
 // One form of a model's density. It keeps its batches, so that a call costs little more than its gradients.
 class BoundDensity {
  public:
-  BoundDensity(BoundModel& model, model::DensityForm form) : model_(model) {
+  BoundDensity(BoundModel& model, model::DensityForm form) : model_(model), form_(form) {
     const BoundModel::Use use(model);
     run_released([&] { density_ = &model.model().density(form); });
   }
@@ -45,9 +49,7 @@ class BoundDensity {
       if (!evaluator_) evaluator_ = std::make_unique<inference::Evaluator>(*density_, model_.threads());
       evaluator_->evaluate(
           static_cast<int>(count),
-          [&](int k, std::span<double> point) {
-            std::copy_n(points.data() + k * dimension, dimension, point.begin());
-          },
+          [&](int k, std::span<double> point) { std::ranges::copy(row_of(points, k), point.begin()); },
           [&](int k, const inference::Evaluation& result) {
             log_densities[k] = result.log_density;
             if (std::isfinite(result.log_density))
@@ -58,6 +60,37 @@ class BoundDensity {
                           make_array(std::move(gradients), {count, dimension}));
   }
 
+  Array hessians(const Rows& points) {
+    const size_t count = points.shape(0);
+    const size_t dimension = points.shape(1);
+    inference::check_room_for_hessians(static_cast<int>(dimension), static_cast<double>(count));
+    const size_t each = dimension * dimension;
+    std::vector<double> values(count * each);
+    with_hessians([&] {
+      for (size_t k = 0; k < count; ++k)
+        hessians_->evaluate(row_of(points, k), std::span(values).subspan(k * each, each));
+    });
+    return make_array(std::move(values), {count, dimension, dimension});
+  }
+
+  Array hessian_products(const Rows& points, const Rows& directions) {
+    const size_t count = points.shape(0);
+    const size_t dimension = points.shape(1);
+    std::vector<double> products(count * dimension);
+    with_hessians([&] {
+      hessians_->multiply(
+          static_cast<int>(count),
+          [&](int k, std::span<double> point, std::span<double> direction) {
+            std::ranges::copy(row_of(points, k), point.begin());
+            std::ranges::copy(row_of(directions, k), direction.begin());
+          },
+          [&](int k, std::span<const double> product) {
+            std::ranges::copy(product, products.data() + k * dimension);
+          });
+    });
+    return make_array(std::move(products), {count, dimension});
+  }
+
   nb::bytes explain_rejection(const Given<nb::ndim<1>>& point) const {
     const BoundModel::Use use(model_);
     std::string reason;
@@ -66,18 +99,39 @@ class BoundDensity {
   }
 
  private:
+  // The second derivatives are compiled on first use.
+  void with_hessians(const std::function<void()>& work) {
+    const BoundModel::Use use(model_);
+    let_go_if_inherited();
+    if (directional_ == nullptr) {
+      const inference::Density* compiled = nullptr;
+      run_released([&] { compiled = &model_.model().density({form_.jacobian, form_.drop_constants, true}); });
+      directional_ = compiled;
+    }
+    run_released_here([&] {
+      const std::scoped_lock lock(mutex_);
+      if (!hessians_)
+        hessians_ = std::make_unique<inference::HessianEvaluator>(*directional_, model_.threads());
+      work();
+    });
+  }
+
   // A forked child has none of the evaluator's threads, so it can neither use it nor destroy it.
   void let_go_if_inherited() {
     if (home_.is_this_one()) return;
     std::ignore = evaluator_.release();
+    std::ignore = hessians_.release();
     home_ = {};
   }
 
   BoundModel& model_;
+  model::DensityForm form_;
   const inference::Density* density_ = nullptr;
+  const inference::Density* directional_ = nullptr;
   HomeProcess home_;
   std::mutex mutex_;
   std::unique_ptr<inference::Evaluator> evaluator_;
+  std::unique_ptr<inference::HessianEvaluator> hessians_;
 };
 
 // The columns of the parameters and transformed parameters, for each point.
@@ -91,8 +145,8 @@ Array constrain(BoundModel& bound, const Rows& points) {
     const Deadline deadline;
     for (size_t k = 0; k < points.shape(0); ++k) {
       deadline.check();
-      const std::string rejection = writer->write({points.data() + k * points.shape(1), points.shape(1)}, 0,
-                                                  1, 0, std::span(rows).subspan(k * width, width));
+      const std::string rejection =
+          writer->write(row_of(points, k), 0, 1, 0, std::span(rows).subspan(k * width, width));
       if (!rejection.empty()) throw InputError(rejection);
     }
   });
@@ -247,6 +301,8 @@ void bind_model(nb::module_& module) {
           },
           nb::keep_alive<1, 2>())
       .def("evaluate", &BoundDensity::evaluate)
+      .def("hessians", &BoundDensity::hessians)
+      .def("hessian_products", &BoundDensity::hessian_products)
       .def("explain_rejection", &BoundDensity::explain_rejection);
 }
 

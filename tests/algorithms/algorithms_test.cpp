@@ -1,4 +1,6 @@
 // The algorithms other than NUTS, on models with known answers.
+#include <fmt/core.h>
+
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -104,7 +106,7 @@ TEST_P(OnEachDevice, LaplaceIsExactForANormal) {
   const RunOutcome outcome =
       run_laplace(model, {.draws = 4000}, run, mode, table, [](const inference::Curvature& at) {
         EXPECT_THAT(at.hessian.values,
-                    near({-4 / 1.44, 1.6 / 1.44, 0, 1.6 / 1.44, -1 / 1.44, 0, 0, 0, -1 / 0.09}, 1e-7));
+                    near({-4 / 1.44, 1.6 / 1.44, 0, 1.6 / 1.44, -1 / 1.44, 0, 0, 0, -1 / 0.09}, 1e-13));
       });
   EXPECT_THAT(outcome.warnings, IsEmpty());
   EXPECT_THAT(table.errors(), near(Values(7), 0.05));
@@ -217,12 +219,141 @@ TEST(Optimizer, DoesNotStopAtTheFootOfACliff) {
   EXPECT_THAT(find_optimum(model, {}, {}, starts).last.position.point, near({-5}, 1e-3));
 }
 
+// A regression whose predictor is multiplied by `scale` and then moved by `shift`.
+model::Model regression(const std::string& likelihood, double scale, double shift = 0) {
+  return model_of(fmt::format(R"(
+transformed data {{
+  vector[200] z = exp(0.7 * sin(linspaced_vector(200, 1, 200)));
+  vector[200] x = z * {:e} + {:e};
+  array[200] int y;
+  for (n in 1:200) y[n] = z[n] + cos(n * n) > 1.3;
+}}
+parameters {{ real a; real b; }}
+model {{ y ~ {}(a + b * x); }})",
+                              scale, shift, likelihood));
+}
+
+TEST(Optimizer, FindsTheSameModeInAnyUnits) {
+  const auto top = [](const model::Model& model, Algorithm algorithm, uint64_t seed, double radius) {
+    const Optimum optimum = find_optimum(model, {{algorithm}}, {seed}, {.radius = radius});
+    EXPECT_TRUE(has_converged(optimum.last.ending));
+    return optimum.last.position.log_density;
+  };
+  for (const auto& [likelihood, radius] :
+       {std::pair("bernoulli_logit", 2.0), std::pair("poisson_log", 0.0)}) {
+    const double expected = top(regression(likelihood, 1), Algorithm::Newton, 1, 0);
+    for (const auto& [scale, shift] : {std::pair(1e-9, 0.0), {1e8, 0.0}, {1e13, 0.0}, {1e4, 1e8}}) {
+      const model::Model model = regression(likelihood, scale, shift);
+      for (const Algorithm algorithm : {Algorithm::Lbfgs, Algorithm::Bfgs, Algorithm::Newton}) {
+        for (uint64_t seed = 1; seed <= 10; ++seed) {
+          EXPECT_NEAR(top(model, algorithm, seed, radius), expected, 1e-5)
+              << likelihood << " " << scale << " " << static_cast<int>(algorithm) << " " << seed;
+        }
+      }
+    }
+  }
+}
+
+TEST(Optimizer, FindsAModeAtKinks) {
+  const model::Model model = model_of(
+      "parameters { vector[4] x; } model { x ~ double_exponential(0, 1); x ~ normal([0.3, -0.6, 3, -2], 1); "
+      "}");
+  for (const Algorithm algorithm : {Algorithm::Lbfgs, Algorithm::Bfgs, Algorithm::Newton}) {
+    for (uint64_t seed = 1; seed <= 5; ++seed) {
+      const Optimum optimum = find_optimum(model, {{algorithm}}, {seed}, {});
+      EXPECT_TRUE(has_converged(optimum.last.ending));
+      EXPECT_THAT(optimum.last.position.point, near({0, 0, 2, -1}, 1e-2));
+    }
+  }
+}
+
+TEST(Optimizer, ConvergesWhereAScaleShrinksToItsBound) {
+  const model::Model model = model_of(
+      "parameters { real a; real b; real<lower=0> s; } model { [1, 2] ~ normal(a + 1e7 * b, hypot(1, s)); a "
+      "~ normal(5, 1); }");
+  for (const Algorithm algorithm : {Algorithm::Lbfgs, Algorithm::Bfgs, Algorithm::Newton}) {
+    for (uint64_t seed = 1; seed <= 10; ++seed) {
+      const Optimum optimum = find_optimum(model, {{algorithm}}, {seed}, {});
+      EXPECT_TRUE(has_converged(optimum.last.ending));
+      EXPECT_NEAR(optimum.last.position.log_density, -0.25, 1e-6);
+    }
+  }
+}
+
+// The steps shrink as they near the wall, and so pass the tests of convergence.
+TEST(Optimizer, DoesNotCallAFailedSearchConvergence) {
+  const model::Model model = model_of(
+      "parameters { real a; real b; } model { if (a > 3) reject(\"wall\"); a ~ normal(4, 1); b ~ normal(a, "
+      "1e-5); }");
+  for (const Algorithm algorithm : {Algorithm::Lbfgs, Algorithm::Bfgs, Algorithm::Newton}) {
+    for (uint64_t seed = 1; seed <= 10; ++seed)
+      EXPECT_FALSE(has_converged(find_optimum(model, {{algorithm}}, {seed}, {}).last.ending));
+  }
+}
+
+TEST(Laplace, HasTheSameSpreadInAnyUnits) {
+  const auto spread = [](double scale, double shift) {
+    Table table;
+    const RunOutcome outcome =
+        search_and_run_laplace(regression("bernoulli_logit", scale, shift), {}, {}, {.seed = 1}, {}, table);
+    EXPECT_THAT(outcome.warnings, IsEmpty());
+    return table.sd("b") * scale;
+  };
+  for (const double scale : {1e-9, 1e6, 1e12}) EXPECT_NEAR(spread(scale, 0), spread(1, 0), 1e-6);
+  EXPECT_NEAR(spread(1e4, 1.7e9), spread(1, 0), 1e-3);
+}
+
+TEST(Laplace, RefusesAFlatDirectionUnderEverySeed) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"y ~ normal(a + d[g] + b * x, 1);", "a, d[1], d[2] and d[3]"},
+      {"y ~ normal(d[g] + a * b * x, 1);", "a and b"},
+      {"y ~ normal(1e4 + d[g] + a / hypot(1, b) * x, 0.01);", "a and b"},
+      {"y ~ normal(d[g] + a * 1e7 * x + b * 3 * x, 1);", "a and b"},
+      {"y ~ normal(a + b * x, 1); g ~ categorical_logit(d);", "d[1], d[2] and d[3]"},
+      {"y ~ normal(d[g] + a * x, 1); 1 ~ bernoulli_logit(b);", "b"},
+      {"y ~ normal(d[g] + a * x, 1);", "b"}};
+  for (const auto& [statements, names] : cases) {
+    const model::Model model = model_of(R"(
+transformed data {
+  vector[60] x = linspaced_vector(60, 0, 3); vector[60] y = 4 + 0.8 * x + 0.2 * sin(37 * x);
+  array[60] int g; for (n in 1:60) g[n] = 1 + n % 7 % 3;
+}
+parameters { real a; real b; vector[3] d; }
+model { )" + statements + "}");
+    for (uint64_t seed = 1; seed <= 40; ++seed) {
+      Table table;
+      EXPECT_THAT([&] { search_and_run_laplace(model, {}, {.draws = 2}, {seed}, {}, table); },
+                  fails_with("along " + names + "\n"))
+          << statements << " " << seed;
+    }
+  }
+}
+
+TEST(Laplace, AcceptsARidgeThatAWeakPriorPinsDown) {
+  const model::Model model = model_of(
+      "parameters { real a; real b; } model { 3 ~ normal(a * b, 0.05); a ~ normal(1, 10); b ~ normal(1, 10); "
+      "}");
+  for (uint64_t seed = 1; seed <= 20; ++seed) {
+    Table table;
+    search_and_run_laplace(model, {}, {.draws = 2}, {seed}, {}, table);
+    EXPECT_EQ(table.column("a").size(), 2);
+  }
+}
+
+TEST(Algorithms, RefuseAHessianThatCannotFit) {
+  const model::Model model = model_of("parameters { vector[2000000] x; } model { x ~ std_normal(); }");
+  Table table;
+  EXPECT_THAT([&] { search_and_run_laplace(model, {}, {}, {}, {}, table); },
+              fails_with("not enough memory for a Hessian of 2000000 by 2000000"));
+  EXPECT_THAT([&] { find_optimum(model, {{Algorithm::Newton}}, {}, {}); }, fails_with("not enough memory"));
+}
+
 TEST(Algorithms, SayWhyTheyFail) {
   Table table;
   const model::Model slope =
       model_of("parameters { real a; real b; } model { a ~ std_normal(); target += b; }");
   EXPECT_THAT([&] { run_laplace(slope, {}, {}, Values(2), table); },
-              fails_with("flat or curves upward, mainly along b"));
+              fails_with("flat or curves upward, along b"));
   EXPECT_EQ(find_optimum(slope, {}, {}, {.radius = 0}).last.ending, inference::Ending::LineSearchFailed);
   EXPECT_THAT([&] { run_pathfinder(slope, {}, {}, {.radius = 0}, table); }, fails_with("no path"));
   EXPECT_THAT([&] { run_generate(slope, {}, {}, table); }, fails_with("no generated quantities"));

@@ -174,6 +174,22 @@ TEST_F(Commands, EvaluatePrintsEachPointOrItsError) {
   EXPECT_THAT(err, HasSubstr("at 0.5\n"));
 }
 
+TEST_F(Commands, EvaluateGivesHessiansThatFitInMemory) {
+  folder.write("model.stan", R"(data { int N; } parameters { vector[N] x; }
+    model { print("at ", x[1]); if (x[1] < 0) reject("below"); target += x[1]^3 * x[2]; })");
+  folder.write("points.json", "[[2, 5], [-1, 0]]");
+  folder.write("data.json", R"({"N": 2})");
+  const std::string line = "evaluate model.stan --data data.json --points points.json --hessian --device cpu";
+  ASSERT_EQ(run(line), 0) << err;
+  EXPECT_THAT(out, HasSubstr(R"("gradient": [60, 8], "outputs": [2, 5], "hessian": [[60, 12], [12, 0]]},)"));
+  EXPECT_THAT(out, HasSubstr(R"("hessian": [["NaN", "NaN"], ["NaN", "NaN"]]}]})"));
+  EXPECT_EQ(err.find("at 2"), err.rfind("at 2"));
+  folder.write("points.json", "[]");
+  folder.write("data.json", R"({"N": 2000000})");
+  EXPECT_EQ(run(line), 1);
+  EXPECT_THAT(err, HasSubstr("not enough memory for a Hessian of 2000000 by 2000000"));
+}
+
 TEST_F(Commands, ExplainGivesTheDeviceItsReasonAndTheKernels) {
   ASSERT_EQ(run("explain coin.stan --data coin.json --json"), 0) << err;
   EXPECT_THAT(out, ContainsRegex(

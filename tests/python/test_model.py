@@ -45,6 +45,37 @@ def test_gradients_of_one_point_and_of_a_batch(regression, data):
         model.log_density_gradient([1, 2])
 
 
+def test_hessians_and_their_products(regression, data):
+    model = stanpede.Model(regression, data)
+    points, vectors = np.random.default_rng(2).normal(size=(2, 4, 3))
+    exact = -data["x"].T @ data["x"] - np.eye(3) / 100
+    log_density, gradient, hessian = model.log_density_hessian(points[0])
+    assert log_density == model.log_density_gradient(points[0])[0]
+    assert gradient.tolist() == model.log_density_gradient(points[0])[1].tolist()
+    np.testing.assert_allclose(hessian, exact, rtol=1e-11)
+    np.testing.assert_allclose(model.log_density_hessian(points)[2], [exact] * 4, rtol=1e-11)
+    for at, along in ((points[0], vectors[0]), (points[0], vectors), (points, vectors)):
+        log_densities, products = model.log_density_hessian_vector_product(at, along)
+        assert np.shape(log_densities) == at.shape[:-1]
+        np.testing.assert_allclose(products, along @ exact, rtol=1e-11)
+    with pytest.raises(ValueError, match="a vector has 3 values"):
+        model.log_density_hessian_vector_product(points[0], [1])
+
+
+def test_hessians_that_are_rejected_or_too_large():
+    model = stanpede.Model(code=BOUNDED)
+    with pytest.raises(stanpede.ModelError, match="too large"):
+        model.log_density_hessian([9, 0, 0])
+    hessians = model.log_density_hessian([[9, 0, 0], [1, 0, 0]], jacobian=False)[2]
+    assert np.isnan(hessians[0]).all()
+    np.testing.assert_allclose(hessians[1], np.diag([-3 * np.e, 0, 0]))
+    wide = stanpede.Model(code="parameters { vector[2000000] x; } model { x ~ normal(0, 0.5); }")
+    ones = np.ones(wide.dimension)
+    with pytest.raises(MemoryError, match="a Hessian of 2000000 by 2000000"):
+        wide.log_density_hessian(ones)
+    assert (wide.log_density_hessian_vector_product(ones, ones)[1] == -4).all()
+
+
 def test_forms_of_the_density():
     model = stanpede.Model(code="parameters { real<lower=0> s; } model { s ~ exponential(3); }")
     assert model.log_density_gradient([1])[0] == pytest.approx(1 - 3 * np.e)
