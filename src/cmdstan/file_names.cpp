@@ -47,6 +47,12 @@ std::string with_ending(std::string_view path, std::string_view ending) {
   return fmt::format("{}{}", path.substr(0, path.size() - ending_of(path).size()), ending);
 }
 
+void refuse_stan_file(const std::string& output) {
+  const std::string file = without_links(output);
+  if (is_plain_file(file) && (file.ends_with(".stan") || file.ends_with(".stanfunctions")))
+    throw UsageError(fmt::format("'{}' holds Stan code. Give the output another name.", output));
+}
+
 std::vector<std::string> chain_file_names(const std::string& given, int chains, int first_id,
                                           std::string_view tag) {
   std::vector<std::string> names = listed_names(given, chains);

@@ -63,6 +63,7 @@ void refuse_repeated_names(const std::vector<std::string>& names) {
 
 Run::Run(Executable executable, Argument settings)
     : executable_(std::move(executable)), settings_(std::move(settings)), start_time_(io::start_time_now()) {
+  program_ = unpack_program(executable_.program);
   Argument& seed = settings_["random"]["seed"];
   if (seed.real() < 0) settle(seed, fresh_seed());
   basics_.seed = static_cast<uint64_t>(seed.real());
@@ -121,7 +122,6 @@ std::string Run::choose_device() {
 
 const model::Model& Run::load_model(std::optional<model::DensityForm> density, int batch,
                                     const io::ChainReaders* fit) {
-  program_ = unpack_program(executable_.program);
   const std::optional<uint64_t> fit_seed = fit != nullptr ? fitting::seed_of_fit(*fit) : std::nullopt;
   if (fit != nullptr) fitting::note_data_seed(*program_, fit_seed, basics_.seed, print_note);
   const std::string& data_file = settings_["data"]["file"].value;
@@ -176,6 +176,7 @@ void Run::refuse_inputs(const std::vector<std::string>& outputs, int chains) con
     if (std::ranges::any_of(inputs, [&](const std::string& input) { return is_same_file(input, name); })) {
       throw UsageError(fmt::format("'{}' is both read and written. Give the output another name.", name));
     }
+    refuse_stan_file(name);
   }
 }
 
@@ -191,7 +192,12 @@ std::vector<std::string> Run::output_files(int chains, std::string_view tag) con
   const std::string& given = output()["file"].value;
   std::vector<std::string> names = files_to_write(given, chains, tag);
   std::vector<std::string> beside = tag.empty() ? std::vector<std::string>() : as_json(names);
-  if (output()["profile_file"].given) beside.push_back(output()["profile_file"].value);
+  if (const Argument& profile = output()["profile_file"]; profile.given || writes_profile()) {
+    beside.push_back(profile.value);
+    std::vector<std::string> all = names;
+    if (writes_profile()) all.push_back(profile.value);
+    refuse_repeated_names(all);
+  }
   if (output()["save_cmdstan_config"].flag()) beside.push_back(config_file(names.front()));
   refuse_inputs(beside, chains);
   return names;
@@ -243,16 +249,19 @@ void Run::write_config(const std::string& first_output) const {
                          io::json_string(executable_.stanc_flags), model_->device().id));
 }
 
+bool Run::writes_profile() const {
+  return !output()["profile_file"].value.empty() && !profile_names(*program_).empty();
+}
+
 // Clients look for the file. Statements are fused across the blocks, so no figure in it would be true.
 void Run::write_profile() const {
-  const std::set<std::string> names = profile_names(*program_);
-  const std::string& path = output()["profile_file"].value;
-  if (names.empty() || path.empty()) return;
+  if (!writes_profile()) return;
   std::string text =
       "name,thread_id,total_time,forward_time,reverse_time,chain_stack,no_chain_stack,autodiff_calls,"
       "no_autodiff_calls\n";
-  for (const std::string& name : names) text += fmt::format("\"{}\",0,nan,nan,nan,0,0,nan,nan\n", name);
-  write_file(path, text);
+  for (const std::string& name : profile_names(*program_))
+    text += fmt::format("\"{}\",0,nan,nan,nan,0,0,nan,nan\n", name);
+  write_file(output()["profile_file"].value, text);
   if (shows_progress()) {
     print_line(
         "Profile blocks are fused with the code around them, and have no times of their own. "

@@ -48,6 +48,7 @@ class Run {
 
  private:
   void settle_threads();
+  bool writes_profile() const;
   std::string choose_device();
   std::string config_file(const std::string& first_output) const;
   std::vector<std::string> files_to_write(const std::string& given, int chains, std::string_view tag) const;

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 #include <tuple>
 #include <utility>
 
+#include "cmdstan/file_names.hpp"
 #include "cmdstan/stanc_flags.hpp"
 #include "cmdstan/stanc_info.hpp"
 #include "io/stan_version.hpp"
@@ -83,19 +85,30 @@ std::string header_for(const syntax::Program& program) {
   return text;
 }
 
+void refuse_as_output(const std::string& input, const StancFlags& flags) {
+  if (is_same_file(input, flags.output))
+    throw UsageError(fmt::format("'{}' is both read and written. Give --o another name.", flags.output));
+}
+
+// The first file is the program itself, whose name there may be only for messages.
+void protect_included_files(const ParsedProgram& program, const StancFlags& flags) {
+  for (const auto& file : std::span(program.text.files).subspan(1)) refuse_as_output(file->name, flags);
+}
+
 void check(const StancFlags& flags) {
   const ParsedProgram program = load(flags);
   warn(program, flags);
-  for (const auto& file : program.text.files) {
-    if (is_same_file(file->name, flags.output))
-      throw UsageError(fmt::format("'{}' is both read and written. Give --o another name.", flags.output));
-  }
+  refuse_as_output(flags.program, flags);
+  protect_included_files(program, flags);
+  refuse_stan_file(flags.output);
   if (!flags.output.empty()) write_file(flags.output, header_for(*program.tree));
   if (flags.prints_header) write_output(header_for(*program.tree));
 }
 
 void format(const StancFlags& flags) {
-  const syntax::Formatted formatted = format_program(load(flags), flags.format);
+  const ParsedProgram program = load(flags);
+  protect_included_files(program, flags);
+  const syntax::Formatted formatted = format_program(program, flags.format);
   warn_of(formatted.older);
   if (flags.output.empty()) return write_output(formatted.text);
   // A program may be formatted in place, and must outlast a write that fails.

@@ -172,8 +172,8 @@ TEST_F(Folder, NoOutputReplacesTheProgramOrAnInput) {
   folder.write("d.json", "{}");
   folder.write("o_config.json", "{}");
   for (const char* line :
-       {"cs/bin/stanc --o=./m.stan m.stan", "./m sample output file=m.stan",
-        "./m optimize output profile_file=m",
+       {"cs/bin/stanc --o=./m.stan m.stan", "cs/bin/stanc --filename-in-msg=other.stan m.stan --o=m.stan",
+        "./m sample output file=m.stan", "./m optimize output profile_file=m",
         "./m pathfinder save_single_paths=1 num_paths=1 data file=d.json output diagnostic_file=d",
         "./m sample init=o_config.json output file=o.csv save_cmdstan_config=1"}) {
     EXPECT_EQ(run(line), 1) << line;
@@ -182,6 +182,24 @@ TEST_F(Folder, NoOutputReplacesTheProgramOrAnInput) {
   EXPECT_EQ(text("m.stan") + text("d.json") + text("o_config.json"), kNormal + std::string("{}{}"));
   EXPECT_EQ(run("cs/bin/stanc --auto-format --o=m.stan m.stan"), 0) << out;
   EXPECT_THAT(text("m.stan"), HasSubstr("parameters {\n"));
+}
+
+TEST_F(Folder, NoOutputReplacesAnIncludedFileOrTheDraws) {
+  const std::string part = "model { profile(\"prior\") { x ~ std_normal(); } }\n";
+  const std::string program = "parameters { real x; }\n#include part.stan\n";
+  folder.write("part.stan", part);
+  folder.write("m.stan", program);
+  ASSERT_EQ(make("&& cp m copy"), 0) << out;
+  for (const auto& [line, refusal] :
+       {std::pair("cs/bin/stanc --auto-format m.stan --o=part.stan", "is both read and written"),
+        {"cs/bin/stanc - --o=m.stan < m.stan", "holds Stan code"},
+        {"./m sample output file=part.stan", "holds Stan code"},
+        {"./copy sample output diagnostic_file=m.stan", "holds Stan code"},
+        {"./m sample output file=profile.csv", "is named for two outputs"}}) {
+    EXPECT_EQ(run(line), 1) << line;
+    EXPECT_THAT(out, HasSubstr(refusal)) << line;
+  }
+  EXPECT_EQ(text("m.stan") + text("part.stan"), program + part);
 }
 
 TEST_F(Folder, WorkOnAFitHasItsTransformedData) {
