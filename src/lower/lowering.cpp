@@ -240,6 +240,7 @@ std::string Lowering::parameter_at(int coordinate) const {
 }
 
 std::string Lowering::first_nan_in_data() const {
+  std::vector<std::string> places;
   for (const Block block : {Block::Data, Block::TransformedData}) {
     for (const Declaration* declaration : declarations_of(*state_->program, block)) {
       for (const ir::TensorPtr& leaf : state_->constants.variables.at(declaration->name).leaves) {
@@ -249,11 +250,11 @@ std::string Lowering::first_nan_in_data() const {
         ptrdiff_t rest = found - leaf->reals.begin();
         for (size_t k = indexes.size(); k-- > 0; rest /= leaf->dims[k]) indexes[k] = rest % leaf->dims[k] + 1;
         const std::string place = indexes.empty() ? "" : fmt::format("[{}]", fmt::join(indexes, ", "));
-        return fmt::format("{}{} in the {}", declaration->name, place, spelling(block));
+        places.push_back(fmt::format("{}{} in the {}", declaration->name, place, spelling(block)));
       }
     }
   }
-  return {};
+  return fmt::format("{}{}", places.size() > 1 ? "Each of " : "", fmt::join(places, " and "));
 }
 
 ir::Program Lowering::density(const DensityOptions& options) const {

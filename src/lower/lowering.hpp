@@ -63,7 +63,7 @@ class Lowering {
   std::vector<std::string> coordinate_names() const;
   std::string parameter_at(int coordinate) const;
 
-  // "x[5, 2] in the data"; empty if the data and the transformed data hold no NaN.
+  // Of each variable that has one, as in "x[5, 2] in the data". Empty if no data or transformed data has.
   std::string first_nan_in_data() const;
 
   // One result: the log density.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "lower/expander.hpp"
@@ -39,12 +40,13 @@ class Search {
         for (const Expr& operand : stmt.operands) give(variable, operand, scope);
       }
       if (stmt.kind == StmtKind::ForEach) give({scope, stmt.name}, stmt.operands[0], scope);
+      if (stmt.kind == StmtKind::While) want_bounds(stmt, scope);
       for (const Expr& operand : stmt.operands) {
         if (stmt.kind == StmtKind::For) wanted_.emplace_back(&operand, scope);
         if (stmt.kind == StmtKind::Return) give({scope, kResultName}, operand, scope);
       }
       for (const Expr* whole : expressions_of(stmt))
-        for_each_part(*whole, [&](const Expr& e) { add_call(e, scope); });
+        for_each_part(*whole, [&](const Expr& e) { add_part(e, scope); });
     });
   }
 
@@ -70,13 +72,15 @@ class Search {
   using Source = std::pair<const Expr*, const Function*>;
   static constexpr std::string_view kResultName = "return";
 
+  static bool compares(const Expr& e) { return e.kind == ExprKind::Binary && e.op < Operator::Add; }
+
   // Indexes and conditions only choose among values, and a remainder is how a hash comes down to size.
   static std::span<const Expr> counted_operands(const Expr& e) {
     const std::span<const Expr> all = e.operands;
     if (e.kind == ExprKind::Index) return all.first(1);
     if (e.kind == ExprKind::Conditional || e.op == Operator::Modulo) return all.subspan(1);
-    const bool compares = e.kind == ExprKind::Binary && e.op < Operator::Add;
-    return compares || e.name == "size" || e.name == "num_elements" || e.name == "dims" ? all.first(0) : all;
+    return compares(e) || e.name == "size" || e.name == "num_elements" || e.name == "dims" ? all.first(0)
+                                                                                           : all;
   }
 
   void give(const Variable& variable, const Expr& value, const Function* scope) {
@@ -92,7 +96,27 @@ class Search {
     for (const syntax::SizedType& member : type.members) want_sizes(member, scope);
   }
 
-  void add_call(const Expr& e, const Function* scope) {
+  // A while's bounds are the sides of its comparisons that its body leaves alone.
+  void want_bounds(const Stmt& loop, const Function* scope) {
+    std::set<std::string_view> assigned;
+    for_each_statement(loop, [&](const Stmt& stmt) {
+      if (stmt.kind == StmtKind::Assign) assigned.insert(variable_of(stmt.operands[0]).name);
+    });
+    for_each_part(loop.operands[0], [&](const Expr& part) {
+      if (!compares(part) || part.op == Operator::And || part.op == Operator::Or) return;
+      for (const Expr& side : part.operands) {
+        bool moves = false;
+        for_each_part(
+            side, [&](const Expr& e) { moves |= e.kind == ExprKind::Variable && assigned.contains(e.name); });
+        if (!moves) wanted_.emplace_back(&side, scope);
+      }
+    });
+  }
+
+  void add_part(const Expr& e, const Function* scope) {
+    if (e.kind == ExprKind::Range) {
+      for (const Expr& bound : e.operands) wanted_.emplace_back(&bound, scope);
+    }
     if (e.kind != ExprKind::Call) return;
     const bool takes_sizes =
         std::ranges::any_of(kSizedFunctions, [&](auto start) { return e.name.starts_with(start); });
@@ -141,12 +165,14 @@ void Expander::guard_overflow(const Expr& expr, Operator op, const Value& left, 
   guard_fits(scalar_of(emitter_, operate(op, promote(emitter_, left, {Base::Real}), right)));
 }
 
-// For sum and prod of an array of ints.
+// For sum, cumulative_sum and prod of an array of ints.
 void Expander::guard_total(const Expr& call, std::span<const Value> args, const Value& result) {
-  if (call.function || !result.type.is(Base::Int) || !unit_.constants.size_arithmetic.contains(&call)) return;
-  if (call.name == "prod" || (call.name == "sum" && !blocks_.mode.has_parameters))
-    guard_fits(
-        scalar_of(emitter_, call_library(call.name, {promote(emitter_, args.front(), {Base::Real, 1})})));
+  if (call.function || result.type.base != Base::Int || !unit_.constants.size_arithmetic.contains(&call))
+    return;
+  const bool sums = call.name == "sum" || call.name == "cumulative_sum";
+  if (sums ? blocks_.mode.has_parameters : call.name != "prod") return;
+  const Value reals = promote(emitter_, args.front(), {Base::Real, 1});
+  guard_fits(scalar_of(emitter_, call_library(sums ? "sum" : "prod", {reals})));
 }
 
 void Expander::guard_fits(ir::Value* exact) {

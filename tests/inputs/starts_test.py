@@ -52,6 +52,12 @@ class Starts(WithFits):
                 self.assertRegex(errors, message)
                 self.assertNotIn("initial values", errors)
 
+    def test_a_nan_that_is_meant_does_not_hide_the_one_at_fault(self):
+        self.write("data.json", {"y": ["NaN", 1], "x": [1, "NaN"]})
+        program = """data { vector[2] y; vector[2] x; } parameters { real b; }
+            model { for (n in 1:2) if (!is_nan(y[n])) y[n] ~ normal(b * x[n], 1); }"""
+        self.assertIn("x[2] in the data is NaN", self.errors(program, "--data data.json", status=1))
+
     def test_data_that_a_parameter_could_allow_keeps_the_advice(self):
         self.write("data.json", {"y": [1, -50]})
         program = "data { vector[2] y; } parameters { real mu; } model { y ~ pareto_type_2(mu - 5, 1, 1); }"
