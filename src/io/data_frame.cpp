@@ -13,9 +13,10 @@ namespace {
 
 using Column = std::vector<double>;
 
-enum class Role : uint8_t { Values, RowLabel, Chain, Iteration };
+// A column in doubt is a row label if it counts the rows, and otherwise holds values.
+enum class Role : uint8_t { Values, InDoubt, RowLabel, Chain, Iteration };
 
-// No variable of Stan's can have these names, but for the last two.
+// No variable of Stan's can have these names, but for those that count only in a file without settings.
 Role role_of(const ChainFacts& facts, size_t column) {
   const std::vector<std::string>& names = *facts.columns;
   const std::string& name = names[column];
@@ -24,11 +25,12 @@ Role role_of(const ChainFacts& facts, size_t column) {
   if (name.empty() || name == ".draw" || name == "draw__" || name.starts_with("Unnamed: ") ||
       name.starts_with("..."))
     return Role::RowLabel;
-  // ArviZ and our own Fit.to_pandas begin with these. A file that Stan wrote has its settings too.
+  if (!facts.settings.empty()) return Role::Values;
   const size_t first = names.front().empty() ? 1 : 0;
-  if (!facts.settings.empty() || names.size() <= first + 2 || names[first] != "chain" ||
-      names[first + 1] != "draw")
-    return Role::Values;
+  // What pandas's reset_index and R's read.csv call row numbers.
+  if (column <= first && (name == "index" || name == "X")) return Role::InDoubt;
+  // ArviZ and our own Fit.to_pandas begin with these.
+  if (names.size() <= first + 2 || names[first] != "chain" || names[first + 1] != "draw") return Role::Values;
   return column == first ? Role::Chain : column == first + 1 ? Role::Iteration : Role::Values;
 }
 
@@ -57,6 +59,16 @@ class HeldChain : public ChainReader {
   size_t next_column_ = 0;
 };
 
+// They may start again with each chain, and skip the rows that thinning left out.
+bool counts_rows(const Column& values) {
+  if (values.size() < 3 || values[0] != std::floor(values[0])) return false;
+  const double step = values[1] - values[0];
+  if (step < 1 || step != std::floor(step) || values[2] != values[1] + step) return false;
+  return std::ranges::adjacent_find(values, [&](double before, double after) {
+           return after != before + step && (after != values[0] || before == after);
+         }) == values.end();
+}
+
 void require_numbers(const Column& values, const std::string& column, const ChainFacts& facts) {
   const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
   if (bad == values.end()) return;
@@ -82,7 +94,8 @@ ChainReaders split_data_frame(ChainReader& frame) {
   Column chains(frame.draws());
   Column iterations(frame.draws());
   for (size_t column = 0; column < all.size(); ++column) {
-    const Role role = role_of(facts, column);
+    Role role = role_of(facts, column);
+    if (role == Role::InDoubt) role = counts_rows(all[column]) ? Role::RowLabel : Role::Values;
     if (role == Role::Values) {
       names.push_back(frame.columns()[column]);
       kept->push_back(std::move(all[column]));

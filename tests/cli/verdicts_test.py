@@ -180,6 +180,12 @@ class Verdicts(WithFits):
             (self.folder / "frame.csv").write_text("\n".join([names.format(head), *sorted(lines), ""]))
             self.assertEqual(self.stanpede("summary", "frame.csv"), table, names)
 
+    def test_a_column_with_the_name_of_row_numbers_is_dropped_only_if_it_counts(self):
+        for name in ("index", "X"):
+            for values, is_kept in (([0, 1, 2, 3, 0, 1, 2, 3], False), ([1, 2, 3, 1, 1, 2, 3, 4], True)):
+                (self.folder / "frame.csv").write_text(f"{name},a\n" + "".join(f"{n},0.5\n" for n in values))
+                self.assertEqual(f"\n{name} " in self.stanpede("summary", "frame.csv"), is_kept, (name, values))
+
     def test_parameters_may_be_named_chain_and_draw(self):
         self.sample(NORMAL + " generated quantities { real chain = a; real draw = a; real b = a; }", "--output fit")
         self.assertIn("\nchain ", self.stanpede("generate", "model.stan", "--fit", "fit"))
