@@ -39,19 +39,19 @@ class Subject {
     passes::Pipeline gradient = compiler_.pipeline("gradient", lowering.density({}));
     gradient.optimise_density();
     gradient.differentiate();
-    on_host_ = compiler_.compile_plainly(compiler_.pipeline("density", lowering.density({})));
+    on_host_.code = compiler_.compile_plainly(compiler_.pipeline("density", lowering.density({})));
     density =
         model::make_density({.dimension = dimension,
                              .on_host = false,
                              .gradient = compiler_.compile(std::move(gradient), device),
-                             .explainer = [this](bool) -> const targets::Executable& { return *on_host_; }});
+                             .explainer = [this](bool) -> const model::Explainer& { return on_host_; }});
   }
 
   std::unique_ptr<Density> density;
 
  private:
   model::Compiler compiler_;
-  std::unique_ptr<targets::Executable> on_host_;
+  model::Explainer on_host_;
 };
 
 // Keeps the trajectories on the device or off it, and counts the batches that do keep them.

@@ -32,6 +32,8 @@ constexpr size_t kMostCachedElements = 1 << 17;
 constexpr size_t kShortBranch = 6;
 // A loop that ends within so many statements, or about a second, need not look at the deadline.
 constexpr double kLongLoop = 2e8;
+// Values pass between the parts of a block through memory, which would double the time of a solver's step.
+constexpr int kLongerInWhile = 12;
 
 // As if all loops within were unrolled too.
 double unrolled_size(const Stmt& stmt) {
@@ -52,6 +54,10 @@ double most_steps(const Stmt& stmt) {
     for (const Stmt* nested : block->stmts) steps += most_steps(*nested);
   }
   return steps * static_cast<double>(trips);
+}
+
+bool is_in_while(const Block& block) {
+  return block.owner != nullptr && (block.owner->op == Op::While || is_in_while(*block.owner->parent));
 }
 
 // Whether it is safe and cheap to run the block for no lane at all.
@@ -244,10 +250,11 @@ class FunctionCoder {
     std::span<Stmt* const> rest = block.stmts;
     int size = 0;
     ir::walk(block, [&](const Stmt&) { ++size; });
-    if (size <= job_.processor.longest_block) rest = write_some(rest, INT32_MAX);
+    const int longest = job_.processor.longest_block * (is_in_while(block) ? kLongerInWhile : 1);
+    if (size <= longest) rest = write_some(rest, INT32_MAX);
     while (!rest.empty()) {
       stop_if_stopped(writer_.outline([&] {
-        rest = write_some(rest, writer_.register_count() + job_.processor.longest_block);
+        rest = write_some(rest, writer_.register_count() + longest);
         return done();
       }));
     }

@@ -44,14 +44,18 @@ int choose_width(const ir::Stmt& map, int width) {
   int size = 0;
   bool possible = true;
   bool is_wide = false;
+  bool has_while = false;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) {
     ++size;
     is_wide = is_wide || likely_trips(stmt) >= kLongInnerLoop;
+    has_while = has_while || stmt.op == Op::While;
     possible = possible && runs_on_lanes(stmt);
   });
   int64_t most_trips = map.operands[0]->range.high;
   if (!possible || width == 1 || most_trips < 2) return 1;
   if (most_trips < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_trips)));
+  // More lanes wait longer for the last to leave a `while`, and crowd the cache with its state.
+  if (has_while && size > kShortBody) return width;
   bool doubles =
       is_wide ? likely_trips(map) >= 4 * width : likely_trips(map) >= kLongMap && size <= kShortBody;
   return doubles ? std::min(2 * width, kMostLanes) : width;

@@ -53,8 +53,9 @@ void Parts::route(int number, int user) {
   Register& shared = registers_[number];
   if (shared.part == user) return;
   if (shared.offset < 0) {
-    shared.offset = frame_size_;
-    frame_size_ += shared.bytes;
+    // A vector that straddles two cache lines is slow to read back.
+    shared.offset = (frame_size_ + shared.bytes - 1) / shared.bytes * shared.bytes;
+    frame_size_ = shared.offset + shared.bytes;
   }
   int towards_user = child_towards(shared.part, user);
   (towards_user != 0 ? parts_[towards_user].stored_before_call : parts_[shared.part].stored_on_exit)
@@ -108,7 +109,7 @@ std::string Parts::text() {
   }
 
   std::vector<std::string> slots(count);
-  if (count > 1) slots[0] = fmt::format("  %frame = alloca [{} x i8], align 8\n", frame_size_);
+  if (count > 1) slots[0] = fmt::format("  %frame = alloca [{} x i8], align 64\n", frame_size_);
   for (int number = 0; number < register_count(); ++number) {
     const Register& slot = registers_[number];
     if (!slot.slot.empty()) slots[slot.part] += fmt::format("  %v{} = alloca {}\n", number, slot.slot);
