@@ -143,9 +143,9 @@ Value Expander::jvp(std::vector<Value> args) {
 Value Expander::switches(std::vector<Value> args) {
   const Recording recording = record(args.at(0), without_first(args, 1), 2);
   const passes::Switches found = unit_.switch_finder.find(*recording.block, emitter_, recording.args);
-  Value surface = scalar_value(found.surface);
-  surface.is_parameter = true;
-  return tuple_of({scalar_value(found.outcomes), surface});
+  Value distance = scalar_value(found.distance);
+  distance.is_parameter = true;
+  return tuple_of({scalar_value(found.outcomes), distance});
 }
 
 // substituted__(f, x, inputs, args...)

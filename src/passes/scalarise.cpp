@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 #include <utility>
 
 #include "passes/analysis.hpp"
@@ -15,27 +16,52 @@ namespace {
 
 constexpr double kMostElements = 512;
 constexpr double kMostIterations = 16;
-constexpr double kMostStatements = 40'000;  // before constants fold
+constexpr double kMostAlone = 8;
+// In statements, before constants fold. Longer code than this falls out of the instruction cache.
+constexpr double kLongestUnrolled = 8000;
+constexpr double kLongestWhile = 40'000;
+// Where a loop stays, arrays with more elements than this are better off in memory.
+constexpr double kMostBesideLoop = 48;
 
 bool is_small(const Value* value) {
   return value->type.rank > 0 && value->type.kind != Kind::Tape && has_constant_shape(value) &&
          likely_size(value) > 0 && likely_size(value) <= kMostElements;
 }
 
-// At most so many statements, once unrolled. A loop whose count stays unknown is not.
-double unrolled_size(const Block& block) {
+bool runs_side_by_side(const Stmt& stmt) {
+  const Stmt* loop = enclosing_loop(stmt.parent);
+  return loop != nullptr &&
+         ((loop->op == Op::Map && loop->operands[0]->range.high > 1) || runs_side_by_side(*loop));
+}
+
+// What unrolling makes of a block.
+struct Unrolled {
   double size = 0;
+  bool is_whole = true;  // no loop that fills a small array stays
+};
+
+// Chooses from the inside out.
+Unrolled choose_loops(const Block& block, double most_iterations, std::unordered_set<const Stmt*>& chosen) {
+  Unrolled all;
   for (const Stmt* stmt : block.stmts) {
-    if (needs_host(*stmt) || stmt->op == Op::Push || stmt->op == Op::Pop) return HUGE_VAL;
-    const bool is_counted = stmt->op == Op::Map || stmt->op == Op::Loop;
-    const double count = is_counted ? static_cast<double>(stmt->operands[0]->range.high) : 1;
-    // A loop that fills a small array is unrolled, or else the array would be in memory after all.
-    if (count > kMostIterations && std::ranges::any_of(stmt->results, is_small)) return HUGE_VAL;
-    size += 1;
-    for (const Block* nested : stmt->blocks)
-      size += (count <= kMostIterations ? count : 1) * unrolled_size(*nested);
+    if (needs_host(*stmt) || stmt->op == Op::Push || stmt->op == Op::Pop) return {HUGE_VAL, false};
+    Unrolled inner;
+    for (const Block* nested : stmt->blocks) {
+      const Unrolled part = choose_loops(*nested, most_iterations, chosen);
+      inner = {inner.size + part.size, inner.is_whole && part.is_whole};
+    }
+    if (stmt->op == Op::Map || stmt->op == Op::Loop) {
+      const auto count = static_cast<double>(stmt->operands[0]->range.high);
+      if (inner.is_whole && count <= most_iterations && count * inner.size <= kLongestUnrolled) {
+        chosen.insert(stmt);
+        inner.size *= count;
+      } else if (std::ranges::any_of(stmt->results, is_small)) {
+        inner.is_whole = false;
+      }
+    }
+    all = {all.size + 1 + inner.size, all.is_whole && inner.is_whole};
   }
-  return size;
+  return all;
 }
 
 // The indexes of each element, in row-major order.
@@ -55,9 +81,12 @@ std::vector<Values> all_indexes(Builder& b, const Values& shape) {
 class Scalariser : public Rewriter {
   void rewrite(const Stmt& stmt) override {
     if (is_inside_) return inside(stmt);
-    const bool suits = stmt.op == Op::While && std::ranges::any_of(stmt.results, is_small) &&
-                       unrolled_size(stmt.body()) <= kMostStatements;
-    if (!suits) return copy(stmt);
+    if (stmt.op != Op::While || std::ranges::none_of(stmt.results, is_small)) return copy(stmt);
+    // A `while` that runs alone has only its own longer maps to fill the lanes with.
+    const bool is_alone = !runs_side_by_side(stmt);
+    const Unrolled unrolled = choose_loops(stmt.body(), is_alone ? kMostAlone : kMostIterations, unrolled_);
+    if (unrolled.size > kLongestWhile || (is_alone && !unrolled.is_whole)) return copy(stmt);
+    most_unpacked_ = unrolled.is_whole ? kMostElements : kMostBesideLoop;
     changed = is_inside_ = true;
     builder().speculates = true;
     inside(stmt);
@@ -69,8 +98,7 @@ class Scalariser : public Rewriter {
 
   void inside(const Stmt& stmt) {
     const Values operands = get(stmt.operands);
-    const bool unrolls = (stmt.op == Op::Map || stmt.op == Op::Loop) && operands[0]->is_constant() &&
-                         operands[0]->number <= kMostIterations;
+    const bool unrolls = unrolled_.contains(&stmt) && operands[0]->is_constant();
     if (unrolls && stmt.op == Op::Loop) return unroll_loop(stmt, operands);
     if (unrolls && std::ranges::all_of(stmt.results, is_small))
       return unroll_map(stmt, *operands[0]->as_int());
@@ -92,7 +120,7 @@ class Scalariser : public Rewriter {
              if (loop->op != Op::Map || loop->parent != acc->block || !loop->results.empty()) return false;
              const Value* count = loop->operands[0];
              const bool is_known = count->def == nullptr || count->def->id < acc->def->id;
-             return is_known && get(count)->is_constant() && get(count)->number <= kMostIterations;
+             return is_known && get(count)->is_constant() && unrolled_.contains(loop);
            });
   }
 
@@ -183,13 +211,18 @@ class Scalariser : public Rewriter {
     bind(stmt.results, packed(stmt, results));
   }
 
+  bool is_unpacked(const Value* value) const {
+    return is_small(value) && likely_size(value) <= most_unpacked_;
+  }
+
   // The values end with one for each of the statement's results.
   Values unpacked(const Stmt& stmt, const Values& values) {
     Values flat = slice(values, 0, static_cast<int>(stmt.results.size()));
     const size_t skipped = flat.size();
     for (const Value* like : stmt.results) {
       Value* value = values[skipped + like->position];
-      flat = concat(std::move(flat), is_small(like) ? elements_of(value, get(like->shape)) : Values{value});
+      flat =
+          concat(std::move(flat), is_unpacked(like) ? elements_of(value, get(like->shape)) : Values{value});
     }
     return flat;
   }
@@ -198,8 +231,8 @@ class Scalariser : public Rewriter {
     Values values;
     auto next = flat.begin();
     for (const Value* like : stmt.results) {
-      const int count = is_small(like) ? static_cast<int>(likely_size(like)) : 1;
-      values.push_back(is_small(like) ? array_from({next, next + count}, get(like->shape)) : *next);
+      const int count = is_unpacked(like) ? static_cast<int>(likely_size(like)) : 1;
+      values.push_back(is_unpacked(like) ? array_from({next, next + count}, get(like->shape)) : *next);
       next += count;
     }
     return values;
@@ -207,6 +240,8 @@ class Scalariser : public Rewriter {
 
   Uses uses_;
   bool is_inside_ = false;
+  std::unordered_set<const Stmt*> unrolled_;
+  double most_unpacked_ = 0;
   std::unordered_map<const Value*, Values> elements_;  // of the new program's arrays
 };
 

@@ -1,6 +1,7 @@
 #include "passes/switches.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 #include <unordered_set>
 
@@ -57,8 +58,8 @@ class SwitchBuilder : private Rewriter {
     });
   }
 
-  // The value of a custom derivative is smooth, so the loops that compute it are of no interest. Its branches
-  // are, as they show where a steep function such as inv_logit rises.
+  // A detached value, or that of a custom derivative, is smooth, so the loops that compute it are of no
+  // interest. Its branches are, as they show where a steep function such as inv_logit rises.
   enum class Need : uint8_t { None, Smoothly, Wholly };
 
   Need need_of(const Value* value) const {
@@ -80,7 +81,7 @@ class SwitchBuilder : private Rewriter {
         if (inner.op == Op::AddTo) how = std::max(how, need_of(inner.operands[0]));
       });
       if (how == Need::None || (how == Need::Smoothly && stmt.is_loop())) continue;
-      if (stmt.op == Op::Stated && stmt.operands.size() > 1) {
+      if (stmt.op == Op::Stated) {
         need({stmt.operands[0]}, Need::Smoothly);
         for (size_t x = 1; x < stmt.operands.size(); x += 2) need({stmt.operands[x]}, how);
         continue;
@@ -98,7 +99,7 @@ class SwitchBuilder : private Rewriter {
   }
 
   bool is_switch(const Stmt& stmt) const {
-    constexpr std::array kOps = {Op::Lt,    Op::Le,    Op::Floor, Op::Ceil,
+    constexpr std::array kOps = {Op::Lt,    Op::Le,    Op::Abs,   Op::Floor, Op::Ceil,
                                  Op::Round, Op::Trunc, Op::ToInt, Op::Fmod};
     return std::ranges::count(kOps, stmt.op) > 0 && stmt.operands[0]->type == kReal &&
            role_of(stmt.result()) == Role::Time && need_of(stmt.result()) != Need::None;
@@ -117,13 +118,13 @@ class SwitchBuilder : private Rewriter {
     }
   }
 
-  // The block's yields, the outcomes and the surface.
+  // The block's yields, the outcomes and the distance.
   Values build(const Block& block, const Values& args) {
     Builder& b = builder();
     outcomes_ = b.new_acc(b.integer(0));
-    surface_ = b.new_acc(b.real(0));
+    distance_ = b.new_acc(b.real(0));
     const Values yields = rewrite_block(block, args);
-    return concat(yields, {b.freeze(outcomes_), b.freeze(surface_)});
+    return concat(yields, {b.freeze(outcomes_), b.freeze(distance_)});
   }
 
   void rewrite(const Stmt& stmt) override {
@@ -138,7 +139,11 @@ class SwitchBuilder : private Rewriter {
     const Values operands = get(stmt.operands);
     if (stmt.op == Op::Lt || stmt.op == Op::Le) {
       note_truth(stmt, get(stmt.result()));
-      return note_difference(b.sub(operands[1], operands[0]), get(stmt.result()));
+      return note_difference(b.sub(operands[1], operands[0]));
+    }
+    if (stmt.op == Op::Abs) {
+      note_truth(stmt, b.lt(operands[0], b.real(0)));
+      return note_difference(operands[0]);
     }
     Value* x = stmt.op == Op::Fmod ? b.div(operands[0], operands[1]) : operands[0];
     // A quotient may round up to the whole number that the remainder has not yet reached.
@@ -147,7 +152,7 @@ class SwitchBuilder : private Rewriter {
                        : get(stmt.result());
     note_outcome(stmt, whole->type == kInt ? whole : b.apply(Op::ToInt, {whole}));
     if (stmt.op == Op::Round) x = b.add(x, b.real(0.5));
-    note_difference(b.sub(x, b.apply(Op::Round, {x})), b.boolean(true));
+    note_difference(b.sub(x, b.apply(Op::Round, {x})));
   }
 
   // What is compared may cross a level and come back. Between its turning points it can cross only once.
@@ -158,7 +163,7 @@ class SwitchBuilder : private Rewriter {
     if (stmt.op == Op::Sin || stmt.op == Op::Cos) {
       Value* quarters = b.mul(operands[0], b.real(2 * std::numbers::inv_pi));
       note_outcome(stmt, b.apply(Op::ToInt, {b.apply(Op::Floor, {quarters})}));
-    } else if (stmt.op == Op::Abs || (stmt.op == Op::Pow && on_time_[stmt.operands[0]])) {
+    } else if (stmt.op == Op::Pow && on_time_[stmt.operands[0]]) {
       note_sign(operands[0]);
     } else if (stmt.op == Op::Mul && on_time_[stmt.operands[0]] && on_time_[stmt.operands[1]]) {
       for (Value* factor : operands) note_sign(factor);
@@ -183,12 +188,15 @@ class SwitchBuilder : private Rewriter {
     b.add_to(outcomes_, {}, b.mul(outcome, weight));
   }
 
-  void note_difference(Value* difference, Value* is_positive) {
+  void note_difference(Value* difference) {
     Builder& b = builder();
-    Value* least = b.select(is_positive, b.real(kLeastDifference), b.real(-kLeastDifference));
-    Value* divisor = b.select(b.eq(difference, b.real(0)), least, difference);
-    Value* weight = b.select(b.eq(difference, difference), b.div(b.real(1), divisor), b.real(0));
-    b.add_to(surface_, {}, b.mul(difference, b.stated(weight)));
+    Value* size = b.add(b.apply(Op::Abs, {difference}), b.real(kLeastDifference));
+    const auto squared = [&] {
+      Value* ratio = b.mul(difference, b.stated(b.div(b.real(1), size)));
+      return Values{b.mul(ratio, ratio)};
+    };
+    b.add_to(distance_, {},
+             b.branch(b.lt(size, b.real(HUGE_VAL)), squared, [&] { return Values{b.real(0)}; })[0]);
   }
 
   void call(const Stmt& stmt) {
@@ -201,7 +209,7 @@ class SwitchBuilder : private Rewriter {
     const Values results = b.call(finder_.companion_of(*stmt.callee, roles), get(stmt.operands), types);
     bind(stmt.results, slice(results, 0, 2));
     note_outcome(stmt, results.end()[-2]);
-    b.add_to(surface_, {}, results.back());
+    b.add_to(distance_, {}, results.back());
   }
 
   SwitchFinder& finder_;
@@ -212,7 +220,7 @@ class SwitchBuilder : private Rewriter {
   bool has_switches_ = false;
 
   Value* outcomes_ = nullptr;  // accs
-  Value* surface_ = nullptr;
+  Value* distance_ = nullptr;
   uint32_t weight_ = 1;
 };
 

@@ -15,9 +15,10 @@ struct Switches {
   // A hash of the outcomes of the comparisons that depend on the time and not on the state. It is the
   // constant 0 if there are none.
   ir::Value* outcomes;
-  // The sum of those comparisons' differences, each divided by its own value, which is held fixed. Just after
-  // a switch, the difference that has crossed zero outweighs the others in the derivatives of this sum.
-  ir::Value* surface;
+  // The sum of the squares of those comparisons' differences, each divided by its own value, which is held
+  // fixed. Just after a switch, the difference that has crossed zero outweighs the others in the second
+  // derivatives of this sum.
+  ir::Value* distance;
 };
 
 // Works on blocks of a program that is still being built. The functions that they call must be finished.

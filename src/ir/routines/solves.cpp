@@ -81,27 +81,35 @@ Values push_forward_solve_right(Builder& b, const Values& operands, const Values
   return b.routine(kSolveRight, {plus(b, tangents[0], by_divisor), operands[1]});
 }
 
+// A matrix that is twice as wide as it is high is complex, with each element's two parts side by side.
 Shapes lu_shape(Builder& builder, const Values& operands) {
-  Value* n = builder.dim(operands[0], 0);
-  return {{Scalar::F64, {builder.add(n, builder.integer(1)), n}}};
+  return {{Scalar::F64,
+           {builder.add(builder.dim(operands[0], 0), builder.integer(1)), builder.dim(operands[0], 1)}}};
 }
 
-// A last row says how far on each pivot lay.
+// The factors are those of the transpose. A last row says how far on each pivot lay.
 void run_lu(Operands operands, Operands results) {
-  const Lu lu(dense(operands[0]));
-  const Dense factors = dense(results[0]);
-  std::ranges::copy(lu.factors, factors.elements);
-  for (int i = 0; i < lu.n; ++i) factors(lu.n, i) = lu.pivots[i] - 1 - i;
+  const Dense a = dense(operands[0]), factors = dense(results[0]);
+  std::copy_n(a.elements, a.size(), factors.elements);
+  int n = a.rows, stride = std::max(n, 1), zero_pivot = 0;
+  std::vector<int> pivots(n);
+  (a.columns == n ? dgetrf_ : zgetrf_)(&n, &n, factors.elements, &stride, pivots.data(), &zero_pivot);
+  for (int i = 0; i < a.columns; ++i) factors(n, i) = i < n ? pivots[i] - 1 - i : 0;
 }
 
 template <CBLAS_TRANSPOSE how>
 void run_lu_solve(Operands operands, Operands results) {
   const Dense factors = dense(operands[0]);
-  const int n = factors.columns;
+  const int n = factors.rows - 1;
+  const ptrdiff_t parts = factors.columns == n ? 1 : 2;
   auto* x = static_cast<double*>(results[0].elements);
-  std::copy_n(static_cast<const double*>(operands[1].elements), n, x);
-  const auto swap = [&](int i) { std::swap(x[i], x[i + static_cast<int>(factors(n, i))]); };
+  std::copy_n(static_cast<const double*>(operands[1].elements), factors.columns, x);
+  const auto swap = [&](int i) {
+    const int other = i + static_cast<int>(factors(n, i));
+    if (other != i) std::swap_ranges(x + (parts * i), x + (parts * (i + 1)), x + (parts * other));
+  };
   const auto solve = [&](CBLAS_UPLO side, CBLAS_DIAG diagonal) {
+    if (parts == 2) return cblas_ztrsv(CblasRowMajor, side, how, diagonal, n, factors.elements, n, x, 1);
     cblas_dtrsv(CblasRowMajor, side, how, diagonal, n, factors.elements, factors.stride, x, 1);
   };
   if (how == CblasNoTrans) {
@@ -115,7 +123,7 @@ void run_lu_solve(Operands operands, Operands results) {
   }
 }
 
-const Routine kLuSolveTransposed{"lu_solve_transposed", like_operand<1>, run_lu_solve<CblasTrans>};
+const Routine kLuSolveTransposed{"lu_solve_transposed", like_operand<1>, run_lu_solve<CblasConjTrans>};
 
 // The factors have no derivative.
 Values pull_back_lu_solve(Builder& builder, const Values& operands, const Values&, const Values& cotangents,

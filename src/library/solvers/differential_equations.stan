@@ -8,14 +8,12 @@ vector ode_residual(real t, vector y, vector slope, any f, any... args) {
 
 any explicit_ode(any method, any f, vector y0, real t0, array[] real ts, real relative, real absolute, real max_steps,
                  any... args) {
-  return integrate(attempt_explicit_step, retrace_explicit_step, method, 0, y0, y0, t0, ts, relative, absolute, max_steps,
-                   ode_residual, f, args...);
+  return integrate(method, 0, y0, y0, t0, ts, relative, absolute, max_steps, ode_residual, f, args...);
 }
 
 any implicit_ode(int prefers_reverse, any f, vector y0, real t0, array[] real ts, real relative, any absolute,
                  real max_steps, any... args) {
-  return integrate(attempt_radau_step, retrace_radau_step, radau(1), prefers_reverse, y0, y0, t0, ts, relative, absolute,
-                   max_steps, ode_residual, f, args...);
+  return integrate(radau(1), prefers_reverse, y0, y0, t0, ts, relative, absolute, max_steps, ode_residual, f, args...);
 }
 
 any ode_rk45_tol(any f, any... args) { return explicit_ode(dormand_prince(), f, args...); }
@@ -46,8 +44,7 @@ any dae_tol(any F, vector y0, vector slope0, real t0, array[] real ts, real rela
             any... args) {
   check_size_match("Initial state", size(y0), "its derivative", size(slope0));
   check_finite("Initial state derivative", slope0);
-  return integrate(attempt_radau_step, retrace_radau_step, radau(0), 0, y0, slope0, t0, ts, relative, absolute, max_steps,
-                   F, args...);
+  return integrate(radau(0), 0, y0, slope0, t0, ts, relative, absolute, max_steps, F, args...);
 }
 
 any dae(any F, vector y0, vector slope0, real t0, any ts, any... args) {

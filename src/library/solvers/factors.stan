@@ -24,29 +24,23 @@ any inverse_by_exchanges(any A) {
   return M[:, (n + 1):(2 * n)];
 }
 
-// The inverse of a small matrix, and the LU factors of a large one. A large complex one is a real one of twice the size.
+any interleaved(any x) { return [k % 2 == 0 ? real__(x[k %/% 2 + 1]) : imag__(x[k %/% 2 + 1]) for k in 0:(2 * size(x) - 1)]; }
+
+// The inverse of a small matrix, transposed so that a product reads along its rows. The LU factors of a large one.
 any factored(any A) {
-  if (is_small(rows(A))) return detach__(inverse_by_exchanges(A));
-  else if (is_complex__(A)) return factored_real_form(real__(A), imag__(A));
+  if (is_small(rows(A))) return detach__(inverse_by_exchanges(A'));
+  else if (is_complex__(A)) return routine__("lu", detach__([interleaved(A[i]) for i in 1:rows(A)]));
   else return routine__("lu", detach__(A));
 }
 
-matrix factored_real_form(matrix A, matrix B) {
-  return routine__("lu", detach__(append_row(append_col(A, -B), append_col(B, A))));
-}
-
-// The solution for each row of B.
-any rows_divided_by(any factors, any B) {
-  int n = cols(B);
+any divided_by(any factors, any b) {
+  int n = size(b);
   if (is_small(n)) {
-    if (is_complex__(B)) return product_by_parts(B, factors');
-    else return B * factors';
-  } else if (is_complex__(B)) {
-    any parts = [routine__("lu_solve", factors, append_col(real__(B)[j], imag__(B)[j])')' for j in 1:rows(B)];
-    return complex__(parts[:, 1:n], parts[:, (n + 1):(2 * n)]);
+    return (b' * factors)';
+  } else if (is_complex__(b)) {
+    any parts = routine__("lu_solve", factors, interleaved(b)');
+    return complex__([parts[2 * k - 1] for k in 1:n]', [parts[2 * k] for k in 1:n]');
   } else {
-    return [routine__("lu_solve", factors, B[j]')' for j in 1:rows(B)];
+    return routine__("lu_solve", factors, b);
   }
 }
-
-vector divided_by(matrix factors, vector b) { return rows_divided_by(factors, to_matrix(b'))[1]'; }

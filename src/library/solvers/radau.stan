@@ -1,10 +1,10 @@
 // The three-stage Radau IIA method, of order 5, for stiff systems (Hairer and Wanner, Solving Ordinary Differential
 // Equations II, section IV.8). The unknowns of a step are the slopes at its three stages.
 //
-// Newton's method finds them with the Jacobians of the step's start. In the eigenvectors of the method's weights, its
+// Newton's method finds them with the Jacobians of the step's start, or of an earlier step. In the eigenvectors of the method's weights, its
 // linear system falls into a real and a complex one of the state's size. The sensitivities share their factors.
 
-any radau(int is_ode) { return (4, 3, is_ode); }
+any radau(int is_ode) { return (4, 4, is_ode, radau_times()); }
 
 row_vector radau_times() { return [(4 - sqrt__(6)) / 10, (4 + sqrt__(6)) / 10, 1]; }
 
@@ -46,82 +46,98 @@ any radau_factors(int is_ode, any point, real h, any... system) {
   any J = residual_jacobian(1, point, system...);
   any M = is_ode ? -identity_matrix(rows(J)) : residual_jacobian(0, point, system...);
   complex shift = h * radau_complex_eigenvalue();
-  return (M, factored(M + h * radau_real_eigenvalue() * J), factored(complex__(M + real__(shift) * J, imag__(shift) * J)));
+  return (is_ode ? rep_matrix(0.0, 0, 0) : M, factored(M + h * radau_real_eigenvalue() * J),
+          factored(complex__(M + real__(shift) * J, imag__(shift) * J)));
+}
+
+// Zeros of the same shapes.
+any blank_radau_factors(int is_ode, int n) {
+  any M = rep_matrix(0.0, is_ode ? 0 : n, is_ode ? 0 : n);
+  if (is_small(n)) return (M, rep_matrix(0.0, n, n), complex__(rep_matrix(0.0, n, n), rep_matrix(0.0, n, n)));
+  else return (M, rep_matrix(0.0, n + 1, n), rep_matrix(0.0, n + 1, 2 * n));
+}
+
+array[] vector radau_states(vector y, real h, array[] vector slopes) {
+  return {y + h * blend(radau_weights(), 3 * s - 3, 3, slopes) for s in 1:3};
 }
 
 // What Newton's method takes from the stages' slopes.
-array[] matrix radau_correction(array[] matrix slopes, any factors, real t, matrix z, real h, any window,
-                                any... seeded_system) {
-  any residuals = {extended_residual(within(t + radau_times()[s] * h, window),
-                                     z + h * blend(radau_weights(), 3 * s - 3, 3, slopes), slopes[s], seeded_system...)
-                   for s in 1:3};
+array[] vector radau_correction(array[] vector slopes, any factors, vector y, real h, any residual, any... args) {
+  any states = radau_states(y, h, slopes);
+  any residuals = {residual(s, states[s], slopes[s], args...) for s in 1:3};
   any turned = {blend(radau_to_eigenvectors(), 3 * s - 3, 3, residuals) for s in 1:3};
-  any pair = rows_divided_by(factors.3, complex__(turned[2], turned[3]));
-  any solved = {rows_divided_by(factors.2, turned[1]), real__(pair), imag__(pair)};
+  any pair = divided_by(factors.3, complex__(turned[2], turned[3]));
+  any solved = {divided_by(factors.2, turned[1]), real__(pair), imag__(pair)};
   return {blend(radau_from_eigenvectors(), 3 * s - 3, 3, solved) for s in 1:3};
 }
 
-// The parabola through the stages' slopes, about the step's end.
-array[] matrix radau_trend(array[] matrix slopes, real h) {
-  real a = radau_times()[1] - 1;
-  real b = radau_times()[2] - 1;
-  real pace = h > 0 ? 1 / h : 0.0;
-  return {slopes[3], pace * blend([b / (a * (b - a)), a / (b * (a - b)), -(a + b) / (a * b)], 0, 3, slopes),
-          pace * pace * blend([1 / (a * (a - b)), 1 / (b * (b - a)), 1 / (a * b)], 0, 3, slopes)};
-}
-
-// An error of order 4, from how far that parabola misses the slopes at the start. The solve damps the stiff
-// components, which the method damps too.
-matrix radau_error(int is_ode, any factors, array[] matrix slopes, matrix at_start, real h) {
-  any miss = blend([(2 + 3 * sqrt__(6)) / 6, (2 - 3 * sqrt__(6)) / 6, 1.0 / 3], 0, 3, slopes) - at_start;
-  return h * radau_real_eigenvalue() * rows_divided_by(factors.2, is_ode ? miss : miss * factors.1');
-}
-
-any attempt_radau_step(any method, real t, matrix z, array[] matrix trend, real h, any window, any tolerance, any seeding,
-                       any... system) {
-  any factors = radau_factors(method.3, (within(t, window), z[1]', trend[1, 1]'), h, system...);
-  // The derivatives of a retraced step start from zero. So does the generic direction, which shows how many
-  // iterations they need.
-  any slopes = {[[seeding.2 && j > 1 ? 0.0 : trend_at(trend, radau_times()[s] * h)[j, k] for k in 1:cols(z)] for j in 1:rows(z)]
-                for s in 1:3};
+// The stages' slopes, the number of iterations, and whether they converged.
+any radau_slopes(any guess, any factors, vector y, real h, any tolerance, int most_iterations, any... equations) {
+  any slopes = guess;
   real wanted = fmax(0.03, 10 * machine_precision() / tolerance.1);
   real change = positive_infinity();
   int iterations = 0;
   int has_converged = 0;
   int going = 1;
   while (going) {
-    any correction = radau_correction(slopes, factors, t, z, h, window, seeding, system...);
+    any correction = radau_correction(slopes, factors, y, h, equations...);
     slopes = {slopes[s] - correction[s] for s in 1:3};
     real before = change;
-    change = h * largest({error_ratio(correction[s], z, z + h * slopes[3], tolerance) for s in 1:3});
+    any moved = [fabs__(correction[1, k]) + fabs__(correction[2, k]) + fabs__(correction[3, k]) for k in 1:size(y)]';
+    change = 0.5 * h * error_ratio(moved, y, y + h * slopes[3], tolerance);
     iterations += 1;
     // At a rate r of convergence, what remains is r / (1 - r) times the last change.
-    has_converged = change <= wanted || (iterations > 2 && change * change <= wanted * (before - change));
-    going = !has_converged && iterations < (seeding.2 ? 14 : 8) && (change < before || (iterations == 2 && is_finite(change)));
+    has_converged = change <= wanted || (iterations > 1 && change * change <= wanted * (before - change));
+    going = !has_converged && iterations < most_iterations && (change < before || (iterations == 2 && is_finite(change)));
   }
-  any next = z + h * blend(radau_weights(), 6, 3, slopes);
+  return (slopes, iterations, has_converged);
+}
+
+// The slope at a time after that of z.
+vector extrapolated_slope(array[] vector z, real time) { return z[2] + time * (z[3] + time * z[4]); }
+
+// The state at the step's end, and the parabola through the stages' slopes about that time.
+array[] vector radau_expansion(vector y, array[] vector slopes, real h) {
+  real a = radau_times()[1] - 1;
+  real b = radau_times()[2] - 1;
+  real pace = h > 0 ? 1 / h : 0.0;
+  return {y, slopes[3], pace * blend([b / (a * (b - a)), a / (b * (a - b)), -(a + b) / (a * b)], 0, 3, slopes),
+          pace * pace * blend([1 / (a * (a - b)), 1 / (b * (b - a)), 1 / (a * b)], 0, 3, slopes)};
+}
+
+// An error of order 4, from how far that parabola misses the slope at the start. The solve damps the stiff
+// components, which the method damps too.
+vector radau_error(int is_ode, any factors, array[] vector slopes, vector at_start, real h) {
+  any miss = blend([(2 + 3 * sqrt__(6)) / 6, (2 - 3 * sqrt__(6)) / 6, 1.0 / 3], 0, 3, slopes) - at_start;
+  return h * radau_real_eigenvalue() * divided_by(factors.2, is_ode ? miss : factors.1 * miss);
+}
+
+// The derivatives of a retraced step start from zero. A generic direction that does so too shows how many iterations
+// they need.
+any radau_step(any method, any factors, int starts_from_zero, array[] vector z, real h, any tolerance, any... equations) {
+  any guess = {starts_from_zero ? zeros_vector(size(z[1])) : extrapolated_slope(z, radau_times()[s] * h) for s in 1:3};
+  any found = radau_slopes(guess, factors, z[1], h, tolerance, starts_from_zero ? 14 : 8, equations...);
+  any states = radau_states(z[1], h, found.1);
   // The solution's own error is of order 6, and so is smaller than the estimate by a power of it.
   real slack = fmax(pow(tolerance.1, -0.2) / 3, 1);
-  real excess = error_ratio(radau_error(method.3, factors, slopes, trend[1], h), z, next, tolerance) / slack;
-  if (!has_converged) excess = not_a_number();
-  return (next, radau_trend(slopes, h), excess, ({slopes[s, 1] for s in 1:3}, iterations), excess);
+  real excess = error_ratio(radau_error(method.3, factors, found.1, z[2], h), z[1], states[3], tolerance) / slack;
+  if (!found.3) excess = not_a_number();
+  return (radau_expansion(states[3], found.1, h), excess, excess, found.2, (states, found.1));
 }
 
 // By the implicit function theorem: each sweep of Newton's method brings the derivatives nearer to the root's.
-vector sweep_radau_step(int is_ode, real t, vector y, real h, any window, any found, any... system) {
-  any factors = detach__(radau_factors(is_ode, (within(t, window), y, found.1[1]'), h, system...));
-  any root = {to_matrix(found.1[s]) for s in 1:3};
-  any z = to_matrix(y');
+vector sweep_radau_step(int is_ode, vector y, real h, row_vector times, array[] vector root, int iterations, any... system) {
+  any factors = detach__(radau_factors(is_ode, (times[2], radau_states(y, h, root)[2], root[2]), h, system...));
   any slopes = root;
-  for (sweep in 1:(min(found.2, 14) * order__())) {
-    any correction = radau_correction(slopes, factors, t, z, h, window, 0, system...);
+  for (sweep in 1:(min(iterations, 14) * order__())) {
+    any correction = radau_correction(slopes, factors, y, h, state_residual, times, system...);
     slopes = {restated(root[s], slopes[s] - correction[s]) for s in 1:3};
   }
-  return y + h * blend(radau_weights(), 6, 3, slopes)[1]';
+  return radau_states(y, h, slopes)[3];
 }
 
 // Large factors are made again in the reverse pass, so that a step keeps only vectors.
-vector retrace_radau_step(any method, real t, vector y, any... rest) {
-  if (is_small(size(y))) return sweep_radau_step(method.3, t, y, rest...);
-  else return checkpointed__(sweep_radau_step, method.3, t, y, rest...);
+vector retrace_radau_step(any method, vector y, any... rest) {
+  if (is_small(size(y))) return sweep_radau_step(method.3, y, rest...);
+  else return checkpointed__(sweep_radau_step, method.3, y, rest...);
 }

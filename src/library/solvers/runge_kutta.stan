@@ -1,9 +1,9 @@
-// Explicit Runge-Kutta pairs of orders 5 and 4, with seven stages. The last is at the solution, so its slopes are the
-// next step's first. After the three fields of every method come the stages' times, the weights of earlier stages in
-// each, row by row, the weights of the error, and an earlier stage that is at the step's end too.
+// Explicit Runge-Kutta pairs of orders 5 and 4, with seven stages. The last is at the solution, so its slope is the
+// next step's first. After the four fields of every method come the weights of earlier stages in each, row by row, the
+// weights of the error, and an earlier stage that is at the step's end too.
 
 any dormand_prince() {
-  return (5, 1, 1, [0, 0.2, 0.3, 0.8, 8.0 / 9, 1, 1],
+  return (5, 2, 1, [0, 0.2, 0.3, 0.8, 8.0 / 9, 1, 1],
           [0.2,
            3.0 / 40, 9.0 / 40,
            44.0 / 45, -56.0 / 15, 32.0 / 9,
@@ -14,7 +14,7 @@ any dormand_prince() {
 }
 
 any cash_karp() {
-  return (5, 1, 1, [0, 0.2, 0.3, 0.6, 1, 0.875, 1],
+  return (5, 2, 1, [0, 0.2, 0.3, 0.6, 1, 0.875, 1],
           [0.2,
            3.0 / 40, 9.0 / 40,
            0.3, -0.9, 1.2,
@@ -24,39 +24,33 @@ any cash_karp() {
           [-277.0 / 64512, 0, 6925.0 / 370944, -6925.0 / 202752, -277.0 / 14336, 277.0 / 7084, 0], 5);
 }
 
-// The sum of the first `count` matrices, with the weights that follow the first `skipped`.
-matrix blend(row_vector weights, int skipped, int count, array[] matrix slopes) {
-  return [[sum__({weights[skipped + s] * slopes[s, j, k] for s in 1:count}) for k in 1:dim__(slopes, 3)]
-          for j in 1:dim__(slopes, 2)];
+// The sum of the first `count` vectors, with the weights that follow the first `skipped`.
+vector blend(row_vector weights, int skipped, int count, array[] vector slopes) {
+  return [sum__({weights[skipped + s] * slopes[s, k] for s in 1:count}) for k in 1:dim__(slopes, 2)]';
 }
 
-matrix stage_state(any method, int s, matrix z, real h, array[] matrix slopes) {
-  return z + h * blend(method.5, ((s - 1) * (s - 2)) %/% 2, s - 1, slopes);
-}
-
-// The solution, and each stage's slopes.
-any explicit_stages(any method, real t, matrix z, matrix first, real h, any window, any... seeded_system) {
-  array[7] matrix[rows(z), cols(z)] slopes = rep_array(first, 7);
-  any state = z;
+// Each stage's state, and each one's slope.
+any explicit_stages(any method, vector y, vector first, real h, any residual, any... args) {
+  array[7] vector[size(y)] states = rep_array(y, 7);
+  array[7] vector[size(y)] slopes = rep_array(first, 7);
   for (s in 2:7) {
-    state = stage_state(method, s, z, h, slopes);
-    slopes[s] = extended_rate(within(t + method.4[s] * h, window), state, seeded_system...);
+    any state = y + h * blend(method.5, ((s - 1) * (s - 2)) %/% 2, s - 1, slopes);
+    states[s] = state;
+    slopes[s] = residual(s, state, zeros_vector(size(y)), args...);
   }
-  return (state, slopes);
+  return (states, slopes);
 }
 
-any attempt_explicit_step(any method, real t, matrix z, array[] matrix trend, real h, any window, any tolerance,
-                          any... seeded_system) {
-  any found = explicit_stages(method, t, z, trend[1], h, window, seeded_system...);
-  real excess = h * error_ratio(blend(method.6, 0, 7, found.2), z, found.1, tolerance);
+any explicit_step(any method, array[] vector z, real h, any tolerance, any... equations) {
+  any stages = explicit_stages(method, z[1], z[2], h, equations...);
+  real excess = h * error_ratio(blend(method.6, 0, 7, stages.2), z[1], stages.1[7], tolerance);
   // Near a steady state the steps grow to the limit of stability, where errors stay and do not decay. A step that is
   // shorter by a hair has a far smaller error there. Two stages at one time show how near that limit is.
-  int is_at_limit = h * h * sum__(square(found.2[7] - found.2[method.7]))
-                    > 6 * sum__(square(found.1 - stage_state(method, method.7, z, h, found.2)));
-  return (found.1, {found.2[7]}, excess, 0, is_at_limit && excess < 1 ? fmin(30 * excess, 1) : excess);
+  int is_at_limit = h * h * sum__(square(stages.2[7] - stages.2[method.7])) > 6 * sum__(square(stages.1[7] - stages.1[method.7]));
+  return ({stages.1[7], stages.2[7]}, excess, is_at_limit && excess < 1 ? fmin(30 * excess, 1) : excess, 0, stages);
 }
 
-vector retrace_explicit_step(any method, real t, vector y, real h, any window, int unused, any... system) {
-  any z = to_matrix(y');
-  return explicit_stages(method, t, z, extended_rate(within(t, window), z, 0, system...), h, window, 0, system...).1[1]';
+vector retrace_explicit_step(any method, vector y, real h, row_vector times, any... system) {
+  any first = state_residual(1, y, zeros_vector(size(y)), times, system...);
+  return explicit_stages(method, y, first, h, state_residual, times, system...).1[7];
 }

@@ -1,9 +1,8 @@
-// A system of differential equations, extended by its sensitivities.
+// The sensitivities of a system of differential equations: the derivatives of its state along directions of its inputs.
 //
-// A system is (y0, F, args...), and says that F(t, y, y', args...) = 0. An ODE's F is its rate less y'. The extended
-// state z is a matrix: its first row is y, and each other row the derivative of y along one direction of the inputs.
-// A `seeding` is (the inputs, as inputs__ gives them for the system, and whether there is one generic direction in
-// place of one for each input).
+// A system is (y0, F, args...), and says that F(t, y, y', args...) = 0. An ODE's F is its rate less y'. A `seeding` is
+// (the inputs, as inputs__ gives them for the system, and whether there is one generic direction in place of one for
+// each input).
 
 int has_inputs(any... values) { return !known__(size(inputs__(values...).1) == 0); }
 
@@ -34,25 +33,18 @@ any along_direction(any g, any x, any dx, any seeding, int j, any... system) {
   return jvp__(with_inputs, (x, seeding.1.1), (dx, direction(seeding, j)), g, seeding.1.2, system...);
 }
 
-// `first`, above the rows of `rest`.
-matrix stacked(vector first, array[] vector rest) {
-  return [[j == 0 ? first[k] : rest[j, k] for k in 1:size(first)] for j in 0:size(rest)];
+vector initial_sensitivity(any seeding, int j, any... system) { return along_direction(initial_state, 0, 0, seeding, j, system...); }
+
+// Sensitivity j obeys the system, linearised about a point of the solution.
+vector sensitivity_residual_at(any point, vector dy, vector dslope, any seeding, int j, any... system) {
+  return along_direction(residual_at, point, (0.0, dy, dslope), seeding, j, system...);
 }
 
-matrix extended_start(int directions, any seeding, vector y0, any... rest) {
-  if (known__(directions == 0)) return to_matrix(y0');
-  else return stacked(y0, {along_direction(initial_state, 0, 0, seeding, j, y0, rest...) for j in 1:directions});
+// A method sees the state and each sensitivity alike, as equations for each of its stages.
+vector state_residual(int stage, vector y, vector slope, row_vector times, any... system) {
+  return residual_at((times[stage], y, slope), system...);
 }
 
-matrix extended_residual(real t, matrix z, matrix slopes, any seeding, any... system) {
-  any point = (t, z[1]', slopes[1]');
-  any residual = residual_at(point, system...);
-  if (known__(rows(z) == 1)) return to_matrix(residual');
-  else return stacked(residual, {along_direction(residual_at, point, (0.0, z[j + 1]', slopes[j + 1]'), seeding, j, system...)
-                                 for j in 1:(rows(z) - 1)});
-}
-
-// For an ODE.
-matrix extended_rate(real t, matrix z, any... seeded_system) {
-  return extended_residual(t, z, rep_matrix(0.0, rows(z), cols(z)), seeded_system...);
+vector sensitivity_residual(int stage, vector dy, vector dslope, row_vector times, any stages, any... rest) {
+  return sensitivity_residual_at((times[stage], stages.1[stage], stages.2[stage]), dy, dslope, rest...);
 }

@@ -1,12 +1,4 @@
-// Adaptive steps through the output times, for any one-step method. The error of the sensitivities is controlled
-// along with the state's.
-//
-// A method is a tuple and two functions. The tuple starts with the order of its error estimate, the number of terms
-// in its trend, and whether the system is an ODE. A trend is a polynomial for the slopes near the present time.
-//   attempt(method, t, z, trend, h, window, tolerance, seeding, system...)
-//     gives (the next z, its trend, the error over that allowed, what retrace needs, the error over that wanted)
-//   retrace(method, t, y, h, window, what it needs, system...)
-//     gives the next y again, to be differentiated
+// Adaptive steps through the output times. The error of the sensitivities is controlled along with the state's.
 
 // Up to so many inputs, each has its own sensitivities.
 int most_forward_inputs() { return 32; }
@@ -24,20 +16,12 @@ void check_initial_value_problem(vector y0, real t0, array[] real ts, real relat
   check_positive("max_num_steps", max_steps);
 }
 
-// The largest ratio of an error to that which is allowed between the states z and w. `tolerance` is (relative,
-// absolute), and the second may be a vector.
-real error_ratio(matrix error, matrix z, matrix w, any tolerance) {
-  return largest({largest({fabs__(error[j, k])
-                           / (item(tolerance.2, 0, k) + tolerance.1 * larger_magnitude(z[j, k], w[j, k]))
-                           for k in 1:cols(z)}) for j in 1:rows(z)});
-}
-
-real larger_magnitude(real x, real y) { return fabs__(x) < fabs__(y) ? fabs__(y) : fabs__(x); }
-
-// The time in which the state changes by a hundredth, or else by its tolerance.
-real first_step(matrix z, matrix slopes, any tolerance) {
-  real pace = error_ratio(slopes, z, z, tolerance);
-  return pace > 1e-5 ? fmax(0.01 * error_ratio(z, z, z, tolerance), 1) / pace : 1e-6;
+// The time in which the largest of the state changes by a hundredth, or else by its tolerance.
+real first_step(real t, array[] vector z, real span, any tolerance) {
+  any top = rep_vector(largest(abs(z[1])), size(z[1]));
+  real pace = error_ratio(z[2], top, top, tolerance);
+  real step = pace * span > 1e-5 ? fmax(0.01 * error_ratio(top, top, top, tolerance), 1) / pace : 1e-4 * span;
+  return fmax(fmin(step, 0.1 * span), 100 * machine_precision() * fabs__(t));
 }
 
 // The factor by which to change a step whose error, proportional to h^order, was `excess` times that wanted.
@@ -45,37 +29,36 @@ real step_factor(real excess, int order) {
   return is_nan(excess) ? 0.2 : fmin(fmax(0.9 * exp__(log__(excess + 1e-30) / -order), 0.2), 8);
 }
 
-array[] matrix constant_trend(any method, matrix slopes) {
-  return {[[p == 1 ? slopes[j, k] : 0.0 for k in 1:cols(slopes)] for j in 1:rows(slopes)] for p in 1:method.2};
-}
-
-matrix trend_at(array[] matrix trend, real time) {
-  return [[sum__({trend[p, j, k] * (p == 1 ? 1.0 : p == 2 ? time : time * time) for p in 1:size(trend)})
-           for k in 1:dim__(trend, 3)] for j in 1:dim__(trend, 2)];
-}
-
-// At each output time: the extended state, its slope, and the state as it was retraced.
-any step_through(any attempt, any retrace, any method, int switches, int directions, any seeding, vector slope0, real t0,
-                 array[] real ts, any tolerance, real max_steps, vector y0, any... rest) {
+// At each output time: the state, its slope, its sensitivities, and the state as it was retraced.
+any step_through(any method, int switches, int directions, any seeding, vector slope0, real t0, array[] real ts, any tolerance,
+                 real max_steps, vector y0, any... rest) {
   int n = size(y0);
   int is_ode = method.3;
   int retraces = seeding.2;
+  int has_sensitivities = !known__(directions == 0);
+  int has_switches = switches > 0;
   real t = detach__(t0);
   real span = detach__(ts[1]) - t;
-  int has_switches = switches > 0;
   real since = has_switches ? just_after(t) : t;  // the first time of the system's present form
   any coming = (positive_infinity(), positive_infinity());  // the last time of that form, and the first of the next
 
-  any z = detach__(extended_start(directions, seeding, y0, rest...));
-  any trend = detach__(constant_trend(method, is_ode ? extended_rate(since, z, seeding, y0, rest...)
-                                                     : stacked(slope0, rep_array(zeros_vector(n), directions))));
-  int knows_slopes = is_ode;
-  real proposal = fmin(detach__(first_step(z, trend[1], tolerance)), 0.1 * span);
+  any z = detach__(expansion(method, y0, slope0));
+  any dz = rep_array(z, 0);
+  if (has_sensitivities)
+    dz = detach__({expansion(method, initial_sensitivity(seeding, j, y0, rest...), zeros_vector(n)) for j in 1:directions});
+  int knows_slopes = 0;
+  real proposal = 0;
   vector[n] y = y0;
   real clock = t0;  // t, with its derivatives
 
-  array[size(ts)] matrix[1 + directions, n] states = rep_array(z, size(ts));
-  array[size(ts)] row_vector[n] slopes = rep_array(z[1], size(ts));
+  // The factors of all but the smallest systems serve for as long as the step keeps its length and Newton's method is quick.
+  int keeps_factors = !is_explicit(method) && !known__(n <= 4);
+  any factors = blank_radau_factors(is_ode, is_explicit(method) ? 0 : n);
+  real factored_step = 0;
+
+  array[size(ts)] vector[n] states = rep_array(z[1], size(ts));
+  array[size(ts)] vector[n] slopes = states;
+  array[size(ts), directions] vector[n] sensitivities = rep_array(z[1], size(ts), directions);
   array[size(ts)] vector[n] retraced = rep_array(y0, size(ts));
   for (i in 1:size(ts)) {
     real goal = detach__(ts[i]);
@@ -83,39 +66,60 @@ any step_through(any attempt, any retrace, any method, int switches, int directi
     // A step of no length gives a repeated time its derivative.
     int going = t < goal || (retraces && is_ode);
     while (going) {
-      real end = t + 1.01 * proposal >= goal ? goal : t + proposal;
-      if (has_switches && is_inf(coming.1))
-        coming = next_switch(fmax(t, since), fmax(just_after(end), since), z[1]', y0, rest...);
+      if (is_ode && !knows_slopes) {
+        any point = (since, z[1], zeros_vector(n));
+        z = detach__(expansion(method, z[1], residual_at(point, y0, rest...)));
+        if (has_sensitivities)
+          dz = detach__({expansion(method, dz[j, 1], sensitivity_residual_at(point, dz[j, 1], point.3, seeding, j, y0, rest...))
+                         for j in 1:directions});
+        knows_slopes = 1;
+      }
+      if (proposal == 0) proposal = detach__(first_step(t, z, span, tolerance));
+
+      // Steps of one length to the goal.
+      real parts = ceil__((goal - t) / (1.01 * proposal));
+      real end = parts > 1 ? t + (goal - t) / parts : goal;
+      if (has_switches && is_inf(coming.1)) coming = next_switch(fmax(t, since), fmax(just_after(end), since), z[1], y0, rest...);
       int is_at_switch = has_switches && coming.1 <= just_after(end);
       if (is_at_switch && just_after(coming.1) < end) end = fmax(coming.1, t);
       any window = has_switches ? (since, coming.1) : (negative_infinity(), positive_infinity());
+      real h = end - t;
 
-      any found = detach__(attempt(method, t, z, trend, end - t, window, tolerance, seeding, y0, rest...));
-      int passes = found.3 <= 1;
-      real next = (end - t) * step_factor(found.5, method.1);
+      if (!is_explicit(method) && (!keeps_factors || !(fabs__(h - factored_step) < 0.02 * h))) {
+        factors = detach__(radau_factors(is_ode, (within(t, window), z[1], z[2]), h, y0, rest...));
+        factored_step = h;
+      }
+      any found = detach__(attempt(method, factors, stage_times(method, t, h, window), z, dz, h, tolerance, seeding, y0, rest...));
+      int passes = found.2 <= 1;
+      real growth = step_factor(found.3, method.1);
+      real next = h * growth;
+      if (keeps_factors && passes && found.4 <= 4 && growth < 1.4) next = h;
+      else factored_step = 0;
+
       if (passes) {
         if (retraces) {
-          real arrival = end == goal ? ts[i] : clock + (end - t);
-          if (switches == 2 && is_at_switch && end < goal) arrival = switch_time(end, coming.2, found.1[1]', span, y0, rest...);
-          y = restated(found.1[1]', retrace(method, clock, y, arrival - clock, window, found.4, y0, rest...));
+          real arrival = end == goal ? ts[i] : clock + h;
+          if (switches == 2 && is_at_switch && end < goal) arrival = switch_time(end, coming.2, found.1[1], span, y0, rest...);
+          y = restated(found.1[1], retrace_step(method, y, arrival - clock, stage_times(method, clock, arrival - clock, window),
+                                                found.5.2, found.4, y0, rest...));
           clock = restated(end, arrival);
         }
         z = found.1;
-        trend = found.2;
-        knows_slopes = is_ode || !is_at_switch;
+        dz = found.6;
+        knows_slopes = !is_at_switch;
         if (is_at_switch) {
           since = coming.2;
           coming = (positive_infinity(), positive_infinity());
-          if (is_ode && switches == 2 && !known__(directions == 0))
-            z += detach__(jump_at_switch(since, z, trend[1, 1], span, seeding, y0, rest...));
-          if (is_ode) trend = detach__(constant_trend(method, extended_rate(since, z, seeding, y0, rest...)));
+          if (is_ode && switches == 2 && has_sensitivities) dz = detach__(across_switch(since, z, dz, span, seeding, y0, rest...));
         }
         // A step that was cut short says little about the next.
-        if (end - t < 0.99 * proposal) next = fmax(next, proposal);
+        if (growth >= 1 || h < 0.5 * proposal) next = fmax(next, proposal);
         t = end;
         steps += 1;
-      } else if (!knows_slopes && !is_nan(found.3)) {
-        trend = constant_trend(method, trend_at(found.2, t - end));
+      } else if (!is_ode && !knows_slopes && !is_nan(found.2)) {
+        // A DAE's slopes follow from the step that has failed for want of them.
+        z = expansion(method, z[1], extrapolated_slope(found.1, -h));
+        dz = {expansion(method, dz[j, 1], extrapolated_slope(found.6[j], -h)) for j in 1:directions};
       }
       proposal = next;
       int arrived = passes && t == goal;
@@ -124,11 +128,12 @@ any step_through(any attempt, any retrace, any method, int switches, int directi
       check__(arrived || steps < max_steps, "time ", goal, " takes more steps than max_num_steps (", max_steps, ") allows");
       going = !arrived && !is_stuck && steps < max_steps;
     }
-    states[i] = z;
-    slopes[i] = trend[1, 1];
+    states[i] = z[1];
+    slopes[i] = z[2];
+    sensitivities[i] = dz[:, 1];
     retraced[i] = y;
   }
-  return (states, slopes, retraced);
+  return (states, slopes, sensitivities, retraced);
 }
 
 // The solution at the output times, with its derivatives.
@@ -136,7 +141,7 @@ any step_through(any attempt, any retrace, any method, int switches, int directi
 // For a first derivative by few inputs, each has its own sensitivities, and nothing is kept of the steps. Otherwise
 // the steps are chosen for the state and one generic direction, and those that pass are retraced, so that the
 // compiler differentiates them.
-array[] vector integrate(any attempt, any retrace, any method, int prefers_reverse, vector y0, vector slope0, real t0,
+array[] vector integrate(any method, int prefers_reverse, vector y0, vector slope0, real t0,
                          array[] real ts, real relative, any absolute, real max_steps, any... rest) {
   check_initial_value_problem(y0, t0, ts, relative, absolute, max_steps);
   any tolerance = (relative, absolute);
@@ -146,25 +151,25 @@ array[] vector integrate(any attempt, any retrace, any method, int prefers_rever
   // The slopes after a DAE's switch are not known, and its sensitivities would need them.
   int jumps_blindly = !method.3 && switches == 2;
   if (order__() == 0 || !has_inputs(t0, ts, y0, rest...)) {
-    any found = detach__(step_through(attempt, retrace, method, switches, 0, (inputs, 0), slope0, t0, ts, tolerance, max_steps, y0, rest...));
-    return {found.1[i, 1]' for i in 1:size(ts)};
-  } else if (order__() > 1 || prefers_reverse || jumps_blindly || known__(count > most_forward_inputs())) {
-    return step_through(attempt, retrace, method, switches, 1, (inputs, 1), slope0, t0, ts, tolerance, max_steps, y0, rest...).3;
+    any found = detach__(step_through(method, switches, 0, (inputs, 0), slope0, t0, ts, tolerance, max_steps, y0, rest...));
+    return found.1;
+  } else if (order__() > 1 || prefers_reverse || jumps_blindly || !known__(count <= most_forward_inputs())) {
+    return step_through(method, switches, 1, (inputs, 1), slope0, t0, ts, tolerance, max_steps, y0, rest...).4;
   } else if (has_inputs(t0)) {
     // To start later is to start from where the solution was earlier.
     any rate = detach__(residual_at((just_after(t0), y0, zeros_vector(size(y0))), y0, rest...));
-    return by_sensitivities(attempt, method, switches, slope0, t0, ts, tolerance, max_steps, restated(y0, y0 - t0 * rate), rest...);
+    return by_sensitivities(method, switches, slope0, t0, ts, tolerance, max_steps, restated(y0, y0 - t0 * rate), rest...);
   } else {
-    return by_sensitivities(attempt, method, switches, slope0, t0, ts, tolerance, max_steps, y0, rest...);
+    return by_sensitivities(method, switches, slope0, t0, ts, tolerance, max_steps, y0, rest...);
   }
 }
 
-array[] vector by_sensitivities(any attempt, any method, int switches, vector slope0, real t0, array[] real ts, any tolerance,
+array[] vector by_sensitivities(any method, int switches, vector slope0, real t0, array[] real ts, any tolerance,
                                 real max_steps, any... system) {
   any inputs = inputs__(system...);
   int count = size(inputs.1);
-  any found = detach__(step_through(attempt, attempt, method, switches, count, (inputs, 0), slope0, t0, ts, tolerance, max_steps, system...));
+  any found = detach__(step_through(method, switches, count, (inputs, 0), slope0, t0, ts, tolerance, max_steps, system...));
   any scaled = {inputs.1[j] / input_scale(inputs.1[j]) for j in 1:count};
-  return {[partials__(found.1[i, 1, k], sum__({found.1[i, j + 1, k] * scaled[j] for j in 1:count}), 1.0, ts[i], found.2[i, k])
+  return {[partials__(found.1[i, k], sum__({found.3[i, j, k] * scaled[j] for j in 1:count}), 1.0, ts[i], found.2[i, k])
            for k in 1:size(slope0)]' for i in 1:size(ts)};
 }

@@ -10,7 +10,10 @@ int switch_kind(real t, vector y, any... system) {
   return known__(found.1 == 0) ? 0 : 1 + has_inputs(found.2);
 }
 
-real switch_surface(any t_and_y, any... system) { return switches_at(t_and_y.1, t_and_y.2, system...).2; }
+real switch_distance(real t, vector y, any... system) { return switches_at(t, y, system...).2; }
+
+// Zero at the switch that has just passed. A comparison that the time does not move has no part in it.
+real switch_surface(any t_and_y, any... system) { return jvp__(switch_distance, t_and_y.1, 1.0, t_and_y.2, system...); }
 
 real just_after(real t) { return t + (4 * machine_precision() * fabs__(t) + 1e-150); }
 
@@ -40,7 +43,7 @@ real within(real t, any window) {
 // compared only turns round. There the surface is not steep, and nothing moves. `span` is a typical length of time.
 real switch_delay(real t, vector y, real span, any... system) {
   real steepness = detach__(jvp__(switch_surface, (t, y), (1.0, zeros_vector(size(y))), system...));
-  return fabs__(steepness) * fmax(fabs__(t), span) > 1e7 ? -1 / steepness : 0.0;
+  return steepness * square(fmax(fabs__(t), span)) > 1e14 ? -1 / steepness : 0.0;
 }
 
 // The time `before` of that switch, with the derivatives that Newton's method gives it.
@@ -51,13 +54,12 @@ real switch_time(real before, real after, vector y, real span, any... system) {
   return restated(before, time);
 }
 
-// What an ODE's sensitivities gain at a switch whose time depends on the inputs.
-matrix jump_at_switch(real t, matrix z, row_vector rate_before, real span, any seeding, any... system) {
-  any y = z[1]';
-  any fall = rate_before - residual_at((t, y, zeros_vector(cols(z))), system...)';
-  real delay = switch_delay(t, y, span, system...);
-  any shifts = {along_direction(switch_surface, (t, y), (0.0, zeros_vector(cols(z))), seeding, j, system...)
-                for j in 1:(rows(z) - 1)};
-  return [[j == 1 || shifts[j - 1] == 0 || delay == 0 ? 0.0 : fall[k] * (delay * shifts[j - 1]) for k in 1:cols(z)]
-          for j in 1:rows(z)];
+// An ODE's sensitivities jump at a switch whose time depends on the inputs.
+array[,] vector across_switch(real t, array[] vector z, array[,] vector dz, real span, any seeding, any... system) {
+  int n = size(z[1]);
+  any fall = z[2] - residual_at((t, z[1], zeros_vector(n)), system...);
+  real delay = switch_delay(t, z[1], span, system...);
+  any shifts = {along_direction(switch_surface, (t, z[1]), (0.0, zeros_vector(n)), seeding, j, system...) for j in 1:size(dz)};
+  return {{[dz[j, p, k] + (p > 1 || shifts[j] == 0 || delay == 0 ? 0.0 : fall[k] * (delay * shifts[j])) for k in 1:n]'
+           for p in 1:size(z)} for j in 1:size(dz)};
 }
