@@ -113,6 +113,15 @@ bool needs_host(const Stmt& stmt) {
   return found;
 }
 
+bool holds_solver(const Stmt& stmt) {
+  constexpr double kLeastCost = 150;
+  bool found = false;
+  visit_all(stmt, [&](const Stmt& inner) {
+    found = found || (inner.op == Op::While && cost_of(inner.body()) >= kLeastCost);
+  });
+  return found;
+}
+
 Uses::Uses(const Function& function) : starts_(function.value_count() + 1) {
   std::vector<std::pair<int, Use>> found;
   const auto note = [&](const Values& values, Stmt* stmt, const Block* block) {

@@ -43,6 +43,9 @@ Effects effects_of(const ir::Stmt& stmt);
 // Whether the statement holds something that only the host can do: a routine, call, print or random number.
 bool needs_host(const ir::Stmt& stmt);
 
+// Whether the statement is or holds a `while` with a costly body, unlike that of a special function's series.
+bool holds_solver(const ir::Stmt& stmt);
+
 // An operand of `stmt` or, if that is null, a yield of `block`.
 struct Use {
   ir::Stmt* stmt;

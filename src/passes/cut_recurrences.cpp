@@ -11,15 +11,24 @@ using namespace ir;
 
 namespace {
 
+constexpr int kLongLoop = 8192;
+constexpr int kLeastStrands = 32;
+constexpr int kLeastStrandsWithSolver = 4;
+
 using Ints = std::vector<int>;
 
 class Cutter : public Rewriter {
  public:
-  explicit Cutter(const Program& program) {
+  Cutter(const Program& program, Recurrences which) {
+    const bool wants_long = which == Recurrences::Long;
     const Uses uses(program.entry());
     for (const Stmt* stmt : program.entry().body->stmts) {
-      if (stmt->op != Op::Loop) continue;
-      if (std::optional<Strands> strands = strands_of(*stmt, uses)) loops_.emplace(stmt, std::move(*strands));
+      if (stmt->op != Op::Loop ||
+          !(wants_long ? stmt->operands[0]->as_int() >= kLongLoop : holds_solver(*stmt)))
+        continue;
+      if (std::optional<Strands> strands =
+              strands_of(*stmt, uses, wants_long ? kLeastStrands : kLeastStrandsWithSolver))
+        loops_.emplace(stmt, std::move(*strands));
     }
   }
 
@@ -132,8 +141,8 @@ class Cutter : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> cut_recurrences(const Program& program) {
-  Cutter cutter(program);
+std::optional<Program> cut_recurrences(const Program& program, Recurrences which) {
+  Cutter cutter(program, which);
   return cutter.has_work() ? std::optional(cutter.run(program)) : std::nullopt;
 }
 

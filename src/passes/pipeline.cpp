@@ -22,6 +22,7 @@
 #include "passes/share_rows.hpp"
 #include "passes/stack_sums.hpp"
 #include "passes/stage.hpp"
+#include "passes/store_solutions.hpp"
 #include "passes/unroll.hpp"
 
 namespace stanpede::passes {
@@ -46,6 +47,8 @@ void Pipeline::optimise_density() {
   fuse(Derivatives::Pending);
   // Fusion and hoisting have brought more data-only work to light, and more sums to the top.
   do_data_only_work(Derivatives::Pending);
+  if (accept("cut-recurrences", cut_recurrences(program_, Recurrences::WithSolvers)))
+    fuse(Derivatives::Pending);
   accept("forward-sums", forward_sums(program_));
   // Last, when each likelihood is one map that holds all of its work.
   const bool merged = accept("merge-rows", merge_rows(program_));
@@ -58,13 +61,14 @@ Pipeline Pipeline::share_of_rows(int index, int count) const {
 }
 
 void Pipeline::widen() {
-  if (!accept("cut-recurrences", cut_recurrences(program_))) return;
+  if (!accept("cut-recurrences", cut_recurrences(program_, Recurrences::Long))) return;
   is_widened_ = true;
   accept("forward-sums", forward_sums(program_));
   fuse(Derivatives::Pending);
 }
 
 void Pipeline::differentiate() {
+  accept("store-solutions", store_solutions(program_));
   accept("derive", derive(program_));
   accept("simplify", simplify(program_, Derivatives::Settled));
   accept("unpack", unpack_short_vectors(program_));

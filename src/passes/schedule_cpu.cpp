@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "ir/trips.hpp"
+#include "passes/analysis.hpp"
 #include "passes/layout_variation.hpp"
 
 namespace stanpede::passes {
@@ -167,7 +168,8 @@ double schedule(const ir::Block& block) {
   for (Stmt* stmt : block.stmts) {
     double serial = scalar_cost(*stmt);
     for (const ir::Block* nested : stmt->blocks) {
-      double share = stmt->op == Op::If ? 0.5 : ir::likely_trips(*stmt);
+      // A branch around a solver skips only the odd row.
+      double share = stmt->op == Op::If && !holds_solver(*stmt) ? 0.5 : ir::likely_trips(*stmt);
       serial += share * (kIteration + nested->yields.size() + schedule(*nested));
     }
     double on_lanes = stmt->op == Op::Map ? LaneCost(*stmt).total() : kImpossible;

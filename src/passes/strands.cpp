@@ -11,8 +11,6 @@ using namespace ir;
 
 namespace {
 
-constexpr int kLeastIterations = 8192;
-constexpr int kLeastStrands = 32;
 constexpr int kMostPadding = 4;  // as a factor
 
 using Ints = std::vector<int>;
@@ -97,9 +95,9 @@ std::optional<DealtRows> tie_array(const Stmt& loop, const Carry& carry, const U
 
 }  // namespace
 
-std::optional<Strands> strands_of(const Stmt& loop, const Uses& uses) {
+std::optional<Strands> strands_of(const Stmt& loop, const Uses& uses, int least_strands) {
   const int iterations = loop.operands[0]->as_int().value_or(0);
-  if (iterations < kLeastIterations || effects_of(loop).ordered || needs_host(loop)) return std::nullopt;
+  if (iterations < least_strands || effects_of(loop).ordered || needs_host(loop)) return std::nullopt;
   Strands strands;
   Ties ties(iterations);
   for (const Carry& carry : carries_of(loop)) {
@@ -112,7 +110,7 @@ std::optional<Strands> strands_of(const Stmt& loop, const Uses& uses) {
   }
   const Ints owners = ties.strands();
   const int count = std::ranges::max(owners) + 1;
-  if (count < kLeastStrands) return std::nullopt;
+  if (count < least_strands) return std::nullopt;
   strands.iterations = deal(owners, count);
   for (std::optional<DealtRows>& dealt : strands.carries) {
     if (!dealt) continue;

@@ -30,7 +30,7 @@ struct Strands {
   std::vector<std::optional<DealtRows>> carries;  // none for a scalar
 };
 
-// Nothing unless the loop is long, and falls into many strands of much the same size.
-std::optional<Strands> strands_of(const ir::Stmt& loop, const Uses& uses);
+// Nothing unless the loop falls into at least so many strands of much the same size.
+std::optional<Strands> strands_of(const ir::Stmt& loop, const Uses& uses, int least_strands);
 
 }  // namespace stanpede::passes

@@ -1,1 +1,1 @@
-stanpede_test(solvers stanpede_harness)
+stanpede_test(solvers stanpede_harness GTest::gmock)

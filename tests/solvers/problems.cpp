@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "passes/analysis.hpp"
+#include "passes/buffers.hpp"
 #include "passes/schedule_cpu.hpp"
 #include "passes/schedule_gpu.hpp"
 
@@ -94,15 +95,16 @@ void expect_side_by_side(const std::string& program, int rows) {
     for (ir::Stmt* top : scheduled->entry().body->stmts) {
       EXPECT_FALSE(passes::needs_host(*top));
       ir::walk(*top, [&](const ir::Stmt& stmt) {
-        EXPECT_NE(stmt.op, ir::Op::NewTape);
         if (stmt.op != ir::Op::While) return;
         ++whiles;
-        EXPECT_TRUE(top->op == ir::Op::Map && top->operands[0]->is(rows) &&
+        EXPECT_TRUE(top->op == ir::Op::Map && top->operands[0]->as_int() > rows / 2 &&
                     top->spread != ir::Spread::Serial);
       });
     }
     EXPECT_GT(whiles, 0);
   }
+  const ir::Program in_buffers = passes::assign_buffers(for_gpu, passes::Results::Packed);
+  ir::walk(*in_buffers.entry().body, [](const ir::Stmt& stmt) { EXPECT_NE(stmt.op, ir::Op::NewTape); });
 }
 
 }  // namespace stanpede::testing

@@ -40,7 +40,7 @@ void expect_known_solutions(const std::string& functions, const std::vector<Prob
 // The message with which a program of one parameter rejects this point; empty if it does not.
 std::string rejection_of(const std::string& program, Target target, double point);
 
-// The program's loop over `rows` runs on lanes and on a GPU's threads, and keeps no tape.
+// The program's loop over `rows` runs on lanes and on a GPU's threads, and keeps no tape that grows.
 void expect_side_by_side(const std::string& program, int rows);
 
 }  // namespace stanpede::testing
