@@ -79,7 +79,7 @@ class LaneCost {
 
   double total() {
     double rounds = std::ceil(ir::likely_trips(map_) / kLanes);
-    double round = kIteration + of(map_.body(), rounds, kRaggedWaste);
+    double round = kIteration + of(map_.body(), rounds, {});
     for (const ir::Value* yield : map_.body().yields) {
       round += yield->type.is_scalar() ? kVectorOp : kScatter * size_of(yield->shape);
     }
@@ -87,17 +87,27 @@ class LaneCost {
   }
 
  private:
-  // Lanes wait for each other in loops of unequal length. That is counted once for a nest of them.
-  double of(const ir::Block& block, double repeats, double waste) {
+  // Lanes wait for each other in loops of unequal length, and run both sides of a branch. Each is counted
+  // once for a nest: lanes that have come the same way mostly go on alike, and a side that none takes is
+  // skipped.
+  struct Nest {
+    bool is_ragged = false;
+    bool is_branched = false;
+  };
+
+  double of(const ir::Block& block, double repeats, Nest outer) {
     double cost = 0;
     for (const Stmt* stmt : block.stmts) {
       cost += of(*stmt, repeats);
       const bool is_ragged =
           stmt->op == Op::While || (stmt->is_loop() && !variation_.is_uniform(stmt->operands[0]));
-      const double trips = std::max(ir::likely_trips(*stmt), 1) * (is_ragged ? waste : 1);
+      const Nest inner{outer.is_ragged || is_ragged, outer.is_branched || stmt->op == Op::If};
+      double trips = std::max(ir::likely_trips(*stmt), 1);
+      if (is_ragged && !outer.is_ragged) trips *= kRaggedWaste;
+      if (stmt->op == Op::If && outer.is_branched) trips *= 0.5;
       for (const ir::Block* nested : stmt->blocks) {
-        cost += trips * (kIteration + kVectorOp * nested->yields.size() +
-                         of(*nested, repeats * trips, is_ragged ? 1 : waste));
+        cost +=
+            trips * (kIteration + kVectorOp * nested->yields.size() + of(*nested, repeats * trips, inner));
       }
     }
     return cost;

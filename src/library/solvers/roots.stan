@@ -42,30 +42,29 @@ vector dogleg_step(vector cauchy, vector newton, vector scales, real radius) {
   return room <= 0 ? cauchy * (radius / sqrt__(dot_self(first))) : is_finite(share) ? cauchy + share * (newton - cauchy) : cauchy;
 }
 
-// Shortens the step until the weighted residual falls. Gives the next point, its residual, and the factor by which that
-// fell. No unknown moves by more than its limit.
-any dogleg_search(vector x, vector residual, matrix J, vector newton, vector weights, vector limits, any... system) {
-  int n = size(x);
+// The point after a move, its residual, and the factor by which the weighted sum of squares has changed. That is NaN if an
+// unknown would move by more than its limit.
+any try_move(vector move, vector x, vector residual, vector weights, vector limits, any... system) {
+  if (!is_within(move, limits)) return (x, residual, not_a_number());
+  any there = system_residual(x + move, system...);
+  return (x + move, there, dot_self(weights .* there) / dot_self(weights .* residual));
+}
+
+// Shortens Newton's step, which has failed, until the residual falls. Gives the last move tried, as try_move does.
+any dogleg_search(matrix J, vector newton, vector x, vector residual, vector weights, any... rest) {
   any A = diag_pre_multiply(weights, J);
-  any scales = [sqrt__(dot_self(A[:, j])) for j in 1:n]';
+  any scales = [sqrt__(dot_self(A[:, j])) for j in 1:size(x)]';
   any descent = -(A' * (weights .* residual)) .* reciprocals_or_zero(scales);
   any downhill = descent .* reciprocals_or_zero(scales);
   any cauchy = downhill * (dot_self(descent) / dot_self(A * downhill));
-  real before = dot_self(weights .* residual);
-
-  vector[n] move = is_finite(sum__(newton)) ? newton : cauchy;
+  real radius = sqrt__(is_finite(sum__(newton)) ? dot_self(scales .* newton) : 4 * dot_self(scales .* cauchy)) / 2;
   any found = (x, residual, 1.0);
-  int trying = is_finite(sum__(move));
-  while (trying) {
-    real after = not_a_number();
-    if (is_within(move, limits)) {
-      any there = system_residual(x + move, system...);
-      after = dot_self(weights .* there);
-      if (after < before) found = (x + move, there, sqrt__(after / before));
-    }
-    real radius = (after < 100 * before ? 0.5 : 0.25) * sqrt__(dot_self(scales .* move));
-    trying = !(after < before) && !is_within(move, machine_precision() * abs(x)) && radius > 1e-150 && is_finite(radius);
-    if (trying) move = dogleg_step(cauchy, newton, scales, radius);
+  int going = is_finite(radius);
+  while (going) {
+    any move = dogleg_step(cauchy, newton, scales, radius);
+    found = try_move(move, x, residual, weights, rest...);
+    radius = (found.3 < 100 ? 0.5 : 0.25) * fmin(radius, sqrt__(dot_self(scales .* move)));
+    going = !(found.3 < 1) && !is_within(move, machine_precision() * abs(x)) && radius > 1e-150;
   }
   return found;
 }
@@ -96,17 +95,18 @@ any search_for_root(vector guess, int search, real tolerance, real max_steps, an
     any J = system_jacobian(x, system...);
     any sizes = term_sizes(J, x);
     factors = weighted_factors(J, sizes + abs(residual));
-    is_root = is_root || is_within(residual, 2 * machine_precision() * sizes);
+    is_root = is_root || is_within(residual, 4 * machine_precision() * sizes);
     going = !is_root;
     if (going) {
       any newton = newton_step(factors, residual);
       any weights = reciprocals_or_zero(sizes + (is_finite(sum__(newton)) ? term_sizes(J, newton) : abs(residual)));
-      any limits = [search == 1 ? 10 * (fabs__(x[j]) + 1) : search == 2 ? 0.5 * (fabs__(x[j]) + units[j]) : positive_infinity()
+      any limits = [search == 1 ? 10 * (fabs__(x[j]) + 1) : search == 2 ? 0.5 * (fabs__(x[j]) + units[j]) : 1e300
                     for j in 1:n]';
-      any found = dogleg_search(x, residual, J, newton, weights, limits, system...);
+      any found = try_move(newton, x, residual, weights, limits, system...);
+      if (!(found.3 < 1)) found = dogleg_search(J, newton, x, residual, weights, limits, system...);
       steps += 1;
       going = found.3 < 1 && steps < max_steps;
-      if (found.3 > 0.5 || !going) {
+      if (found.3 > 0.25 || !going) {
         real share = dot_self(residual) <= square(tolerance) ? fmax(tolerance, 1e-6) : 1e-10;
         any widest = term_sizes(J, extents);
         if (is_within(residual, share * widest)) is_root = is_linear_along(newton, x, residual, weights, system...);
@@ -116,7 +116,7 @@ any search_for_root(vector guess, int search, real tolerance, real max_steps, an
       if (is_root) {
         if (is_finite(sum__(newton))) x += newton;
         going = 1;
-      } else {
+      } else if (found.3 < 1) {
         x = found.1;
         residual = found.2;
         extents = fmax(extents, abs(x));
