@@ -55,8 +55,9 @@ std::optional<Value> Expander::derivative_intrinsic(std::string_view name, const
     const auto turns = [&] {
       Recording recording;
       at_order(1, [&] { return (recording = record(args.at(0), without_first(args, 1), 1)).result; });
-      return scalar_value(
-          passes::hash_of_turns(unit_.forward_mode, *recording.block, emitter_, recording.args.at(0)));
+      const passes::Turns found =
+          passes::find_turns(unit_.forward_mode, *recording.block, emitter_, recording.args.at(0));
+      return tuple_of({scalar_value(found.signs), scalar_value(found.steepness)});
     };
     Value result = name == "turns" ? turns()
                    : name == "jvp" ? jvp(std::move(args))
