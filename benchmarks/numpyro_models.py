@@ -74,3 +74,17 @@ def drag(d: Data) -> None:
     a, plateau = sample("a", dist.LogNormal(-2, 1)), sample("plateau", dist.LogNormal(-1, 1))
     curve = 24 / d["reynolds"] * (1 + a * d["reynolds"] ** sample("power", dist.Uniform())) + plateau
     sample("y", dist.Normal(jnp.log(curve), positive("sigma")), obs=d["log_drag"])
+
+
+def survival(d: Data) -> None:
+    """NumPyro has no adaptive quadrature. This is the double exponential rule with 65 fixed nodes."""
+    shape, waning = sample("shape", dist.LogNormal(0, 0.5)), sample("waning", dist.LogNormal(-1, 1))
+    eta, effect = 3 * normal("intercept") + d["X"] @ normal("beta", d["K"]), normal("effect") * d["dose"]
+
+    def log_hazard(t: Any) -> Any:
+        return jnp.log(shape) + (shape - 1) * jnp.log(t) + eta + effect * jnp.exp(-waning * t)
+
+    steps = jnp.linspace(-4, 4, 65)[:, None]
+    share = jax.nn.sigmoid(jnp.pi * jnp.sinh(steps))
+    weights = jnp.pi / 8 * jnp.cosh(steps) * share * share[::-1] * d["time"]
+    factor("y", (d["died"] * log_hazard(d["time"])).sum() - (weights * jnp.exp(log_hazard(share * d["time"]))).sum())

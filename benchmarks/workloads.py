@@ -84,6 +84,15 @@ def drag(random: Random, n: int) -> Data:
     return {"N": n, "reynolds": reynolds, "log_drag": np.log(coefficient) + 0.1 * random.randn(n)}
 
 
+def survival(random: Random, n: int) -> Data:
+    X, dose = random.randn(n, 3).round(6), random.choice([0.0, 0.5, 1.0], n)
+    grid = np.linspace(0, 8, 401)
+    rates = np.exp((-2 + X @ [0.5, -0.3, 0.2])[:, None] - np.outer(dose, np.exp(-0.4 * grid[1:])))
+    death = 0.02 * ((rates * np.diff(grid**1.3)).cumsum(1) < random.exponential(size=(n, 1))).sum(1)
+    death, censoring = death + random.uniform(0, 0.02, n), random.uniform(3, 8, n)
+    return {"N": n, "K": 3, "X": X, "dose": dose, "time": np.minimum(death, censoring), "died": 1 * (death < censoring)}
+
+
 @dataclass(frozen=True)
 class Workload:
     program: str
@@ -110,5 +119,6 @@ USUAL = {
     "gp_2000": Workload("gp", gp, 2_000),
     "neural_series": Workload("neural_series", neural_series, 40),
     "drag": Workload("drag", drag, 20_000),
+    "survival": Workload("survival", survival, 2_000),
 }
 EVERY = USUAL | {"logistic_x10": Workload("logistic", logistic, 2_500_000), "gp_8000": Workload("gp", gp, 8_000)}
