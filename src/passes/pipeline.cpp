@@ -19,6 +19,7 @@
 #include "passes/scalarise.hpp"
 #include "passes/schedule_cpu.hpp"
 #include "passes/schedule_gpu.hpp"
+#include "passes/share_reciprocals.hpp"
 #include "passes/share_rows.hpp"
 #include "passes/stack_sums.hpp"
 #include "passes/stage.hpp"
@@ -76,8 +77,9 @@ void Pipeline::differentiate() {
   // After `derive`, so that derivatives are looked up too, not scattered into the table.
   if (accept("memoise", memoise(program_))) fuse(Derivatives::Settled);
   // Last, since it makes the program longer.
-  if (accept("scalarise", scalarise_small_arrays(program_)))
-    accept("simplify", simplify(program_, Derivatives::Settled));
+  if (!accept("scalarise", scalarise_small_arrays(program_))) return;
+  accept("simplify", simplify(program_, Derivatives::Settled));
+  accept("share-reciprocals", share_reciprocals(program_));
 }
 
 void Pipeline::restructure(Derivatives derivatives) {

@@ -26,7 +26,7 @@ real first_step(real t, array[] vector z, real span, any tolerance) {
 
 // The factor by which to change a step whose error, proportional to h^order, was `excess` times that wanted.
 real step_factor(real excess, int order) {
-  return is_nan(excess) ? 0.2 : fmin(fmax(0.9 * exp__(log__(excess + 1e-30) / -order), 0.2), 8);
+  return is_nan(excess) ? 0.2 : fmin(fmax(0.9 * exp__(log__(excess + 1e-30) * (-1.0 / order)), 0.2), 8);
 }
 
 // At each output time: the state, its slope, its sensitivities, and the state as it was retraced.

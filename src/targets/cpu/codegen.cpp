@@ -409,6 +409,11 @@ class FunctionCoder {
     };
     double repeats = std::exchange(scope_.repeats, scope_.repeats * likely_trips(loop));
     Regs starts = like_results(loop, loop.operands);
+    // What an idle lane holds by chance may be subnormal, and Intel's processors are very slow with those.
+    for (Reg& start : starts) {
+      if (start.is_vector() && start.element == Element::F64)
+        start = writer_.select(scope_.mask, start, zero(Element::F64));
+    }
     starts.push_back(going(scope_.mask, loop.operands[0]));
     bind(loop.results, writer_.repeat(writer_.any(starts.back()), starts, [&](const Regs& carries) {
       Regs next = iterate(loop, carries.back(), Regs(carries.begin(), carries.end() - 1));
@@ -437,7 +442,7 @@ class FunctionCoder {
     auto nothing = [&] {
       Regs unused;
       for (const Value* result : stmt.results)
-        unused.push_back({passed_element(result), scope_.width, "undef"});
+        unused.push_back({passed_element(result), scope_.width, "zeroinitializer"});
       return unused;
     };
     Regs results = writer_.choose(writer_.any(scope_.mask), [&] { return write_side(stmt, side); }, nothing);
