@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engine import Case, Engine
 from stanpede_engine import Stanpede
-from workloads import EVERY, USUAL
+from workloads import EVERY, ODES, USUAL
 
 PEERS = ["cmdstan", "numpyro"]
 
@@ -16,7 +16,7 @@ PEERS = ["cmdstan", "numpyro"]
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(EVERY)}; all but the last two by default"
+        "names", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(EVERY)}; by default, the first {len(USUAL)}"
     )
     parser.add_argument("--program", type=Path, default=Path(__file__).parent.parent / "build/stanpede")
     parser.add_argument("--device", nargs="+", default=["auto"], help="for stanpede: a column each")
@@ -27,6 +27,8 @@ def parse_arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := set(options.names) - set(EVERY):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
+    if "numpyro" in options.peers and (odes := set(options.names) & set(ODES)):
+        parser.error(f"NumPyro has no model for {', '.join(sorted(odes))}: add --peers cmdstan")
     return options
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+import ode_data
+
 Data = dict[str, Any]
 Random = np.random.RandomState
 
@@ -121,4 +123,13 @@ USUAL = {
     "drag": Workload("drag", drag, 20_000),
     "survival": Workload("survival", survival, 2_000),
 }
-EVERY = USUAL | {"logistic_x10": Workload("logistic", logistic, 2_500_000), "gp_8000": Workload("gp", gp, 8_000)}
+LARGE = {"logistic_x10": Workload("logistic", logistic, 2_500_000), "gp_8000": Workload("gp", gp, 8_000)}
+# These have no NumPyro model.
+ODES = {
+    "dosing": Workload("dosing", ode_data.dosing, 2_000),
+    "events": Workload("events", ode_data.events, 500),
+    "binding": Workload("binding", ode_data.binding, 200),
+    "epidemic": Workload("epidemic", ode_data.epidemic, 200),
+    **{f"age_groups_{states}": Workload("age_groups", ode_data.age_groups, states) for states in (16, 64, 128)},
+}
+EVERY = USUAL | LARGE | ODES
