@@ -25,12 +25,24 @@ complex log10(complex z) { return complex__(log10(abs(z)), arg(z) / log10()); }
 
 complex pow(complex z, complex w) {
   if (known__(real__(w) == 2 && imag__(w) == 0)) return z * z;
-  else return z == to_complex() ? to_complex(w == to_complex()) : exp(w * log(z));
+  else return z == to_complex() ? power_of_zero(z, w) : exp(w * log(z));
+}
+
+// Only a whole power has derivatives at zero, and only those of its own order are not zero.
+complex power_of_zero(complex z, complex w) {
+  complex value = to_complex(w == to_complex());
+  complex product = to_complex(1);
+  for (k in 1:order__()) {
+    product *= z;
+    if (w == to_complex(k)) value = product;
+  }
+  return value;
 }
 
 complex sqrt(complex z) {
-  real larger = sqrt(0.5 * abs(z) + 0.5 * fabs__(real__(z)));
-  real smaller = larger == 0 ? 0.0 : 0.5 * fabs__(imag__(z)) / larger;
+  // The slope is differentiated through these, so on the axes they must take one side, which `fabs` does not.
+  real larger = sqrt(0.5 * abs(z) + 0.5 * (real__(z) < 0 ? -real__(z) : real__(z)));
+  real smaller = larger == 0 ? 0.0 : 0.5 * with_sign_of(imag__(z), imag__(z)) / larger;
   complex root = complex__(real__(z) < 0 ? smaller : larger, with_sign_of(imag__(z), real__(z) < 0 ? larger : smaller));
   return holomorphic(root, z, inv_or_zero(2 * root));
 }

@@ -22,14 +22,7 @@ real exp_mod_normal_lpdf(real y, real mu, real sigma, real lambda) {
   return lp;
 }
 
-// The derivative of the log of Phi(x) over the density.
-real log_mills_slope(real x) {
-  if (!is_far_normal_tail(x)) return x + inverse_mills_ratio(x);
-  real s = square(1 / x);
-  return (1 - s * (2 - s * (10 - s * (74 - s * (706 - s * (8162 - s * 110410)))))) / -x;
-}
-
-// log(Phi(z)) less the log of the crossing. Where they are close, that slope is integrated by Gauss's rule.
+// log(Phi(z)) less the log of the crossing. Where they are close, log_mills_slope is integrated by Gauss's rule.
 real exp_mod_normal_log_gap(real z, real rate) {
   if (rate < 0.01 * fmax(1, -z)) {
     return rate * sum__({(k == 0 ? 8.0 : 5.0) / 18 * log_mills_slope(z - rate * (0.5 + k * sqrt(0.15))) for k in -1:1});

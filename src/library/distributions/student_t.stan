@@ -14,10 +14,14 @@ real student_t_lpdf(real y, real nu, real mu, real sigma) {
   return lp;
 }
 
-// The incomplete beta function takes z^2, whose chain rule fails at z = 0. So near there the slope in z is stated.
+real std_student_t_log_density(real z, real nu) { return student_t_lpdf(z | nu, 0, 1); }
+
+// The incomplete beta function takes z^2, whose chain rule fails at z = 0. So near there the slope in z is stated, or
+// for higher derivatives the density is integrated.
 real std_student_t_lcdf(real z, real nu) {
   if (is_inf(z)) return z < 0 ? negative_infinity() : 0;
-  int is_central = fabs__(z) < 1;
+  if (order__() > 1 && square(z) < fmin(1, nu)) return log(0.5 + z * exp(log_average(std_student_t_log_density, 0, z, nu)));
+  int is_central = order__() < 2 && fabs__(z) < 1;
   real distance = abs(is_central ? detach__(z) : z);
   real a = 0.5 * nu;
   real log_beyond;
@@ -29,7 +33,7 @@ real std_student_t_lcdf(real z, real nu) {
     log_beyond = std_beta_log_tail(0, inv(1 + ratio), ratio / (1 + ratio), a, 0.5);
   }
   real log_p = log_complement_if(z > 0, log_beyond - log2());
-  return partials__(log_p, log_p, 1, z, is_central ? exp(student_t_lpdf(z | nu, 0, 1) - log_p) : 0.0);
+  return partials__(log_p, log_p, 1, z, is_central ? exp(std_student_t_log_density(z, nu) - log_p) : 0.0);
 }
 
 real student_t_log_tail(int survival, real y, real nu, real mu, real sigma) {

@@ -1,7 +1,8 @@
 // Integrals of the Wiener density over the start and over time. Every term is positive, so the tails do not cancel.
 
+// Higher derivatives by a width need the average over it, even where it is zero.
 real wiener_over_starts(any log_f, real w, real sw, any... args) {
-  return sw == 0 ? log_f(w, args...) : log_average(log_f, w - 0.5 * sw, w + 0.5 * sw, args...);
+  return sw == 0 && !needs_curvature(sw) ? log_f(w, args...) : log_average(log_f, w - 0.5 * sw, w + 0.5 * sw, args...);
 }
 
 real wiener_log_integrand(real log_t, real level, real slope, real w, real a, real v, real sv) {
@@ -25,18 +26,29 @@ real wiener_log_integral(real from, real to, real level, real slope, real w, rea
                                                level, slope, w, a, v, sv) for j in 1:3});
 }
 
+real wiener_log_undelayed(real t, real w, real a, real v, real sv) { return wiener_log_density(w, t, a, v, sv); }
+
 // The density at t of the decision time plus a delay that is uniform from 0 to st0.
 real wiener_log_delayed(real w, real t, real a, real v, real sv, real st0) {
-  return t - st0 == t ? wiener_log_density(w, t, a, v, sv) : wiener_log_integral(t - st0, t, inv(st0), 0, w, a, v, sv);
+  if (t - st0 == t && !needs_curvature(st0)) return wiener_log_undelayed(t - 0.5 * st0, w, a, v, sv);
+  // The derivatives of a short integral and of its division by st0 would cancel.
+  if (st0 < 1e-3 * t) return log_average(wiener_log_undelayed, t - st0, t, w, a, v, sv);
+  return wiener_log_integral(t - st0, t, inv(st0), 0, w, a, v, sv);
+}
+
+real wiener_log_undelayed_tail(real t, int survival, real w, real a, real v, real sv) {
+  return wiener_log_integral(survival ? t : 0, survival ? positive_infinity() : t, 1, 0, w, a, v, sv);
 }
 
 // A decision between t - st0 and t counts for each tail by the chance that the delay puts it there.
 real wiener_log_delayed_tail(real w, int survival, real t, real a, real v, real sv, real st0) {
-  real log_p = negative_infinity();
-  if (survival || t > st0) {
-    log_p = wiener_log_integral(survival ? t : 0, survival ? positive_infinity() : t - st0, 1, 0, w, a, v, sv);
+  if (needs_curvature(st0) && st0 < 1e-3 * t) {
+    return log_average(wiener_log_undelayed_tail, t - st0, t, survival, w, a, v, sv);
   }
-  if (st0 <= 1e-12 * t) return log_p;
+  int is_brief = st0 <= 1e-12 * t;
+  real edge = is_brief ? t - 0.5 * st0 : survival ? t : t - st0;
+  real log_p = edge > 0 ? wiener_log_undelayed_tail(edge, survival, w, a, v, sv) : negative_infinity();
+  if (is_brief) return log_p;
   real level = survival ? 1 - t / st0 : t / st0;
   return log_sum_exp(log_p, wiener_log_integral(t - st0, t, level, (survival ? 1 : -1) / st0, w, a, v, sv));
 }

@@ -32,8 +32,9 @@ real log_mix(real theta, real lambda1, real lambda2) {
   int is_pure = theta == 0 || theta == 1;
   real value = is_pure ? (theta == 0 ? lambda2 : lambda1) : (gap < 0 ? lambda2 : lambda1) + log__(total);
   real scale = 1 / total;
-  return partials__(value, theta, (first - second) * scale, lambda1, is_pure ? theta : theta * first * scale,
-                    lambda2, is_pure ? 1 - theta : (1 - theta) * second * scale);
+  int is_fixed = is_pure && (order__() < 2 || is_inf(scale));
+  return partials__(value, theta, (first - second) * scale, lambda1, is_fixed ? theta : theta * first * scale,
+                    lambda2, is_fixed ? 1 - theta : (1 - theta) * second * scale);
 }
 
 real log_mix(any theta, any lambda) {

@@ -1,7 +1,8 @@
 // The logistic function and its logarithms. All are built from exp(-|x|), its log1p and 1 / (1 + exp(-|x|)), so that
 // any number of them at one x, with their derivatives, cost one exponential, one logarithm and one division.
 
-real lesser_odds(real x) { return exp__(-fabs__(x)); }
+// Higher derivatives pass through it, and at zero must take the side that `x < 0` takes.
+real lesser_odds(real x) { return exp__(order__() > 1 ? (x < 0 ? x : -x) : -fabs__(x)); }
 
 real inv_logit(real x) {
   real odds = lesser_odds(x);

@@ -34,8 +34,14 @@ real pow(real x, real y) {
     return inv_square(x);
   } else {
     real value = pow__(x, y);
-    return partials__(value, x, x == 0 ? (y == 1 ? 1.0 : 0.0) : y * value / x, y, x == 0 ? 0.0 : value * log__(x));
+    return partials__(value, x, power_slope(x, y, value), y, x == 0 ? 0.0 : value * log__(x));
   }
+}
+
+// The quotient spares a second power, but its own derivatives cancel near zero.
+real power_slope(real x, real y, real value) {
+  if (order__() == 0) return x == 0 ? (y == 1 ? 1.0 : 0.0) : y * value / x;
+  else return x == 0 && y < 1 ? 0.0 : y * pow(x, y - 1);
 }
 
 real hypot(real x, real y) {

@@ -66,9 +66,17 @@ tuple(real, real) bessel_ascent(int n, real z, real at_zero, real at_one, int si
   return (current, next);
 }
 
-// J, Y and K share this derivative.
-real bessel_with_slope(int n, real z, tuple(real, real) pair) {
-  return partials__(pair.1, z, z == 0 && pair.1 == 0 ? (n == 1 ? 0.5 : 0.0) : (n == 0 ? 0.0 : n / z * pair.1) - pair.2);
+// The derivative of a Bessel function f from the orders on either side, with the signs that its kind gives them.
+real bessel_slope_by_neighbours(any f, int n, real z, int sign_below, int sign_above) {
+  return 0.5 * sum__({(k == 0 ? sign_below : sign_above) * f(n - 1 + 2 * k, z) for k in 0:1});
+}
+
+// J, Y and K share a derivative by the values at n and n + 1, which are at hand. Its own derivatives cancel near zero.
+// `sign` is as for bessel_ascent.
+real bessel_with_slope(any f, int n, real z, tuple(real, real) pair, int sign) {
+  return partials__(pair.1, z, order__() > 0 ? bessel_slope_by_neighbours(f, n, z, -sign, -1)
+                               : z == 0 && pair.1 == 0 ? (n == 1 ? 0.5 : 0.0)
+                               : (n == 0 ? 0.0 : n / z * pair.1) - pair.2);
 }
 
 real bessel_first_kind(int v, real z) {
@@ -82,7 +90,7 @@ real bessel_first_kind(int v, real z) {
   } else if (is_finite(x)) {
     pair = bessel_ascent(n, x, bessel_far(0, x).1, bessel_far(1, x).1, -1);
   }
-  return reflection_sign((v < 0) != (z < 0), n) * bessel_with_slope(n, x, pair);
+  return reflection_sign((v < 0) != (z < 0), n) * bessel_with_slope(bessel_first_kind, n, x, pair, -1);
 }
 
 real bessel_second_kind(int v, real z) {
@@ -98,5 +106,6 @@ real bessel_second_kind(int v, real z) {
     at_zero = bessel_far(0, z).2;
     at_one = bessel_far(1, z).2;
   }
-  return reflection_sign(v < 0, v) * bessel_with_slope(abs(v), z, bessel_ascent(abs(v), z, at_zero, at_one, -1));
+  tuple(real, real) pair = bessel_ascent(abs(v), z, at_zero, at_one, -1);
+  return reflection_sign(v < 0, v) * bessel_with_slope(bessel_second_kind, abs(v), z, pair, -1);
 }

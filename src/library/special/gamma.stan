@@ -2,10 +2,7 @@
 
 real lgamma(real x) { return partials__(lgamma__(x), x, digamma(x)); }
 
-real tgamma(real x) {
-  real value = tgamma__(x);
-  return partials__(value, x, value * digamma(x));
-}
+real tgamma(real x) { return partials__(tgamma__(x), x, tgamma(x) * digamma(x)); }
 
 real lmgamma(int k, real x) {
   return k * (k - 1) * (0.25 * log(pi())) + sum__({lgamma(x + 0.5 * (1 - j)) for j in 1:k});
@@ -111,7 +108,11 @@ real lgamma_difference(real x, real n) {
   return partials__(value, x, digamma_difference(x, n), n, digamma(x + n));
 }
 
-// The same for a step below 1e-4, to relative accuracy however small it is.
+// The same for a step below 1e-4, to relative accuracy however small it is. The midpoint rule is enough for
+// a first derivative, and Gauss's rule of two points for a third.
 real lgamma_step(real x, real step) {
-  return step * digamma(x + 10 + 0.5 * step) - sum__({log1p__(step / (x + k)) for k in 0:9});
+  real middle = x + 10 + 0.5 * step;
+  real spread = step / sqrt(12);
+  real slope = order__() > 1 ? 0.5 * (digamma(middle - spread) + digamma(middle + spread)) : digamma(middle);
+  return step * slope - sum__({log1p__(step / (x + k)) for k in 0:9});
 }

@@ -32,6 +32,8 @@ real hypergeometric_scaled(array[] real a, array[] real b, real z, real log_fact
   tuple(real, real) estimate = hypergeometric_estimate(a, b, z, log_factor);
   check__(estimate.2 < 1e-8, "the hypergeometric function cannot be computed to eight digits at these arguments");
   real value = estimate.1;
+  // Higher derivatives by the parameters are those of the method itself.
+  if (order__() > 1) return value;
   return partials__(value, z, hypergeometric_slope_by_z(a, b, z, log_factor, value), log_factor, value)
          + sum__({partials__(0.0, a[i], hypergeometric_slope(a, b, z, log_factor, value, i)) for i in 1:p})
          + sum__({partials__(0.0, b[j], hypergeometric_slope(a, b, z, log_factor, value, p + j)) for j in 1:q});
@@ -75,10 +77,10 @@ real gauss_slope_by_z(real a1, real a2, real b, real z, real value) {
   return trusted_slope((a1 * a2 / b * shifted.1, shifted.2), value);
 }
 
-real hypergeometric_2F1(real a1, real a2, real b, real z) {
-  any chosen = gauss_form(best_gauss_form(a1, a2, b, z), a1, a2, b, detach__(z));
+real gauss_function(real a1, real a2, real b, real z) {
+  any chosen = gauss_form(detach__(best_gauss_form(a1, a2, b, z)), a1, a2, b, detach__(z));
   real value = hypergeometric_scaled(chosen.1, {b}, chosen.2, chosen.3);
-  return value + partials__(0.0, z, gauss_slope_by_z(a1, a2, b, z, value));
+  return order__() > 1 ? value : value + partials__(0.0, z, gauss_slope_by_z(a1, a2, b, z, value));
 }
 
 real sign_of_gamma(real x) { return x > 0 || fmod__(floor__(x), 2) == 0 ? 1.0 : -1.0; }
@@ -96,20 +98,39 @@ real kummer_function(real a, real b, real z) {
   return hypergeometric_scaled({is_plain ? a : b - a}, {b}, is_plain ? z : -z, is_plain ? 0.0 : z);
 }
 
+real hypergeometric_2F1(real a1, real a2, real b, real z) { return hypergeometric_pFq({a1, a2}, {b}, z); }
+
 real hypergeometric_3F2(any a, any b, real z) {
   check_size_match("a", size(a), "the number of upper parameters", 3);
   check_size_match("b", size(b), "the number of lower parameters", 2);
   return hypergeometric_pFq(a, b, z);
 }
 
+real hypergeometric_by_kind(array[] real a, array[] real b, real z) {
+  if (known__(size(a) == 2 && size(b) == 1)) return gauss_function(a[1], a[2], b[1], z);
+  else if (known__(size(a) == 1 && size(b) == 1)) return kummer_function(a[1], b[1], z);
+  else return hypergeometric_scaled(a, b, z, 0);
+}
+
+// The Taylor series about z itself, as far as the order needs. Its k-th coefficient is the function with k added to
+// each parameter, so no derivative by z passes through a transformation, where it could cancel.
+real hypergeometric_by_taylor(array[] real a, array[] real b, real z) {
+  real centre = detach__(z);
+  int has_series = size(a) <= size(b) || (size(a) == size(b) + 1 && z < 1);
+  real total = 0;
+  real weight = 1;
+  for (k in 0:(needs_curvature(z) ? order__() : 0)) {
+    any above = {a[i] + k for i in 1:size(a)};
+    any below = {b[j] + k for j in 1:size(b)};
+    total += weight * hypergeometric_by_kind(above, below, centre);
+    if (prod(below) == 0 || (prod(above) == 0 && !has_series)) break;
+    weight *= prod(above) / prod(below) * (z - centre) / (k + 1);
+  }
+  return total;
+}
+
 real hypergeometric_pFq(any a, any b, real z) {
   any above = to_array_1d(to_vector(a));
   any below = to_array_1d(to_vector(b));
-  if (known__(size(a) == 2 && size(b) == 1)) {
-    return hypergeometric_2F1(above[1], above[2], below[1], z);
-  } else if (known__(size(a) == 1 && size(b) == 1)) {
-    return kummer_function(above[1], below[1], z);
-  } else {
-    return hypergeometric_scaled(above, below, z, 0);
-  }
+  return order__() > 1 ? hypergeometric_by_taylor(above, below, z) : hypergeometric_by_kind(above, below, z);
 }

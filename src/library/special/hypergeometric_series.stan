@@ -27,6 +27,32 @@ real hypergeometric_degree(array[] real a) {
   return -largest({is_nonpositive_integer(a[i]) ? a[i] : negative_infinity() for i in 1:size(a)});
 }
 
+// How many terms the higher derivatives need. A factor that is zero or nearly so ends the series, but not the series of
+// its derivatives, so here it counts as 1. Gives 0 if that series diverges, overflows or cancels.
+int hypergeometric_length(array[] real a, array[] real b, real z, real unsettled) {
+  if (z != 0 && (size(a) > size(b) + 1 || (size(a) > size(b) && fabs__(z) >= 0.999))) return 0;
+  real term = 1;  // as a share of the greatest so far
+  real seen = 1;  // the same, with the true factors
+  real greatest_seen = 1;
+  int k = 0;
+  while ((term > 1e-20 || k <= unsettled) && k < 1000000) {
+    real common = fabs__(z) / (k + 1);
+    for (j in 1:size(b)) common /= b[j] + k == 0 ? 1.0 : fabs__(b[j] + k);
+    term *= common;
+    seen *= common;
+    for (i in 1:size(a)) {
+      term *= fabs__(a[i] + k) < 1e-3 ? 1.0 : fabs__(a[i] + k);
+      seen *= fabs__(a[i] + k);
+    }
+    real growth = fmax(term, 1);
+    greatest_seen = fmax(greatest_seen, seen) / growth;
+    seen /= growth;
+    term /= growth;
+    k += 1;
+  }
+  return greatest_seen > (z < 0 ? 1e-6 : 1e-150) ? k : 0;
+}
+
 // The sum of at most `limit` terms. Unless it `may_be_cut`, a sum that has not converged has an infinite error.
 any hypergeometric_sum(any a, any b, real z, int limit, int may_be_cut) {
   int q = size(b);
@@ -38,6 +64,7 @@ any hypergeometric_sum(any a, any b, real z, int limit, int may_be_cut) {
   any slope = 0 * term;
   real log_scale = 0;
   real greatest = fabs__(sought_part(term));
+  int least = order__() > 1 ? detach__(hypergeometric_length(a, b, z, unsettled)) : 0;
   int k = 0;
   int is_open = pole > 0;
   while (is_open && k + 1 < limit) {
@@ -57,7 +84,7 @@ any hypergeometric_sum(any a, any b, real z, int limit, int may_be_cut) {
     int is_negligible = k > unsettled && now < before && fabs__(sought_part(term)) <= 1e-18 * greatest
                         && now <= 1e-18 * dual_size(state[1]);
     // A series that is allowed a pole ends before it.
-    is_open = now > 0 && is_finite(now) && !is_negligible && k < pole;
+    is_open = (k < least || (now > 0 && !is_negligible)) && is_finite(now) && k < pole;
     if (now > 1e90) {
       real factor = range_factor(now);
       term *= factor;
@@ -65,6 +92,11 @@ any hypergeometric_sum(any a, any b, real z, int limit, int may_be_cut) {
       greatest *= factor;
       for (j in 0:q) state[j + 1] *= factor;
       log_scale -= log__(factor);
+    }
+  }
+  if (order__() > 1 && least == 0) {
+    for (i in 1:size(a)) {
+      if (a[i] < 0.5 && fabs__(a[i] - round__(a[i])) < 1e-8) state[1] += without_derivative(a[i]);
     }
   }
   int is_exact_zero = sought_part(state[1]) == 0 && greatest < 1e3 && log_scale == 0;
@@ -94,7 +126,7 @@ any hypergeometric_march(any a, any b, real from, real to, any start, real pace)
     real gain = z / rest;
     // About the fastest that any solution grows or turns, against log(z).
     real rate = widest + largest({pow__(fabs__(gain * real__(weights[j])), 1.0 / (m + 1 - j)) for j in 1:m});
-    real next = z * (1 + pace * fmin(0.25 / fmax(1, top * gain), 2 / rate));
+    real next = detach__(z * (1 + pace * fmin(0.25 / fmax(1, top * gain), 2 / rate)));
     if (fabs__(next) > fabs__(to) || next == z) next = to;
     real s = (next - z) / z;
     any terms = state;
@@ -159,7 +191,10 @@ any hypergeometric_at_one(any a, any b) {
 
 // How many terms are worth summing: within a radius of convergence, the equation is the quicker way to the rim.
 int hypergeometric_limit(array[] real a, array[] real b, real z) {
-  if (size(a) <= size(b) || is_finite(hypergeometric_degree(a))) return 1000000;
+  real degree = hypergeometric_degree(a);
+  // Beyond the rim, the derivative by the parameter that ends a polynomial diverges.
+  if (size(a) > size(b) && fabs__(z) > 1 && degree < 1e5) return to_int__(degree) + 3;
+  if (size(a) <= size(b) || is_finite(degree)) return 1000000;
   return fabs__(z) < 1 ? 10000 : 1;
 }
 

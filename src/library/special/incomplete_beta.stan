@@ -1,5 +1,6 @@
 // The regularised incomplete beta function and its inverse. Here y is always 1 - x, passed beside x so that neither
-// loses its digits near zero.
+// loses its digits near zero. As for the incomplete gamma functions, the methods state first derivatives, and are
+// themselves differentiated for higher ones.
 
 // log(x^a y^b / beta(a, b))
 real log_beta_kernel(real a, real b, real x, real y) {
@@ -58,7 +59,7 @@ real log_beta_fraction(real a, real b, real x, real y) {
               || fabs__(c_by_b + d_by_b) > 1e-14 * (fabs__(by_b) + fabs__(c_by_b));
   }
   check__(!is_open, "the incomplete beta function did not converge for the shapes ", a, " and ", b);
-  return partials__(log__(fraction), a, by_a, b, by_b);
+  return order__() > 1 ? log__(fraction) : partials__(log__(fraction), a, by_a, b, by_b);
 }
 
 // log(I) for a < 1e-4 and x as above, where it can be so near zero that 1 - I needs its relative accuracy.
@@ -75,24 +76,39 @@ real log_inc_beta_for_tiny_shape(real a, real b, real x) {
     by_a -= term / square(a + n);
     by_b += term_by_b / (a + n);
   }
-  return a * log(x) - lgamma_step(1, a) + lgamma_step(b, a) + log1p__(a * partials__(total, a, by_a, b, by_b));
+  if (order__() < 2) total = partials__(total, a, by_a, b, by_b);
+  return a * log(x) - lgamma_step(1, a) + lgamma_step(b, a) + log1p__(a * total);
+}
+
+// Zero, with the derivatives of I at x = 0, from as many terms of its series as the order needs. Only for a whole
+// number a are they neither zero nor infinite.
+real inc_beta_at_zero(real a, real b, real x) {
+  real whole = floor__(a);
+  real term = 1;
+  real total = 0;
+  for (k in 1:order__()) {
+    term *= x * (k <= whole ? (b + (k - 1)) / max(k - 1, 1) : 1 - b / (k - whole));
+    if (k >= a && a == whole) total += term / k;
+  }
+  return total;
 }
 
 // The derivative flows through the smaller of x and y. For the upper tail, swap a with b and x with y.
 real log_inc_beta(real a, real b, real x, real y) {
   real tail;
   if (x == 0 || y == 0) {
-    tail = x == 0 ? negative_infinity() : b == 1 ? -a * y : 0.0;
+    tail = x == 0 ? negative_infinity() : log1p__(0 - inc_beta_at_zero(b, a, y));
   } else {
     int is_lower = x * (b + 1) < y * (a + 1);
     real p = is_lower ? a : b;
     real q = is_lower ? b : a;
-    real u = detach__(is_lower ? x : y);
-    real v = detach__(is_lower ? y : x);
+    real smaller = x < y ? x : -y;
+    real u = held_at_first_order(is_lower ? partials__(x, smaller, 1.0) : partials__(y, smaller, -1.0));
+    real v = held_at_first_order(is_lower ? partials__(y, smaller, -1.0) : partials__(x, smaller, 1.0));
     real log_fraction = log_beta_fraction(p, q, u, v);
     real slope = (is_lower ? 1 : -1) * exp__(log_fraction) / (x * y);
     tail = p < 1e-4 ? log_inc_beta_for_tiny_shape(p, q, u) : log_beta_kernel(p, q, u, v) - log_fraction;
-    tail += partials__(0.0, x < y ? x : -y, slope);
+    if (order__() < 2) tail += partials__(0.0, smaller, slope);
     if (!is_lower) tail = log1m_exp(tail > 0 ? 0.0 : tail);
   }
   return tail;
@@ -104,7 +120,7 @@ real inc_beta(real a, real b, real x) {
   check_positive("a + b", a + b);
   check_probability("x", x);
   if (a == 0 || b == 0) return a == 0;
-  else if (x == 0) return a == 1 ? b * x : 0.0;
+  else if (x == 0) return inc_beta_at_zero(a, b, x);
   else return exp(log_inc_beta(a, b, x, 1 - x));
 }
 
@@ -117,7 +133,8 @@ real beta_quantile_step(real a, real b, real log_p, real t) {
 }
 
 // log(I) is concave in t, so Newton's method converges from any start. A last step, from the detached root, has
-// the root's derivatives, and covers the linear stretch where x or y would underflow.
+// the root's first derivatives, and covers the linear stretch where x or y would underflow. Each repeat of it makes
+// one more order right.
 real beta_quantile_log_odds(real a, real b, real log_p) {
   real t = detach__(log(a) - log(b));
   int steps = 0;
@@ -128,7 +145,12 @@ real beta_quantile_log_odds(real a, real b, real log_p) {
     t = next;
     steps += 1;
   }
-  return t + beta_quantile_step(a, b, log_p, detach__(t));
+  real root = t + beta_quantile_step(a, b, log_p, detach__(t));
+  for (sweep in 2:order__()) {
+    real start = partials__(t, root, 1.0);
+    root = start + beta_quantile_step(a, b, log_p, start);
+  }
+  return root;
 }
 
 real inv_inc_beta(real a, real b, real p) {

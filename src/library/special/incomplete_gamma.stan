@@ -1,5 +1,5 @@
 // The regularised incomplete gamma functions. Each method finds the logarithm of one tail, with its derivative by a
-// alone, and the other tail is the complement.
+// alone, and the other tail is the complement. For higher derivatives, the method itself is differentiated.
 
 // log(x / base), given excess = x - base.
 real log_quotient(real x, real base, real excess) {
@@ -27,7 +27,8 @@ real log_gamma_series(real a, real x) {
     total += term;
     slope -= term * harmonic;
   }
-  return partials__(log__(total / a), a, slope / total - 1 / a);
+  real value = log__(total / a);
+  return order__() > 1 ? value : partials__(value, a, slope / total - 1 / a);
 }
 
 // log(Q / kernel), for x >= a + 1: Legendre's continued fraction by Lentz's method. Each ratio carries the derivative
@@ -55,7 +56,7 @@ real log_gamma_fraction(real a, real x) {
     slope += c_slope + d_slope;
     is_open = fabs__(c * d - 1) > 1e-15 || fabs__(c_slope + d_slope) > 1e-14 * (fabs__(slope) + fabs__(c_slope));
   }
-  return partials__(-log__(fraction), a, -slope);
+  return order__() > 1 ? -log__(fraction) : partials__(-log__(fraction), a, -slope);
 }
 
 // log(P) for a < 0.001 and x < a + 1, where it is so near zero that Q needs its relative accuracy.
@@ -70,8 +71,9 @@ real log_gamma_p_for_tiny_shape(real a, real x) {
   }
   // The Taylor series of lgamma(1 + a), whose coefficients are zeta(k) / k.
   real log_factorial = -a * (euler_gamma() - a * (0.8224670334241132 - a * (0.4006856343865314
-                       - a * (0.2705808084277845 - a * 0.2073855510286740))));
-  return a * log(x) - log_factorial + log1p__(a * partials__(total, a, slope));
+                       - a * (0.2705808084277845 - a * (0.2073855510286740 - a * (0.1695571769974082
+                       - a * 0.1440498967688461))))));
+  return a * log(x) - log_factorial + log1p__(a * (order__() > 1 ? total : partials__(total, a, slope)));
 }
 
 // The logarithm of the tail beyond x, for huge a and x within 2% of it: Temme's uniform expansion (DLMF 8.12).
@@ -86,13 +88,24 @@ real log_gamma_tail_for_huge_shape(real a, real x, int is_lower) {
   return log_Phi(eta * root) + log1p__(-inverse_mills_ratio(eta * root) * correction / root);
 }
 
+// Zero, with the derivatives of P at x = 0, from as many terms of its series as the order needs. Only for a whole
+// number a are they neither zero nor infinite.
+real gamma_p_at_zero(real a, real x) {
+  real term = 1;
+  real total = 0;
+  for (k in 1:order__()) {
+    term *= x * (k == 1 ? 1.0 : k <= a ? 1.0 / (k - 1) : -1 / detach__(k - a));
+    if (k >= a && a == floor__(a)) total += term / k;
+  }
+  return total;
+}
+
 real log_gamma_tail(real a, real x, int wants_lower) {
-  real fixed = detach__(x);
+  real fixed = held_at_first_order(x);
   int is_lower = x < a + 1;
   real tail;
   if (x == 0 || is_inf(x) || is_inf(a)) {
-    // Only for a = 1 does Q leave 1 with a slope that is neither zero nor infinite.
-    tail = is_lower != wants_lower ? (x == 0 && a == 1 ? -x : 0.0) : negative_infinity();
+    tail = is_lower != wants_lower ? (x == 0 ? log1p__(0 - gamma_p_at_zero(a, x)) : 0.0) : negative_infinity();
   } else {
     real kernel = log_gamma_kernel(a, fixed);
     real relative;
@@ -106,7 +119,7 @@ real log_gamma_tail(real a, real x, int wants_lower) {
       relative = is_lower ? log_gamma_series(a, fixed) : log_gamma_fraction(a, fixed);
       tail = kernel + relative;
     }
-    tail += partials__(0.0, x, (is_lower ? 1 : -1) * exp__(-relative) / x);
+    if (order__() < 2) tail += partials__(0.0, x, (is_lower ? 1 : -1) * exp__(-relative) / x);
     if (is_lower != wants_lower) tail = log1m_exp(tail);
   }
   return tail;
@@ -122,7 +135,7 @@ void check_incomplete_gamma(real a, real x) {
 
 real gamma_p(real a, real x) {
   check_incomplete_gamma(a, x);
-  return exp(log_gamma_p(a, x));
+  return x == 0 && a == a ? gamma_p_at_zero(a, x) : exp(log_gamma_p(a, x));
 }
 
 real gamma_q(real a, real x) {

@@ -26,7 +26,14 @@ real lambert_w(real x, int branch) {
     }
     rise = 1 + w;
   }
-  return partials__(w, x, (x == 0 && branch > 0 ? 1.0 : w / x) / rise);
+  return partials__(w, x, lambert_slope(x, branch, w, rise));
+}
+
+// `rise` is 1 + w. The quotient spares an exponential, but its own derivatives cancel near zero.
+real lambert_slope(real x, int branch, real w, real rise) {
+  if (order__() == 0) return (x == 0 && branch > 0 ? 1.0 : w / x) / rise;
+  real again = lambert_w(x, branch);
+  return exp__(-again) / partials__(rise, again, 1.0);
 }
 
 real lambert_w0(real x) {

@@ -9,7 +9,7 @@ real log_bessel_i_series(real v, real z) {
   real by_v = 1;
   real by_log_q = 0;
   int k = 1;
-  while (term > 1e-18 * rest && k < 200) {
+  while ((term > 1e-18 * rest || k < order__()) && k < 200) {
     rest += term;
     by_v -= term * harmonic;
     by_log_q += k * term;
@@ -19,7 +19,8 @@ real log_bessel_i_series(real v, real z) {
     harmonic += r;
   }
   real total = (v + 1) + rest;
-  return partials__(v < -0.5 ? log__(total) : log1p__(v + rest), v, by_v / total, z, 2 * by_log_q / (z * total));
+  real value = v < -0.5 ? log__(total) : log1p__(v + rest);
+  return order__() > 1 ? value : partials__(value, v, by_v / total, z, 2 * by_log_q / (z * total));
 }
 
 // Debye's expansion (DLMF 10.41), in powers of 1 / hypot(v, z), which holds when either is large.
@@ -42,7 +43,8 @@ real log_bessel_i_far(real v, real z) {
 real log_modified_bessel_first_kind(real v, real z) {
   check_greater_or_equal("first argument (order)", v, -1);
   check_nonnegative("second argument (variable)", z);
-  if (z == 0) return v == 0 ? 0.0 : v > 0 || v == -1 ? negative_infinity() : positive_infinity();
+  if (z == 0 && v == 0) return order__() > 1 ? log_bessel_i_series(0, z) : 0.0;
+  else if (z == 0) return v > 0 || v == -1 ? negative_infinity() : positive_infinity();
   else if (is_inf(z)) return positive_infinity();
   else if (v * v + z * z > 1e4) return log_bessel_i_far(v, z);
   else return v * log(0.5 * z) - lgamma(v + 2) + log_bessel_i_series(v, z);
@@ -50,8 +52,10 @@ real log_modified_bessel_first_kind(real v, real z) {
 
 real modified_bessel_first_kind(int v, real z) {
   check_not_nan("z", z);
-  if (z == 0 && abs(v) == 1) return 0.5 * z;
-  else return reflection_sign(z < 0, v) * exp(log_modified_bessel_first_kind(abs(v), abs(z)));
+  real value;
+  if (z == 0 && abs(v) == 1) value = 0.5 * z;
+  else value = reflection_sign(z < 0, v) * exp(log_modified_bessel_first_kind(abs(v), abs(z)));
+  return order__() > 1 ? partials__(value, z, bessel_slope_by_neighbours(modified_bessel_first_kind, v, z, 1, 1)) : value;
 }
 
 // K of orders 0 and 1 are the integrals of exp(-z cosh(t)) cosh(n t) over t > 0, for which the trapezoid rule
@@ -74,5 +78,5 @@ real modified_bessel_second_kind(int v, real z) {
     at_zero = spacing * first * exp__(-z);
     at_one = spacing * second * exp__(-z);
   }
-  return bessel_with_slope(abs(v), z, bessel_ascent(abs(v), z, at_zero, at_one, 1));
+  return bessel_with_slope(modified_bessel_second_kind, abs(v), z, bessel_ascent(abs(v), z, at_zero, at_one, 1), 1);
 }

@@ -30,7 +30,19 @@ real scaled_Phi(real x) {
 // The derivative of log_Phi.
 real inverse_mills_ratio(real x) {
   real value = (is_far_normal_tail(x) ? 1.0 : normal_density(x)) / scaled_Phi(x);
-  return partials__(value, x, -value * (x + value));
+  return partials__(value, x, -inverse_mills_ratio(x) * log_mills_slope(x));
+}
+
+// The derivative of the log of Phi(x) over the density. Where its two terms would cancel, Laplace's continued fraction
+// serves: 1 / (t + 2 / (t + 3 / (t + ...))) for t = -x, multiplied out as far as 17.
+real log_mills_slope(real x) {
+  if (!(x < -8)) return x + inverse_mills_ratio(x);
+  real s = square(1 / x);
+  real above = 1 + s * (150 + s * (8736 + s * (253110 + s * (3881790 + s * (30914730 + s * (115819200
+               + s * (158799690 + s * 34459425)))))));
+  real below = 1 + s * (152 + s * (9030 + s * (269724 + s * (4341480 + s * (37469520 + s * (162058050
+               + s * (297693900 + s * 151335135)))))));
+  return above / below / -x;
 }
 
 real log_Phi(real x) {

@@ -1,4 +1,5 @@
-// The standard normal quantile function, by Wichura's rational approximations (algorithm AS 241).
+// The standard normal quantile function, by Wichura's rational approximations (algorithm AS 241). A slope that is
+// to be differentiated calls its function again, so that no derivative is taken of an approximation.
 
 // For |q| <= 0.425, where q = p - 1/2.
 real central_normal_quantile(real q) {
@@ -54,7 +55,7 @@ real normal_quantile(real q, real log_tail) {
 real inv_Phi(real p) {
   check_probability("Probability variable", p);
   real x = normal_quantile(p - 0.5, log__(p < 0.5 ? p : 1 - p));
-  return partials__(x, p, exp__(0.5 * x * x + log_sqrt_two_pi()));
+  return partials__(x, p, exp__(0.5 * square(order__() > 0 ? inv_Phi(p) : x) + log_sqrt_two_pi()));
 }
 
 real std_normal_qf(real p) { return inv_Phi(p); }
@@ -64,11 +65,11 @@ real std_normal_log_qf(real log_p) {
   real x;
   if (log_p < -700 && is_finite(log_p)) x = -far_normal_tail_distance(log_p);
   else x = normal_quantile(0.5 * expm1__(log_p + log2()), log_p < -log2() ? log_p : log1m_exp(log_p));
-  return partials__(x, log_p, 1 / inverse_mills_ratio(x));
+  return partials__(x, log_p, 1 / inverse_mills_ratio(order__() > 0 ? std_normal_log_qf(log_p) : x));
 }
 
 real inv_erfc(real x) {
   check_not_outside("x", x, 0, 2);
   real value = -normal_quantile(0.5 * x - 0.5, log__(x < 1 ? x : 2 - x) - log2()) / sqrt2();
-  return partials__(value, x, -0.5 * sqrt(pi()) * exp__(value * value));
+  return partials__(value, x, -0.5 * sqrt(pi()) * exp__(square(order__() > 0 ? inv_erfc(x) : value)));
 }

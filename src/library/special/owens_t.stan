@@ -33,6 +33,7 @@ real owens_t(real h, real a) {
     real second = normal_upper_tail(product);
     value = 0.5 * (first + second) - first * second - value;
   }
-  real by_h = -0.5 * normal_density(h) * erf__(product / sqrt2()) * ((h < 0) != (a < 0) ? -1 : 1);
+  real signed = is_inf(a) ? detach__(h == 0 ? 0.0 : h * a) : h * a;
+  real by_h = -0.5 * normal_density(h) * erf__(signed / sqrt2());
   return partials__(a < 0 ? -value : value, h, by_h, a, is_inf(a) ? 0.0 : owens_t_integrand(h, a));
 }

@@ -29,9 +29,7 @@ real std_exponential_log_tail(int survival, real log_x) {
 }
 
 real std_gamma_log_tail(int survival, real x, real alpha) {
-  if (x == 0) return log_tail_below_support(survival);
-  if (is_inf(x)) return log_tail_above_support(survival);
-  return survival ? log_gamma_q(alpha, x) : log_gamma_p(alpha, x);
+  return log_gamma_tail(alpha, x, !survival);
 }
 
 // The same near underflow, where the series has one term.
@@ -41,7 +39,5 @@ real std_gamma_log_tail_near_zero(int survival, real log_x, real alpha) {
 
 // A tail of the beta distribution at x. `rest` is 1 - x, which the caller may know more exactly.
 real std_beta_log_tail(int survival, real x, real rest, real alpha, real beta) {
-  if (x == 0) return log_tail_below_support(survival);
-  if (rest == 0) return log_tail_above_support(survival);
   return log_inc_beta(survival ? beta : alpha, survival ? alpha : beta, survival ? rest : x, survival ? x : rest);
 }
