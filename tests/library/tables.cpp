@@ -109,12 +109,6 @@ bool agree(const std::vector<std::string>& wanted, const std::vector<double>& go
   });
 }
 
-std::string shown(const std::vector<double>& figures) {
-  std::string text;
-  for (const double x : figures) text += fmt::format(" {:.12g}", x);
-  return text;
-}
-
 }  // namespace
 
 std::vector<std::string> table_names() {
@@ -167,14 +161,28 @@ Call call_of(const Row& row) {
   return call;
 }
 
-size_t value_count(const Row& row) { return split(row.outcome.substr(0, row.outcome.find(';'))).size(); }
+std::vector<std::string> figures_of(const Row& row, int order) {
+  std::istringstream lists(row.outcome);
+  std::string list;
+  for (int k = 0; k <= order; ++k) {
+    if (!std::getline(lists, list, ';')) return {};
+  }
+  return split(list);
+}
+
+bool matches(const Row& row, int order, const std::vector<double>& got) {
+  return agree(figures_of(row, order), got, row.tolerance);
+}
+
+std::string shown(const std::vector<double>& figures) {
+  std::string text;
+  for (const double x : figures) text += fmt::format(" {:.12g}", x);
+  return text;
+}
 
 std::string mismatch(const Row& row, const std::vector<double>& values, const std::vector<double>& gradient) {
-  const size_t semicolon = row.outcome.find(';');
-  const bool is_right = row.outcome != "rejects" && row.outcome != "fails" &&
-                        agree(split(row.outcome.substr(0, semicolon)), values, row.tolerance) &&
-                        (semicolon == std::string::npos ||
-                         agree(split(row.outcome.substr(semicolon + 1)), gradient, row.tolerance));
+  const bool is_right = row.outcome != "rejects" && row.outcome != "fails" && matches(row, 0, values) &&
+                        (row.outcome.find(';') == std::string::npos || matches(row, 1, gradient));
   return is_right ? "" : shown(values) + " ;" + shown(gradient);
 }
 

@@ -29,7 +29,14 @@ struct Call {
 
 Call call_of(const Row& row);
 
-size_t value_count(const Row& row);
+// The row's values for order 0, its gradient for order 1, and so on. Empty if it gives none.
+std::vector<std::string> figures_of(const Row& row, int order);
+
+inline size_t value_count(const Row& row) { return figures_of(row, 0).size(); }
+
+bool matches(const Row& row, int order, const std::vector<double>& got);
+
+std::string shown(const std::vector<double>& figures);
 
 // Empty if these are the row's figures. Otherwise they are given back as text.
 std::string mismatch(const Row& row, const std::vector<double>& values, const std::vector<double>& gradient);

@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
+#include <regex>
 #include <set>
 
+#include "library/higher_derivatives.hpp"
 #include "support/errors.hpp"
 #include "support/harness.hpp"
 #include "syntax/signatures/signatures.hpp"
@@ -21,10 +24,19 @@ using testing::Target;
 
 bool has_jacobian(const Row& row) { return row.expression.find("_jacobian(") != std::string::npos; }
 
+// STANPEDE_TEST_ROWS picks the rows whose place or expression matches it.
+bool is_chosen(const Row& row) {
+  static const char* const pattern = std::getenv("STANPEDE_TEST_ROWS");
+  static const std::regex chosen(pattern == nullptr ? "" : pattern);
+  return std::regex_search(row.place + " " + row.expression, chosen);
+}
+
 // Checks the rows of one table. Those that differ only in their parameters share a program.
 class Checker {
  public:
-  Checker(const std::string& name, Target target) : table_(read_table(name)), target_(target) {}
+  Checker(const std::string& name, Target target) : table_(read_table(name)), target_(target) {
+    std::erase_if(table_.rows, std::not_fn(is_chosen));
+  }
 
   void check_every(size_t stride) {
     for (size_t k = 0; k < table_.rows.size(); k += stride) {
@@ -58,10 +70,18 @@ class Checker {
  private:
   static constexpr int kDraws = 2000;
 
+  std::string program(const std::string& blocks) const {
+    return "functions {\n" + table_.functions + "}\n" + blocks;
+  }
+
+  int highest_order() const {
+    return target_ == Target::Reference || (target_ == Target::Optimised && is_exhaustive()) ? 3 : 2;
+  }
+
   const Subject& subject(const std::string& blocks) {
     if (blocks != blocks_) {
       blocks_.clear();
-      subject_ = std::make_unique<Subject>("functions {\n" + table_.functions + "}\n" + blocks, "", target_);
+      subject_ = std::make_unique<Subject>(program(blocks), "", target_);
       blocks_ = blocks;
     }
     return *subject_;
@@ -94,7 +114,12 @@ class Checker {
     std::vector<double> got(first, first + count);
     if (has_jacobian(row))
       got.push_back(result.log_density - std::inner_product(got.begin(), got.end(), &point[1], 0.0));
-    return mismatch(row, got, {result.gradient.begin() + weights, result.gradient.end()});
+    std::string fault = mismatch(row, got, {result.gradient.begin() + weights, result.gradient.end()});
+    if (figures_of(row, 1).empty()) return fault;
+    point.resize(weights);
+    for (int order = 2; order <= highest_order() && fault.empty(); ++order)
+      fault = fault_in_derivative(subject(blocks), point, row, order);
+    return fault;
   }
 
   // Rows of one value that differ only in their parameters, as the iterations of one loop. Neighbouring lanes
@@ -106,18 +131,35 @@ class Checker {
     std::vector<double> point(kIterations, 1.0);
     for (size_t i = 0; i < kIterations; ++i)
       std::ranges::copy(call_of(rows[i % rows.size()]).point, std::back_inserter(point));
-    const testing::Evaluation result =
+    const Subject& loop =
         subject(fmt::format("parameters {{ vector[{0}] w; array[{0}] vector[{1}] points; }}\n"
                             "model {{ for (i in 1:{0}) {{ vector[{1}] p = points[i]; target += w[i] * "
                             "flat({2})[1]; }} }}",
-                            kIterations, width, first.code))
-            .evaluate(point);
+                            kIterations, width, first.code));
+    const testing::Evaluation result = loop.evaluate(point);
     ASSERT_EQ(result.rejection, "") << rows[0].place;
     auto slopes = result.gradient.begin() + kIterations;
     for (size_t i = 0; i < kIterations; ++i, slopes += width) {
       const Row& row = rows[i % rows.size()];
       ASSERT_EQ(mismatch(row, {result.gradient[i]}, {slopes, slopes + width}), "")
           << row.place << " in iteration " << i;
+    }
+
+    std::vector<double> direction(kIterations);
+    for (size_t i = 0; i < kIterations; ++i)
+      std::ranges::copy(direction_of(rows[i % rows.size()]), std::back_inserter(direction));
+    const std::vector<double> found = loop.hessian_times(point, direction);
+    const std::vector<double> wanted =
+        Subject(program(blocks_), "", Target::Reference).hessian_times(point, direction);
+    ASSERT_EQ(found.size(), point.size()) << rows[0].place;
+    for (size_t i = 0; i < kIterations; ++i) {
+      const auto own = [&](const std::vector<double>& all) {
+        const auto start = all.begin() + static_cast<ptrdiff_t>(kIterations + i * width);
+        return std::vector(start, start + width);
+      };
+      const Row& row = rows[i % rows.size()];
+      ASSERT_TRUE(agree_along(row, 2, own(wanted), own(found), own(result.gradient)))
+          << row.place << " in iteration " << i << ": at order 2," << shown(own(found));
     }
   }
 

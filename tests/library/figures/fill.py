@@ -30,7 +30,7 @@ def agree(wanted: str, given: str, tolerance: float) -> bool:
 
 def compare(rows: list[tables.Row]) -> None:
     for row, outcome in zip(rows, cmdstan.outcomes(rows), strict=True):
-        if not agree(row.outcome or "", outcome, max(row.tolerance, 1e-8)):
+        if not agree(";".join((row.outcome or "").split(";")[:2]), outcome, max(row.tolerance, 1e-8)):
             print(f"{row.written} -> {row.outcome}\n  CmdStan: {outcome}")
 
 

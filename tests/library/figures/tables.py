@@ -21,6 +21,7 @@ class Row:
     outcome: str | None
     source: str
     tolerance: float
+    order: int  # of the highest derivative to fill in
 
     def is_random(self) -> bool:
         return (self.outcome or "").startswith(("cdf ", "log mass "))
@@ -66,7 +67,7 @@ def entries_of(table: Path) -> list[str]:
 def read(table: Path) -> list[Row]:
     rows: list[Row] = []
     names: dict[str, str] = {}
-    source, tolerance = "cmdstan", 1e-10
+    source, tolerance, order = "cmdstan", 1e-10, 1
 
     def expanded(text: str) -> str:
         return re.sub(r"\b[A-Za-z]\w*", lambda word: names.get(word[0], word[0]), text)
@@ -75,7 +76,8 @@ def read(table: Path) -> list[Row]:
         line = " ".join(entry.split())
         word, _, rest = line.partition(" ")
         if word == "from":
-            source = rest
+            source, _, highest = rest.partition(" to order ")
+            order = int(highest or 1)
         elif word == "within":
             tolerance = float(rest)
         elif word == "let":
@@ -83,7 +85,8 @@ def read(table: Path) -> list[Row]:
             names[name] = expanded(text)
         elif line and not line.startswith("#"):
             written, arrow, outcome = (part.strip() for part in line.partition("->"))
-            rows.append(Row(table, index, written, expanded(written), outcome if arrow else None, source, tolerance))
+            given = outcome if arrow else None
+            rows.append(Row(table, index, written, expanded(written), given, source, tolerance, order))
     return rows
 
 
@@ -103,4 +106,8 @@ def format_outcome(row: Row, values: Sequence[float], gradient: Sequence[float])
     text = " ".join(f"{x + 0.0:.12g}" for x in values)
     if "either(" in row.expression or not all(map(math.isfinite, values)) or not any(map(math.isfinite, gradient)):
         return text
-    return text + " ; " + " ".join(f"{x + 0.0:.12g}" if math.isfinite(x) else "?" for x in gradient)
+    return text + format_derivatives(gradient)
+
+
+def format_derivatives(derivatives: Sequence[float]) -> str:
+    return " ; " + " ".join(f"{x + 0.0:.12g}" if math.isfinite(x) else "?" for x in derivatives)

@@ -32,7 +32,7 @@ def inc_beta(a: mpf, b: mpf, x: mpf) -> mpf:
     if x * (a + b + 2) > a + 1:
         return 1 - inc_beta(b, a, 1 - x)
     term, total, k = mpf(1), mpf(0), 0
-    while term > mp.eps * total:
+    while abs(term) > mp.eps * total:
         total, term, k = total + term, term * x * (a + b + k) / (a + 1 + k), k + 1
     return x**a * (1 - x) ** b / (a * mp.beta(a, b)) * total
 
