@@ -42,6 +42,7 @@ struct Unit {
   std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> callees;
   int expansions = 0;  // of the user's functions
   int order = 0;       // how often the code that is being expanded will be differentiated
+  bool splits_ties = false;
   passes::ForwardMode forward_mode{program};
   passes::SwitchFinder switch_finder{program};
 };

@@ -6,6 +6,7 @@
 #include "lower/expander.hpp"
 #include "lower/labels.hpp"
 #include "lower/printing.hpp"
+#include "passes/derive/partials.hpp"
 
 namespace stanpede::lower {
 namespace {
@@ -152,6 +153,10 @@ Value expand_intrinsic(Emitter& emitter, std::string_view name, const Arguments&
 Value Expander::intrinsic(const syntax::Expr& call) {
   const std::string_view name = std::string_view(call.name).substr(0, call.name.size() - 2);
   if (name == "uniform") return scalar_value(emitter_.uniform());
+  if (name == "unstated") return scalar_value(emitter_.real(passes::kUnstated));
+  // Not within detach__, nor within jvp__, which is muted and has a direction of its own.
+  if (name == "splits_ties")
+    return count(emitter_, unit_.splits_ties && unit_.order == 2 && !emitter_.is_muted);
   if ((name == "sum" || name == "sizes") && call.operands.at(0).kind == syntax::ExprKind::ArrayFor) {
     return comprehension(call.operands.front(), name == "sum" ? &Expander::sum : &Expander::sizes);
   }

@@ -39,11 +39,13 @@ matrix inverse_from_factor(matrix L) {
   else return routine__("cholesky_inverse", L);
 }
 
-// The log determinant of L * L'. Where L is a large factor of a known matrix, the derivative goes straight to that
-// matrix by its inverse, which costs less than reversing the factorisation.
+int bypasses_factor(matrix L) { return made_by__("cholesky", L) && order__() <= 1; }
+
+// The log determinant of L * L'. Where L is a large factor of a known matrix, a first derivative goes straight to
+// that matrix by its inverse, which costs less than reversing the factorisation.
 real log_determinant_from_factor(matrix L) {
   real value = 2 * sum__({log(L[i, i]) for i in 1:rows(L)});
-  if (made_by__("cholesky", L)) return restated(value, sum__(inverse_from_factor(detach__(L)) .* operand__(L)));
+  if (bypasses_factor(L)) return linearised(value, sum__(inverse_from_factor(detach__(L)) .* operand__(L)));
   else return value;
 }
 

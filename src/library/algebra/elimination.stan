@@ -22,11 +22,18 @@ any eliminate(matrix A) {
   return (M[:, (n + 1):(2 * n)], product, log_magnitude);
 }
 
+// V, the inverse of A, with its derivatives.
+matrix differentiable_inverse(matrix A, matrix V) {
+  any E = change_in(A);
+  any dV = -(V * E * V);
+  for (sweep in 2:order__()) dV = -(V * E * (V + dV));
+  return restated(V, dV);
+}
+
 matrix inverse(matrix A) {
   check_square("the matrix", A);
   if (is_small(rows(A))) {
-    any V = eliminate(A).1;
-    return restated(V, -(V * A * V));
+    return differentiable_inverse(A, eliminate(A).1);
   } else {
     return routine__("solve_right", identity_matrix(rows(A)), A);
   }
@@ -34,10 +41,12 @@ matrix inverse(matrix A) {
 
 matrix solve_general(matrix A, matrix B) {
   if (is_small(rows(A))) {
-    // One step of refinement restores the accuracy of a direct solve, and has the solution's derivative.
+    // One step of refinement restores the accuracy of a direct solve, and each gains an order of derivatives.
     any V = eliminate(A).1;
     any rough = V * detach__(B);
-    return rough + V * (B - A * rough);
+    any X = rough + V * (B - A * rough);
+    for (sweep in 2:order__()) X += V * (B - A * X);
+    return X;
   } else {
     return routine__("solve_right", B', A')';
   }
@@ -55,8 +64,10 @@ any determinants(matrix A) {
   check_square("the matrix", A);
   if (is_small(rows(A))) {
     any found = eliminate(A);
-    real log_change = trace_dot(found.1, A);
-    return (partials__(found.2, log_change, found.2), restated(found.3, log_change));
+    int n = rows(A);
+    any V = order__() > 1 ? differentiable_inverse(A, found.1) : found.1;
+    real log_change = sum__({sum__({partials__(0.0, A[i, j], V[j, i]) for j in 1:n}) for i in 1:n});
+    return (partials__(found.2, log_change, order__() > 0 ? found.2 * exp(log_change) : found.2), restated(found.3, log_change));
   } else {
     any found = routine__("determinant", A);
     return (found.1[1], found.2[1]);

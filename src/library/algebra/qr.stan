@@ -4,8 +4,10 @@
 vector reflector(row_vector x, int k) {
   int m = size(x);
   real length = sqrt(sum__({i < k ? 0.0 : square(x[i]) for i in 1:m}));
-  real scale = k == m || length == 0 ? 0.0 : inv_sqrt(length * (length + fabs__(x[k])));
-  return [i < k ? 0.0 : scale * (i > k ? x[i] : x[k] + (x[k] < 0 ? -length : length)) for i in 1:m]';
+  // Not by the magnitude of x[k], whose derivative at zero would belong to neither side.
+  real signed_length = x[k] < 0 ? -length : length;
+  real scale = k == m || length == 0 ? 0.0 : inv_sqrt(signed_length * (signed_length + x[k]));
+  return [i < k ? 0.0 : scale * (i > k ? x[i] : x[k] + signed_length) for i in 1:m]';
 }
 
 matrix reflect_rows(matrix A, vector v) { return A - (A * v) * v'; }

@@ -36,8 +36,9 @@ real mean(any x) {
 }
 
 real variance(any x) {
-  // The deviations sum to zero, so the mean's own derivative adds nothing.
-  return sum__(square(subtract(x, detach__(mean(x))))) / max(num_elements(x) - 1, 1);
+  // The deviations sum to zero, so the mean adds nothing to a first derivative.
+  real centre = order__() > 1 ? mean(x) : detach__(mean(x));
+  return sum__(square(subtract(x, centre))) / max(num_elements(x) - 1, 1);
 }
 
 real sd(any x) { return sqrt(variance(x)); }

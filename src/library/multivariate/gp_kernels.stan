@@ -30,18 +30,22 @@ real exp_quad_correlation(any a, any b, any scale) { return exp(-0.5 * scaled_sq
 
 real exponential_correlation(any a, any b, any scale) { return exp(-scaled_distance(a, b, scale)); }
 
+// A distance has no derivatives at zero, but these kernels do. There the start of their series stands in.
+int needs_series(real r) { return order__() > 1 && r == 0; }
+
 real matern32_correlation(any a, any b, any scale) {
   real r = sqrt(3) * scaled_distance(a, b, scale);
-  return (1 + r) * exp(-r);
+  return needs_series(r) ? 1 - 1.5 * scaled_squared_distance(a, b, scale) : (1 + r) * exp(-r);
 }
 
 real matern52_correlation(any a, any b, any scale) {
   real r = sqrt(5) * scaled_distance(a, b, scale);
-  return (1 + r + square(r) * inv(3)) * exp(-r);
+  return needs_series(r) ? 1 - 5 / 6.0 * scaled_squared_distance(a, b, scale) : (1 + r + square(r) * inv(3)) * exp(-r);
 }
 
 real periodic_correlation(any a, any b, real scale, real period) {
-  return exp(-2 * inv_square(scale) * square(sin(pi() * scaled_distance(a, b, period))));
+  real r = pi() * scaled_distance(a, b, period);
+  return exp(-2 * inv_square(scale) * (needs_series(r) ? square(pi()) * scaled_squared_distance(a, b, period) : square(sin(r))));
 }
 
 matrix gp_exp_quad_cov(any x, real sigma, any scale) { return gp_exp_quad_cov(x, x, sigma, scale); }

@@ -28,13 +28,13 @@ array[] real squared_mahalanobis(any y, any mu, matrix L, int n) {
   }
 }
 
-// The same for the columns of R. Where L is the factor of a known matrix, the derivative bypasses it.
+// The same for the columns of R. Where L is the factor of a known matrix, a first derivative bypasses it.
 array[] real squared_lengths(matrix R, matrix L) {
-  if (made_by__("cholesky", L)) {
+  if (bypasses_factor(L)) {
     any white = solve_lower(detach__(L), detach__(R));
     any weights = solve_lower_transposed(detach__(L), white);
     any change = columns_dot_product(weights, 2 * R - operand__(L) * weights);
-    return to_array_1d(restated(columns_dot_self(white), change));
+    return to_array_1d(linearised(columns_dot_self(white), change));
   } else {
     return to_array_1d(columns_dot_self(solve_lower(L, R)));
   }
