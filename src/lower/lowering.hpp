@@ -36,6 +36,7 @@ struct DensityOptions {
   // How often forward mode is applied. Each time the program takes as many parameters again, for a direction,
   // and gives its derivative along that.
   int directions = 0;
+  bool splits_ties = false;  // with one direction; see model/tied_eigenvalues.hpp
 };
 
 struct OutputOptions {

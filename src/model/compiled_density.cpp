@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "model/compiler.hpp"
+#include "model/tied_eigenvalues.hpp"
 #include "support/watch.hpp"
 
 namespace stanpede::model {
@@ -20,7 +21,7 @@ std::optional<ir::Failure> failure_on_host(const DensityParts& parts, std::span<
 class CompiledBatch final : public inference::DensityBatch {
  public:
   CompiledBatch(const DensityParts& parts, std::unique_ptr<targets::Batch> batch, int slots)
-      : parts_(parts), batch_(std::move(batch)) {
+      : parts_(parts), batch_(std::move(batch)), mended_(slots) {
     for (int slot = 0; slot < slots; ++slot) batch_->runtime(slot).output = parts.output;
   }
 
@@ -30,6 +31,7 @@ class CompiledBatch final : public inference::DensityBatch {
     run(count);
     for (int slot = 0; slot < count; ++slot) {
       const std::optional<ir::Failure>& failure = batch_->runtime(slot).failure;
+      if (!failure && parts_.splitting_ties) mend(slot);
       if (!failure || failure->site->kind == ir::Site::Kind::Reject) continue;
       // Fused code may meet faults in another order than the program does. The plain program has the last
       // word.
@@ -40,11 +42,11 @@ class CompiledBatch final : public inference::DensityBatch {
   bool rejected(int slot) const override { return batch_->runtime(slot).failure.has_value(); }
 
   double log_density(int slot) const override {
-    return rejected(slot) ? -std::numeric_limits<double>::infinity() : batch_->output(slot)[0];
+    return rejected(slot) ? -std::numeric_limits<double>::infinity() : results(slot)[0];
   }
 
   std::span<const double> gradient(int slot) const override {
-    return batch_->output(slot).subspan(1, parts_.dimension);
+    return results(slot).subspan(1, parts_.dimension);
   }
 
   const LeapfrogSlot* leapfrog(int slot) override { return batch_->leapfrog(slot); }
@@ -56,8 +58,27 @@ class CompiledBatch final : public inference::DensityBatch {
     batch_->run(count);
   }
 
+  std::span<const double> results(int slot) const {
+    return mended_[slot].empty() ? batch_->output(slot) : mended_[slot];
+  }
+
+  void mend(int slot) {
+    const auto run_splitting = [this](const std::vector<double>& input) {
+      if (!splitting_) splitting_ = parts_.splitting_ties().open(1);
+      std::ranges::copy(input, splitting_->input(0).begin());
+      splitting_->run(1);
+      const std::span output =
+          splitting_->output(0).first(splitting_->runtime(0).failure ? 0 : 1 + input.size());
+      return std::vector(output.begin(), output.end());
+    };
+    const std::span output = batch_->output(slot).first(1 + parts_.dimension);
+    mended_[slot] = mended_at_ties(run_splitting, parts_.is_directional, point(slot), output);
+  }
+
   const DensityParts& parts_;
   std::unique_ptr<targets::Batch> batch_;
+  std::unique_ptr<targets::Batch> splitting_;
+  std::vector<std::vector<double>> mended_;  // of each slot, the results where they are not the batch's
 };
 
 class CompiledDensity final : public inference::Density {
@@ -72,6 +93,7 @@ class CompiledDensity final : public inference::Density {
   }
 
   std::unique_ptr<inference::DensityBatch> open_for_trajectories(int slots, int max_depth) const override {
+    if (parts_.splitting_ties) return open(slots);  // the host must see each gradient
     return std::make_unique<CompiledBatch>(parts_, parts_.gradient->open_for_trajectories(slots, max_depth),
                                            slots);
   }

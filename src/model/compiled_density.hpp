@@ -23,6 +23,9 @@ struct DensityParts {
   std::unique_ptr<targets::Executable> gradient;                 // gives the log density, then the gradient
   std::function<const Explainer&(bool checks_terms)> explainer;  // any thread may call it
   std::function<void(std::string_view)> output;
+  bool is_directional = false;
+  // The program of tied_eigenvalues.hpp, if the density may need it. Any thread may call it.
+  std::function<const targets::Executable&()> splitting_ties;
 };
 
 std::unique_ptr<inference::Density> make_density(DensityParts parts);

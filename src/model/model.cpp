@@ -11,6 +11,7 @@
 #include "model/placement.hpp"
 #include "model/rank_group.hpp"
 #include "model/readers.hpp"
+#include "model/tied_eigenvalues.hpp"
 #include "passes/stage_analysis.hpp"
 #include "support/errors.hpp"
 #include "support/ranks.hpp"
@@ -18,10 +19,11 @@
 namespace stanpede::model {
 namespace {
 
-ir::Program lower_density(const lower::Lowering& lowering, DensityForm form) {
+ir::Program lower_density(const lower::Lowering& lowering, DensityForm form, bool splits_ties = false) {
   return lowering.density({.jacobian = form.jacobian,
                            .drop_constants = form.drop_constants,
-                           .directions = form.is_directional ? 1 : 0});
+                           .directions = form.is_directional ? 1 : 0,
+                           .splits_ties = splits_ties});
 }
 
 std::set<ir::SitePtr> checks_of_data(const ir::Function& density) {
@@ -57,9 +59,25 @@ struct Model::State {
     return made;
   }
 
+  const targets::Executable& splitting_ties(DensityForm form) {
+    const std::scoped_lock lock(compiling);
+    form.is_directional = true;
+    std::unique_ptr<targets::Executable>& made = for_ties[form];
+    if (made) return *made;
+    passes::Pipeline density =
+        compiler.pipeline("ties", lower_density(*lowered.get(), form, /*splits_ties=*/true));
+    density.optimise_density();
+    density.differentiate();
+    made = compiler.compile(std::move(density), *compiler.host());
+    return *made;
+  }
+
   void compile_density(DensityForm form, const Part& part) {
     const int dimension = lowered.dimension() * (form.is_directional ? 2 : 1);
     passes::Pipeline density = compiler.pipeline("density", lower_density(*lowered.get(), form));
+    std::function<const targets::Executable&()> at_ties;
+    if (has_eigenvectors(density.program()))
+      at_ties = [this, form]() -> const targets::Executable& { return splitting_ties(form); };
     if (part.count > 1) summon_followers(options.seed);
     Placement placed = place(compiler, std::move(density), dimension, placement.devices, options, part);
     if (part.count > 1) placed.gradient = lead(std::move(placed.gradient), part, dimension, placed.info.id);
@@ -72,6 +90,8 @@ struct Model::State {
         },
         // The density itself has printed already, and a Hessian takes a run for each parameter.
         .output = form.is_directional ? nullptr : options.output,
+        .is_directional = form.is_directional,
+        .splitting_ties = std::move(at_ties),
     });
     if (densities.size() == 1) placement = std::move(placed);
   }
@@ -84,6 +104,7 @@ struct Model::State {
 
   std::mutex compiling;  // the rest is made on first use
   HostPrograms host;
+  std::map<DensityForm, std::unique_ptr<targets::Executable>> for_ties;
   std::map<DensityForm, std::unique_ptr<inference::Density>> densities;
   std::map<std::pair<DensityForm, bool>, Explainer> with_messages;
 };

@@ -10,6 +10,7 @@
 #include "ir/verifier.hpp"
 #include "model/compiler.hpp"
 #include "model/readers.hpp"
+#include "model/tied_eigenvalues.hpp"
 #include "passes/derive.hpp"
 #include "syntax/load.hpp"
 #include "targets/cpu/cpu_device.hpp"
@@ -47,7 +48,7 @@ struct Subject::State {
   std::optional<model::Compiler> compiler;
   std::optional<lower::Lowering> lowering;
   std::optional<ir::Program> density;
-  std::map<int, ir::Program> gradients;  // by the number of directions
+  std::map<std::pair<int, bool>, ir::Program> gradients;  // by interpreted_gradient's arguments
   std::optional<lower::Lowering::Outputs> outputs;
 
   void load(const std::string& stan, const std::string& json) {
@@ -68,10 +69,10 @@ struct Subject::State {
 
   passes::Pipeline pipeline(ir::Program source) { return compiler->pipeline("test", std::move(source)); }
 
-  const ir::Program& interpreted_gradient(int directions) {
-    ir::Program& gradient = gradients[directions];
+  const ir::Program& interpreted_gradient(int directions, bool splits_ties = false) {
+    ir::Program& gradient = gradients[{directions, splits_ties}];
     if (!gradient.functions.empty()) return gradient;
-    ir::Program source = lowered().density({.directions = directions});
+    ir::Program source = lowered().density({.directions = directions, .splits_ties = splits_ties});
     if (target == Target::Reference) {
       ir::verify(source, "lowering");
       gradient = passes::derive(source);
@@ -145,10 +146,18 @@ std::vector<Evaluation> Subject::State::evaluate_all(const std::vector<std::vect
   const int count = static_cast<int>(points.size());
   std::vector<Evaluation> all(count, {.log_density = -HUGE_VAL});
   if (!model) {
+    const auto run_splitting = [this](const std::vector<double>& input) {
+      std::string rejection;
+      return interpret(interpreted_gradient(1, /*splits_ties=*/true), input, rejection);
+    };
     for (int k = 0; k < count; ++k) {
-      const std::vector<double> results =
-          interpret(interpreted_gradient(directions), points[k], all[k].rejection);
+      std::vector<double> results = interpret(interpreted_gradient(directions), points[k], all[k].rejection);
       if (all[k].rejection.empty()) {
+        if (directions <= 1 && model::has_eigenvectors(interpreted_gradient(directions))) {
+          std::vector<double> mended =
+              model::mended_at_ties(run_splitting, directions == 1, points[k], results);
+          if (!mended.empty()) results = std::move(mended);
+        }
         all[k] = {results[0], {results.begin() + 1, results.end()}};
       } else if (target == Target::Optimised) {  // whose checks have no messages
         interpret(lowered().density({.directions = directions}), points[k], all[k].rejection);
