@@ -109,8 +109,9 @@ bool Expander::needs_call(const Function& function, bool is_library, Mode mode,
   for (const Activation* outer = active_; outer; outer = outer->caller) {
     if (++depth > kDeepestCall)
       emitter_.refuse("Calls are nested more than " + std::to_string(kDeepestCall) + " deep.");
-    if (outer->function != &function || function.result.base == Base::Any || outer->order != unit_.order)
-      continue;
+    if (outer->function != &function || function.result.base == Base::Any) continue;
+    // The library's partials call their own function, at a lower order each time.
+    if (is_library && outer->order != unit_.order) continue;
     if (signature(outer->args, outer->mode) == signature(args, mode) && repeats_left-- == 0) return true;
   }
   return false;
@@ -143,6 +144,7 @@ Value Expander::emit_call(const Function& function, bool is_library, Mode mode, 
     callee = &definition.emitter_.function();
     const Emitter::Blame here(definition.emitter_, emitter_.origin());
     definition.define_callee(function, is_library, mode, args);
+    unit_.forward_mode.build_waiting_companions();
   }
 
   ir::Values operands;

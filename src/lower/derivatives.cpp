@@ -142,8 +142,17 @@ Value Expander::jvp(std::vector<Value> args) {
 
 // switches__(f, t, y, args...)
 Value Expander::switches(std::vector<Value> args) {
-  const Recording recording = record(args.at(0), without_first(args, 1), 2);
-  const passes::Switches found = unit_.switch_finder.find(*recording.block, emitter_, recording.args);
+  // The integrator divides one derivative of the distance by another, which is detached. Both must count the
+  // same comparisons, and a solver within the function has more of those at a higher order.
+  int outermost = 0;
+  int least = unit_.order;
+  for (const Activation* outer = active_; outer->function != nullptr; outer = outer->caller)
+    least = std::min(least, outermost = outer->order);
+  const bool is_detached = least < outermost;
+  const int order = is_detached && unit_.order > 1 ? std::max(unit_.order, outermost + 1) : unit_.order;
+  Recording recording;
+  at_order(order, [&] { return (recording = record(args.at(0), without_first(args, 1), 2)).result; });
+  const passes::Switches found = unit_.switch_finder.find(*recording.block, emitter_, recording.args, order);
   Value distance = scalar_value(found.distance);
   distance.is_parameter = true;
   return tuple_of({scalar_value(found.outcomes), distance});

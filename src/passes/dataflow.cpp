@@ -15,17 +15,6 @@ using Edges = std::vector<std::vector<const Value*>>;
 
 bool is_step(Op op) { return op == Op::Floor || op == Op::Ceil || op == Op::Round || op == Op::Trunc; }
 
-void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
-  const FlowVisitor on_reals = [&](const Value* from, const Value* to) {
-    if (from->type.scalar == Scalar::F64 && to->type.scalar == Scalar::F64) visit(from, to);
-  };
-  if (stmt.op == Op::Stated) {
-    for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
-  } else if (!is_step(stmt.op)) {
-    for_each_flow(stmt, on_reals);
-  }
-}
-
 ValueSet reach(const Function& function, const Edges& edges, std::vector<const Value*> pending) {
   ValueSet reached(function);
   while (!pending.empty()) {
@@ -72,6 +61,17 @@ void for_each_flow(const Stmt& stmt, const FlowVisitor& visit) {
       for (const Value* result : stmt.results) {
         for (const Value* operand : stmt.operands) visit(operand, result);
       }
+  }
+}
+
+void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
+  const FlowVisitor on_reals = [&](const Value* from, const Value* to) {
+    if (from->type.scalar == Scalar::F64 && to->type.scalar == Scalar::F64) visit(from, to);
+  };
+  if (stmt.op == Op::Stated) {
+    for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
+  } else if (!is_step(stmt.op)) {
+    for_each_flow(stmt, on_reals);
   }
 }
 

@@ -28,6 +28,8 @@ using FlowVisitor = std::function<void(const ir::Value* from, const ir::Value* t
 
 // The flows of data in one statement, without those nested in it. Counts and conditions are not data.
 void for_each_flow(const ir::Stmt& stmt, const FlowVisitor& visit);
+// Those of them that a derivative follows.
+void for_each_derivative(const ir::Stmt& stmt, const FlowVisitor& visit);
 
 // The reals that have a derivative by some parameter of the function.
 ValueSet varied_values(const ir::Function& function);

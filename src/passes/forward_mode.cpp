@@ -224,9 +224,20 @@ Function& ForwardMode::companion_of(const Function& function) {
   Function*& companion = companions_[&function];
   if (companion == nullptr) {
     companion = &program_.add(function.name + "_forward");
-    TangentBuilder(*this).as_function(function, *companion);
+    waiting_.push_back(&function);
+    build_waiting_companions();
   }
   return *companion;
+}
+
+void ForwardMode::build_waiting_companions() {
+  const auto is_finished = [](const Function* function) { return !function->body->yields.empty(); };
+  for (auto ready = waiting_.end();
+       (ready = std::ranges::find_if(waiting_, is_finished)) != waiting_.end();) {
+    const Function* function = *ready;
+    waiting_.erase(ready);
+    TangentBuilder(*this).as_function(*function, *companions_.at(function));
+  }
 }
 
 // The entry's companion becomes the entry.

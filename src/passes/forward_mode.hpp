@@ -20,8 +20,7 @@ namespace stanpede::passes {
 // results.
 ir::Program directional_derivative(ir::Program program);
 
-// Differentiates blocks of a program that is still being built. The functions that they call must be
-// finished.
+// Differentiates blocks of a program that is still being built.
 class ForwardMode {
  public:
   explicit ForwardMode(ir::Program& program) : program_(program) {}
@@ -38,9 +37,14 @@ class ForwardMode {
   // A function that also takes the tangent of each real argument, and gives that of each real result.
   ir::Function& companion_of(const ir::Function& function);
 
+  // A function that calls itself through a solver is asked for its companion before it is finished. This
+  // builds those that need wait no longer.
+  void build_waiting_companions();
+
  private:
   ir::Program& program_;
   std::map<const ir::Function*, ir::Function*> companions_;
+  std::vector<const ir::Function*> waiting_;
 };
 
 }  // namespace stanpede::passes

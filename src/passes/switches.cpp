@@ -7,6 +7,7 @@
 
 #include "passes/dataflow.hpp"
 #include "passes/rewriter.hpp"
+#include "passes/stated_orders.hpp"
 
 namespace stanpede::passes {
 
@@ -21,7 +22,8 @@ using Role = SwitchFinder::Role;
 
 class SwitchBuilder : private Rewriter {
  public:
-  explicit SwitchBuilder(SwitchFinder& finder) : finder_(finder) {}
+  SwitchBuilder(SwitchFinder& finder, const Block& source, int order)
+      : finder_(finder), stated_orders_(source), order_(order) {}
 
   Switches in_place(const Block& block, Builder& b, const Values& args) {
     begin_block(block, b);
@@ -106,7 +108,9 @@ class SwitchBuilder : private Rewriter {
   }
 
   bool passes_time_on(const Stmt& stmt) const {
-    return stmt.op == Op::Call &&
+    return stmt.op == Op::Call && !stmt.callee->body->yields.empty() &&
+           std::ranges::any_of(stmt.results,
+                               [&](const Value* result) { return need_of(result) != Need::None; }) &&
            std::ranges::any_of(stmt.operands, [&](const Value* arg) { return role_of(arg) == Role::Time; });
   }
 
@@ -134,9 +138,17 @@ class SwitchBuilder : private Rewriter {
     if (compared_.contains(&stmt)) note_turning_point(stmt);
   }
 
+  // Detached code, such as the search for a root, was not lowered to be differentiated. Its switches count,
+  // but do not move with the parameters.
+  Value* detached_if_need_be(const Stmt& stmt, Value* value) {
+    const auto is_short = [&](const Value* operand) { return stated_orders_[operand] < order_; };
+    return std::ranges::any_of(stmt.operands, is_short) ? builder().stated(value) : value;
+  }
+
   void note_switch(const Stmt& stmt) {
     Builder& b = builder();
-    const Values operands = get(stmt.operands);
+    Values operands = get(stmt.operands);
+    for (Value*& operand : operands) operand = detached_if_need_be(stmt, operand);
     if (stmt.op == Op::Lt || stmt.op == Op::Le) {
       note_truth(stmt, get(stmt.result()));
       return note_difference(b.sub(operands[1], operands[0]));
@@ -206,13 +218,16 @@ class SwitchBuilder : private Rewriter {
     std::vector<Type> types;
     for (const Value* result : stmt.results) types.push_back(result->type);
     types.insert(types.end(), {kInt, kReal});
-    const Values results = b.call(finder_.companion_of(*stmt.callee, roles), get(stmt.operands), types);
+    const Values results =
+        b.call(finder_.companion_of(*stmt.callee, roles, order_), get(stmt.operands), types);
     bind(stmt.results, slice(results, 0, 2));
     note_outcome(stmt, results.end()[-2]);
-    b.add_to(distance_, {}, results.back());
+    b.add_to(distance_, {}, detached_if_need_be(stmt, results.back()));
   }
 
   SwitchFinder& finder_;
+  StatedOrders stated_orders_;
+  int order_;
   ValueSet on_time_;
   ValueSet on_state_;
   std::unordered_map<const Value*, Need> needs_;
@@ -226,15 +241,15 @@ class SwitchBuilder : private Rewriter {
 
 }  // namespace
 
-Switches SwitchFinder::find(const Block& block, Builder& builder, const Values& args) {
-  return SwitchBuilder(*this).in_place(block, builder, args);
+Switches SwitchFinder::find(const Block& block, Builder& builder, const Values& args, int order) {
+  return SwitchBuilder(*this, block, order).in_place(block, builder, args);
 }
 
-Function& SwitchFinder::companion_of(const Function& function, const std::vector<Role>& args) {
-  Function*& companion = companions_[{&function, args}];
+Function& SwitchFinder::companion_of(const Function& function, const std::vector<Role>& args, int order) {
+  Function*& companion = companions_[{&function, args, order}];
   if (companion == nullptr) {
     companion = &program_.add(function.name + "_switches");
-    SwitchBuilder(*this).as_function(function, *companion, args);
+    SwitchBuilder(*this, *function.body, order).as_function(function, *companion, args);
   }
   return *companion;
 }

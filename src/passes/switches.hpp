@@ -6,6 +6,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "ir/builder.hpp"
 
@@ -21,22 +22,24 @@ struct Switches {
   ir::Value* distance;
 };
 
-// Works on blocks of a program that is still being built. The functions that they call must be finished.
+// Works on blocks of a program that is still being built. A function that they call and that is unfinished
+// calls itself through the integrator. It is taken to have no switches, or each level would need a higher
+// derivative.
 class SwitchFinder {
  public:
   explicit SwitchFinder(ir::Program& program) : program_(program) {}
 
   // Builds a block that no statement owns at the builder's current place. Its first argument is the time, and
-  // the others are the state.
-  Switches find(const ir::Block& block, ir::Builder& builder, const ir::Values& args);
+  // the others are the state. `order` is how often the distance will be differentiated.
+  Switches find(const ir::Block& block, ir::Builder& builder, const ir::Values& args, int order);
 
   enum class Role : uint8_t { Fixed, Time, State };
   // A function that gives the two numbers, after its own results.
-  ir::Function& companion_of(const ir::Function& function, const std::vector<Role>& args);
+  ir::Function& companion_of(const ir::Function& function, const std::vector<Role>& args, int order);
 
  private:
   ir::Program& program_;
-  std::map<std::pair<const ir::Function*, std::vector<Role>>, ir::Function*> companions_;
+  std::map<std::tuple<const ir::Function*, std::vector<Role>, int>, ir::Function*> companions_;
 };
 
 }  // namespace stanpede::passes
