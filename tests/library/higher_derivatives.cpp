@@ -12,10 +12,6 @@ using Vector = std::vector<double>;
 
 double scale_of(double parameter) { return std::isnormal(parameter) ? std::abs(parameter) : 1; }
 
-bool is_left_open(const Row& row, int order) {
-  return figures_of(row, order) == std::vector<std::string>{"?"};
-}
-
 // Which parameters' derivatives of this order are compared: all but those that the row leaves open, at this
 // order or a lower one.
 std::vector<bool> compared(const Row& row, int order) {
@@ -82,6 +78,10 @@ Vector difference(const Derivatives& derivatives, int order, const Vector& here,
 }
 
 }  // namespace
+
+bool is_left_open(const Row& row, int order) {
+  return figures_of(row, order) == std::vector<std::string>{"?"};
+}
 
 std::vector<double> direction_of(const Row& row) {
   const Vector point = call_of(row).point;

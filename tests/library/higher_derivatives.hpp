@@ -14,6 +14,9 @@ namespace stanpede::library_tables {
 std::string fault_in_derivative(const testing::Subject& subject, const std::vector<double>& weights,
                                 const Row& row, int order);
 
+// Whether one `?` stands for all the row's derivatives of this order.
+bool is_left_open(const Row& row, int order);
+
 // The direction along which the row's gradient is differentiated.
 std::vector<double> direction_of(const Row& row);
 

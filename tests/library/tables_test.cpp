@@ -122,44 +122,60 @@ class Checker {
     return fault;
   }
 
-  // Rows of one value that differ only in their parameters, as the iterations of one loop. Neighbouring lanes
-  // and threads then take different branches.
-  void check_in_one_loop(const std::vector<Row>& rows) {
+  // Rows of one value that differ only in their parameters, taken in turn as the iterations of one loop.
+  struct Loop {
+    std::string blocks;
+    std::vector<double> point, direction;
+    size_t iterations, width;
+
+    Loop(const std::vector<Row>& rows, size_t count)
+        : point(count, 1.0), direction(count), iterations(count), width(call_of(rows[0]).point.size()) {
+      blocks = fmt::format(
+          "parameters {{ vector[{0}] w; array[{0}] vector[{1}] points; }}\n"
+          "model {{ for (i in 1:{0}) {{ vector[{1}] p = points[i]; target += w[i] * "
+          "flat({2})[1]; }} }}",
+          count, width, call_of(rows[0]).code);
+      for (size_t i = 0; i < count; ++i) {
+        std::ranges::copy(call_of(rows[i % rows.size()]).point, std::back_inserter(point));
+        std::ranges::copy(direction_of(rows[i % rows.size()]), std::back_inserter(direction));
+      }
+    }
+
+    // The derivatives by one iteration's parameters.
+    std::vector<double> part(const std::vector<double>& all, size_t i) const {
+      const auto start = all.begin() + static_cast<ptrdiff_t>(iterations + i * width);
+      return {start, start + static_cast<ptrdiff_t>(width)};
+    }
+  };
+
+  // Neighbouring lanes and threads take different branches.
+  void check_in_one_loop(std::vector<Row> rows) {
     constexpr size_t kIterations = 131;
-    const Call first = call_of(rows[0]);
-    const auto width = std::ssize(first.point);
-    std::vector<double> point(kIterations, 1.0);
-    for (size_t i = 0; i < kIterations; ++i)
-      std::ranges::copy(call_of(rows[i % rows.size()]).point, std::back_inserter(point));
-    const Subject& loop =
-        subject(fmt::format("parameters {{ vector[{0}] w; array[{0}] vector[{1}] points; }}\n"
-                            "model {{ for (i in 1:{0}) {{ vector[{1}] p = points[i]; target += w[i] * "
-                            "flat({2})[1]; }} }}",
-                            kIterations, width, first.code));
-    const testing::Evaluation result = loop.evaluate(point);
+    Loop loop(rows, kIterations);
+    const testing::Evaluation result = subject(loop.blocks).evaluate(loop.point);
     ASSERT_EQ(result.rejection, "") << rows[0].place;
-    auto slopes = result.gradient.begin() + kIterations;
-    for (size_t i = 0; i < kIterations; ++i, slopes += width) {
+    for (size_t i = 0; i < kIterations; ++i) {
       const Row& row = rows[i % rows.size()];
-      ASSERT_EQ(mismatch(row, {result.gradient[i]}, {slopes, slopes + width}), "")
+      ASSERT_EQ(mismatch(row, {result.gradient[i]}, loop.part(result.gradient, i)), "")
           << row.place << " in iteration " << i;
     }
 
-    std::vector<double> direction(kIterations);
-    for (size_t i = 0; i < kIterations; ++i)
-      std::ranges::copy(direction_of(rows[i % rows.size()]), std::back_inserter(direction));
-    const std::vector<double> found = loop.hessian_times(point, direction);
-    const std::vector<double> wanted =
-        Subject(program(blocks_), "", Target::Reference).hessian_times(point, direction);
-    ASSERT_EQ(found.size(), point.size()) << rows[0].place;
+    // The interpreter's second derivatives have been checked row by row.
+    std::erase_if(rows, [](const Row& row) { return is_left_open(row, 2); });
+    if (rows.empty()) return;
+    loop = Loop(rows, kIterations);
+    const Loop once(rows, rows.size());
+    const Subject reference(program(once.blocks), "", Target::Reference);
+    const std::vector<double> found = subject(loop.blocks).hessian_times(loop.point, loop.direction);
+    const std::vector<double> wanted = reference.hessian_times(once.point, once.direction);
+    ASSERT_EQ(found.size(), loop.point.size()) << rows[0].place;
     for (size_t i = 0; i < kIterations; ++i) {
-      const auto own = [&](const std::vector<double>& all) {
-        const auto start = all.begin() + static_cast<ptrdiff_t>(kIterations + i * width);
-        return std::vector(start, start + width);
-      };
-      const Row& row = rows[i % rows.size()];
-      ASSERT_TRUE(agree_along(row, 2, own(wanted), own(found), own(result.gradient)))
-          << row.place << " in iteration " << i << ": at order 2," << shown(own(found));
+      const size_t k = i % rows.size();
+      std::vector<double> gradient;
+      for (const std::string& figure : figures_of(rows[k], 1))
+        gradient.push_back(std::strtod(figure.c_str(), nullptr));
+      ASSERT_TRUE(agree_along(rows[k], 2, once.part(wanted, k), loop.part(found, i), gradient))
+          << rows[k].place << " in iteration " << i << ": at order 2," << shown(loop.part(found, i));
     }
   }
 

@@ -20,7 +20,9 @@ real std_student_t_log_density(real z, real nu) { return student_t_lpdf(z | nu, 
 // for higher derivatives the density is integrated.
 real std_student_t_lcdf(real z, real nu) {
   if (is_inf(z)) return z < 0 ? negative_infinity() : 0;
-  if (order__() > 1 && square(z) < fmin(1, nu)) return log(0.5 + z * exp(log_average(std_student_t_log_density, 0, z, nu)));
+  if (order__() > 1 && square(z) < fmin(1, nu)) {
+    return log(0.5 + z * exp(log_average(std_student_t_log_density, 0, z, nu)));
+  }
   int is_central = order__() < 2 && fabs__(z) < 1;
   real distance = abs(is_central ? detach__(z) : z);
   real a = 0.5 * nu;

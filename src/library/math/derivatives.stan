@@ -1,6 +1,6 @@
-// Aids for functions whose first derivatives are stated, and whose higher ones come from the method itself.
+// Aids for functions that state their first derivatives, and find their higher ones in another way.
 
-// x, as an argument of such a method, where the caller states the first derivative by it.
+// x, as an argument of a method whose caller states the first derivative by it.
 real held_at_first_order(real x) { return order__() > 1 ? x : detach__(x); }
 
 // Zero, whose derivative by x is not a number.

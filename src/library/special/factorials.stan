@@ -30,7 +30,8 @@ real lchoose(real n, real k) {
   if (fewer == 0) value = 0;
   else if (n < 9) value = lgamma__(n + 1) - lgamma__(k + 1) - lgamma__(rest);
   else value = -lbeta(rest, k + 1) - log1p__(n);
-  return partials__(value, n, k == 0 && rest == 0 ? 0.0 : digamma_difference(rest, k), k, digamma(rest) - digamma(k + 1));
+  return partials__(value, n, k == 0 && rest == 0 ? 0.0 : digamma_difference(rest, k),
+                    k, digamma(rest) - digamma(k + 1));
 }
 
 int choose(int n, int k) {

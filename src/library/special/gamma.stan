@@ -68,7 +68,8 @@ real log_rising_ratio(real x, real n) {
 real digamma(real x) {
   real value = digamma_of_positive(x > 0 ? x : 1 - x);
   if (x <= 0) value = x == floor__(x) ? not_a_number() : value - pi() / tan__(pi() * (x - round__(x)));
-  return partials__(value, x, trigamma(x));
+  // Here trigamma may overflow, though its product with a change in x does not.
+  return order__() > 0 && x > 0 && x < 1e-100 ? -1 / x : partials__(value, x, trigamma(x));
 }
 
 real trigamma_of_positive(real x) {

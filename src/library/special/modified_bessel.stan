@@ -55,7 +55,8 @@ real modified_bessel_first_kind(int v, real z) {
   real value;
   if (z == 0 && abs(v) == 1) value = 0.5 * z;
   else value = reflection_sign(z < 0, v) * exp(log_modified_bessel_first_kind(abs(v), abs(z)));
-  return order__() > 1 ? partials__(value, z, bessel_slope_by_neighbours(modified_bessel_first_kind, v, z, 1, 1)) : value;
+  if (order__() < 2) return value;
+  return partials__(value, z, bessel_slope_by_neighbours(modified_bessel_first_kind, v, z, 1, 1));
 }
 
 // K of orders 0 and 1 are the integrals of exp(-z cosh(t)) cosh(n t) over t > 0, for which the trapezoid rule

@@ -3,7 +3,8 @@
 real erf(real x) { return erf__(x); }
 real erfc(real x) { return erfc__(x); }
 
-real normal_density(real x) { return exp__(-0.5 * x * x - log_sqrt_two_pi()); }
+// At infinity the chain rule would give 0 * infinity.
+real normal_density(real x) { return order__() > 0 && is_inf(x) ? 0.0 : exp__(-0.5 * x * x - log_sqrt_two_pi()); }
 
 // 1 - Phi(x)
 real normal_upper_tail(real x) { return partials__(0.5 * erfc__(x * (0.5 * sqrt2())), x, -normal_density(x)); }
