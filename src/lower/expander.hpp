@@ -32,6 +32,9 @@ struct Constants {
   SizeArithmetic size_arithmetic;
 };
 
+// The value of splits_ties__(). See passes/tied_gradient.hpp.
+enum class Ties : uint8_t { Kept, Split, SplitAndNested };
+
 // What the functions of one IR program share.
 struct Unit {
   const Constants& constants;
@@ -42,7 +45,7 @@ struct Unit {
   std::map<std::pair<const syntax::Function*, std::string>, ir::Function*> callees;
   int expansions = 0;  // of the user's functions
   int order = 0;       // how often the code that is being expanded will be differentiated
-  bool splits_ties = false;
+  Ties ties = Ties::Kept;
   passes::ForwardMode forward_mode{program};
   passes::SwitchFinder switch_finder{program};
 };

@@ -156,7 +156,7 @@ Value Expander::intrinsic(const syntax::Expr& call) {
   if (name == "unstated") return scalar_value(emitter_.real(passes::kUnstated));
   // Not within detach__, nor within jvp__, which is muted and has a direction of its own.
   if (name == "splits_ties")
-    return count(emitter_, unit_.splits_ties && unit_.order == 2 && !emitter_.is_muted);
+    return count(emitter_, unit_.order == 2 && !emitter_.is_muted ? static_cast<int>(unit_.ties) : 0);
   if ((name == "sum" || name == "sizes") && call.operands.at(0).kind == syntax::ExprKind::ArrayFor) {
     return comprehension(call.operands.front(), name == "sum" ? &Expander::sum : &Expander::sizes);
   }

@@ -8,10 +8,10 @@
 #include <cmath>
 #include <mutex>
 
-#include "ir/routines/routines.hpp"
 #include "lower/parameters.hpp"
 #include "lower/slice.hpp"
 #include "passes/dead_code.hpp"
+#include "passes/tied_gradient.hpp"
 #include "support/errors.hpp"
 #include "support/raw_memory.hpp"
 
@@ -260,18 +260,22 @@ std::string Lowering::first_nan_in_data() const {
 }
 
 ir::Program Lowering::density(const DensityOptions& options) const {
-  Unit unit{state_->constants, options.jacobian, options.checks_terms, options.names_elements};
-  unit.order = options.directions + 1;
-  unit.splits_ties = options.splits_ties;
-  Expander expander(unit, "density", {options.drop_constants, true});
-  state_->constrain(expander, options.jacobian);
-  state_->run_block(expander, Block::TransformedParameters);
-  expander.run(state_->program->block(Block::Model));
-  expander.emitter().finish({expander.target()});
-  ir::Program density = std::move(unit.program);
+  const auto lowered = [&](Ties ties) {
+    Unit unit{state_->constants, options.jacobian, options.checks_terms, options.names_elements};
+    unit.order = options.directions + 1;
+    unit.ties = ties;
+    Expander expander(unit, "density", {options.drop_constants, true});
+    state_->constrain(expander, options.jacobian);
+    state_->run_block(expander, Block::TransformedParameters);
+    expander.run(state_->program->block(Block::Model));
+    expander.emitter().finish({expander.target()});
+    if (ties != Ties::Kept) passes::remove_dead_code(unit.program);
+    return std::move(unit.program);
+  };
+  ir::Program density = lowered(options.splits_ties ? Ties::Split : Ties::Kept);
   if (options.splits_ties) {
-    passes::remove_dead_code(density);
-    ir::unshare_lone_svd(density);
+    if (passes::nests_decompositions(density)) density = lowered(Ties::SplitAndNested);
+    return passes::tied_gradient(std::move(density));
   }
   for (int k = 0; k < options.directions; ++k) density = passes::directional_derivative(std::move(density));
   return density;

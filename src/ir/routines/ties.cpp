@@ -10,7 +10,6 @@
 
 #include "ir/routines/blas.hpp"
 #include "ir/routines/catalog.hpp"
-#include "ir/routines/routines.hpp"
 
 namespace stanpede::ir::routines {
 namespace {
@@ -160,13 +159,3 @@ const Routine kOverSharedGaps{"over_shared_gaps", over_gaps_shapes, run_zeros, n
                               push_forward_over_gaps<Evidence::Partial>};
 
 }  // namespace stanpede::ir::routines
-
-// One decomposition makes two calls: for the gaps, and for the sums.
-void stanpede::ir::unshare_lone_svd(Program& program) {
-  std::vector<Stmt*> shared;
-  walk(*program.entry().body, [&](Stmt& stmt) {
-    if (stmt.routine == &routines::kOverSharedGaps) shared.push_back(&stmt);
-  });
-  if (shared.size() > 2 || program.functions.size() > 1) return;
-  for (Stmt* stmt : shared) stmt->routine = &routines::kOverTiedGaps;
-}

@@ -34,7 +34,7 @@ any self_adjoint_eigenpairs(any E, any V, vector values) {
   any P = adjoint(V) * R;
   any dV = V * (P .* F);
   any dl = projections(V, R);
-  for (sweep in 2:order__()) {
+  for (sweep in 2:decomposition_order()) {
     R = E * (V + dV) - diag_post_multiply(dV, dl);
     // The second term keeps the vectors orthonormal.
     dV = V * (skew_part((adjoint(V) * R) .* F) - 0.5 * (adjoint(dV) * dV));
@@ -76,7 +76,7 @@ any general_eigenpairs(complex_matrix E, any found) {
   any P = complex_solve(V, E * V);
   any dV = turn_of_unit_vectors(V, P .* F);
   any dl = diagonal(P);
-  for (sweep in 2:order__()) {
+  for (sweep in 2:decomposition_order()) {
     any refined = complex_solve(V, E * (V + dV) - diag_post_multiply(dV, dl));
     dV = turn_of_unit_vectors(V, refined .* F) - diag_post_multiply(V, 0.5 * columns_dot_self(dV));
     dl = diagonal(refined);

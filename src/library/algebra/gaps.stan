@@ -2,6 +2,9 @@
 // smooth function of the matrix makes that 0 / 0. An ordinary program then gives NaN, and the point is run again by
 // one that splits ties and takes the limit. See docs/routines.md.
 
+// To split ties takes no second derivative of a decomposition, unless one decomposition feeds another.
+int decomposition_order() { return splits_ties__() == 1 ? 1 : order__(); }
+
 // values[j] - values[i], and infinity on the diagonal.
 any gaps_between(any values) {
   int n = size(values);

@@ -18,7 +18,7 @@ matrix pairwise_sums(vector s) { return [[s[i] + s[j] for j in 1:size(s)] for i 
 // The change in U, for the remainder R of its equation. P is adjoint(U) * R, and Q is the same for V.
 any singular_vector_change(any U, vector s, any R, any P, any Q) {
   any within = 0.5 * ((P + Q) .* inverse_gaps(gaps_between(s), s) + (P - Q) .* inverse_gaps(pairwise_sums(s), s));
-  if (order__() > 1) within = skew_part(within);
+  if (decomposition_order() > 1) within = skew_part(within);
   if (known__(rows(U) == size(s))) return U * within;
   else return U * within + diag_post_multiply(R - U * P, inverse_gaps(s, s));
 }
@@ -30,7 +30,7 @@ any singular_triples(any E, any U, vector s, any V) {
   any dU = singular_vector_change(U, s, EV, P, adjoint(P));
   any dV = singular_vector_change(V, s, EU, adjoint(P), P);
   any ds = projections(U, EV);
-  for (sweep in 2:order__()) {
+  for (sweep in 2:decomposition_order()) {
     any RU = EV + E * dV - diag_post_multiply(dU, ds);
     any RV = EU + adjoint(E) * dU - diag_post_multiply(dV, ds);
     any PU = adjoint(U) * RU;
