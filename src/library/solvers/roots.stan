@@ -150,8 +150,9 @@ vector solve_powell_tol(any f, vector guess, real step_tolerance, real function_
     check__(is_finite(sum__(newton_step(found.3, ones_vector(size(guess))))),
             "the system's Jacobian is singular at the root, which so has no derivative");
   // The implicit function theorem: each of Newton's steps makes one more order of the root's derivatives right.
+  // One that is not differentiated costs nothing, and shows an outer solver the system's switches.
   vector[size(guess)] root = found.1;
-  for (sweep in 1:order__()) root = restated(found.1, root + newton_step(found.3, system_residual(root, f, args...)));
+  for (sweep in 1:max(order__(), 1)) root = restated(found.1, root + newton_step(found.3, system_residual(root, f, args...)));
   return root;
 }
 
