@@ -78,7 +78,7 @@ Problem draw(Kind kind, Draws& draws) {
       break;
     case kWeibull: set({shape + 0.1, place, unit}, {shape, place, unit}); break;
     case kBetaByXc: set({shape, draws.scale(0.005, 5), 0}, {shape, 0.005, 1}); break;
-    case kPowerWithoutXc: set({draws.scale(0.1, 2), 0, 0}, {0.1, 1, 1}); break;
+    case kPowerWithoutXc: set({shape, 0, 0}, {shape, 1, 1}); break;
     case kHeavyTail: set({shape, place, unit}, {shape, place, unit}); break;
     case kJump: set({place, unit, unit}, {place, unit, unit}); break;
     case kKink: set({place, width, place + (2 * width)}, {width, width, width}); break;

@@ -34,6 +34,9 @@ any node_beside(any part, real end, real inward, real gap, real shift) {
   return (part, end + inward * shift, (end - part.2) + inward * gap, (part.3 - end) - inward * gap);
 }
 
+// Each derivative of a power divides it by x once more, and must not overflow.
+real least_gap(int order) { return pow__(10, -280.0 / (1 + max(order, 1))); }
+
 real clamped(real x, real low, real high) {
   real raised = x > low ? x : low;
   return raised < high ? raised : high;
@@ -63,8 +66,7 @@ vector quadrature_term(real u, real du, any piece, real margin, vector negligibl
   real inward = is_bounded && u > 0 ? -1.0 : 1.0;
   real end = inward > 0 ? piece.2 : piece.3;
 
-  // Each derivative of a power divides it by x once more, and must not overflow.
-  real least = pow__(10, -280.0 / (1 + max(order, 1))) * square(square(square(margin)));
+  real least = least_gap(order) * square(square(square(margin)));
   real safe_gap = clamped(gap, least * fmin(width, 1), is_bounded ? width : 1e-20 / least);
   real digits = margin * machine_precision() * end;
   real shift = clamped(safe_gap, digits, 0.5 * width);
@@ -74,14 +76,14 @@ vector quadrature_term(real u, real du, any piece, real margin, vector negligibl
 
   real miss = fabs__(shift - gap);
   if (miss >= 1e-15 * gap && !is_within(first * fmin(miss, shift), negligible)) {
-    int is_beyond = safe_gap != gap;
-    real other_gap = is_beyond ? safe_gap * (gap < safe_gap ? 1e10 : 1e-10) : gap;
-    real other_shift = is_beyond ? fmax(other_gap, gap < safe_gap ? shift : 0.0) : fmin(shift + 15 * digits, 0.75 * width);
+    real other_shift = gap > safe_gap ? 1e-10 * shift
+                                      : fmin(fmax(shift + 15 * digits, gap < safe_gap ? 1e10 * safe_gap : 0.0), 0.75 * width);
     other_shift = inward * ((end + inward * other_shift) - end);
-    any second = integrand_jet(node_beside(part, end, inward, other_gap, other_shift), theta, order, rest...);
     real log_gap = is_bounded ? log__(width * share) - 2 * fabs__(u) : u;
-    real place = is_beyond ? (log_gap - log__(safe_gap)) / log__(other_gap / safe_gap)
-                           : log__(gap / shift) / log__(other_shift / shift);
+    real place = (gap == safe_gap ? log__(gap / shift) : log_gap - log__(shift)) / log__(other_shift / shift);
+    // The law may be in x, in xc or in both, so the node has the same place between their two values.
+    real other_gap = gap == safe_gap ? gap : safe_gap * exp__((log_gap - log__(safe_gap)) / place);
+    any second = integrand_jet(node_beside(part, end, inward, other_gap, other_shift), theta, order, rest...);
     term = pace * jet(theta, order, power_law, order, first, second, is_finite(place) ? place : 0.0, log_gap);
   } else if (gap > safe_gap) {
     term = zeros_vector(size(first));
@@ -217,8 +219,8 @@ real area_swept(any part, real y, real moved, any... call) {
 real area_moved_by_limit(real limit, real side, real a, real b, any... rest) {
   if (order__() == 0 || !has_inputs(limit) || is_inf(limit)) return 0;
   // The integrand may be singular at the limit itself.
-  real x = detach__(limit + side * fmin(machine_precision() * fabs__(limit) + 1e-150, 0.5 * (b - a)));
-  return -side * area_swept(detach__((1.0, a, b)), x, limit, a, b, rest...);
+  real gap = fmin(machine_precision() * fabs__(limit) + least_gap(order__()), 0.5 * (b - a));
+  return -side * area_swept(detach__((1.0, a, b)), detach__(limit + side * gap), limit, a, b, rest...);
 }
 
 real integrate_1d(any f, real a, real b, any theta, any x_r, any x_i, real tolerance) {
