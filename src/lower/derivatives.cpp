@@ -155,7 +155,7 @@ Value Expander::switches(std::vector<Value> args) {
   const passes::Switches found = unit_.switch_finder.find(*recording.block, emitter_, recording.args, order);
   Value distance = scalar_value(found.distance);
   distance.is_parameter = true;
-  return tuple_of({scalar_value(found.outcomes), distance});
+  return tuple_of({scalar_value(found.outcomes), distance, scalar_value(found.abrupt_outcomes)});
 }
 
 // substituted__(f, x, inputs, args...)

@@ -30,9 +30,10 @@ class SwitchBuilder : private Rewriter {
     std::vector<Role> roles(args.size(), Role::State);
     roles.front() = Role::Time;
     classify(b.function(), block, roles);
-    if (!has_switches_) return {b.integer(0), b.real(0)};
+    if (!has_switches_) return {b.integer(0), b.real(0), b.integer(0)};
+    abrupt_outcomes_ = b.new_acc(b.integer(0));
     const Values results = build(block, args);
-    return {results.end()[-2], results.back()};
+    return {results.end()[-2], results.back(), b.freeze(abrupt_outcomes_)};
   }
 
   void as_function(const Function& source, Function& target, const std::vector<Role>& roles) {
@@ -197,7 +198,11 @@ class SwitchBuilder : private Rewriter {
       Value* step = b.mul(get(owner->body().args[0]), b.integer(2));
       weight = b.mul(b.add(weight, step), b.integer(static_cast<int>(kGoldenRatio)));
     }
-    b.add_to(outcomes_, {}, b.mul(outcome, weight));
+    Value* term = b.mul(outcome, weight);
+    b.add_to(outcomes_, {}, term);
+    const auto is_abrupt = [&](const Value* result) { return need_of(result) == Need::Wholly; };
+    if (abrupt_outcomes_ != nullptr && std::ranges::any_of(stmt.results, is_abrupt))
+      b.add_to(abrupt_outcomes_, {}, term);
   }
 
   void note_difference(Value* difference) {
@@ -236,6 +241,7 @@ class SwitchBuilder : private Rewriter {
 
   Value* outcomes_ = nullptr;  // accs
   Value* distance_ = nullptr;
+  Value* abrupt_outcomes_ = nullptr;  // a called function has none
   uint32_t weight_ = 1;
 };
 

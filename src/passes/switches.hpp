@@ -20,6 +20,8 @@ struct Switches {
   // fixed. Just after a switch, the difference that has crossed zero outweighs the others in the second
   // derivatives of this sum.
   ir::Value* distance;
+  // The first hash, without the comparisons that only choose how a smooth function is computed.
+  ir::Value* abrupt_outcomes;
 };
 
 // Works on blocks of a program that is still being built. A function that they call and that is unfinished

@@ -107,6 +107,21 @@ TEST(Roots, ASingularRootHasNoDerivative) {
   EXPECT_NE(rejection_of(program_of("x ^ 3 - p", "0"), Target::Cpu, 0).find("singular"), std::string::npos);
 }
 
+TEST(Roots, ShowTheirSwitchesToAnIntegral) {
+  const Evaluation found = Subject(R"(
+    functions {
+      vector gap(vector y, real x, real p) { return 2 * y - (x < p ? 6 : 2); }
+      real f(real x, real xc, array[] real p, array[] real r, array[] int i) { return solve_newton(gap, [0]', x, p[1])[1]; }
+    }
+    parameters { real p; }
+    model { target += integrate_1d(f, 0, 3, {p}, {0.0}, {0}); })",
+                                   "{}", Target::Cpu)
+                               .evaluate({2});
+  ASSERT_EQ(found.rejection, "");
+  EXPECT_NEAR(found.log_density, 7, 1e-10);
+  EXPECT_NEAR(found.gradient[0], 2, 1e-10);
+}
+
 TEST(Roots, RunSideBySide) {
   expect_side_by_side(R"(
     functions {

@@ -19,7 +19,6 @@ int has_moving_switches(any part, any places, any... call) {
 // A narrow peak has steep flanks, on which one of these probes falls. The rule needs no help with a broad one.
 int may_have_narrow_peaks(any part, any places, any... call) {
   real width = part.3 - part.2;
-  if (known__(turns__(integrand_of_y, part.2, part, call...).1 == 0)) return 0;
   int is_steep = is_inf(width);
   real place = 1.0 / 16;
   while (place < 1 && !is_steep) {
@@ -31,7 +30,8 @@ int may_have_narrow_peaks(any part, any places, any... call) {
 
 // A hash that changes at each cut.
 int form_at(real y, int is_steep, any... rest) {
-  return switches_at(y, [0]', [0]', integrand_as_rate, rest...).1 + (is_steep ? turns__(integrand_of_y, y, rest...).1 : 0);
+  any switches = switches_at(y, [0]', [0]', integrand_as_rate, rest...);
+  return is_steep ? switches.1 + turns__(integrand_of_y, y, rest...).1 : switches.3;
 }
 
 // By bisection, the first y that is unlike those just above `low`, and the last that is like them. Both are the part's end if
@@ -43,7 +43,7 @@ any next_cut(any part, real low, int is_steep, any places, any... call) {
   real like = 0;
   real unlike = positive_infinity();
   real trial = start;
-  int going = start < end && !known__(form_at(start, is_steep, part, call...) == 0);
+  int going = start < end && !known__(form_at(start, 1, part, call...) == 0);
   while (going) {
     int form = form_at(trial, is_steep, part, call...);
     if (trial == start) at_start = form;
