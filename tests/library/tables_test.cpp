@@ -74,8 +74,12 @@ class Checker {
     return "functions {\n" + table_.functions + "}\n" + blocks;
   }
 
+  // Compiling a Hessian costs a few gradients, so past the plain interpreter a sample of the programs has
+  // one.
   int highest_order() const {
-    return target_ == Target::Reference || (target_ == Target::Optimised && is_exhaustive()) ? 3 : 2;
+    if (target_ == Target::Reference) return 3;
+    if (is_exhaustive()) return target_ == Target::Optimised ? 3 : 2;
+    return programs_ % 3 == 2 ? 2 : 1;
   }
 
   const Subject& subject(const std::string& blocks) {
@@ -83,6 +87,7 @@ class Checker {
       blocks_.clear();
       subject_ = std::make_unique<Subject>(program(blocks), "", target_);
       blocks_ = blocks;
+      ++programs_;
     }
     return *subject_;
   }
@@ -232,6 +237,7 @@ class Checker {
   Table table_;
   Target target_;
   std::string blocks_;
+  int programs_ = 0;
   std::unique_ptr<Subject> subject_;
 };
 
