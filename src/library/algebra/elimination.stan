@@ -24,6 +24,7 @@ any eliminate(matrix A) {
 
 // V, the inverse of A, with its derivatives.
 matrix differentiable_inverse(matrix A, matrix V) {
+  if (order__() <= 1) return linearised(V, -(V * A * V));
   any E = change_in(A);
   any dV = -(V * E * V);
   for (sweep in 2:order__()) dV = -(V * E * (V + dV));
@@ -59,14 +60,18 @@ any mdivide_right(any B, any A) {
   else return mdivide_left(A', B')';
 }
 
+// Zero, with all the derivatives of the log determinant. V is the detached inverse.
+real change_in_log_determinant(matrix A, matrix V) {
+  any slopes = differentiable_inverse(A, V);
+  return sum__({sum__({partials__(0.0, A[i, j], slopes[j, i]) for j in 1:cols(A)}) for i in 1:rows(A)});
+}
+
 // The determinant, and the log of its magnitude.
 any determinants(matrix A) {
   check_square("the matrix", A);
   if (is_small(rows(A))) {
     any found = eliminate(A);
-    int n = rows(A);
-    any V = order__() > 1 ? differentiable_inverse(A, found.1) : found.1;
-    real log_change = sum__({sum__({partials__(0.0, A[i, j], V[j, i]) for j in 1:n}) for i in 1:n});
+    real log_change = order__() > 1 ? change_in_log_determinant(A, found.1) : trace_dot(found.1, A);
     return (partials__(found.2, log_change, order__() > 0 ? found.2 * exp(log_change) : found.2), restated(found.3, log_change));
   } else {
     any found = routine__("determinant", A);
