@@ -14,6 +14,7 @@
 #include <functional>
 #include <optional>
 #include <random>
+#include <regex>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -30,6 +31,7 @@ using Vector = std::vector<double>;
 
 constexpr double kTolerance = 1e-9;  // of the largest magnitude among the numbers compared, or of 1
 constexpr double kSlopeTolerance = 1e-6;
+constexpr uint64_t kSeedsPerCurvature = 2;  // second derivatives take several times as long to compile
 constexpr rlim_t kCpuSeconds = 60;
 
 Vector random_vector(int length, std::mt19937_64& engine) {
@@ -56,6 +58,20 @@ std::optional<std::string> difference(const Vector& expected, const Vector& actu
   return std::nullopt;
 }
 
+Vector joined(Vector front, const Vector& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+bool is_finite(const Vector& values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+// At zero or at a tie, these have no derivative, even where the density as a whole has one.
+bool has_kinks(const std::string& program) {
+  return std::regex_search(program, std::regex(R"(abs\(|max\((?![^,;]* - 1, 1\)))"));
+}
+
 class Trial {
  public:
   Trial(const Case& test_case, std::function<void(const std::string&)> enter)
@@ -75,17 +91,18 @@ class Trial {
       if (!std::isfinite(expected.log_density)) return {Verdict::IllConditioned};
     }
     Outcome outcome = expected_[0].rejection.empty() ? check_slope(reference) : Outcome{};
+    if (outcome.verdict == Verdict::Agreed && case_.seed % kSeedsPerCurvature == 0)
+      outcome = check_curvatures(reference);
     if (outcome.verdict != Verdict::Agreed || target == Target::Reference) return outcome;
     enter_(name_of(target));
     if (target > Target::Cpu && std::ranges::count(testing::available_targets(), target) == 0) {
       return {Verdict::NoDevice};
     }
     const bool in_pieces = target == Target::Cpu && case_.seed % 3 == 0;
-    outcome =
-        compare(reference, Subject(case_.program, data_, in_pieces ? Target::Optimised : target), in_pieces);
-    return outcome.verdict == Verdict::Failed && is_ill_conditioned(reference)
-               ? Outcome{Verdict::IllConditioned}
-               : outcome;
+    const Subject subject(case_.program, data_, in_pieces ? Target::Optimised : target);
+    outcome = compare(reference, subject, in_pieces);
+    if (outcome.verdict != Verdict::Failed) return compare_curvatures(reference, subject);
+    return is_ill_conditioned(reference) ? Outcome{Verdict::IllConditioned} : outcome;
   }
 
  private:
@@ -121,6 +138,68 @@ class Trial {
     }
     return {Verdict::Failed, "finite differences",
             fmt::format("the slope is {}, but should be {}", slope, estimates[1])};
+  }
+
+  // A Hessian times a direction, at a random point, at zero, and where most coordinates are tied.
+  Outcome check_curvatures(const Subject& reference) {
+    Vector tied = random_vector(reference.dimension(), engine_);
+    for (double& value : tied) value = std::round(value) / 2;
+    for (const Vector& point : {points_[0], Vector(tied.size()), tied}) {
+      const testing::Evaluation plain = reference.evaluate(point);
+      if (!plain.rejection.empty() || !std::isfinite(plain.log_density) || !is_finite(plain.gradient))
+        continue;
+      const Vector direction = random_vector(reference.dimension(), engine_);
+      const testing::Evaluation along = reference.evaluate_along(joined(point, direction));
+      if (!along.rejection.empty()) return {Verdict::Failed, "rejection along a direction", along.rejection};
+      const auto middle = along.gradient.begin() + reference.dimension();
+      if (const auto detail = difference(plain.gradient, {middle, along.gradient.end()}, kTolerance);
+          detail && !is_unsteady(reference, joined(point, direction), along)) {
+        return {Verdict::Failed, "gradient by forward mode", *detail};
+      }
+      if (point == points_[0] || !has_kinks(case_.program)) {
+        if (const auto detail =
+                difference_from_slopes(reference, point, direction, {along.gradient.begin(), middle}))
+          return {Verdict::Failed, "differences of the gradient", *detail};
+      }
+      curvatures_.emplace_back(joined(point, direction), along);
+    }
+    return {};
+  }
+
+  // Nothing, too, if the differences do not settle.
+  static std::optional<std::string> difference_from_slopes(const Subject& reference, const Vector& point,
+                                                           const Vector& direction, const Vector& product) {
+    std::vector<Vector> estimates;
+    for (const double step : {1e-5, 1e-6, 1e-7}) {
+      const Vector above = reference.evaluate(moved(point, direction, step)).gradient;
+      const Vector below = reference.evaluate(moved(point, direction, -step)).gradient;
+      if (above.empty() || below.empty()) return std::nullopt;
+      estimates.push_back(moved(Vector(above.size()), moved(above, below, -1), 0.5 / step));
+      if (!difference(estimates.back(), product, kSlopeTolerance)) return std::nullopt;
+    }
+    if (difference(estimates[1], estimates[0], kSlopeTolerance / 2) &&
+        difference(estimates[1], estimates[2], kSlopeTolerance / 2))
+      return std::nullopt;
+    return difference(estimates[1], product, 2 * kSlopeTolerance);
+  }
+
+  Outcome compare_curvatures(const Subject& reference, const Subject& subject) {
+    for (const auto& [where, expected] : curvatures_) {
+      const testing::Evaluation actual = subject.evaluate_along(where);
+      if (!actual.rejection.empty())
+        return {Verdict::Failed, "rejection along a direction", actual.rejection};
+      const auto detail = difference(expected.gradient, actual.gradient, kTolerance);
+      if (detail && !is_unsteady(reference, where, expected))
+        return {Verdict::Failed, "second derivatives", *detail};
+    }
+    return {};
+  }
+
+  // As `is_ill_conditioned`, for a point followed by a direction. A kink counts.
+  bool is_unsteady(const Subject& reference, const Vector& where, const testing::Evaluation& expected) {
+    const Vector nearby = moved(where, random_vector(static_cast<int>(where.size()), engine_), 1e-15);
+    return difference(expected.gradient, reference.evaluate_along(nearby).gradient, kTolerance / 10)
+        .has_value();
   }
 
   Outcome compare(const Subject& reference, const Subject& subject, bool in_pieces) const {
@@ -165,6 +244,7 @@ class Trial {
   std::function<void(const std::string&)> enter_;
   std::vector<Vector> points_;
   std::vector<testing::Evaluation> expected_;
+  std::vector<std::pair<Vector, testing::Evaluation>> curvatures_;  // at a point followed by a direction
 };
 
 // Parent and child talk in fields that each end in '\0'.
