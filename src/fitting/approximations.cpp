@@ -17,7 +17,7 @@ using inference::Evaluator;
 using inference::Gaussian;
 using inference::Vector;
 
-constexpr int kMatricesAtOnce = 5;  // in Laplace's method
+constexpr int kMatricesAtOnce = 6;  // in Laplace's method
 
 void need_parameters(const model::Model& model, const char* method) {
   if (model.dimension() == 0) {
@@ -173,7 +173,7 @@ RunOutcome run_laplace(const model::Model& model, const LaplaceSettings& setting
   const inference::Curvature curvature = curvature_at(evaluator, hessians, mode);
   if (watch) watch(curvature);
   const inference::LaplaceApproximation found =
-      laplace_approximation(curvature, hessians, [&](int k) { return model.parameter_at(k); });
+      laplace_approximation(curvature, evaluator, hessians, [&](int k) { return model.parameter_at(k); });
   if (!run.goes_on()) return {.stopped = true};
   RunOutcome outcome;
   check_mode(model, found, outcome);

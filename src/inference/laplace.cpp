@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "inference/optimizer.hpp"
 #include "inference/scaling.hpp"
 #include "inference/vector_loops.hpp"
 #include "support/errors.hpp"
@@ -21,6 +22,7 @@ constexpr double kProbeLength = 1e-7;
 
 constexpr double kMostCurvatureChange = 0.2;
 constexpr int kPowerIterations = 8;
+constexpr int kMostNewtonSteps = 50;
 
 constexpr double kFlatEigenvalue = 1e-10;  // of a unit diagonal
 constexpr double kNamedShare = 0.999;
@@ -49,8 +51,12 @@ std::string parameters_in(const Vector& weights, const Namer& name) {
   return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 
+struct FlatDirection : InputError {
+  using InputError::InputError;
+};
+
 [[noreturn]] void refuse_flatness(const Vector& weights, const Namer& name) {
-  throw InputError(fmt::format(
+  throw FlatDirection(fmt::format(
       "there is no single mode here: the log density is flat or curves upward, along {}\n"
       "Check that the data or a prior pins these parameters down, that no predictor is nearly constant or "
       "repeats others, and that the optimizer converged, with the same choice of Jacobian.",
@@ -135,20 +141,8 @@ void refuse_unsteady_curvature(const RowMatrix& hessian, const InverseRoot& root
   refuse_flatness(direction, name);
 }
 
-}  // namespace
-
-Curvature curvature_at(Evaluator& evaluator, HessianEvaluator& hessians, std::span<const double> mode) {
-  Position position = evaluator.at(mode);
-  if (!is_finite({position.log_density, position.gradient})) {
-    const std::string reason = evaluator.density().explain_non_finite(mode);
-    throw InputError("the log density or its gradient is not finite at the mode" +
-                     (reason.empty() ? "" : "\n" + reason));
-  }
-  return {std::move(position), hessians.at(mode)};
-}
-
-LaplaceApproximation laplace_approximation(const Curvature& curvature, HessianEvaluator& hessians,
-                                           const Namer& name) {
+LaplaceApproximation approximation_at(const Curvature& curvature, HessianEvaluator& hessians,
+                                      const Namer& name) {
   const auto& [mode, hessian] = curvature;
   RowMatrix precision = hessian;
   for (double& element : precision.values) element = -element;
@@ -172,6 +166,30 @@ LaplaceApproximation laplace_approximation(const Curvature& curvature, HessianEv
   refuse_unsteady_curvature(hessian, root, std::move(near), hessians, name);
   found.gaussian = {mode.point, -log_diagonal_product(root.upper), std::move(root)};
   return found;
+}
+
+}  // namespace
+
+Curvature curvature_at(Evaluator& evaluator, HessianEvaluator& hessians, std::span<const double> mode) {
+  Position position = evaluator.at(mode);
+  if (!is_finite({position.log_density, position.gradient})) {
+    const std::string reason = evaluator.density().explain_non_finite(mode);
+    throw InputError("the log density or its gradient is not finite at the mode" +
+                     (reason.empty() ? "" : "\n" + reason));
+  }
+  return {std::move(position), hessians.at(mode)};
+}
+
+// L-BFGS may stop a little beside a narrow, curved ridge, where the curvature is not yet that of the mode. So
+// Newton's method has its turn before a refusal.
+LaplaceApproximation laplace_approximation(const Curvature& curvature, Evaluator& evaluator,
+                                           HessianEvaluator& hessians, const Namer& name) try {
+  return approximation_at(curvature, hessians, name);
+} catch (const FlatDirection&) {
+  const Iterate top = optimize(evaluator, &hessians, {OptimizerSettings::Algorithm::Newton, kMostNewtonSteps},
+                               curvature.mode, [](const Iterate&) { return true; });
+  if (!has_converged(top.ending)) throw;
+  return approximation_at({top.position, hessians.at(top.position.point)}, hessians, name);
 }
 
 }  // namespace stanpede::inference

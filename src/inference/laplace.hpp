@@ -21,8 +21,10 @@ struct LaplaceApproximation {
   int farthest = 0;  // the coordinate that counts most in that
 };
 
-// Throws InputError unless the density curves down in every direction. `name` gives a coordinate's parameter.
-LaplaceApproximation laplace_approximation(const Curvature& curvature, HessianEvaluator& hessians,
+// Where the curvature will not do, this climbs on from the given mode. Throws InputError unless the density
+// then curves down in every direction. `name` gives a coordinate's parameter.
+LaplaceApproximation laplace_approximation(const Curvature& curvature, Evaluator& evaluator,
+                                           HessianEvaluator& hessians,
                                            const std::function<std::string(int)>& name);
 
 }  // namespace stanpede::inference

@@ -338,6 +338,11 @@ TEST(Laplace, AcceptsARidgeThatAWeakPriorPinsDown) {
     search_and_run_laplace(model, {}, {.draws = 2}, {seed}, {}, table);
     EXPECT_EQ(table.column("a").size(), 2);
   }
+  Table table;
+  for (const double beside : {1.73, 1.735}) {  // the mode is near the root of 3
+    run_laplace(model, {}, {}, Values{beside, 1.732}, table);
+    EXPECT_EQ(table.column("a").size(), 1000);
+  }
 }
 
 TEST(Algorithms, RefuseAHessianThatCannotFit) {

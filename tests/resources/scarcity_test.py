@@ -87,7 +87,7 @@ class Scarcity(WithFits):
     def test_a_dense_matrix_over_the_parameters(self):
         program = "parameters { vector[20000] x; } model { x ~ std_normal(); }"
         errors = self.fit(program, command="laplace", status=1)
-        self.assertRegex(errors, WANTED % ("a Hessian of 20000 by 20000", "14.9 GB", "Pathfinder"))
+        self.assertRegex(errors, WANTED % ("a Hessian of 20000 by 20000", "17.9 GB", "Pathfinder"))
 
 
 if __name__ == "__main__":
