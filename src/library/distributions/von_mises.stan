@@ -16,9 +16,10 @@ real von_mises_lpdf(real y, real mu, real kappa) {
 
 real von_mises_log_kernel(real angle, real kappa) { return kappa * cos(angle); }
 
-// The length of the part of [from, to] that lies between k * pi and (k + 1) * pi, and the log of the kernel's average
-// over it. The kernel is monotone there, and is followed until it has fallen by exp(-40).
-row_vector von_mises_half_turn(real k, real from, real to, real kappa) {
+// The integral of the kernel, divided by exp(shift), over the part of [from, to] that lies between k * pi and
+// (k + 1) * pi. The kernel is monotone there, and is followed until it has fallen by exp(-40). In a logarithm, the
+// higher derivatives of a short part would cancel.
+real von_mises_half_turn(real k, real from, real to, real kappa, real shift) {
   real low = from >= k * pi() ? from : k * pi();
   real high = to <= (k + 1) * pi() ? to : (k + 1) * pi();
   int falls = fmod(k, 2) == 0;
@@ -26,7 +27,7 @@ row_vector von_mises_half_turn(real k, real from, real to, real kappa) {
   real far = falls ? high - k * pi() : (k + 1) * pi() - low;
   real faded = detach__(cos(near) - 40 / kappa);
   if (far > near && cos(far) < faded) far = acos(faded);
-  return far > near ? [far - near, log_average(von_mises_log_kernel, near, far, kappa)] : [0, negative_infinity()];
+  return far > near ? (far - near) * exp(log_average(von_mises_log_kernel, near, far, kappa) - shift) : 0.0;
 }
 
 real von_mises_log_tail(int survival, real y, real mu, real kappa) {
@@ -37,11 +38,10 @@ real von_mises_log_tail(int survival, real y, real mu, real kappa) {
   if (y == pi()) return log_tail_above_support(survival);
   real from = (survival ? y : -pi()) - mu;
   real to = (survival ? pi() : y) - mu;
-  matrix[3, 2] parts = [von_mises_half_turn(floor(from / pi()) + j, from, to, kappa) for j in 0:2];
-  // The derivatives of a short part's log length would cancel.
-  real shift = exponent_shift(parts[:, 2]);
-  real log_mass = shift + log(sum__({parts[j, 1] * exp(parts[j, 2] - shift) for j in 1:3}));
-  real log_p = log_mass - log(2 * pi()) - log_modified_bessel_first_kind(0, kappa);
+  int has_peak = floor(from / (2 * pi())) != floor(to / (2 * pi()));
+  real shift = detach__(kappa * (has_peak ? 1.0 : fmax(cos(from), cos(to))));
+  real mass = sum__({von_mises_half_turn(floor(from / pi()) + j, from, to, kappa, shift) for j in 0:2});
+  real log_p = shift + log(mass) - log(2 * pi()) - log_modified_bessel_first_kind(0, kappa);
   return log_p > 0 ? 0 : log_p;
 }
 
