@@ -24,7 +24,8 @@ find_package(fmt REQUIRED)
 include(cmake/distribution.cmake)
 
 # In dependency order: a folder may use only those before it.
-foreach(folder support syntax library ir passes lower targets io inference model fitting report cmdstan cli python)
+foreach(folder support platform syntax library io ir analysis runtime passes lower targets compiler inference model
+               fitting frontends/report frontends/cmdstan frontends/cli frontends/python)
   add_subdirectory(src/${folder})
 endforeach()
 install_with_libraries(stanpede program bin ../lib/stanpede share/doc/stanpede)

@@ -5,8 +5,8 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
-#include "inference/vector_loops.hpp"
-#include "support/memory.hpp"
+#include "inference/hmc/vector_loops.hpp"
+#include "platform/memory.hpp"
 
 namespace stanpede::inference {
 namespace {

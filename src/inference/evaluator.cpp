@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cmath>
 
-#include "support/interrupt.hpp"
+#include "platform/interrupt.hpp"
+#include "platform/team.hpp"
 #include "support/stopwatch.hpp"
-#include "support/team.hpp"
 
 namespace stanpede::inference {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "inference/density.hpp"
-#include "inference/hamiltonian.hpp"
+#include "density/density.hpp"
+#include "inference/hmc/hamiltonian.hpp"
 
 namespace stanpede {
 class Team;

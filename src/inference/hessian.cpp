@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/memory.hpp"
+#include "platform/memory.hpp"
 
 namespace stanpede::inference {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "inference/device_trajectory.hpp"
+#include "inference/hmc/device_trajectory.hpp"
 #include "inference/initialization.hpp"
+#include "platform/threads.hpp"
 #include "support/errors.hpp"
 #include "support/stopwatch.hpp"
-#include "support/threads.hpp"
 
 namespace stanpede::inference {
 namespace {

@@ -1,5 +1,5 @@
 find_package(simdjson REQUIRED)
-stanpede_component(io stanpede_support)
+stanpede_component(io stanpede_platform)
 target_link_libraries(stanpede_io PRIVATE simdjson::simdjson)
 
 # FlatBuffers is used as headers alone, so nothing of it is linked.

@@ -8,8 +8,8 @@
 #include "io/arrow_format.hpp"
 #include "io/arrow_reader.hpp"
 #include "io/file_window.hpp"
+#include "platform/files.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 
 namespace stanpede::io {
 namespace {

@@ -9,10 +9,10 @@
 #include "io/csv_reader.hpp"
 #include "io/data_frame.hpp"
 #include "io/text.hpp"
+#include "platform/files.hpp"
+#include "platform/parallel.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
-#include "support/parallel.hpp"
 
 namespace stanpede::io {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "io/file_window.hpp"
 #include "io/text.hpp"
+#include "platform/files.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "support/wording.hpp"
 
 namespace stanpede::io {

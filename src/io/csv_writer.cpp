@@ -7,8 +7,8 @@
 
 #include "io/file_window.hpp"
 #include "io/text.hpp"
+#include "platform/files.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 
 namespace stanpede::io {
 namespace {

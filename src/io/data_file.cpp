@@ -8,10 +8,10 @@
 #include "io/dump_reader.hpp"
 #include "io/json_reader.hpp"
 #include "io/text.hpp"
+#include "platform/files.hpp"
+#include "platform/raw_memory.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "support/fingerprint.hpp"
-#include "support/raw_memory.hpp"
 
 namespace stanpede::io {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/files.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 
 namespace stanpede::io {
 

@@ -1,2 +1,1 @@
 stanpede_component(ir stanpede_support)
-include(routines/routines.cmake)

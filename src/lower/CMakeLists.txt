@@ -1,1 +1,1 @@
-stanpede_component(lower stanpede_library stanpede_passes)
+stanpede_component(lower stanpede_library stanpede_passes stanpede_runtime)

@@ -6,9 +6,9 @@
 #include "lower/containers.hpp"
 #include "lower/expander.hpp"
 #include "lower/inputs.hpp"
-#include "passes/derive/partials.hpp"
-#include "passes/switches.hpp"
-#include "passes/turns.hpp"
+#include "passes/ad/partials.hpp"
+#include "passes/ad/switches.hpp"
+#include "passes/ad/turns.hpp"
 
 namespace stanpede::lower {
 namespace {

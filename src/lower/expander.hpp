@@ -12,8 +12,8 @@
 #include "lower/frame.hpp"
 #include "lower/size_arithmetic.hpp"
 #include "lower/subscript.hpp"
-#include "passes/forward_mode.hpp"
-#include "passes/switches.hpp"
+#include "passes/ad/forward_mode.hpp"
+#include "passes/ad/switches.hpp"
 #include "syntax/ast.hpp"
 
 namespace stanpede::lower {
@@ -32,7 +32,7 @@ struct Constants {
   SizeArithmetic size_arithmetic;
 };
 
-// The value of splits_ties__(). See passes/tied_gradient.hpp.
+// The value of splits_ties__(). See passes/ad/tied_gradient.hpp.
 enum class Ties : uint8_t { Kept, Split, SplitAndNested };
 
 // What the functions of one IR program share.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/dataflow.hpp"
 #include "lower/containers.hpp"
-#include "passes/dataflow.hpp"
 
 namespace stanpede::lower {
 namespace {

@@ -1,12 +1,12 @@
 // The functions, with names that end in two underscores, that the library is built on. See docs/library.md.
 #include <algorithm>
 
-#include "ir/routines/routines.hpp"
 #include "lower/containers.hpp"
 #include "lower/expander.hpp"
 #include "lower/labels.hpp"
 #include "lower/printing.hpp"
-#include "passes/derive/partials.hpp"
+#include "passes/ad/partials.hpp"
+#include "runtime/routines/routines.hpp"
 
 namespace stanpede::lower {
 namespace {

@@ -10,10 +10,10 @@
 
 #include "lower/parameters.hpp"
 #include "lower/slice.hpp"
-#include "passes/dead_code.hpp"
-#include "passes/tied_gradient.hpp"
+#include "passes/ad/tied_gradient.hpp"
+#include "passes/simplify/dead_code.hpp"
+#include "platform/raw_memory.hpp"
 #include "support/errors.hpp"
-#include "support/raw_memory.hpp"
 
 namespace stanpede::lower {
 

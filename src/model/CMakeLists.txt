@@ -1,1 +1,1 @@
-stanpede_component(model stanpede_lower stanpede_passes stanpede_targets stanpede_io stanpede_inference)
+stanpede_component(model stanpede_lower stanpede_compiler stanpede_io stanpede_inference)

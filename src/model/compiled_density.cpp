@@ -5,7 +5,7 @@
 
 #include "model/compiler.hpp"
 #include "model/tied_eigenvalues.hpp"
-#include "support/watch.hpp"
+#include "platform/watch.hpp"
 
 namespace stanpede::model {
 namespace {

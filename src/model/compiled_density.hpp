@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "inference/density.hpp"
+#include "density/density.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::model {

@@ -1,9 +1,9 @@
 #include "model/compiler.hpp"
 
-#include "ir/interpreter.hpp"
-#include "passes/analysis.hpp"
+#include "analysis/queries.hpp"
+#include "platform/memory.hpp"
+#include "runtime/interpreter.hpp"
 #include "support/errors.hpp"
-#include "support/memory.hpp"
 #include "targets/cpu/cpu_device.hpp"
 
 namespace stanpede::model {

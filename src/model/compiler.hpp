@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "compiler/pipeline.hpp"
 #include "model/model.hpp"
-#include "passes/pipeline.hpp"
 #include "support/random.hpp"
 #include "targets/device.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/queries.hpp"
 #include "ir/runtime.hpp"
-#include "passes/analysis.hpp"
-#include "targets/gpu/algebra.hpp"
+#include "targets/gpu/passes/algebra.hpp"
 
 namespace stanpede::model {
 namespace {

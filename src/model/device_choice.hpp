@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "model/distributed/split.hpp"
 #include "model/forecast.hpp"
-#include "model/split.hpp"
 
 namespace stanpede::model {
 

@@ -1,10 +1,10 @@
 #include "model/division.hpp"
 
+#include "analysis/queries.hpp"
 #include "model/compiler.hpp"
 #include "model/demand.hpp"
-#include "passes/analysis.hpp"
-#include "passes/share_rows.hpp"
-#include "passes/simplify.hpp"
+#include "passes/data/shard_rows.hpp"
+#include "passes/simplify/simplify.hpp"
 
 namespace stanpede::model {
 namespace {

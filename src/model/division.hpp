@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "model/split.hpp"
-#include "passes/pipeline.hpp"
+#include "compiler/pipeline.hpp"
+#include "model/distributed/split.hpp"
 
 namespace stanpede::model {
 

@@ -4,17 +4,17 @@
 #include <map>
 #include <mutex>
 
+#include "analysis/binding_times.hpp"
 #include "model/compiled_density.hpp"
 #include "model/compiler.hpp"
+#include "model/distributed/rank_group.hpp"
 #include "model/explanation.hpp"
 #include "model/host_programs.hpp"
 #include "model/placement.hpp"
-#include "model/rank_group.hpp"
 #include "model/readers.hpp"
 #include "model/tied_eigenvalues.hpp"
-#include "passes/stage_analysis.hpp"
+#include "platform/ranks.hpp"
 #include "support/errors.hpp"
-#include "support/ranks.hpp"
 
 namespace stanpede::model {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inference/density.hpp"
+#include "density/density.hpp"
 #include "model/variable.hpp"
 
 namespace stanpede::io {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "analysis/queries.hpp"
 #include "lower/effects.hpp"
 #include "model/explanation.hpp"
 #include "model/statement_walk.hpp"
-#include "passes/analysis.hpp"
-#include "targets/gpu/algebra.hpp"
+#include "targets/gpu/passes/algebra.hpp"
 
 namespace stanpede::model {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "io/text.hpp"
 #include "model/trial.hpp"
-#include "support/peers.hpp"
-#include "support/ranks.hpp"
+#include "platform/peers.hpp"
+#include "platform/ranks.hpp"
 
 namespace stanpede::model {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "model/compiler.hpp"
 #include "model/device_choice.hpp"
-#include "model/split.hpp"
+#include "model/distributed/split.hpp"
 
 namespace stanpede::model {
 

@@ -6,9 +6,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "support/cache.hpp"
+#include "platform/cache.hpp"
+#include "platform/threads.hpp"
 #include "support/stopwatch.hpp"
-#include "support/threads.hpp"
 
 namespace stanpede::model {
 namespace {

@@ -1,1 +1,1 @@
-stanpede_component(passes stanpede_ir)
+stanpede_component(passes stanpede_analysis stanpede_runtime)

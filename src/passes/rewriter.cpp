@@ -1,6 +1,6 @@
 #include "passes/rewriter.hpp"
 
-#include "passes/dead_code.hpp"
+#include "passes/simplify/dead_code.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::passes {

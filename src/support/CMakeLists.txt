@@ -1,1 +1,1 @@
-stanpede_component(support ${FMT_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+stanpede_component(support ${FMT_LIBRARY})

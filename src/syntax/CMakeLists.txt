@@ -1,1 +1,1 @@
-stanpede_component(syntax stanpede_support)
+stanpede_component(syntax stanpede_platform)

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "support/files.hpp"
+#include "platform/files.hpp"
 
 namespace stanpede::syntax {
 

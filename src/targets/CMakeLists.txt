@@ -1,4 +1,4 @@
-stanpede_component(targets stanpede_ir)
+stanpede_component(targets stanpede_passes stanpede_runtime)
 
 # LLVM is linked statically, so that users need no compiler. llvm-config names the archives; LLVM's CMake package
 # would also pull in Z3, libxml2 and libcurl.

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "targets/cuda/cards.hpp"
-#include "targets/cuda/toolkit.hpp"
+#include "targets/gpu/cuda/cards.hpp"
+#include "targets/gpu/cuda/toolkit.hpp"
 #include "targets/installation.hpp"
 
 namespace stanpede::targets {

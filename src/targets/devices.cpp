@@ -3,15 +3,15 @@
 #include <charconv>
 #include <optional>
 
-#include "support/child_process.hpp"
+#include "platform/child_process.hpp"
 #include "support/errors.hpp"
 #include "targets/cpu/cpu_device.hpp"
-#include "targets/cuda/cards.hpp"
-#include "targets/cuda/cuda_driver.hpp"
 #include "targets/device.hpp"
+#include "targets/gpu/cuda/cards.hpp"
+#include "targets/gpu/cuda/cuda_driver.hpp"
 #include "targets/gpu/gpu_device.hpp"
-#include "targets/opencl/discovery.hpp"
-#include "targets/opencl/opencl_driver.hpp"
+#include "targets/gpu/opencl/discovery.hpp"
+#include "targets/gpu/opencl/opencl_driver.hpp"
 
 namespace stanpede::targets {
 namespace {

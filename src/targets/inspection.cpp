@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/trips.hpp"
+#include "analysis/trip_counts.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede::targets {

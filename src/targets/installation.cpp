@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "support/files.hpp"
+#include "platform/files.hpp"
 
 namespace stanpede::targets {
 namespace {

@@ -6,11 +6,11 @@
 #include <numeric>
 
 #include "algorithms/models.hpp"
-#include "fitting/approximations.hpp"
-#include "fitting/gradients.hpp"
-#include "fitting/memory_table.hpp"
-#include "fitting/optimization.hpp"
-#include "inference/psis.hpp"
+#include "fitting/output/memory_table.hpp"
+#include "fitting/run/approximations.hpp"
+#include "fitting/run/gradients.hpp"
+#include "fitting/run/optimization.hpp"
+#include "inference/approximate/psis.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::fitting {

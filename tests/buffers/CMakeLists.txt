@@ -1,1 +1,1 @@
-stanpede_test(buffers stanpede_passes)
+stanpede_test(buffers stanpede_targets)

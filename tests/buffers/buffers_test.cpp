@@ -1,7 +1,6 @@
-#include "passes/buffers.hpp"
-
 #include "buffers/random_ir.hpp"
 #include "ir/verifier.hpp"
+#include "passes/memory/bufferise.hpp"
 
 namespace stanpede::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "ir/builder.hpp"
-#include "ir/interpreter.hpp"
+#include "runtime/interpreter.hpp"
 
 namespace stanpede::testing {
 

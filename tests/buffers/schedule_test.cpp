@@ -1,9 +1,10 @@
+#include "targets/cpu/passes/schedule.hpp"
+
 #include <numeric>
 
 #include "buffers/random_ir.hpp"
 #include "ir/verifier.hpp"
-#include "passes/layout.hpp"
-#include "passes/schedule_cpu.hpp"
+#include "passes/memory/layout.hpp"
 
 namespace stanpede::testing {
 namespace {

@@ -1,12 +1,12 @@
 // What the executables decide before they touch a model.
 #include <gmock/gmock.h>
 
-#include "cmdstan/argument.hpp"
-#include "cmdstan/console.hpp"
-#include "cmdstan/device_request.hpp"
-#include "cmdstan/executable.hpp"
-#include "cmdstan/file_names.hpp"
-#include "cmdstan/text.hpp"
+#include "frontends/cmdstan/argument.hpp"
+#include "frontends/cmdstan/console.hpp"
+#include "frontends/cmdstan/device_request.hpp"
+#include "frontends/cmdstan/executable.hpp"
+#include "frontends/cmdstan/file_names.hpp"
+#include "frontends/cmdstan/text.hpp"
 #include "support/errors.hpp"
 #include "targets/device.hpp"
 

@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
-#include "cmdstan/text.hpp"
+#include "frontends/cmdstan/text.hpp"
 #include "io/csv_reader.hpp"
 #include "io/scratch_folder.hpp"
-#include "support/programs.hpp"
-#include "support/safe_files.hpp"
+#include "platform/programs.hpp"
+#include "platform/safe_files.hpp"
 
 namespace stanpede::cmdstan {
 namespace {

@@ -1,4 +1,4 @@
-#include "cmdstan/stanc.hpp"
+#include "frontends/cmdstan/stanc.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 # Every vendor's function that the program binds, doing nothing unless vendors.c says otherwise.
 set(stubs "")
 foreach(file cuda/algebra.cpp cuda/api.cpp cuda/nvrtc.cpp opencl/api.hpp)
-  set(path ${PROJECT_SOURCE_DIR}/src/targets/${file})
+  set(path ${PROJECT_SOURCE_DIR}/src/targets/gpu/${file})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
   string(REGEX MATCHALL "(\"cu|\"cublas|\"cusolver|\"nvrtc|F\\(cl)[A-Z][A-Za-z0-9_]+" names "${text}")

@@ -9,7 +9,7 @@ target_link_libraries(fuzzer PRIVATE stanpede_cmdstan -fsanitize=fuzzer)
 set_source_files_properties(readers.cpp PROPERTIES COMPILE_DEFINITIONS
                             STANPEDE_RESUMED_MODEL="${PROJECT_SOURCE_DIR}/tests/resume/samples/model.stan")
 if(STANPEDE_SANITIZE MATCHES address)
-  foreach(folder support syntax io inference fitting cmdstan)
+  foreach(folder support platform syntax io inference fitting cmdstan)
     target_compile_options(stanpede_${folder} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()

@@ -2,17 +2,17 @@
 
 #include <new>
 
-#include "cmdstan/argument.hpp"
-#include "cmdstan/stanc_flags.hpp"
-#include "fitting/loading.hpp"
-#include "fitting/nuts.hpp"
+#include "fitting/run/loading.hpp"
+#include "fitting/run/nuts.hpp"
+#include "frontends/cmdstan/argument.hpp"
+#include "frontends/cmdstan/stanc_flags.hpp"
 #include "io/chain_reader.hpp"
 #include "io/data_file.hpp"
 #include "io/dump_reader.hpp"
 #include "io/json_reader.hpp"
 #include "io/scratch_folder.hpp"
 #include "io/text.hpp"
-#include "support/files.hpp"
+#include "platform/files.hpp"
 #include "support/fingerprint.hpp"
 #include "syntax/advice/advice.hpp"
 #include "syntax/format/format.hpp"

@@ -5,9 +5,9 @@
 
 #include <atomic>
 
+#include "inference/diagnostics/summary.hpp"
+#include "inference/hmc/sampler.hpp"
 #include "inference/initialization.hpp"
-#include "inference/sampler.hpp"
-#include "inference/summary.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::inference::formulas {

@@ -1,11 +1,11 @@
-#include "inference/summary.hpp"
+#include "inference/diagnostics/summary.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "inference/mixing.hpp"
-#include "inference/separation.hpp"
+#include "inference/diagnostics/mixing.hpp"
+#include "inference/diagnostics/separation.hpp"
 
 namespace stanpede::inference {
 namespace {

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <string>
 
+#include "platform/files.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 
 namespace stanpede {
 

@@ -1,1 +1,1 @@
-stanpede_test(ir stanpede_ir)
+stanpede_test(ir stanpede_runtime)

@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "ir/interpreter.hpp"
 #include "ir/printer.hpp"
 #include "ir/verifier.hpp"
+#include "runtime/interpreter.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::ir {

@@ -6,10 +6,10 @@
 
 #include <map>
 
-#include "ir/interpreter.hpp"
 #include "ir/verifier.hpp"
 #include "library/tables.hpp"
 #include "lower/lowering.hpp"
+#include "runtime/interpreter.hpp"
 #include "syntax/load.hpp"
 
 namespace stanpede::library_tables {

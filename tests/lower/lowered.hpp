@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "ir/interpreter.hpp"
 #include "ir/verifier.hpp"
 #include "lower/lowering.hpp"
 #include "model/readers.hpp"
+#include "runtime/interpreter.hpp"
 #include "support/errors.hpp"
 #include "syntax/load.hpp"
 

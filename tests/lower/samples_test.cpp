@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/files.hpp"
+#include "platform/files.hpp"
 #include "support/harness.hpp"
 
 namespace stanpede::testing {

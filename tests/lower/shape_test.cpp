@@ -5,7 +5,7 @@
 
 #include "library/library.hpp"
 #include "lower/lowered.hpp"
-#include "passes/dead_code.hpp"
+#include "passes/simplify/dead_code.hpp"
 
 namespace stanpede::testing {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "passes/analysis.hpp"
+#include "analysis/queries.hpp"
 #include "support/harness.hpp"
 
 namespace stanpede::testing {

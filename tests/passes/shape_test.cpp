@@ -1,10 +1,10 @@
 // What the passes make of common kinds of model. These catch a slowdown without a stopwatch.
 #include <gtest/gtest.h>
 
+#include "analysis/queries.hpp"
 #include "ir/runtime.hpp"
-#include "passes/analysis.hpp"
-#include "passes/reuse.hpp"
 #include "support/harness.hpp"
+#include "targets/cpu/passes/reuse.hpp"
 
 namespace stanpede::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "support/files.hpp"
+#include "platform/files.hpp"
 
 namespace stanpede::random_programs {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <cstdlib>
 
+#include "platform/files.hpp"
 #include "random/shrink.hpp"
 #include "random/trial.hpp"
-#include "support/files.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede::random_programs {

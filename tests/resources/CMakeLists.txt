@@ -1,3 +1,3 @@
-stanpede_test(resources stanpede_ir)
+stanpede_test(resources stanpede_runtime)
 stanpede_script_test(scarcity)
 set_tests_properties(resources PROPERTIES ENVIRONMENT_MODIFICATION OPENBLAS_CORETYPE=unset:)

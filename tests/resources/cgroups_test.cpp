@@ -1,4 +1,4 @@
-#include "support/cgroups.hpp"
+#include "platform/cgroups.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

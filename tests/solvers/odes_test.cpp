@@ -4,7 +4,7 @@
 #include <cmath>
 #include <regex>
 
-#include "passes/analysis.hpp"
+#include "analysis/queries.hpp"
 #include "solvers/problems.hpp"
 
 namespace stanpede::testing {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <sstream>
 
-#include "passes/analysis.hpp"
-#include "passes/buffers.hpp"
-#include "passes/schedule_cpu.hpp"
-#include "passes/schedule_gpu.hpp"
+#include "analysis/queries.hpp"
+#include "passes/memory/bufferise.hpp"
+#include "targets/cpu/passes/schedule.hpp"
+#include "targets/gpu/passes/schedule.hpp"
 
 namespace stanpede::testing {
 namespace {

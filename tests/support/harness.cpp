@@ -6,12 +6,12 @@
 #include <map>
 #include <optional>
 
-#include "ir/interpreter.hpp"
 #include "ir/verifier.hpp"
 #include "model/compiler.hpp"
 #include "model/readers.hpp"
 #include "model/tied_eigenvalues.hpp"
-#include "passes/derive.hpp"
+#include "passes/ad/reverse_mode.hpp"
+#include "runtime/interpreter.hpp"
 #include "syntax/load.hpp"
 #include "targets/cpu/cpu_device.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "platform/files.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "syntax/format/meaning.hpp"
 
 namespace stanpede::syntax {

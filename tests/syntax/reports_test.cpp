@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "support/files.hpp"
+#include "platform/files.hpp"
 #include "syntax/limits.hpp"
 #include "syntax/loading.hpp"
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "support/cache.hpp"
+#include "platform/cache.hpp"
 
 namespace stanpede {
 namespace {

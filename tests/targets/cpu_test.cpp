@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "buffers/random_ir.hpp"
-#include "passes/buffers.hpp"
-#include "passes/layout.hpp"
+#include "passes/memory/bufferise.hpp"
+#include "passes/memory/layout.hpp"
 #include "support/errors.hpp"
 #include "targets/cpu/cpu_device.hpp"
 

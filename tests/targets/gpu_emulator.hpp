@@ -8,9 +8,9 @@
 #include <cstring>
 #include <mutex>
 
-#include "ir/routines/blas.hpp"
+#include "platform/shared_library.hpp"
+#include "runtime/routines/blas.hpp"
 #include "support/errors.hpp"
-#include "support/shared_library.hpp"
 #include "targets/gpu/driver.hpp"
 
 namespace stanpede::targets::gpu {

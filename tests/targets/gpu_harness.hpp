@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "buffers/random_ir.hpp"
-#include "passes/buffers.hpp"
-#include "passes/layout.hpp"
-#include "passes/schedule_gpu.hpp"
+#include "passes/memory/bufferise.hpp"
+#include "passes/memory/layout.hpp"
 #include "targets/gpu/gpu_device.hpp"
-#include "targets/gpu/shared_work.hpp"
+#include "targets/gpu/passes/schedule.hpp"
+#include "targets/gpu/runtime/shared_work.hpp"
 #include "targets/gpu_emulator.hpp"
 
 namespace stanpede::testing {

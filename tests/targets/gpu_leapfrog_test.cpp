@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "inference/hmc/sampler.hpp"
 #include "inference/initialization.hpp"
-#include "inference/sampler.hpp"
 #include "model/compiled_density.hpp"
 #include "model/compiler.hpp"
 #include "model/readers.hpp"

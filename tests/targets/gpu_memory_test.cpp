@@ -4,8 +4,8 @@
 #include "model/compiler.hpp"
 #include "model/readers.hpp"
 #include "syntax/load.hpp"
-#include "targets/gpu/budget.hpp"
 #include "targets/gpu/gpu_device.hpp"
+#include "targets/gpu/runtime/budget.hpp"
 #include "targets/gpu_emulator.hpp"
 
 namespace stanpede::targets::gpu {

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <regex>
 
-#include "ir/routines/routines.hpp"
 #include "ir/verifier.hpp"
+#include "runtime/routines/routines.hpp"
 #include "support/errors.hpp"
-#include "targets/cuda/nvrtc.hpp"
+#include "targets/gpu/cuda/nvrtc.hpp"
+#include "targets/gpu/opencl/opencl_driver.hpp"
 #include "targets/gpu_harness.hpp"
-#include "targets/opencl/opencl_driver.hpp"
 
 namespace stanpede::testing {
 namespace {

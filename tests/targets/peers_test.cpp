@@ -1,5 +1,5 @@
 // Processes that share a machine. Each peer is a copy of this process, with a folder of its own to meet in.
-#include "support/peers.hpp"
+#include "platform/peers.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -10,9 +10,9 @@
 #include <thread>
 
 #include "io/scratch_folder.hpp"
-#include "support/cache.hpp"
+#include "platform/cache.hpp"
+#include "platform/threads.hpp"
 #include "support/stopwatch.hpp"
-#include "support/threads.hpp"
 
 namespace stanpede {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "passes/analysis.hpp"
+#include "analysis/queries.hpp"
 #include "support/harness.hpp"
 #include "targets/gpu_harness.hpp"
 

@@ -50,7 +50,7 @@ any unstacked_like(any example, matrix parts) {
 }
 
 // P ./ gaps at the ties, which inverse_gaps left out, for the gaps between split values, by a routine of
-// ir/routines/ties.cpp. The second result is zero, and must be added to the vectors:
+// runtime/routines/ties.cpp. The second result is zero, and must be added to the vectors:
 // their cotangent tells how much rounding there is.
 any over_ties(any routine, any P, any gaps, any values, any vectors) {
   any found = routine__(routine, stacked_parts(P), stacked_parts(gaps), abs(values), stacked_parts(vectors));

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "platform/files.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "syntax/limits.hpp"
 
 namespace stanpede::syntax {

@@ -4,10 +4,10 @@
 
 #include <cstring>
 
-#include "ir/trips.hpp"
-#include "support/memory.hpp"
-#include "targets/cpu/codegen.hpp"
-#include "targets/cpu/pieces.hpp"
+#include "analysis/trip_counts.hpp"
+#include "platform/memory.hpp"
+#include "targets/cpu/codegen/codegen.hpp"
+#include "targets/cpu/runtime/pieces.hpp"
 #include "targets/inspection.hpp"
 
 namespace stanpede::targets {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "support/peers.hpp"
+#include "platform/peers.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::targets::gpu {

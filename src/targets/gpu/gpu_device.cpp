@@ -1,12 +1,12 @@
 #include "targets/gpu/gpu_device.hpp"
 
-#include "support/ranks.hpp"
+#include "platform/ranks.hpp"
 #include "targets/cpu/cpu_device.hpp"
 #include "targets/gpu/inspection.hpp"
-#include "targets/gpu/leapfrog_batch.hpp"
-#include "targets/gpu/rounds.hpp"
-#include "targets/gpu/shared_work.hpp"
-#include "targets/gpu/streaming.hpp"
+#include "targets/gpu/runtime/leapfrog_batch.hpp"
+#include "targets/gpu/runtime/rounds.hpp"
+#include "targets/gpu/runtime/shared_work.hpp"
+#include "targets/gpu/runtime/streaming.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {

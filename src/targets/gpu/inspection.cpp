@@ -4,7 +4,7 @@
 
 #include "support/stopwatch.hpp"
 #include "targets/cpu/cpu_device.hpp"
-#include "targets/gpu/shared_work.hpp"
+#include "targets/gpu/runtime/shared_work.hpp"
 #include "targets/inspection.hpp"
 
 namespace stanpede::targets::gpu {

@@ -1,7 +1,7 @@
 // Device::inspect for a GPU.
 #pragma once
 
-#include "targets/gpu/translation.hpp"
+#include "targets/gpu/codegen/translation.hpp"
 
 namespace stanpede::targets::gpu {
 

@@ -1,0 +1,1 @@
+stanpede_component(analysis stanpede_ir)

@@ -1,0 +1,116 @@
+#include "analysis/accesses.hpp"
+
+#include <algorithm>
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+class Tracer {
+ public:
+  Accesses accesses;
+  size_t explained_uses = 0;
+
+  // Gives the version that is current at the block's end.
+  const Value* follow(const Block& block, const Value* current) {
+    for (const Stmt* stmt : block.stmts) {
+      if (stmt->op == Op::If) {
+        current = through_branch(*stmt, current);
+      } else if (stmt->is_loop()) {
+        current = through_loop(*stmt, current);
+      } else if ((stmt->op == Op::Index || stmt->op == Op::Update) && stmt->operands[0] == current) {
+        ++explained_uses;
+        (stmt->op == Op::Index ? accesses.reads : accesses.writes).push_back(stmt);
+        if (stmt->op == Op::Update) current = version(stmt->result());
+      }
+    }
+    return current;
+  }
+
+  const Value* version(const Value* value) { return accesses.versions.emplace_back(value); }
+
+ private:
+  const Value* through_branch(const Stmt& stmt, const Value* current) {
+    const Value* then = follow(*stmt.blocks[0], current);
+    const Value* otherwise = follow(*stmt.blocks[1], current);
+    for (const Value* result : stmt.results) {
+      if (stmt.blocks[0]->yields[result->position] != then ||
+          stmt.blocks[1]->yields[result->position] != otherwise)
+        continue;
+      explained_uses += 2;
+      return version(result);
+    }
+    return then == current && otherwise == current ? current : nullptr;
+  }
+
+  const Value* through_loop(const Stmt& stmt, const Value* current) {
+    for (const Carry& carry : carries_of(stmt)) {
+      if (carry.start != current) continue;
+      explained_uses += 2;
+      return follow(stmt.body(), version(carry.arg)) == carry.yield ? version(carry.result) : nullptr;
+    }
+    return follow(stmt.body(), current) == current ? current : nullptr;
+  }
+};
+
+// The write that puts a read's sum back where it came from; null if the read has any other use.
+const Stmt* written_back(const Stmt& read, const Uses& uses) {
+  for (const Value* sum = read.result(); uses[sum].size() == 1;) {
+    const Use& use = uses[sum][0];
+    if (use.stmt == nullptr) break;
+    const Values& operands = use.stmt->operands;
+    if (use.stmt->op == Op::Update) {
+      return std::equal(operands.begin(), operands.end() - 1, read.operands.begin(), read.operands.end())
+                 ? use.stmt
+                 : nullptr;
+    }
+    if (use.stmt->op != Op::Add && (use.stmt->op != Op::Sub || use.position != 0)) break;
+    sum = use.stmt->result();
+  }
+  return nullptr;
+}
+
+bool is_shifted_index(const Stmt& loop, const Value* index, OwnRow& row) {
+  if (index == loop.body().args[0]) return true;
+  if (!index->is(Op::Add) && !index->is(Op::Sub)) return false;
+  const Values& terms = index->def->operands;
+  const int invariant = defined_in(loop, terms[1]) ? 0 : 1;
+  if (defined_in(loop, terms[invariant]) || (invariant == 0 && index->is(Op::Sub))) return false;
+  row.offset.emplace_back(index->def->op, terms[invariant]);
+  return is_shifted_index(loop, terms[1 - invariant], row);
+}
+
+}  // namespace
+
+std::optional<Accesses> accesses_of(const Carry& carry, const Uses& uses) {
+  Tracer tracer;
+  if (tracer.follow(*carry.arg->block, tracer.version(carry.arg)) != carry.yield) return std::nullopt;
+  size_t all_uses = 0;
+  for (const Value* version : tracer.accesses.versions) all_uses += uses[version].size();
+  if (all_uses != tracer.explained_uses + 1 || tracer.accesses.writes.empty()) return std::nullopt;
+  return std::move(tracer.accesses);
+}
+
+bool only_adds(const Accesses& accesses, const Uses& uses) {
+  std::vector<const Stmt*> sums;
+  for (const Stmt* read : accesses.reads) sums.push_back(written_back(*read, uses));
+  return std::ranges::is_permutation(sums, accesses.writes);
+}
+
+std::optional<OwnRow> own_row(const Stmt& loop, const Accesses& accesses) {
+  const Stmt& first = *accesses.writes[0];
+  for (int dim = 0; dim < first.result()->type.rank; ++dim) {
+    const Value* index = first.operands[dim + 1];
+    const auto agrees = [&](const Stmt* access) { return access->operands[dim + 1] == index; };
+    OwnRow row{dim};
+    if (is_shifted_index(loop, index, row) && std::ranges::all_of(accesses.reads, agrees) &&
+        std::ranges::all_of(accesses.writes, agrees)) {
+      return row;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace stanpede::passes

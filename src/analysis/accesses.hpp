@@ -1,0 +1,32 @@
+// How a loop's body reads and writes an array that the loop carries.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/queries.hpp"
+
+namespace stanpede::passes {
+
+struct Accesses {
+  std::vector<const ir::Stmt*> reads;      // Index
+  std::vector<const ir::Stmt*> writes;     // Update
+  std::vector<const ir::Value*> versions;  // each value that the array takes
+};
+
+// Nothing unless the array behaves as one piece of memory: only its latest version is used, and only by
+// element.
+std::optional<Accesses> accesses_of(const Carry& carry, const Uses& uses);
+
+// Whether each access is part of some `a[...] += v`.
+bool only_adds(const Accesses& accesses, const Uses& uses);
+
+// A dim along which every access is at the loop's index plus an invariant offset, so that each iteration has
+// a row of its own.
+struct OwnRow {
+  int dim;
+  std::vector<std::pair<ir::Op, const ir::Value*>> offset;  // terms to Add or Sub
+};
+std::optional<OwnRow> own_row(const ir::Stmt& loop, const Accesses& accesses);
+
+}  // namespace stanpede::passes

@@ -1,0 +1,131 @@
+#include "analysis/dataflow.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "analysis/queries.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+using Edges = std::vector<std::vector<const Value*>>;
+
+bool is_step(Op op) { return op == Op::Floor || op == Op::Ceil || op == Op::Round || op == Op::Trunc; }
+
+ValueSet reach(const Function& function, const Edges& edges, std::vector<const Value*> pending) {
+  ValueSet reached(function);
+  while (!pending.empty()) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    if (reached.insert(value))
+      pending.insert(pending.end(), edges[value->id].begin(), edges[value->id].end());
+  }
+  return reached;
+}
+
+using Flows = void(const Stmt&, const FlowVisitor&);
+
+ValueSet reach_forwards(const Function& function, const Block& block, const Values& sources, Flows& flows) {
+  Edges successors(function.value_count());
+  const FlowVisitor note = [&](const Value* from, const Value* to) { successors[from->id].push_back(to); };
+  walk(block, [&](const Stmt& stmt) { flows(stmt, note); });
+  return reach(function, successors, {sources.begin(), sources.end()});
+}
+
+}  // namespace
+
+void for_each_flow(const Stmt& stmt, const FlowVisitor& visit) {
+  switch (stmt.op) {
+    case Op::Loop:
+    case Op::While:
+      for (const Carry& carry : carries_of(stmt)) {
+        visit(carry.start, carry.arg);
+        visit(carry.yield, carry.arg);
+        visit(carry.arg, carry.result);
+      }
+      break;
+    case Op::If:
+    case Op::Map:
+      for (const Block* block : stmt.blocks) {
+        for (const Value* result : stmt.results) visit(block->yields[result->position], result);
+      }
+      break;
+    case Op::AddTo:
+    case Op::Push:
+      for (size_t k = 1; k < stmt.operands.size(); ++k) visit(stmt.operands[k], stmt.operands[0]);
+      break;
+    default:
+      for (const Value* result : stmt.results) {
+        for (const Value* operand : stmt.operands) visit(operand, result);
+      }
+  }
+}
+
+void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
+  const FlowVisitor on_reals = [&](const Value* from, const Value* to) {
+    if (from->type.scalar == Scalar::F64 && to->type.scalar == Scalar::F64) visit(from, to);
+  };
+  if (stmt.op == Op::Stated) {
+    for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
+  } else if (!is_step(stmt.op)) {
+    for_each_flow(stmt, on_reals);
+  }
+}
+
+Values reals_among(const Values& values) {
+  Values reals;
+  std::ranges::copy_if(values, std::back_inserter(reals),
+                       [](const Value* value) { return value->type.scalar == Scalar::F64; });
+  return reals;
+}
+
+ValueSet varied_values(const Function& function) {
+  return reach_forwards(function, *function.body, reals_among(function.body->args), for_each_derivative);
+}
+
+ValueSet dependent_values(const Function& function, const Block& block, const Values& sources) {
+  return reach_forwards(function, block, sources, for_each_flow);
+}
+
+bool may_vary(const Value* value) {
+  std::vector pending{value};
+  std::unordered_set<const Value*> seen;
+  while (!pending.empty()) {
+    const Value* next = pending.back();
+    pending.pop_back();
+    if (next->is_constant() || next->type.scalar != Scalar::F64 || !seen.insert(next).second) continue;
+    // A parameter has no statement, and nor has the carry of a loop that is still being built.
+    const Stmt* maker = next->def != nullptr ? next->def : next->block->owner;
+    if (maker == nullptr) return true;
+    const FlowVisitor note = [&](const Value* from, const Value* to) {
+      if (to == next) pending.push_back(from);
+    };
+    for_each_derivative(*maker, note);
+    if (next->type.kind == Kind::Acc)
+      walk(*next->block, [&](const Stmt& stmt) { for_each_derivative(stmt, note); });
+  }
+  return false;
+}
+
+ValueSet active_values(const Function& function) {
+  return active_values(function, *function.body, reals_among(function.body->args));
+}
+
+ValueSet active_values(const Function& function, const Block& block, const Values& sources) {
+  const ValueSet varied = reach_forwards(function, block, sources, for_each_derivative);
+  Edges predecessors(function.value_count());
+  const FlowVisitor note = [&](const Value* from, const Value* to) {
+    if (varied[from]) predecessors[to->id].push_back(from);
+  };
+  walk(block, [&](const Stmt& stmt) { for_each_derivative(stmt, note); });
+  std::vector<const Value*> sinks;
+  for (const Value* result : block.yields) {
+    if (varied[result]) sinks.push_back(result);
+  }
+  return reach(function, predecessors, sinks);
+}
+
+}  // namespace stanpede::passes

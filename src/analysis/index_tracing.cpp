@@ -1,0 +1,190 @@
+#include "analysis/index_tracing.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "analysis/queries.hpp"
+#include "ir/scalar_ops.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+constexpr double kMostExecutions = 1 << 29;
+
+// From the map inwards.
+std::vector<const Stmt*> loops_between(const Stmt& map, const Stmt& access) {
+  std::vector<const Stmt*> loops = {enclosing_loop(access.parent)};
+  while (loops.back() != &map) loops.push_back(enclosing_loop(loops.back()->parent));
+  std::ranges::reverse(loops);
+  return loops;
+}
+
+bool follows_from(const Value* value, std::unordered_set<const Value*>& known) {
+  if (value->is_constant() || value->is(Op::Data) || known.contains(value)) return true;
+  if (value->def == nullptr || value->type.scalar == Scalar::F64) return false;
+  if (!is_scalar_op(value->def->op) && !reads_data(value)) return false;
+  const auto follows = [&](const Value* operand) {
+    return operand->type.scalar != Scalar::F64 && follows_from(operand, known);
+  };
+  return std::ranges::all_of(value->def->operands, follows) && known.insert(value).second;
+}
+
+using Column = std::vector<int>;
+
+// Computes values for all executions at once.
+class Table {
+ public:
+  const Column& operator[](const Value* value) {
+    if (!columns_.contains(value)) columns_[value] = computed(value);
+    return columns_[value];
+  }
+
+  // Row-major offsets, with -1 for a row that has an index out of range.
+  Column offsets(std::span<Value* const> indexes, std::span<Value* const> dims) {
+    Column flat(rows_, 0);
+    for (size_t k = 0; k < indexes.size(); ++k) {
+      const Column& index = (*this)[indexes[k]];
+      const int size = *dims[k]->as_int();
+      for (size_t row = 0; row < rows_; ++row) {
+        const bool is_inside = flat[row] >= 0 && index[row] >= 0 && index[row] < size;
+        flat[row] = is_inside ? flat[row] * size + index[row] : -1;
+      }
+    }
+    return flat;
+  }
+
+  // Marks with -1 the rows in which the data shows that the condition is not as wanted.
+  void strike_unless(const Value* condition, bool wanted, Column& rows) {
+    if (!follows_from(condition, known_)) return;
+    const Column& truths = (*this)[condition];
+    for (size_t row = 0; row < rows_; ++row) {
+      if ((truths[row] != 0) != wanted) rows[row] = -1;
+    }
+  }
+
+  // The same, for those that do not get from the loop's body to the block.
+  void strike_unless_run(const Stmt& loop, const Block* block, Column& rows) {
+    for (; block->owner != &loop; block = block->owner->parent) {
+      const Stmt& owner = *block->owner;
+      if (owner.op == Op::If) strike_unless(owner.operands[0], block == owner.blocks[0], rows);
+    }
+  }
+
+  // Gives each row one for each iteration of the loop.
+  Executions::Level enter(const Stmt& loop) {
+    Executions::Level level{&loop, static_cast<int>(rows_)};
+    Column parents;
+    Column counters;
+    const auto add_row = [&](int parent, int counter) {
+      parents.push_back(parent);
+      counters.push_back(counter);
+    };
+    if (const std::optional<int> count = loop.operands[0]->as_int()) {
+      for (int j = 0; j < *count; ++j) {
+        for (size_t row = 0; row < rows_; ++row) add_row(row, j);
+      }
+    } else {
+      const Column& counts = (*this)[loop.operands[0]];
+      for (size_t row = 0; row < rows_; ++row) {
+        level.starts.push_back(parents.size());
+        for (int j = 0; j < counts[row]; ++j) add_row(row, j);
+      }
+    }
+    std::erase_if(columns_, [](const auto& entry) {
+      return entry.first->def != nullptr || entry.first->is_constant();
+    });
+    for (auto& [counter, column] : columns_) column = gathered(column, parents);
+    rows_ = parents.size();
+    columns_[loop.body().args[0]] = std::move(counters);
+    known_.insert(loop.body().args[0]);
+    return level;
+  }
+
+ private:
+  static Column gathered(const Column& from, Column offsets) {
+    for (int& offset : offsets) offset = offset < 0 ? 0 : from[offset];
+    return offsets;
+  }
+
+  Column computed(const Value* value) {
+    if (value->is_constant()) return Column(rows_, *value->as_int());
+    const Values& operands = value->def->operands;
+    if (reads_data(value)) {
+      return gathered(operands[0]->def->data->ints,
+                      offsets(std::span(operands).subspan(1), operands[0]->shape));
+    }
+    std::vector<const Column*> inputs;
+    for (const Value* operand : operands) inputs.push_back(&(*this)[operand]);
+    Column column(rows_);
+    std::array<double, 3> numbers{};
+    for (size_t row = 0; row < rows_; ++row) {
+      for (size_t k = 0; k < inputs.size(); ++k) numbers[k] = (*inputs[k])[row];
+      column[row] = static_cast<int>(compute(value->def->op, operands[0]->type.scalar, numbers));
+    }
+    return column;
+  }
+
+  size_t rows_ = 1;
+  std::unordered_map<const Value*, Column> columns_;
+  std::unordered_set<const Value*> known_;
+};
+
+// One for each dim of the array, or just that one.
+std::span<Value* const> along(std::span<Value* const> values, const Stmt& access, std::optional<int> dim) {
+  return values.subspan(dim.value_or(0), dim ? 1 : access.operands[0]->type.rank);
+}
+
+std::span<Value* const> indexes_of(const Stmt& access, std::optional<int> dim) {
+  return along(std::span(access.operands).subspan(1), access, dim);
+}
+
+}  // namespace
+
+std::optional<int64_t> constant_size(const Value* acc) {
+  int64_t size = 1;
+  for (const Value* dim : acc->shape) {
+    if (dim == nullptr || !dim->is_constant()) return std::nullopt;
+    size *= *dim->as_int();
+  }
+  return size;
+}
+
+bool is_traceable(const Stmt& map, const Stmt& access, std::optional<int> dim) {
+  if (!constant_size(access.operands[0]) || frequency(access.parent, map.parent) > kMostExecutions)
+    return false;
+  std::unordered_set<const Value*> known;
+  for (const Stmt* loop : loops_between(map, access)) {
+    if (loop->op == Op::While || !follows_from(loop->operands[0], known)) return false;
+    known.insert(loop->body().args[0]);
+  }
+  return std::ranges::all_of(indexes_of(access, dim),
+                             [&](const Value* index) { return follows_from(index, known); });
+}
+
+Executions trace(const Stmt& map, const Stmt& access, std::optional<int> dim) {
+  Executions executions;
+  Table table;
+  for (const Stmt* loop : loops_between(map, access)) executions.levels.push_back(table.enter(*loop));
+  executions.iterations = table[map.body().args[0]];
+  executions.elements = table.offsets(indexes_of(access, dim), along(access.operands[0]->shape, access, dim));
+  table.strike_unless_run(map, access.parent, executions.elements);
+  return executions;
+}
+
+std::vector<int> iterations_that_may_reach(const Stmt& loop, const Use& use) {
+  Table table;
+  table.enter(loop);
+  Column iterations = table[loop.body().args[0]];
+  table.strike_unless_run(loop, use.block, iterations);
+  if (use.stmt != nullptr && use.stmt->op == Op::Select && use.position > 0) {
+    table.strike_unless(use.stmt->operands[0], use.position == 1, iterations);
+  }
+  std::erase(iterations, -1);
+  return iterations;
+}
+
+}  // namespace stanpede::passes

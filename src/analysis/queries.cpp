@@ -1,0 +1,208 @@
+#include "analysis/queries.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+template <typename Visit>
+void visit_all(const Stmt& stmt, const Visit& visit) {
+  visit(stmt);
+  for (const Block* block : stmt.blocks) walk(*block, visit);
+}
+
+double cost_of(const Block& block) {
+  double cost = 0;
+  for (const Stmt* stmt : block.stmts) cost += passes::cost_of(*stmt);
+  return cost;
+}
+
+constexpr double kGuessedCount = 32;
+
+double trips(const Stmt& stmt) {
+  return stmt.op == Op::While ? kGuessedCount : likely_count(stmt.operands[0]);
+}
+
+Values outer_values(const Stmt& stmt, bool with_operands) {
+  Values found;
+  std::unordered_set<const Value*> seen;
+  const auto note = [&](const Values& values) {
+    for (Value* value : values) {
+      if (!value->is_constant() && value->block->depth <= stmt.parent->depth && seen.insert(value).second) {
+        found.push_back(value);
+      }
+    }
+  };
+  visit_all(stmt, [&](const Stmt& inner) {
+    if (with_operands || &inner != &stmt) note(inner.operands);
+    for (const Block* block : inner.blocks) note(block->yields);
+  });
+  return found;
+}
+
+}  // namespace
+
+bool encloses(const Stmt& stmt, const Block* block) {
+  for (; block != nullptr && block->owner != nullptr; block = block->owner->parent) {
+    if (block->owner == &stmt) return true;
+    if (block->depth <= stmt.parent->depth) break;
+  }
+  return false;
+}
+
+const Stmt* enclosing_loop(const Block* block) {
+  for (; block != nullptr && block->owner != nullptr; block = block->owner->parent) {
+    if (block->owner->is_loop()) return block->owner;
+  }
+  return nullptr;
+}
+
+Stmt* ancestor_in(const Block& block, Stmt* stmt) {
+  while (stmt != nullptr && stmt->parent != &block) stmt = stmt->parent->owner;
+  return stmt;
+}
+
+Values free_values(const Stmt& stmt) { return outer_values(stmt, true); }
+
+Values captured_values(const Stmt& stmt) { return outer_values(stmt, false); }
+
+std::vector<Carry> carries_of(const Stmt& loop) {
+  std::vector<Carry> carries;
+  if (loop.op != Op::Loop && loop.op != Op::While) return carries;
+  const Block& body = loop.body();
+  const size_t counted = loop.op == Op::Loop ? 1 : 0;
+  for (size_t k = 0; k < loop.results.size(); ++k) {
+    carries.push_back(
+        {loop.operands[k + 1], body.args[k + counted], body.yields[k + 1 - counted], loop.results[k]});
+  }
+  return carries;
+}
+
+Effects effects_of(const Stmt& stmt) {
+  Effects effects;
+  visit_all(stmt, [&](const Stmt& inner) {
+    const auto on_outer = [&] { return !defined_in(stmt, inner.operands[0]); };
+    switch (inner.op) {
+      case Op::Check:
+        effects.checks = true;
+        effects.guards |= inner.site->kind != Site::Kind::Reject;
+        break;
+      case Op::Print:
+      case Op::Uniform:
+      case Op::Call: effects.ordered = true; break;
+      case Op::Push:
+      case Op::Pop: effects.ordered |= on_outer(); break;
+      case Op::AddTo: effects.adds |= on_outer(); break;
+      default: break;
+    }
+  });
+  return effects;
+}
+
+bool needs_host(const Stmt& stmt) {
+  bool found = false;
+  visit_all(stmt, [&](const Stmt& inner) {
+    found |=
+        inner.op == Op::Routine || inner.op == Op::Call || inner.op == Op::Print || inner.op == Op::Uniform;
+  });
+  return found;
+}
+
+bool holds_solver(const Stmt& stmt) {
+  constexpr double kLeastCost = 150;
+  bool found = false;
+  visit_all(stmt, [&](const Stmt& inner) {
+    found = found || (inner.op == Op::While && cost_of(inner.body()) >= kLeastCost);
+  });
+  return found;
+}
+
+Uses::Uses(const Function& function) : starts_(function.value_count() + 1) {
+  std::vector<std::pair<int, Use>> found;
+  const auto note = [&](const Values& values, Stmt* stmt, const Block* block) {
+    for (size_t k = 0; k < values.size(); ++k) {
+      found.emplace_back(values[k]->id, Use{stmt, block, static_cast<int>(k)});
+      ++starts_[values[k]->id];
+    }
+  };
+  walk(*function.body, [&](Stmt& stmt) {
+    note(stmt.operands, &stmt, stmt.parent);
+    for (const Block* block : stmt.blocks) note(block->yields, nullptr, block);
+  });
+  note(function.body->yields, nullptr, function.body);
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  uses_.resize(found.size());
+  for (auto use = found.rbegin(); use != found.rend(); ++use) uses_[--starts_[use->first]] = use->second;
+}
+
+bool consumes(const Use& use) {
+  if (use.stmt == nullptr) return use.block->owner != nullptr && use.block->owner->op != Op::Map;
+  const Op op = use.stmt->op;
+  return op == Op::Update || op == Op::NewAcc || op == Op::Loop || op == Op::While;
+}
+
+bool reads_data(const Value* value) { return value->is(Op::Index) && value->def->operands[0]->is(Op::Data); }
+
+bool has_constant_shape(const Value* value) {
+  return std::ranges::all_of(value->shape,
+                             [](const Value* size) { return size != nullptr && size->is_constant(); });
+}
+
+double likely_count(const Value* count) {
+  constexpr int64_t kUnbounded = INT32_MAX / 2;
+  if (count == nullptr || (count->range.high >= kUnbounded && !count->is_constant())) return kGuessedCount;
+  return static_cast<double>(std::max<int64_t>(count->range.high, 0));
+}
+
+double likely_size(const Value* array) {
+  double size = 1;
+  for (const Value* dim : array->shape) size *= likely_count(dim);
+  return size;
+}
+
+double cost_of(const Stmt& stmt) {
+  constexpr double kDivision = 4;
+  constexpr double kTranscendental = 15;
+  constexpr double kOpaque = 1000;
+  switch (stmt.op) {
+    case Op::Map:
+    case Op::Loop:
+    case Op::While: return trips(stmt) * (1 + cost_of(stmt.body()));
+    case Op::If: return 1 + cost_of(*stmt.blocks[0]) + cost_of(*stmt.blocks[1]);
+    case Op::Fill:
+    case Op::Pack: return likely_size(stmt.result());
+    case Op::Call: return kOpaque;
+    case Op::Routine:
+      return kOpaque + (stmt.results.empty() ? 0 : kTranscendental * likely_size(stmt.result()));
+    case Op::Data:
+    case Op::Dim:
+    case Op::Stated:
+    case Op::NewAcc:
+    case Op::Freeze: return 0;
+    case Op::Div:
+    case Op::Rem:
+    case Op::Sqrt: return kDivision;
+    default: return is_transcendental(stmt.op) ? kTranscendental : 1;
+  }
+}
+
+double frequency(const Block* block, const Block* outer) {
+  double runs = 1;
+  for (; block != outer && block->owner != nullptr; block = block->owner->parent) {
+    if (block->owner->is_loop()) runs *= trips(*block->owner);
+  }
+  return runs;
+}
+
+int statement_count(const Block& block) {
+  int count = 0;
+  walk(block, [&](const Stmt&) { ++count; });
+  return count;
+}
+
+}  // namespace stanpede::passes

@@ -1,3 +1,0 @@
-#include "cli/entry.hpp"
-
-int main(int count, char** words) { return stanpede::cli::run(count, words); }

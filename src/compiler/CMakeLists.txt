@@ -1,0 +1,1 @@
+stanpede_component(compiler stanpede_targets)

@@ -1,0 +1,59 @@
+// The passes, in order.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ir/ir.hpp"
+#include "passes/memory/bufferise.hpp"
+#include "passes/simplify/simplify.hpp"
+
+namespace stanpede::passes {
+
+using Dump = std::function<void(std::string_view title, std::string_view text)>;
+
+// Holds one program on its way to a device. The IR is verified after each pass.
+class Pipeline {
+ public:
+  // `evaluate` computes with the data; without it nothing is staged. `dump`, if set, takes the IR after each
+  // pass that changes it.
+  Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate, Dump dump);
+
+  // Value form to value form; the same for every target.
+  void optimise();
+  // For a density: first this, and then, on it or on each share of it, `differentiate`.
+  void optimise_density();
+  // The shares' log densities and gradients add up to the whole's. See share_rows.hpp.
+  Pipeline share_of_rows(int index, int count) const;
+  // For a GPU, just before `differentiate`: adds work, where that lets more of it run side by side.
+  void widen();
+  bool is_widened() const { return is_widened_; }
+  void differentiate();
+
+  // Each of these gives buffer form, and ends the pipeline.
+  ir::Program for_cpu(Results results);
+  ir::Program for_gpu();
+  // With the least work: for a program that is small or seldom runs.
+  ir::Program unscheduled(Results results);
+
+  const ir::Program& program() const { return program_; }
+
+ private:
+  bool accept(const char* pass, std::optional<ir::Program> program);
+  void restructure(Derivatives derivatives);
+  void do_data_only_work(Derivatives derivatives);
+  void raise(Derivatives derivatives);
+  bool raise_by_data();
+  void fuse(Derivatives derivatives);
+
+  std::string name_;
+  ir::Program program_;
+  ir::Evaluator evaluate_;
+  Dump dump_;
+  std::string last_dumped_;
+  bool is_widened_ = false;
+};
+
+}  // namespace stanpede::passes

@@ -1,0 +1,67 @@
+#include "fitting/output/fit_notes.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "fitting/output/fit_folder.hpp"
+#include "io/json_writer.hpp"
+#include "platform/files.hpp"
+#include "platform/safe_files.hpp"
+#include "support/errors.hpp"
+
+namespace stanpede::fitting {
+namespace {
+
+constexpr int64_t kFormatVersion = 1;
+
+std::string notes_path(const std::string& folder) { return join_path(folder, std::string(kNotesFile)); }
+
+Warning read_warning(simdjson::dom::element entry) {
+  const auto text = [&](const char* key) { return std::string(entry[key].get_string().value()); };
+  Warning warning{Trust::Unsound, text("finding"), text("meaning"), text("advice")};
+  for (const Trust trust : {Trust::Sound, Trust::Rough}) {
+    if (text("trust") == trust_name(trust)) warning.trust = trust;
+  }
+  return warning;
+}
+
+}  // namespace
+
+void write_fit_notes(const std::string& folder, const FitNotes& notes) {
+  replace_file(notes_path(folder),
+               fmt::format("{{\"format\": {},\n \"load_seconds\": {:.4g},\n \"run_seconds\": {:.4g},\n "
+                           "\"gradients\": {},\n \"warnings\": {},\n \"program\": {}}}\n",
+                           kFormatVersion, notes.load_seconds, notes.run_seconds, notes.gradients,
+                           io::json_list(notes.warnings, warning_json), io::json_string(notes.program)));
+}
+
+FitNotes read_fit_notes(const std::string& folder) {
+  const std::string path = notes_path(folder);
+  if (!path_exists(path)) return {};
+  try {
+    simdjson::dom::parser parser;
+    const simdjson::dom::element root = parser.parse(read_text_file(path));
+    if (root["format"].get_int64().value() != kFormatVersion)
+      throw InputError(path + ": only a later stanpede reads this file's format");
+    FitNotes notes{std::string(root["program"].get_string().value()), root["load_seconds"].get_double(),
+                   root["run_seconds"].get_double()};
+    for (const simdjson::dom::element entry : root["warnings"].get_array())
+      notes.warnings.push_back(read_warning(entry));
+    return notes;
+  } catch (const simdjson::simdjson_error&) {
+    throw InputError(path + ": this file is damaged\nThe draws do not need it, so it may be removed.");
+  }
+}
+
+FitNotes find_fit_notes(const std::vector<std::string>& paths) {
+  if (paths.size() == 1 && is_folder(paths.front())) return read_fit_notes(paths.front());
+  const std::string folder = paths.front().substr(0, paths.front().rfind('/') + 1) + ".";
+  const auto is_its_chain = [&](const std::string& path) {
+    return lies_in(path, folder) && FitFolder::names_chain(path.substr(path.rfind('/') + 1));
+  };
+  return std::ranges::all_of(paths, is_its_chain) ? read_fit_notes(folder) : FitNotes();
+}
+
+}  // namespace stanpede::fitting

@@ -1,0 +1,299 @@
+#include "fitting/run/nuts.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <exception>
+
+#include "fitting/output/recorder.hpp"
+#include "fitting/summary/dropped_parameters.hpp"
+#include "fitting/summary/transition_tally.hpp"
+#include "support/arithmetic.hpp"
+#include "support/errors.hpp"
+
+namespace stanpede::fitting {
+namespace {
+
+using inference::Engine;
+
+// A checkpoint at any other stage holds no chain yet, so the run starts from the beginning.
+constexpr const char* kChainsStage = "chains";
+
+// For the weighing of a low-rank metric, whose work is the host's: a GPU's speed beside a core's, and the
+// cycles of a round trip to it.
+constexpr double kDeviceSpeed = 300;
+constexpr double kRoundTripWork = 60'000;
+
+std::vector<std::string> sampler_columns(Engine engine) {
+  if (engine == Engine::Fixed) return {"lp__", "accept_stat__"};
+  if (engine == Engine::StaticHmc) return {"lp__", "accept_stat__", "stepsize__", "int_time__", "energy__"};
+  return {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"};
+}
+
+// For those columns, and then zeros.
+std::array<double, 7> sampler_values(const inference::ChainSettings& chain, const inference::Transition& t) {
+  if (chain.engine == Engine::StaticHmc)
+    return {t.log_density, t.acceptance, t.step_size, chain.integration_time, t.energy};
+  return {t.log_density,           t.acceptance, t.step_size, 1.0 * t.depth, 1.0 * t.leapfrogs,
+          t.divergent ? 1.0 : 0.0, t.energy};
+}
+
+int thinned(int iterations, int thin) { return static_cast<int>(divide_up(iterations, thin)); }
+
+int depth_limit(const inference::ChainSettings& chain) {
+  return chain.engine == Engine::Nuts ? chain.max_depth : 0;
+}
+
+Layout layout_of(const NutsSettings& settings, const Starts& starts) {
+  const inference::ChainSettings& chain = settings.chain;
+  return {.columns = sampler_columns(chain.engine),
+          .chains = settings.chains,
+          .first_id = chain.first_id,
+          .warmup_rows = chain.saves_warmup ? thinned(chain.warmup, settings.thin) : 0,
+          .draws = thinned(chain.draws, settings.thin),
+          .start_groups = starts.groups(settings.chains),
+          .max_depth = depth_limit(chain)};
+}
+
+class NutsRun {
+ public:
+  NutsRun(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink,
+          Continuity continuity)
+      : model_(model),
+        settings_(settings),
+        sink_(sink),
+        continuity_(std::move(continuity)),
+        own_columns_(sampler_columns(settings.chain.engine).size()),
+        tallies_(settings.thin > 1 && settings.chain.engine != Engine::Fixed ? settings.chains : 0),
+        dropped_(model, settings.keep, settings.chains) {
+    const inference::ChainSettings& chain = settings.chain;
+    if (earlier_stage() == kChainsStage) {
+      restore_chains();
+    } else {
+      make_sampler(starts.find(model, chain.seed, settings.chains, chain.first_id));
+    }
+    recorder_.emplace(model, chain.seed, layout_of(settings, starts), sink, settings.keep);
+  }
+
+  Outcome run(const Monitor& monitor) {
+    std::exception_ptr failure;
+    try {
+      run_chains(monitor);
+      continuity_.wait();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    try {
+      for (int chain = 0; chain < std::ssize(tallies_); ++chain)
+        sink_.take_transitions(chain, tallies_[chain].counts());
+      sink_.finish(timings());
+    } catch (const InputError&) {
+      if (!failure) throw;
+    }
+    std::vector<Warning> warnings = rejection_warnings(rejected_points(), rejected_outputs());
+    if (std::optional<Warning> unmixed = dropped_.warning()) warnings.push_back(std::move(*unmixed));
+    if (continuity_.take_warnings) continuity_.take_warnings(warnings);
+    if (failure) std::rethrow_exception(failure);
+    return {stopped_, std::move(warnings), warmup_rejection()};
+  }
+
+ private:
+  void run_chains(const Monitor& monitor) {
+    const Monitor keep_going = [&](const inference::Progress& progress) {
+      stopped_ = stopped_ || !monitor(progress);
+      return !stopped_;
+    };
+    continuity_.earlier.reset();
+    const auto save = [this](const inference::StateSaver&) {
+      continuity_.checkpoints.save(std::bind_front(&NutsRun::archive_chains, this));
+    };
+    sampler_->run(settings_.threads, {.take_draw = std::bind_front(&NutsRun::take_draw, this),
+                                      .keep_going = keep_going,
+                                      .checkpoints = {continuity_.checkpoints.is_due, save}});
+    if (stopped_) return;
+    for (int chain = 0; chain < settings_.chains && settings_.chain.draws == 0; ++chain)
+      end_warmup(chain, sampler_->chain(chain).step_size(), sampler_->chain(chain).metric());
+    save({});
+  }
+
+  void make_sampler(std::vector<inference::Position> starts) {
+    sampler_.emplace(model_.density(), settings_.chain, std::move(starts), settings_.inverse_metrics);
+  }
+
+  // Empty if no checkpoint has any state.
+  std::string earlier_stage() const {
+    std::string stage;
+    if (continuity_.earlier && continuity_.earlier->has("stage")) continuity_.earlier->text("stage", stage);
+    return stage;
+  }
+
+  int draws_of(int chain) const {
+    return std::max(sampler_->chain(chain).iterations() - settings_.chain.warmup, 0);
+  }
+
+  void archive_chains(const Archive& archive) {
+    std::string stage = kChainsStage;
+    archive.text("stage", stage);
+    int most_draws = 0;
+    for (int chain = 0; chain < settings_.chains; ++chain) most_draws = std::max(most_draws, draws_of(chain));
+    archive.count("most_draws", most_draws);
+    if (most_draws > settings_.chain.draws) {
+      throw InputError(
+          fmt::format("the run cannot be resumed for {} draws, since a chain has {} already\nAsk "
+                      "for at least as many.",
+                      settings_.chain.draws, most_draws));
+    }
+    sampler_->archive(archive);
+    for (size_t chain = 0; chain < tallies_.size(); ++chain)
+      tallies_[chain].archive(archive.group("tally", chain));
+    dropped_.archive(archive.group("dropped"));
+    Rejections outputs = archive.restores() ? Rejections() : rejected_outputs();
+    archive.count("rejected_outputs", outputs.count, inference::kMostGradients);
+    archive.text("first_rejected_output", outputs.first);
+    if (archive.restores()) earlier_rejected_outputs_ = outputs;
+  }
+
+  void restore_chains() {
+    make_sampler(std::vector(settings_.chains, inference::Position(model_.density().dimension())));
+    archive_chains(*continuity_.earlier);
+    std::vector<EarlierChain> chains;
+    for (int index = 0; index < settings_.chains; ++index) {
+      const inference::Chain& chain = sampler_->chain(index);
+      chains.push_back(
+          {thinned(draws_of(index), settings_.thin), adaptation(chain.step_size(), chain.metric())});
+      if (!tallies_.empty()) chains.back().counts = tallies_[index].counts();
+    }
+    continuity_.go_on_from(std::move(chains));
+  }
+
+  std::optional<Adaptation> adaptation(double step_size, const inference::Metric& metric) const {
+    if (settings_.chain.engine == Engine::Fixed) return std::nullopt;
+    return Adaptation{step_size, metric.inverse, settings_.chain.metric == inference::MetricKind::Dense};
+  }
+
+  void end_warmup(int chain, double step_size, const inference::Metric& metric) {
+    if (const std::optional<Adaptation> adapted = adaptation(step_size, metric))
+      sink_.take_adaptation(chain, *adapted);
+  }
+
+  void take_draw(const inference::Draw& draw) {
+    if (draw.index == 0 && !draw.in_warmup) end_warmup(draw.chain, draw.step_size, *draw.metric);
+    if (!tallies_.empty() && !draw.in_warmup)
+      tallies_[draw.chain].take(draw.transition, depth_limit(settings_.chain));
+    if (!draw.in_warmup) dropped_.take(draw.chain, draw.point);
+    if (draw.index % settings_.thin != 0) return;
+    const auto values = sampler_values(settings_.chain, draw.transition);
+    recorder_->record({.chain = draw.chain,
+                       .warmup = draw.in_warmup,
+                       .values = std::span(values).first(own_columns_),
+                       .point = draw.point,
+                       .momentum = draw.momentum,
+                       .gradient = draw.gradient},
+                      draw.in_warmup ? -1 - draw.index : draw.index);
+  }
+
+  std::vector<Timing> timings() const {
+    std::vector<Timing> timings(settings_.chains);
+    for (int chain = 0; chain < settings_.chains; ++chain) {
+      timings[chain] = {sampler_->report(chain).warmup_seconds, sampler_->report(chain).sampling_seconds};
+    }
+    return timings;
+  }
+
+  // Warm-up's wild steps meet rejections in sound models too, so only later ones count.
+  Rejections rejected_points() const {
+    Rejections rejections;
+    for (int chain = 0; chain < settings_.chains; ++chain) {
+      const inference::ChainReport& report = sampler_->report(chain);
+      if (rejections.count == 0 && report.rejections > 0) {
+        rejections.first = model_.density().explain_rejection(report.first_rejected_point);
+      }
+      rejections.count += report.rejections;
+    }
+    return rejections;
+  }
+
+  Rejections rejected_outputs() const {
+    const Rejections& earlier = earlier_rejected_outputs_;
+    const Rejections& later = recorder_->rejections();
+    return {earlier.count + later.count, earlier.count > 0 ? earlier.first : later.first};
+  }
+
+  std::string warmup_rejection() const {
+    for (int chain = 0; chain < settings_.chains && settings_.explains_warmup_rejection; ++chain) {
+      const inference::Vector& point = sampler_->report(chain).first_rejected_point_in_warmup;
+      if (!point.empty()) return model_.density().explain_rejection(point);
+    }
+    return {};
+  }
+
+  const model::Model& model_;
+  const NutsSettings& settings_;
+  Sink& sink_;
+  Continuity continuity_;
+  size_t own_columns_;
+  std::vector<TransitionTally> tallies_;  // for each chain, if they are thinned
+  DroppedParameters dropped_;
+  bool stopped_ = false;
+  std::optional<inference::Sampler> sampler_;
+  std::optional<Recorder> recorder_;  // it begins the sink, so it comes last
+  Rejections earlier_rejected_outputs_;
+};
+
+}  // namespace
+
+NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
+                           std::optional<inference::Adaptation> adaptation, std::optional<int> warmup) {
+  inference::ChainSettings& chain = settings.chain;
+  if (model.density().dimension() == 0) chain.engine = Engine::Fixed;
+  chain.gradient_work = model.gradient_work();
+  if (model.density().prefers_one_batch()) {
+    chain.gradient_work = chain.gradient_work / kDeviceSpeed + kRoundTripWork / settings.chains;
+  }
+  inference::set_adaptation(adaptation.value_or(inference::default_adaptation(
+                                model.density(), settings.chains, chain.gradient_work)),
+                            chain);
+  chain.warmup = chain.engine == Engine::Fixed ? 0 : warmup.value_or(chain.warmup);
+  return settings;
+}
+
+Outcome run_nuts(const model::Model& model, const NutsSettings& settings, const Starts& starts, Sink& sink,
+                 const Monitor& monitor, Continuity continuity) {
+  return NutsRun(model, settings, starts, sink, std::move(continuity)).run(monitor);
+}
+
+io::Setting describe_nuts(const model::Model& model, const NutsSettings& settings) {
+  using io::Setting;
+  const inference::ChainSettings& chain = settings.chain;
+  const auto plan = chain.plan.fitted_to(chain.warmup);
+  Setting adapt = Setting::group("adapt", {{"engaged", false}});
+  Setting algorithm = Setting::choice("algorithm", "fixed_param");
+  if (chain.engine != Engine::Fixed && model.density().dimension() > 0) {
+    adapt.members = {
+        {"engaged", chain.warmup > 0},
+        {"gamma", chain.averaging.gamma},
+        {"delta", chain.target_acceptance},
+        {"kappa", chain.averaging.kappa},
+        {"t0", chain.averaging.t0},
+        {"init_buffer", plan.first_buffer},
+        {"term_buffer", plan.last_buffer},
+        {"window", plan.first_window},
+        Setting::text("stanpede_adaptation", std::string(inference::adaptation_name(chain.adaptation)))};
+    algorithm = Setting::choice("algorithm", "hmc",
+                                {Setting::choice("engine", "nuts", {{"max_depth", chain.max_depth}}),
+                                 Setting::choice("metric", "diag_e"),
+                                 {"stepsize", chain.step_size},
+                                 {"stepsize_jitter", chain.step_size_jitter}});
+  }
+  // CmdStan records its default where fixed_param ignores it, and cmdstanpy 1 refuses a file that says 0.
+  const int warmup = chain.engine == Engine::Fixed ? inference::ChainSettings().warmup : chain.warmup;
+  return Setting::choice("method", "sample",
+                         {{"num_samples", chain.draws},
+                          {"num_warmup", warmup},
+                          {"save_warmup", settings.chain.saves_warmup},
+                          {"thin", settings.thin},
+                          adapt,
+                          algorithm});
+}
+
+}  // namespace stanpede::fitting

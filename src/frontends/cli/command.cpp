@@ -1,0 +1,117 @@
+#include "frontends/cli/command.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/text.hpp"
+#include "support/errors.hpp"
+#include "support/random.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+constexpr int kMostChains = 100'000;
+
+[[noreturn]] void refuse(const std::string& name, const std::string& wanted, const std::string& text) {
+  throw UsageError(fmt::format("{} takes {}, not {}", name, wanted, io::quote_briefly(text)));
+}
+
+// "1e4" is one, and "010" is ten.
+int64_t read_whole_number(const std::string& name, const std::string& text, int64_t least, int64_t most) {
+  const double value = io::parse_number(text).value_or(NAN);
+  if (value != std::trunc(value) || value < static_cast<double>(least) || value > static_cast<double>(most)) {
+    refuse(name, fmt::format("a whole number from {} to {}", least, most), text);
+  }
+  return static_cast<int64_t>(value);
+}
+
+}  // namespace
+
+Option switch_option(std::string name, bool& on, std::string help) {
+  return {std::move(name), "", std::move(help), [&on](const std::string&) { on = true; }};
+}
+
+Option count_option(std::string name, int& count, int least, int most, std::string help) {
+  auto read = [&count, name, least, most](const std::string& text) {
+    count = static_cast<int>(read_whole_number(name, text, least, most));
+  };
+  return {std::move(name), "N", std::move(help), std::move(read), std::to_string(count)};
+}
+
+Option number_option(std::string name, double& number, double above, double below, std::string help) {
+  auto read = [&number, name, above, below](const std::string& text) {
+    number = io::parse_number(text).value_or(NAN);
+    if (number > above && number < below) return;
+    refuse(name,
+           std::isinf(below) ? fmt::format("a number above {}", above)
+                             : fmt::format("a number between {} and {}", above, below),
+           text);
+  };
+  return {std::move(name), "X", std::move(help), std::move(read), io::format_number(number)};
+}
+
+Option choice_option(std::string name, std::string& chosen, std::vector<std::string> choices,
+                     std::string help) {
+  std::string listed;
+  for (const std::string& choice : choices) listed += (listed.empty() ? "" : "|") + choice;
+  auto read = [&chosen, name, choices, listed](const std::string& text) {
+    if (std::find(choices.begin(), choices.end(), text) == choices.end())
+      refuse(name, "one of " + listed, text);
+    chosen = text;
+  };
+  return {std::move(name), listed, std::move(help), std::move(read), chosen, std::move(choices)};
+}
+
+Option path_option(std::string name, std::string value, std::string& path, std::string help) {
+  auto read = [&path, name](const std::string& text) {
+    if (text.empty()) throw UsageError(name + " takes a path, and was given an empty one");
+    path = text;
+  };
+  return {std::move(name), std::move(value), std::move(help), std::move(read), path};
+}
+
+Option list_option(std::string name, std::string value, std::vector<std::string>& words, std::string help) {
+  return {.name = std::move(name),
+          .value = std::move(value),
+          .help = std::move(help),
+          .read = [&words](const std::string& text) { words.push_back(text); },
+          .repeats = true};
+}
+
+Option program_option(std::string& program) {
+  return path_option("MODEL", "FILE", program, "The Stan program");
+}
+
+Option include_path_option(std::vector<std::string>& folders) {
+  return list_option("--include-path", "DIR", folders, "A further folder to search for #include");
+}
+
+Option fit_paths_option(std::vector<std::string>& paths) {
+  return list_option("PATH", "FILE", paths, "A fit's folder, or a file for each chain");
+}
+
+Option chains_option(int& chains) {
+  return count_option("--chains", chains, 1, kMostChains, "Markov chains");
+}
+
+Option json_option(bool& json) { return switch_option("--json", json, "Print JSON"); }
+
+Option seed_option(uint64_t& seed) {
+  seed = fresh_seed();
+  return {"--seed", "N", "Repeats a run (default: a fresh one)",
+          [&seed](const std::string& text) { seed = read_whole_number("--seed", text, 0, UINT32_MAX); }};
+}
+
+Option required(Option option) {
+  option.required = true;
+  return option;
+}
+
+Options operator+(Options first, const Options& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace stanpede::cli

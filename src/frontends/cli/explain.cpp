@@ -1,0 +1,198 @@
+#include "frontends/cli/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontends/cli/device_report.hpp"
+#include "frontends/cli/loading.hpp"
+#include "frontends/cli/messages.hpp"
+#include "inference/timing.hpp"
+#include "io/json_writer.hpp"
+#include "model/explanation.hpp"
+#include "platform/terminal.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+using targets::KernelReport;
+
+std::set<int> lines_of(const KernelReport& kernel) {
+  std::set<int> lines;
+  for (const auto& [line, work] : kernel.work) {
+    if (line > 0) lines.insert(line);
+  }
+  return lines;
+}
+
+// "3, 7-9"
+std::string ranges(const std::set<int>& lines) {
+  std::string text;
+  for (const int line : lines) {
+    if (!lines.contains(line - 1)) {
+      text += fmt::format("{}{}", text.empty() ? "" : ", ", line);
+    } else if (!lines.contains(line + 1)) {
+      text += fmt::format("-{}", line);
+    }
+  }
+  return text.empty() ? "none" : text;
+}
+
+std::string lines_named(const std::set<int>& lines) {
+  return (lines.size() == 1 ? "line " : "lines ") + ranges(lines);
+}
+
+std::string to_json(const std::string& device, const model::Explanation& explanation, bool is_measured) {
+  const auto kernel_json = [&](const KernelReport& kernel) {
+    return fmt::format(
+        R"({{"device": {}, "lines": {}, "parallel_iterations": {}{}}})", io::json_string(kernel.device),
+        io::json_list(lines_of(kernel), [](int line) { return std::to_string(line); }),
+        kernel.parallel_iterations, is_measured ? fmt::format(R"(, "seconds": {:.4g})", kernel.seconds) : "");
+  };
+  return fmt::format("{{\"device\": {},\n \"reason\": {},\n \"kernels\": {}}}\n", io::json_string(device),
+                     io::json_string(explanation.choice.reason),
+                     io::json_list(explanation.kernels, kernel_json, ",\n  "));
+}
+
+// As the choice had it, or else from the device's figures.
+model::Forecast forecast_for(const model::Explanation& explanation, const targets::DeviceInfo& device) {
+  const std::vector<model::Forecast>& weighed = explanation.choice.forecasts;
+  const auto found = std::ranges::find(weighed, device.id, &model::Forecast::device);
+  return found != weighed.end() ? *found : model::forecast(explanation.job, device);
+}
+
+std::string forecasts(const model::Explanation& explanation) {
+  std::string text =
+      fmt::format("\nExpected, for {} and {} gradients{}:\n", count_of(explanation.job.chains, "chain"),
+                  model::kTypicalGradients, explanation.division.parts > 1 ? " of one part" : "");
+  constexpr const char* kRow = "  {:12}  {:>9}  {:>12}  {:>12}  {}\n";
+  text += fmt::format(kRow, "device", "start", "one gradient", "fit", "bound by");
+  for (const targets::DeviceInfo& device : targets::list_devices()) {
+    if (!device.usable) continue;
+    const model::Forecast forecast = forecast_for(explanation, device);
+    const auto duration = [](double seconds) {
+      return std::isinf(seconds) ? "-" : describe_duration(seconds);
+    };
+    text +=
+        fmt::format(kRow, device.id, duration(forecast.start_seconds), duration(forecast.gradient_seconds),
+                    duration(forecast.fit_seconds()), forecast.limit + (forecast.is_timed ? " (timed)" : ""));
+  }
+  return text;
+}
+
+std::string kernel_table(const std::vector<KernelReport>& kernels, bool is_measured) {
+  const auto row = [&](std::string_view device, const auto& width, std::string_view time,
+                       std::string_view lines) {
+    return fmt::format("  {:12}  {:>12}  {}{}\n", device, width,
+                       is_measured ? fmt::format("{:>9}  ", time) : "", lines);
+  };
+  std::string text = fmt::format("\nOne gradient takes {}:\n", count_of(kernels.size(), "kernel"));
+  text += row("device", "side by side", "measured", "lines");
+  for (const KernelReport& kernel : kernels) {
+    text += row(kernel.device, kernel.parallel_iterations, describe_duration(kernel.seconds),
+                ranges(lines_of(kernel)));
+  }
+  return text;
+}
+
+std::string split_by_rows(const model::Division& division, std::string_view part) {
+  if (division.divided_lines.empty()) {
+    return fmt::format(
+        "  No sum over the data has independent rows, so each {} repeats all of the work. "
+        "Split by chains instead.\n",
+        part);
+  }
+  std::string text = fmt::format("  Each holds {} of the {} of data.\n", describe_bytes(division.part_bytes),
+                                 describe_bytes(division.whole_bytes));
+  for (const auto& [rows, lines] : division.divided_lines) {
+    text += fmt::format("  Divided: {}. Each {} takes {} of the {} rows.\n", lines_named(lines), part,
+                        (rows + division.parts - 1) / division.parts, rows);
+  }
+  text += fmt::format("  Repeated on each {}: {}, about {:.0f}% of its work.\n", part,
+                      lines_named(division.repeated_lines), 100 * division.repeated_share);
+  for (const auto& [line, kind] : division.indivisibles)
+    text += fmt::format("    Line {}: {} has no independent rows.\n", line, kind);
+  return text + fmt::format("  One {} joins a gradient.\n",
+                            division.is_over_ranks ? "reduction" : "sum on the host");
+}
+
+std::string split(const model::Explanation& explanation, int chains) {
+  const model::Division& division = explanation.division;
+  if (division.parts == 1) return "";
+  const bool by_rows = division.split == model::Split::Rows;
+  const char* part = division.is_over_ranks ? "rank" : "device";
+  const std::string title =
+      fmt::format("\nSplit by {} over {}{}:\n", by_rows ? "rows" : "chains", count_of(division.parts, part),
+                  division.is_over_ranks ? " (the kernels below are rank 0's)" : "");
+  if (by_rows) return title + split_by_rows(division, part);
+  const int idle = division.parts - chains;
+  return title +
+         fmt::format("  Each holds all {} of the data, and evaluates up to {} of the {}.\n",
+                     describe_bytes(division.whole_bytes), explanation.job.chains,
+                     count_of(chains, "chain")) +
+         (idle > 0
+              ? fmt::format("  That leaves {} idle. Split by rows to use them all.\n", count_of(idle, part))
+              : "");
+}
+
+std::string remarks(const model::Explanation& explanation) {
+  std::string text;
+  for (const auto& [line, why] : explanation.obstacles) text += fmt::format("Line {}: {}.\n", line, why);
+  for (const auto& [name, seconds] : explanation.profiles) {
+    text += fmt::format("profile({}): about {}\n", io::json_string(name), describe_duration(seconds));
+  }
+  return text.empty() ? text : "\n" + text;
+}
+
+struct ExplainArguments {
+  ModelArguments model;
+  int chains = 4;
+  bool measure = false;
+  bool json = false;
+};
+
+model::Explanation explanation_of(const model::Model& model, int chains, bool measure) {
+  std::vector<std::vector<double>> points;
+  if (measure) {
+    for (const auto& start : inference::timing_starts(model.density(), chains)) {
+      points.emplace_back(start.point.begin(), start.point.end());
+    }
+  }
+  return model.explain(points);
+}
+
+void explain(const ExplainArguments& arguments) {
+  const auto model = load_model(arguments.model, model_options(arguments.model, arguments.chains));
+  write_output(arguments.json
+                   ? to_json(model->device().id, explanation_of(*model, arguments.chains, arguments.measure),
+                             arguments.measure)
+                   : explain_text(*model, arguments.chains, arguments.measure, arguments.model.threads));
+}
+
+}  // namespace
+
+std::string explain_text(const model::Model& model, int chains, bool measure, int threads) {
+  const model::Explanation explanation = explanation_of(model, chains, measure);
+  const std::string text = fmt::format("Device: {} ({})\n{}\n", model.device().id, model.device().name,
+                                       explanation.choice.reason) +
+                           forecasts(explanation) + split(explanation, chains) +
+                           kernel_table(explanation.kernels, measure) + remarks(explanation);
+  if (!measure) return text;
+  return text + fmt::format("\nMeasured: one gradient of {} takes {}.\n", count_of(chains, "chain"),
+                            describe_duration(inference::time_gradient(model.density(), chains, threads)));
+}
+
+Command explain_command() {
+  const auto arguments = std::make_shared<ExplainArguments>();
+  return {.name = "explain",
+          .help = "Say what runs where, and why",
+          .example = "model.stan --data data.json --measure",
+          .options = arguments->model.options() + Options{chains_option(arguments->chains),
+                                                          switch_option("--measure", arguments->measure,
+                                                                        "Time each kernel and profile block"),
+                                                          json_option(arguments->json)},
+          .run = [arguments] { explain(*arguments); }};
+}
+
+}  // namespace stanpede::cli

@@ -1,0 +1,67 @@
+#include "fitting/checkpoint/resumable_nuts.hpp"
+#include "frontends/cli/fit_run.hpp"
+#include "support/wording.hpp"
+
+namespace stanpede::cli {
+namespace {
+
+struct SampleArguments {
+  FitArguments fit;
+  fitting::NutsSettings nuts;
+  std::string adaptation = "auto";
+  int warmup = -1;  // unless it is given
+};
+
+void sample(const SampleArguments& arguments) {
+  fitting::NutsSettings settings = arguments.nuts;
+  settings.threads = arguments.fit.model.threads;
+  FitRun fit(arguments.fit, settings.chains);
+  settings.chain.seed = fit.seed();
+  settings = fitting::with_defaults(fit.folder(), fit.model(), settings,
+                                    inference::adaptation_named(arguments.adaptation),
+                                    arguments.warmup < 0 ? std::nullopt : std::optional(arguments.warmup));
+  settings.keep = fit.keep();
+  fitting::Outcome outcome;
+  const auto files =
+      fit.run((fit.folder().resumes() ? "Resuming " : "Sampling ") + count_of(settings.chains, "chain"),
+              fitting::describe_nuts(fit.model(), settings),
+              [&](fitting::FolderSink& sink, const fitting::Monitor& monitor) {
+                outcome = fitting::run_resumable_nuts(fit.model(), fit.inputs(), settings, fit.starts(), sink,
+                                                      monitor, std::bind_front(&FitRun::keep_warnings, &fit));
+              });
+  if (files) fit.summarize(*files, outcome.warnings);
+}
+
+Options nuts_options(SampleArguments& arguments) {
+  fitting::NutsSettings& nuts = arguments.nuts;
+  inference::ChainSettings& chain = nuts.chain;
+  Option warmup =
+      count_option("--warmup", arguments.warmup, 0, kMostIterations, "Iterations of warm-up in each chain");
+  warmup.shown_default = "500, or 1000 with --adaptation stan";
+  return {
+      switch_option("--resume", arguments.fit.resume, "Go on from the folder's checkpoint, if it has one"),
+      chains_option(nuts.chains),
+      warmup,
+      count_option("--draws", chain.draws, 1, kMostIterations, "Iterations after it"),
+      count_option("--thin", nuts.thin, 1, kMostIterations, "Keep every Nth of them"),
+      number_option("--adapt-delta", chain.target_acceptance, 0, 1,
+                    "The acceptance rate that warm-up aims for"),
+      choice_option("--adaptation", arguments.adaptation, {"auto", "low-rank", "diagonal", "stan"},
+                    "How warm-up learns the posterior's shape"),
+      count_option("--max-depth", chain.max_depth, 1, inference::kDeepestTree,
+                   "A draw takes at most 2^N gradients"),
+  };
+}
+
+}  // namespace
+
+Command sample_command() {
+  const auto arguments = std::make_shared<SampleArguments>();
+  return {.name = "sample",
+          .help = "Fit a model with NUTS",
+          .example = "model.stan --data data.json --output fit",
+          .options = arguments->fit.options() + nuts_options(*arguments),
+          .run = [arguments] { sample(*arguments); }};
+}
+
+}  // namespace stanpede::cli

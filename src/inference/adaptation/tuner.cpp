@@ -1,0 +1,103 @@
+#include "inference/adaptation/tuner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/archive.hpp"
+
+namespace stanpede::inference {
+namespace {
+
+// See Note [Caution].
+constexpr double kLeastFirstShare = 0.3;
+constexpr double kMostFirstShare = 0.6;
+constexpr double kLeastShare = 0.06;
+constexpr double kPoorAcceptance = 0.45;
+
+constexpr double kMostOverLastStep = 1.25;
+constexpr int kLeastSteadyWarmup = 100;  // in fewer iterations the steps swing too widely to show anything
+
+// With more parameters the energy's error limits the step, long before it nears instability.
+double first_rejection_share(size_t dimension) {
+  return std::clamp(std::pow(static_cast<double>(dimension), 0.25) / 7, kLeastFirstShare, kMostFirstShare);
+}
+
+Metric first_metric(MetricKind kind, size_t dimension, Vector inverse) {
+  if (kind == MetricKind::Dense) {
+    if (inverse.empty()) inverse = identity(dimension).values;
+    return Metric::dense(dimension, std::move(inverse));
+  }
+  if (kind == MetricKind::Unit || inverse.empty()) return Metric(dimension);
+  return Metric::diagonal(dimension, std::move(inverse));
+}
+
+}  // namespace
+
+Tuner::Tuner(const ChainSettings& settings, const Position& start, const Vector& inverse_metric)
+    : settings_(settings),
+      metric_(first_metric(settings.metric, start.point.size(), inverse_metric)),
+      step_size_(settings.step_size),
+      needs_search_(settings.adaptation != Adaptation::None),
+      rejection_share_(first_rejection_share(start.point.size())),
+      averaging_(settings.step_size, settings.averaging) {
+  if (settings.adaptation == Adaptation::Stan && settings.metric != MetricKind::Unit) {
+    adaptation_.emplace<MetricAdaptation>(start.point.size(), settings);
+  } else if (is_fisher(settings.adaptation)) {
+    adaptation_.emplace<FisherAdaptation>(settings, start);
+  }
+}
+
+void Tuner::restart(double step_size) {
+  needs_search_ = false;
+  step_size_ = step_size;
+  averaging_ = DualAveraging(step_size, settings_.averaging);
+}
+
+void Tuner::learn(int iteration, const Transition& transition, const Position& draw) {
+  if (settings_.adaptation == Adaptation::None) return;
+  learn_step_size(iteration, transition);
+  if (auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_)) {
+    needs_search_ = fisher->learn(iteration, transition, draw, metric_);
+  } else if (auto* const windows = std::get_if<MetricAdaptation>(&adaptation_)) {
+    needs_search_ = windows->learn(iteration, draw, metric_);
+  }
+}
+
+void Tuner::learn_step_size(int iteration, const Transition& transition) {
+  const auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_);
+  if (fisher != nullptr && fisher->is_late(iteration)) {
+    if (transition.divergent || transition.acceptance < kPoorAcceptance) {
+      rejection_share_ = std::max(rejection_share_ * (transition.divergent ? 0.5 : 0.8), kLeastShare);
+    }
+    step_size_ = averaging_.learn(transition.symmetric_acceptance,
+                                  1 - rejection_share_ * (1 - settings_.target_acceptance));
+  } else {
+    step_size_ = averaging_.learn(transition.acceptance, settings_.target_acceptance);
+  }
+  if (iteration + 1 < settings_.warmup) return;
+  // A last step far below the average shows a chain in a tight spot, where the average would leave it stuck.
+  const double most =
+      fisher != nullptr && iteration >= kLeastSteadyWarmup ? kMostOverLastStep * step_size_ : HUGE_VAL;
+  step_size_ = std::min(averaging_.settled_step_size(), most);
+}
+
+double Tuner::draw_step_size(RandomStream& random) const {
+  if (settings_.step_size_jitter == 0) return step_size_;
+  return step_size_ * (1 + settings_.step_size_jitter * (2 * random.uniform() - 1));
+}
+
+void Tuner::archive(const Archive& archive, bool in_warmup) {
+  metric_.archive(archive.group("metric"));
+  archive.number("step_size", step_size_);
+  archive.flag("needs_search", needs_search_);
+  if (!in_warmup) return;
+  archive.number("rejection_share", rejection_share_);
+  averaging_.archive(archive.group("averaging"));
+  if (auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_)) {
+    fisher->archive(archive.group("fisher"), metric_.scale.size());
+  } else if (auto* const windows = std::get_if<MetricAdaptation>(&adaptation_)) {
+    windows->archive(archive.group("windows"));
+  }
+}
+
+}  // namespace stanpede::inference

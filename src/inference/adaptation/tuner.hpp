@@ -1,0 +1,52 @@
+// All that warm-up learns for a chain: its metric and its step size.
+//
+// Note [Caution]. Stan ends warm-up with 50 noisy iterations, whose average step is on the small side: a
+// target of 0.8 gives an acceptance near 0.93 with few parameters, and near 0.87 with many. Users count on
+// that margin against divergences. Fisher adaptation tunes the step for longer and would hit the target, so
+// late in warm-up it aims at only a share of the rejections that are asked for. Each divergence there halves
+// the share, as a user would raise the target, and a transition that nearly diverged cuts it by a fifth.
+#pragma once
+
+#include <variant>
+
+#include "inference/adaptation/fisher_adaptation.hpp"
+#include "inference/adaptation/metric_adaptation.hpp"
+#include "inference/adaptation/step_size.hpp"
+#include "inference/hmc/chain_settings.hpp"
+
+namespace stanpede::inference {
+
+class Tuner {
+ public:
+  // `inverse_metric` is as Metric::inverse, or empty for the default. Throws InputError if it is unsound.
+  Tuner(const ChainSettings& settings, const Position& start, const Vector& inverse_metric);
+
+  // Whether a StepSizeSearch must come before the next transition. restart() takes its result.
+  bool needs_search() const { return needs_search_; }
+  void restart(double step_size);
+
+  // Takes each iteration of warm-up in turn, from 0. It may change the metric and the step size.
+  void learn(int iteration, const Transition& transition, const Position& draw);
+
+  const Metric& metric() const { return metric_; }
+  double step_size() const { return step_size_; }
+
+  // The step for one transition, with jitter if there is any.
+  double draw_step_size(RandomStream& random) const;
+
+  // After warm-up, only its results.
+  void archive(const Archive& archive, bool in_warmup);
+
+ private:
+  void learn_step_size(int iteration, const Transition& transition);
+
+  ChainSettings settings_;
+  Metric metric_;
+  double step_size_;
+  bool needs_search_;
+  double rejection_share_;  // see Note [Caution]
+  DualAveraging averaging_;
+  std::variant<std::monostate, MetricAdaptation, FisherAdaptation> adaptation_;
+};
+
+}  // namespace stanpede::inference

@@ -1,0 +1,55 @@
+// Automatic differentiation variational inference (Kucukelbir, Tran, Ranganath, Gelman and Blei, 2017).
+#pragma once
+
+#include "inference/approximate/gaussian.hpp"
+
+namespace stanpede::inference {
+
+// The names, meanings and defaults are CmdStan's.
+struct AdviSettings {
+  bool full_rank = false;
+  int iterations = 10000;
+  int grad_samples = 1;
+  int elbo_samples = 100;
+  double eta = 1;  // unless it is adapted
+  bool adapt = true;
+  int adapt_iterations = 50;
+  double tol_rel_obj = 0.01;
+  int eval_elbo = 100;
+};
+
+// An estimate of the ELBO, and of its recent relative changes.
+struct ElboCheck {
+  int iteration = 0;
+  double seconds = 0;
+  double elbo = 0;
+  double mean_change = 0;
+  double median_change = 0;
+  bool mean_converged = false;
+  bool median_converged = false;
+  bool may_diverge = false;
+};
+
+// Any may be empty. They are called on the caller's thread.
+struct AdviWatcher {
+  std::function<void(double eta, double elbo)> tried_eta;  // -inf if it diverged
+  std::function<void(double eta)> chose_eta;  // if it is adapted: once, after the ascent has borne it out
+  std::function<void(const ElboCheck&)> checked;
+  std::function<bool()> keep_going;  // after each iteration
+};
+
+struct Advi {
+  Gaussian approximation;  // unless it was stopped
+  double eta = 0;
+  int iterations = 0;
+  std::vector<ElboCheck> checks;
+  bool converged = false;
+  bool fell_back = false;  // it converged well below an earlier ELBO
+  bool stopped = false;
+};
+
+// Throws InputError if no step size works, or the model rejects too many draws.
+Advi fit_advi(Evaluator& evaluator, const AdviSettings& settings, std::span<const double> start,
+              Sample sample, const AdviWatcher& watch);
+
+}  // namespace stanpede::inference

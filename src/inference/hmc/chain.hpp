@@ -1,0 +1,70 @@
+// One chain of adaptive HMC, as a state machine that asks for one gradient a tick. It holds only numbers: a
+// copy goes on exactly as the original would.
+#pragma once
+
+#include <variant>
+
+#include "inference/adaptation/tuner.hpp"
+#include "inference/hmc/device_trajectory.hpp"
+#include "inference/hmc/static_path.hpp"
+#include "inference/hmc/trajectory.hpp"
+
+namespace stanpede::inference {
+
+class Chain {
+ public:
+  using Path = std::variant<StaticPath, Trajectory, DeviceTrajectory>;
+
+  // `id` picks the random streams. `start` has a finite log density and gradient. See Tuner for the metric.
+  Chain(const ChainSettings& settings, int id, Position start, const Vector& inverse_metric = {});
+
+  // If not, it needs no gradients, and every tick ends an iteration. It never changes, so any thread may ask.
+  bool moves() const { return moves_; }
+
+  // Where the gradient is needed next, unless a device keeps the trajectory.
+  const Vector& point() const;
+
+  // Whether one may. It then takes orders by `post`, and gives the draws that the host would.
+  bool suits_device() const;
+  // For `home`, see DeviceTrajectory; none means the host. A move starts the present iteration afresh.
+  void keep_trajectory_at(std::optional<int> home);
+  void post(const LeapfrogSlot& slot);
+
+  // Takes that gradient, and gives true if it ends an iteration.
+  bool advance(const Evaluation& evaluation);
+
+  int id() const { return id_; }
+  int iterations() const { return iterations_; }
+  bool in_warmup() const { return iterations_ < settings_.warmup; }
+  bool finished() const { return iterations_ == settings_.warmup + settings_.draws; }
+
+  // Of the iteration that has just ended.
+  const Vector& draw() const { return position_.point; }
+  const Vector& gradient() const { return position_.gradient; }
+  const Vector& momentum() const { return momentum_; }  // empty unless the settings keep it
+  const Transition& transition() const { return transition_; }
+
+  double step_size() const { return tuner_.step_size(); }  // without jitter
+  const Metric& metric() const { return tuner_.metric(); }
+
+  // See Note [State at an iteration's start]. It restores only a chain that has not run.
+  void archive(const Archive& archive);
+
+ private:
+  RandomStream stream(RandomPurpose purpose) const;
+  void begin_iteration();
+  void end_iteration(const Transition& transition);
+
+  ChainSettings settings_;
+  int id_;
+  bool moves_;
+  int iterations_ = 0;
+  Position position_;
+  Vector momentum_;
+  Transition transition_;
+  Tuner tuner_;
+  StepSizeSearch search_;
+  Path path_;
+};
+
+}  // namespace stanpede::inference

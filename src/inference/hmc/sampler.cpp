@@ -1,0 +1,293 @@
+#include "inference/hmc/sampler.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <utility>
+
+#include "platform/memory.hpp"
+#include "platform/team.hpp"
+#include "platform/threads.hpp"
+#include "platform/watch.hpp"
+#include "support/archive.hpp"
+#include "support/stopwatch.hpp"
+#include "support/wording.hpp"
+
+namespace stanpede::inference {
+namespace {
+
+// Threads take turns at the chains, so that these advance together and no thread idles at the end.
+constexpr double kTurnSeconds = 0.05;
+
+// A further thread pays for itself once it has this many coordinates to move in a tick.
+constexpr int64_t kLeastShare = 2000;
+
+}  // namespace
+
+// Takes some chains through one gradient each at a time.
+class Sampler::Ticker {
+ public:
+  Ticker(const Sampler& sampler, int slots, int team_size, DrawQueue& draws)
+      : settings_(sampler.settings_),
+        moves_(sampler.runs_.front().chain.moves()),
+        batch_(open_batch(sampler, slots)),
+        dimension_(sampler.density_.dimension()),
+        team_(team_size),
+        draws_(draws) {}
+
+  bool keeps_trajectories() const { return batch_->leapfrog(0) != nullptr; }
+
+  void hold(const std::vector<Run*>& runs) {
+    slots_.clear();
+    for (Run* run : runs) {
+      const int slot = static_cast<int>(slots_.size());
+      slots_.push_back({.run = run, .point = batch_->point(slot), .leapfrog = batch_->leapfrog(slot)});
+      post(slots_.back());
+    }
+    goes_on_ = true;
+  }
+
+  // False if the turn must end, because a chain has left warm-up or finished.
+  bool tick() {
+    if (moves_) evaluate();
+    if (team_.size() > 1 && is_work_for_team()) {
+      team_.run([this](int member) {
+        for (size_t slot = member; slot < slots_.size(); slot += team_.size()) advance(slots_[slot]);
+      });
+    } else {
+      for (const Slot& slot : slots_) advance(slot);
+    }
+    return goes_on_;
+  }
+
+ private:
+  struct Slot {
+    Run* run;
+    std::span<double> point;
+    const LeapfrogSlot* leapfrog;
+    Evaluation evaluation = {};
+  };
+
+  static std::unique_ptr<DensityBatch> open_batch(const Sampler& sampler, int slots) {
+    const Density& density = sampler.density_;
+    const bool on_device = density.prefers_one_batch() &&
+                           is_worth_keeping_on_device(slots, density.dimension()) &&
+                           std::ranges::all_of(sampler.runs_, &Chain::suits_device, &Run::chain);
+    return on_device ? density.open_for_trajectories(slots, sampler.settings_.max_depth)
+                     : density.open(slots);
+  }
+
+  // Where the device keeps a trajectory, the host has vectors to work on only when that ends.
+  bool is_work_for_team() const {
+    const int64_t busy = std::ranges::count_if(slots_, [](const Slot& slot) {
+      if (slot.leapfrog == nullptr) return true;
+      const LeapfrogOrder& order = *slot.leapfrog->order;
+      return order.task == LeapfrogOrder::Task::Evaluate || order.leapfrog.ends(*slot.leapfrog->outcome);
+    });
+    return busy > 1 && busy * dimension_ >= kLeastShare;
+  }
+
+  static void post(const Slot& slot) {
+    if (slot.leapfrog != nullptr) return slot.run->chain.post(*slot.leapfrog);
+    const Vector& point = slot.run->chain.point();
+    std::copy(point.begin(), point.end(), slot.point.begin());
+  }
+
+  static void note_rejection(Run& run, std::span<const double> point) {
+    const bool in_warmup = run.chain.in_warmup();
+    Vector& first = in_warmup ? run.report.first_rejected_point_in_warmup : run.report.first_rejected_point;
+    if (first.empty()) first.assign(point.begin(), point.end());
+    run.report.rejections += !in_warmup;
+  }
+
+  void evaluate() {
+    const int count = static_cast<int>(slots_.size());
+    batch_->evaluate(count);
+    for (int slot = 0; slot < count; ++slot) {
+      auto& [run, point, leapfrog, evaluation] = slots_[slot];
+      point = batch_->point(slot);
+      evaluation = {batch_->log_density(slot), batch_->gradient(slot)};
+      if (evaluation.log_density == -HUGE_VAL && batch_->rejected(slot)) note_rejection(*run, point);
+    }
+  }
+
+  Draw last_draw(const Run& run) const {
+    const Chain& chain = run.chain;
+    const bool in_warmup = chain.iterations() <= settings_.warmup;
+    return {.chain = run.index,
+            .index = chain.iterations() - 1 - (in_warmup ? 0 : settings_.warmup),
+            .in_warmup = in_warmup,
+            .point = chain.draw(),
+            .momentum = chain.momentum(),
+            .gradient = std::span(chain.gradient()).first(chain.momentum().size()),
+            .transition = chain.transition(),
+            .metric = in_warmup ? nullptr : &chain.metric(),
+            .step_size = chain.step_size()};
+  }
+
+  void advance(const Slot& slot) {
+    Chain& chain = slot.run->chain;
+    if (chain.advance(slot.evaluation)) {
+      const int draws = chain.iterations() - settings_.warmup;
+      if (draws > 0 || settings_.saves_warmup) draws_.push(last_draw(*slot.run));
+      if (draws == 0 || chain.finished()) goes_on_ = false;
+    }
+    post(slot);
+  }
+
+  const ChainSettings& settings_;
+  bool moves_;
+  std::unique_ptr<DensityBatch> batch_;
+  int dimension_;
+  Team team_;
+  DrawQueue& draws_;
+  std::vector<Slot> slots_;
+  std::atomic<bool> goes_on_ = true;
+};
+
+Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
+                 const std::vector<Vector>& inverse_metrics) try
+    : density_(density), settings_(settings) {
+  runs_.reserve(starts.size());
+  for (int index = 0; index < std::ssize(starts); ++index) {
+    const Vector inverse =
+        inverse_metrics.empty() ? Vector() : inverse_metrics[index % inverse_metrics.size()];
+    runs_.push_back({.index = index,
+                     .chain = Chain(settings, settings.first_id + index, std::move(starts[index]), inverse)});
+  }
+  progress_.chain_iterations.resize(runs_.size());
+  progress_.total_iterations = std::ssize(runs_) * (settings.warmup + settings.draws);
+} catch (const std::bad_alloc& failure) {
+  throw OutOfMemory(failure,
+                    fmt::format("the state of {} of {}", count_of(std::ssize(starts), "chain"),
+                                count_of(density.dimension(), "parameter")),
+                    settings.metric == MetricKind::Dense
+                        ? "Use a diagonal metric, or fewer chains."
+                        : "Use fewer chains, or a lower limit on the trees' depth.");
+}
+
+void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
+  const int chains = static_cast<int>(runs_.size());
+  for (Run& run : runs_) {
+    progress_.gradients += run.report.gradients;
+    hand_back(run);
+  }
+  // While the device waits, a team moves the chains. While it works, the other threads take the draws.
+  const bool in_one_batch = density_.prefers_one_batch();
+  const int64_t worthwhile = int64_t{chains} * density_.dimension() / kLeastShare;
+  const int team_size =
+      static_cast<int>(std::clamp<int64_t>(worthwhile, 1, std::min((threads + 1) / 2, chains)));
+  std::atomic<bool> has_lost_draw = false;
+  const DrawTaker take_draw = [&](const Draw& draw) {
+    try {
+      callbacks.take_draw(draw);
+    } catch (...) {
+      has_lost_draw = true;
+      throw;
+    }
+  };
+  DrawQueue draws(in_one_batch ? std::min(threads - team_size, chains) : 0, take_draw);
+  try {
+    if (in_one_batch) {
+      // This thread is then free to save the chains, should the other be stuck in a kernel.
+      run_watched([&] { work(chains, team_size, draws, callbacks); });
+    } else {
+      run_on_threads(std::min(threads, chains), [&](int) { work_alone(draws, callbacks); });
+    }
+  } catch (const Interrupted&) {
+    // A chain that is past a draw which was never taken cannot go on. The last checkpoint stands then.
+    if (!has_lost_draw) save(draws, callbacks.checkpoints);
+    throw;
+  }
+  stopped_ ? save(draws, callbacks.checkpoints) : draws.drain();
+}
+
+void Sampler::work_alone(DrawQueue& draws, const SamplerCallbacks& callbacks) try {
+  work(1, 1, draws, callbacks);
+} catch (...) {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  pause_over_.notify_all();
+  throw;
+}
+
+void Sampler::archive(const Archive& archive) {
+  const size_t dimension = density_.dimension();
+  for (Run& run : runs_) {
+    const Archive own = archive.group("chain", run.index);
+    run.chain.archive(own);
+    ChainReport& report = run.report;
+    own.number("warmup_seconds", report.warmup_seconds);
+    own.number("sampling_seconds", report.sampling_seconds);
+    own.count("gradients", report.gradients, kMostGradients);
+    own.count("rejections", report.rejections, kMostGradients);
+    own.rows("first_rejected_point", report.first_rejected_point, dimension, 1);
+  }
+}
+
+void Sampler::save(DrawQueue& draws, const Checkpoints& checkpoints) {
+  draws.drain();
+  checkpoints.save(std::bind_front(&Sampler::archive, this));
+}
+
+// A turn is a count of ticks, scaled by the last turn's pace, because a clock would cost as much as a small
+// gradient.
+void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks) {
+  Ticker ticker(*this, slots, team_size, draws);
+  if (density_.prefers_one_batch()) {
+    for (Run* run : waiting_)
+      run->chain.keep_trajectory_at(ticker.keeps_trajectories() ? std::optional(run->index) : std::nullopt);
+  }
+  std::vector<Run*> held;
+  double allowed = 1;
+  while (exchange(held, slots, draws, callbacks)) {
+    const Stopwatch turn;
+    ticker.hold(held);
+    double ticks = 1;
+    while (ticker.tick() && ticks < allowed && !pausing_.load(std::memory_order_relaxed)) ++ticks;
+    const double seconds = turn.seconds();
+    allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / seconds));
+    for (Run* run : held) {
+      if (run->chain.moves()) run->uncounted_gradients = static_cast<int64_t>(ticks);
+      (run->counted_iterations < settings_.warmup ? run->report.warmup_seconds
+                                                  : run->report.sampling_seconds) += seconds;
+    }
+  }
+}
+
+// Hands chains back and takes the ones that have waited longest. False if there are none. For a checkpoint
+// each thread waits here, and the last to come saves it.
+bool Sampler::exchange(std::vector<Run*>& held, int slots, DrawQueue& draws,
+                       const SamplerCallbacks& callbacks) {
+  std::unique_lock lock(mutex_);
+  for (Run* run : held) hand_back(*run);
+  held_chains_ -= held.size();
+  held.clear();
+  progress_.in_warmup = settings_.warmup > 0 && warm_chains_ < runs_.size();
+  stopped_ = stopped_ || !callbacks.keep_going(progress_);
+  pausing_ = !stopped_ && (pausing_ || (!waiting_.empty() && callbacks.checkpoints.is_due()));
+  if (pausing_ && held_chains_ == 0) {
+    save(draws, callbacks.checkpoints);
+    pausing_ = false;
+  }
+  if (!pausing_) pause_over_.notify_all();
+  pause_over_.wait(lock, [this] { return !pausing_ || stopped_; });
+  for (; !stopped_ && !waiting_.empty() && std::ssize(held) < slots; waiting_.pop_front()) {
+    held.push_back(waiting_.front());
+  }
+  held_chains_ += held.size();
+  return !held.empty();
+}
+
+void Sampler::hand_back(Run& run) {
+  warm_chains_ += run.counted_iterations < settings_.warmup && !run.chain.in_warmup();
+  progress_.iterations += run.chain.iterations() - run.counted_iterations;
+  run.report.gradients += run.uncounted_gradients;
+  progress_.gradients += std::exchange(run.uncounted_gradients, 0);
+  progress_.chain_iterations[run.index] = run.counted_iterations = run.chain.iterations();
+  if (!run.chain.finished()) waiting_.push_back(&run);
+}
+
+}  // namespace stanpede::inference

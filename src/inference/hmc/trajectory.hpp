@@ -1,0 +1,53 @@
+// One transition of NUTS whose vectors lie on the host.
+#pragma once
+
+#include <array>
+
+#include "inference/hmc/tree.hpp"
+
+namespace stanpede::inference {
+
+class Trajectory {
+ public:
+  Trajectory(size_t dimension, int max_depth, bool keeps_momentum);
+
+  void begin(const Position& start, const Metric& metric, double step_size, RandomStream random);
+
+  // Where the gradient is needed next.
+  const Vector& point() const { return ends_[forward_].position.point; }
+
+  // Takes that gradient. `selected` holds the start until this returns true, and then the draw.
+  bool advance(const Evaluation& evaluation, const Metric& metric, Position& selected);
+
+  const Transition& transition() const { return tree_.transition(); }
+
+  // The draw's, whitened, if it is kept.
+  const Vector& selected_momentum() const { return selected_momentum_; }
+
+ private:
+  // Consecutive states, in the order of the present direction.
+  struct Stretch {
+    explicit Stretch(size_t dimension) : momentum_sum(dimension), first(dimension), last(dimension) {}
+    Vector momentum_sum;
+    Vector first;  // the momenta at the two ends
+    Vector last;
+  };
+
+  void begin_leapfrog(const Metric& metric);
+  bool join(int level);
+  void keep_stretch(int level);
+
+  Tree tree_;
+  bool keeps_momentum_;
+  std::array<Particle, 2> ends_;  // backward, forward
+  bool forward_ = true;
+  std::vector<Stretch> stretches_;  // by level: 2^level states
+
+  Position proposal_;
+  Vector proposal_momentum_;
+  Position accepted_;  // the draw so far, unless that is the start
+  bool has_accepted_ = false;
+  Vector selected_momentum_;
+};
+
+}  // namespace stanpede::inference

@@ -1,0 +1,48 @@
+// The choices of one transition of multinomial NUTS, a leapfrog step at a time. It holds no vectors, so it
+// serves a trajectory on the host and one on a device alike.
+//
+// Note [The tree as a binary counter]. NUTS doubles its trajectory, and tests every aligned stretch of 2^k
+// states for a U-turn. With n states made, the stretches that still await a neighbour are the set bits of n.
+// So a new state is a carry that joins stretches until it meets a clear bit, and no recursion is needed. The
+// trajectory as it was before the present doubling is simply the highest bit.
+#pragma once
+
+#include "density/leapfrog.hpp"
+#include "inference/hmc/hamiltonian.hpp"
+
+namespace stanpede::inference {
+
+class Tree {
+ public:
+  explicit Tree(int max_depth) : max_depth_(max_depth) {}
+
+  void begin(double log_density, double energy, double step_size, const RandomStream& random);
+
+  // The step to take next. See Note [Choices as bounds].
+  const Leapfrog& leapfrog() const { return leapfrog_; }
+
+  // Takes what came of it, and gives true if the transition is over.
+  bool advance(const LeapfrogOutcome& outcome);
+
+  const Transition& transition() const { return transition_; }
+
+ private:
+  bool ends_doubling() const { return leapfrog_.joins > transition_.depth; }
+  void begin_doubling();
+  void plan_leapfrog();
+  void add_weight(double energy);
+  double energy_with(double weight) const;
+
+  int max_depth_;
+  RandomStream random_;
+  Leapfrog leapfrog_;
+  Transition transition_;
+
+  double start_energy_ = 0;
+  double least_energy_ = 0;  // a state with this has weight 1, so that no weight overflows
+  double weight_ = 0;
+  double doubling_weight_ = 0;
+  LeapfrogOutcome proposal_;  // drawn from the present doubling's states so far
+};
+
+}  // namespace stanpede::inference

@@ -1,0 +1,54 @@
+#include "passes/ad/derivative_orders.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/dataflow.hpp"
+#include "passes/ad/partials.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+StatedOrders::StatedOrders(const Block& block) {
+  Callees callees;
+  settle(block, callees);
+}
+
+int StatedOrders::operator[](const Value* value) const {
+  if (value->is_constant() && std::bit_cast<uint64_t>(value->number) == std::bit_cast<uint64_t>(kUnstated))
+    return -1;
+  const auto found = orders_.find(value);
+  return found == orders_.end() ? kEndless : found->second;
+}
+
+void StatedOrders::settle(const Block& block, Callees& callees) {
+  bool changed = true;
+  const auto limit = [&](const Value* value, int order) {
+    if (value->type.scalar != Scalar::F64 || order >= (*this)[value]) return;
+    orders_[value] = order;
+    changed = true;
+  };
+  const auto visit = [&](const Stmt& stmt) {
+    if (stmt.op == Op::Stated) {
+      for (size_t k = 1; k < stmt.operands.size(); k += 2)
+        limit(stmt.result(), std::min((*this)[stmt.operands[k]], (*this)[stmt.operands[k + 1]] + 1));
+      return;
+    }
+    for_each_derivative(stmt, [&](const Value* from, const Value* to) { limit(to, (*this)[from]); });
+    if (stmt.op != Op::Call) return;
+    for (const Value* result : stmt.results) limit(result, of_results(*stmt.callee, callees));
+  };
+  while (std::exchange(changed, false)) walk(block, visit);
+}
+
+// A function's calls of itself add no limit.
+int StatedOrders::of_results(const Function& function, Callees& callees) {
+  const auto [known, is_new] = callees.try_emplace(&function, kEndless);
+  if (!is_new) return known->second;
+  const StatedOrders orders(*function.body, callees);
+  for (const Value* result : function.body->yields) known->second = std::min(known->second, orders[result]);
+  return known->second;
+}
+
+}  // namespace stanpede::passes

@@ -1,0 +1,131 @@
+// The adjoints of maps, ifs and loops. See Note [Reverse mode].
+#include <algorithm>
+#include <utility>
+
+#include "passes/ad/reverse/differentiator.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+// Nested blocks can reach an outer value's cotangent only through an acc.
+void Differentiator::open_captured(const Stmt& stmt) {
+  for (const Value* value : captured_values(stmt)) {
+    if (active_[value] && value->type.kind != Kind::Acc) open(value);
+  }
+}
+
+Values Differentiator::rows(const Values& arrays, Value* i) {
+  Builder& b = builder();
+  Values row(arrays.size());
+  for (size_t k = 0; k < arrays.size(); ++k) {
+    if (arrays[k] == nullptr) continue;
+    row[k] = b.tabulate(slice(b.dims(arrays[k]), 1),
+                        [&](const Values& at) { return b.index(arrays[k], concat({i}, at)); });
+    if (!row[k]->is_constant()) may_vanish_.insert(row[k]);
+  }
+  return row;
+}
+
+void Differentiator::reverse_map(const Stmt& stmt, bool terminal) {
+  const Block& body = stmt.body();
+  const Values seeds = take(stmt.results);
+  open_captured(stmt);
+  const Context outer = context_;
+  context_.recording = nullptr;
+  if (!terminal) context_ = {.quiet = true, .recomputing = &stmt};
+  const Values results = builder().map(get(stmt.operands[0]), [&](Value* i) {
+    bind(body.args[0], i);
+    // A costly element is read back, where that needs no tape.
+    std::vector<const Value*> read_back;
+    for (const Value* result : stmt.results) {
+      const Value* element = body.yields[result->position];
+      if (element->is(Op::Stated)) element = element->def->operands[0];
+      if (terminal || outer.recording != nullptr || !active_[result] || element->block != &body) continue;
+      if (element->is(Op::Sqrt) || (element->def != nullptr && is_transcendental(element->def->op))) {
+        stacked_[element] = {result, i};
+        read_back.push_back(element);
+      }
+    }
+    const Values yields = sweep(body, rows(seeds, i));
+    for (const Value* element : read_back) stacked_.erase(element);
+    return terminal ? yields : Values{};
+  });
+  context_ = outer;
+  bind(stmt.results, results);
+}
+
+void Differentiator::reverse_if(const Stmt& stmt, bool terminal) {
+  const Values seeds = take(stmt.results);
+  const auto is_consumed = [&](const Value* array) {
+    return std::ranges::any_of(uses_[array],
+                               [&](const Use& use) { return consumes(use) && encloses(stmt, use.block); });
+  };
+  // Scalars' cotangents leave as results. So do those of arrays that are updated, which may then stay in
+  // place.
+  Values threaded;
+  std::vector<Cotangent> before;
+  for (Value* value : captured_values(stmt)) {
+    if (!active_[value] || value->type.kind == Kind::Acc || cotangents_[value->id].acc != nullptr) continue;
+    if (value->type.is_scalar() || is_consumed(value)) {
+      threaded.push_back(value);
+      before.push_back(std::exchange(cotangents_[value->id], {}));
+    } else {
+      open(value);
+    }
+  }
+  const auto side = [&](const Block& block) {
+    Values results;
+    if (terminal) {
+      results = sweep(block, {});
+    } else {
+      restore(block);
+      reverse(block, seeds);
+    }
+    for (const Value* value : threaded) results.push_back(or_zeros(take(value), value));
+    return results;
+  };
+  const Values results = builder().branch(
+      get(stmt.operands[0]), [&] { return side(*stmt.blocks[0]); }, [&] { return side(*stmt.blocks[1]); });
+  const size_t first = results.size() - threaded.size();
+  bind(stmt.results, slice(results, 0, static_cast<int>(threaded.size())));
+  for (size_t k = 0; k < threaded.size(); ++k) {
+    Value* gain = results[first + k];
+
+    if (!gain->is_constant()) may_vanish_.insert(gain);
+    cotangents_[threaded[k]->id] = before[k];
+    add(threaded[k], gain);
+  }
+}
+
+// Also reverses a map that was recorded as a loop.
+void Differentiator::reverse_loop(const Stmt& stmt) {
+  Builder& b = builder();
+  const Block& body = stmt.body();
+  std::vector<Carry> carries = carries_of(stmt);
+  std::erase_if(carries, [&](const Carry& carry) { return !active_[carry.arg]; });
+  Values starts;
+  for (const Carry& carry : carries) starts.push_back(or_zeros(take(carry.result), carry.result));
+  const Values stacked_seeds = stmt.op == Op::Map ? take(stmt.results) : Values{};
+  open_captured(stmt);
+  Value* trips = stmt.op == Op::While ? pop(&stmt, 0) : get(stmt.operands[0]);
+  const Values gains = b.loop(trips, starts, [&](Value* done, const Values& seeds) {
+    Value* i = b.sub(b.sub(trips, b.integer(1)), done);
+    if (stmt.op != Op::While) bind(body.args[0], i);
+    restore(body);
+    for (size_t k = 0; k < carries.size(); ++k) {
+      may_vanish_.insert(seeds[k]);
+      add(carries[k].yield, seeds[k]);
+    }
+    reverse(body, rows(stacked_seeds, i));
+    Values yields;
+    for (const Carry& carry : carries) yields.push_back(or_zeros(take(carry.arg), carry.arg));
+    return yields;
+  });
+  for (size_t k = 0; k < carries.size(); ++k) {
+    may_vanish_.insert(gains[k]);
+    add(carries[k].start, gains[k]);
+  }
+}
+
+}  // namespace stanpede::passes

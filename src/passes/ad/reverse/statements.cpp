@@ -1,0 +1,97 @@
+// The adjoints of statements without blocks.
+#include <algorithm>
+
+#include "ir/runtime.hpp"
+#include "passes/ad/partials.hpp"
+#include "passes/ad/reverse/differentiator.hpp"
+#include "support/errors.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+void Differentiator::reverse_simple(const Stmt& stmt) {
+  Builder& b = builder();
+  const Values& operands = stmt.operands;
+  if (stmt.op == Op::Call) return reverse_call(stmt);
+  if (stmt.op == Op::Routine) return reverse_routine(stmt);
+  const auto element = [&](Value* array, const Values& at) {
+    Value* read = b.index(array, at);
+    if (!at.empty() && !read->is_constant()) may_vanish_.insert(read);
+    return read;
+  };
+  if (stmt.op == Op::AddTo) {
+    Value* known = cotangents_[operands[0]->id].value;
+    return add(operands.back(), known != nullptr ? element(known, get(slice(operands, 1, 1))) : nullptr);
+  }
+  Value* cotangent = take(stmt.result());
+  if (stmt.op == Op::Freeze) {
+    cotangents_[operands[0]->id] = {.value = cotangent, .complete = true};
+    return;
+  }
+  if (cotangent == nullptr) return;
+  switch (stmt.op) {
+    case Op::NewAcc: return add(operands[0], cotangent);
+    case Op::Index: return b.add_to(open(operands[0]), get(slice(operands, 1)), cotangent);
+    case Op::Update: {
+      const Values at = get(slice(operands, 1, 1));
+      add(operands.back(), element(cotangent, at));
+      return add(operands[0], b.update(cotangent, at, b.real(0)));
+    }
+    case Op::Fill:
+      return add(operands[0], b.sum(Scalar::F64, b.dims(cotangent),
+                                    [&](const Values& at) { return b.index(cotangent, at); }));
+    case Op::Pack:
+      for (size_t k = 0; k < operands.size(); ++k)
+        add(operands[k], element(cotangent, {b.integer(static_cast<int>(k))}));
+      return;
+    default: return reverse_scalar(stmt, cotangent);
+  }
+}
+
+void Differentiator::reverse_scalar(const Stmt& stmt, Value* cotangent) {
+  Builder& b = builder();
+  const Op op = stmt.op;
+  const Values operands = get(stmt.operands);
+  const bool may_vanish = may_vanish_.contains(cotangent);
+  for (size_t k = op == Op::Stated ? 1 : 0; k < operands.size(); k += op == Op::Stated ? 2 : 1) {
+    if (!active_[stmt.operands[k]]) continue;
+    Value* gain = op == Op::Stated ? b.mul(cotangent, operands[k + 1])
+                                   : pull_back_scalar(b, op, operands, get(stmt.result()), k, cotangent);
+    // What was not used must add nothing, even where its derivative is infinite. Data is taken to be finite.
+    const bool is_linear = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Select ||
+                           (op == Op::Mul && !active_[stmt.operands[1 - k]]);
+    if (may_vanish && !is_linear) gain = b.select(b.eq(cotangent, b.real(0)), b.real(0), gain);
+    if ((may_vanish || op == Op::Select) && !gain->is_constant()) may_vanish_.insert(gain);
+    add(stmt.operands[k], gain);
+  }
+}
+
+void Differentiator::reverse_call(const Stmt& stmt) {
+  Values args = get(stmt.operands);
+  for (const Value* result : stmt.results) {
+    if (result->type.scalar == Scalar::F64) args.push_back(or_zeros(take(result), result));
+  }
+  Values reals;
+  std::vector<Type> types;
+  for (Value* operand : stmt.operands) {
+    if (operand->type.scalar != Scalar::F64) continue;
+    reals.push_back(operand);
+    types.push_back(operand->type);
+  }
+  const Values gains = builder().call(*companions_.at(stmt.callee).pull_back, args, types);
+  for (size_t k = 0; k < reals.size(); ++k) add(reals[k], gains[k]);
+}
+
+void Differentiator::reverse_routine(const Stmt& stmt) {
+  ensure(stmt.routine->pull_back != nullptr, "a routine without a derivative was given a parameter");
+  const Values seeds = take(stmt.results);
+  if (std::ranges::count(seeds, nullptr) == seeds.size()) return;
+  std::vector<bool> wanted;
+  for (const Value* operand : stmt.operands) wanted.push_back(active_[operand]);
+  const Values gains =
+      stmt.routine->pull_back(builder(), get(stmt.operands), get(stmt.results), seeds, wanted);
+  for (size_t k = 0; k < gains.size(); ++k) add(stmt.operands[k], gains[k]);
+}
+
+}  // namespace stanpede::passes

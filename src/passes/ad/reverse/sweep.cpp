@@ -1,0 +1,176 @@
+// The forward and backward walks over a function. See Note [Reverse mode].
+#include <algorithm>
+
+#include "passes/ad/partials.hpp"
+#include "passes/ad/reverse/differentiator.hpp"
+#include "passes/ad/reverse_mode.hpp"
+#include "passes/simplify/dead_code.hpp"
+#include "support/errors.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+// The outer accs to which the statement adds something active.
+Values active_sinks(const Stmt& stmt, const ValueSet& active) {
+  Values sinks;
+  for (const Block* block : stmt.blocks) {
+    walk(*block, [&](const Stmt& inner) {
+      if (inner.op != Op::AddTo) return;
+      Value* acc = inner.operands[0];
+      if (active[acc] && active[inner.operands.back()] && !defined_in(stmt, acc)) sinks.push_back(acc);
+    });
+  }
+  return sinks;
+}
+
+}  // namespace
+
+Program derive(const Program& program) {
+  Differentiator first;
+  Program gradient = first.differentiate(program);
+  ensure_derivatives_were_stated(gradient);
+  Differentiator::Stmts needless = first.needless_saves(gradient);
+  return needless.empty() ? std::move(gradient) : Differentiator(std::move(needless)).differentiate(program);
+}
+
+Program Differentiator::differentiate(const Program& program) {
+  Program result;
+  Function& gradient = result.add(program.entry().name);
+  for (size_t k = 1; k < program.functions.size(); ++k) {
+    const std::string& name = program.functions[k]->name;
+    companions_[program.functions[k].get()] = {&result.add(name), &result.add(name + "_quiet"),
+                                               &result.add(name + "_pull_back")};
+  }
+  for (const auto& [source, companions] : companions_) {
+    for (Function* copy : {companions.plain, companions.quiet}) {
+      begin(*source, *copy, copy == companions.quiet);
+      builder().finish(rewrite_block(*source->body));
+    }
+    begin(*source, *companions.pull_back, true);
+    build_pull_back(*source);
+  }
+  begin(program.entry(), gradient, false);
+  build_gradient(program.entry());
+  remove_dead_code(result);
+  return result;
+}
+
+void Differentiator::begin(const Function& source, Function& target, bool quiet) {
+  begin_function(source, target);
+  context_ = {.quiet = quiet};
+  active_ = active_values(source);
+  uses_ = Uses(source);
+  cotangents_.assign(source.value_count(), {});
+}
+
+void Differentiator::build_gradient(const Function& source) {
+  const Block& body = *source.body;
+  ensure(body.yields.size() == 1 && body.yields[0]->type == kReal, "a gradient is of one real result");
+  Value* one = builder().real(1);
+  if (const Value* total = body.yields[0]; total->is(Op::Freeze)) {
+    const auto only_shown = [](const Use& use) { return use.stmt == nullptr && use.block->owner == nullptr; };
+    if (std::ranges::all_of(uses_[total], only_shown)) {
+      cotangents_[total->def->operands[0]->id] = {.value = one, .complete = true};
+    }
+  }
+  Values results = sweep(body, {one});
+  for (const Value* parameter : body.args) results.push_back(or_zeros(take(parameter), parameter));
+  builder().finish(results);
+}
+
+// (arguments..., a cotangent for each real result...) -> a cotangent for each real argument
+void Differentiator::build_pull_back(const Function& source) {
+  Values seeds;
+  for (const Value* result : source.body->yields) {
+    seeds.push_back(result->type.scalar == Scalar::F64 ? builder().parameter(result->type) : nullptr);
+  }
+  sweep(*source.body, seeds);
+  Values results;
+  for (const Value* parameter : source.body->args) {
+    if (parameter->type.scalar == Scalar::F64) results.push_back(or_zeros(take(parameter), parameter));
+  }
+  builder().finish(results);
+}
+
+// The statement's own work, less what has been done before.
+void Differentiator::rewrite(const Stmt& stmt) {
+  switch (stmt.op) {
+    case Op::Stated: return bind(stmt.result(), get(stmt.operands[0]));
+    case Op::Check:
+    case Op::Print:
+      if (context_.quiet && stmt.site->kind != Site::Kind::Guard) return;
+      break;
+    case Op::AddTo:
+      if (context_.recomputing != nullptr && !defined_in(*context_.recomputing, stmt.operands[0])) return;
+      break;
+    case Op::Call: {
+      const Companions& companions = companions_.at(stmt.callee);
+      callees[stmt.callee] = context_.quiet ? companions.quiet : companions.plain;
+      break;
+    }
+    default: break;
+  }
+  auto stacked = stmt.results.empty() ? stacked_.end() : stacked_.find(stmt.result());
+  if (stacked == stacked_.end()) return copy(stmt);
+  const auto [array, i] = stacked->second;
+  bind(stmt.result(), builder().index(get(array), {i}));
+}
+
+Values Differentiator::sweep(const Block& block, const Values& seeds) {
+  Stmts done;
+  for (const Stmt* stmt : block.stmts) {
+    if (stmt->line != 0) builder().line = stmt->line;
+    if (is_terminal(*stmt)) {
+      stmt->op == Op::Map ? reverse_map(*stmt, true) : reverse_if(*stmt, true);
+      done.insert(stmt);
+    } else if (is_recorded(*stmt)) {
+      context_.recording = stmt;
+      context_.tape_home = builder().current();
+      record(*stmt);
+      context_.recording = nullptr;
+    } else {
+      rewrite(*stmt);
+    }
+  }
+  Values yields = get(block.yields);
+  reverse(block, seeds, done);
+  return yields;
+}
+
+void Differentiator::reverse(const Block& block, const Values& seeds, const Stmts& done) {
+  for (size_t k = 0; k < seeds.size(); ++k) add(block.yields[k], seeds[k]);
+  const Stmt* const outer = context_.recording;
+  for (size_t k = block.stmts.size(); k-- > 0;) {
+    const Stmt& stmt = *block.stmts[k];
+    if (done.contains(&stmt) || !is_active(stmt)) continue;
+    if (stmt.line != 0) builder().line = stmt.line;
+    if (stmt.blocks.empty()) {
+      reverse_simple(stmt);
+    } else if (!is_recorded(stmt)) {
+      reverse_map(stmt, false);
+    } else {
+      context_.recording = outer != nullptr ? outer : &stmt;
+      stmt.op == Op::If ? reverse_if(stmt, false) : reverse_loop(stmt);
+      context_.recording = outer;
+    }
+  }
+}
+
+bool Differentiator::is_active(const Stmt& stmt) const {
+  if (stmt.op == Op::AddTo) return active_[stmt.operands[0]] && active_[stmt.operands.back()];
+  return std::ranges::any_of(stmt.results, [&](const Value* result) { return active_[result]; }) ||
+         !active_sinks(stmt, active_).empty();
+}
+
+bool Differentiator::is_terminal(const Stmt& stmt) const {
+  if (stmt.op != Op::Map && stmt.op != Op::If) return false;
+  if (std::ranges::any_of(stmt.results, [&](const Value* result) { return active_[result]; })) return false;
+  const Values sinks = active_sinks(stmt, active_);
+  return !sinks.empty() &&
+         std::ranges::all_of(sinks, [&](const Value* acc) { return cotangents_[acc->id].complete; });
+}
+
+}  // namespace stanpede::passes

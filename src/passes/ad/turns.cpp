@@ -1,0 +1,83 @@
+#include "passes/ad/turns.hpp"
+
+#include <random>
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+// The flanks of a power are less steep than those of an exponential that is as narrow.
+constexpr double kWeightOfPowers = 4;
+
+class TurnFinder {
+ public:
+  explicit TurnFinder(Builder& builder) : b_(builder) {}
+
+  void observe(const Stmt& stmt, const Values& operands, const Values& tangents) {
+    switch (stmt.op) {
+      case Op::Exp:
+      case Op::Expm1: return note(tangents[0], tangents[0]);
+      case Op::Log: return note_base(operands[0], tangents[0]);
+      case Op::Log1p: return note_base(b_.add(operands[0], b_.real(1)), tangents[0]);
+      case Op::Div: return note_base(operands[1], tangents[1]);
+      case Op::Mul: return operands[0] == operands[1] ? note(operands[0], tangents[0]) : void();
+      case Op::Atan:
+      case Op::Cbrt:
+      case Op::Cosh:
+      case Op::Erf:
+      case Op::Erfc:
+      case Op::Tanh: return note(operands[0], tangents[0]);
+      case Op::Stated: return observe_stated(stmt, operands, tangents);
+      default: return;
+    }
+  }
+
+  Turns finish() {
+    Value* signs = b_.freeze(signs_);
+    return {has_signs_ ? signs : b_.integer(0), b_.apply(Op::Sqrt, {b_.freeze(squares_)})};
+  }
+
+ private:
+  // The library states the derivatives of its powers, and of functions of a standardised value.
+  void observe_stated(const Stmt& stmt, const Values& operands, const Values& tangents) {
+    const Value* value = stmt.operands[0];
+    const bool is_power = value->is(Op::Pow) || value->is(Op::Div) || value->is(Op::Sqrt);
+    if (is_power && tangents[1] != nullptr) {
+      note_base(operands[1], tangents[1]);
+      note(tangents[1], b_.div(b_.mul(operands[2], tangents[1]), operands[0]));
+    }
+    for (size_t k = is_power ? 3 : 1; k < operands.size(); k += 2) note(tangents[k], tangents[k]);
+  }
+
+  void note_base(Value* base, Value* slope) {
+    if (slope != nullptr) note(slope, b_.mul(b_.real(kWeightOfPowers), b_.div(slope, base)));
+  }
+
+  // A slope that has underflowed or is NaN counts as falling, as it does in a tail.
+  void note(Value* signed_value, Value* steepness) {
+    if (steepness == nullptr) return;
+    b_.add_to(squares_, {}, b_.mul(steepness, steepness));
+    if (signed_value->is_constant()) return;
+    has_signs_ = true;
+    Value* weight = b_.integer(static_cast<int>(weights_()));
+    b_.add_to(signs_, {}, b_.select(b_.lt(b_.real(0), signed_value), weight, b_.integer(0)));
+  }
+
+  Builder& b_;
+  Value* signs_ = b_.new_acc(b_.integer(0));
+  Value* squares_ = b_.new_acc(b_.real(0));
+  bool has_signs_ = false;
+  std::minstd_rand weights_;  // unrelated to each other, so that no changes cancel
+};
+
+}  // namespace
+
+Turns find_turns(ForwardMode& mode, const Block& block, Builder& builder, Value* x) {
+  TurnFinder finder(builder);
+  mode.tangents_of(block, builder, {x}, {builder.real(1)}, std::bind_front(&TurnFinder::observe, &finder));
+  return finder.finish();
+}
+
+}  // namespace stanpede::passes

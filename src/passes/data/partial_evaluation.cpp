@@ -1,0 +1,194 @@
+#include "passes/data/partial_evaluation.hpp"
+
+#include "analysis/binding_times.hpp"
+#include "passes/rewriter.hpp"
+#include "passes/simplify/dead_code.hpp"
+#include "support/errors.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+// Calls `at_kept` right after each kept value is made.
+class StageRewriter : public Rewriter {
+ protected:
+  explicit StageRewriter(const Stages& stages) : stages(stages) {
+    for (const Value* value : stages.kept()) slots_.emplace(value, slots_.size());
+  }
+
+  virtual void at_kept(const Value* old, size_t slot, const Values& key) = 0;
+
+  void rewrite_statements(const Block& block) override {
+    visit_kept(block.args);
+    for (const Stmt* stmt : block.stmts) {
+      if (stmt->line != 0) builder().line = stmt->line;
+      rewrite(*stmt);
+      visit_kept(stmt->results);
+    }
+  }
+
+  const Stages& stages;
+
+ private:
+  void visit_kept(const Values& values) {
+    for (const Value* old : values) {
+      auto slot = slots_.find(old);
+      if (slot == slots_.end()) continue;
+      Values key;
+      for (const Stmt* loop : stages.keys(old)) key.push_back(get(loop->body().args[0]));
+      at_kept(old, slot->second, key);
+    }
+  }
+
+  std::unordered_map<const Value*, size_t> slots_;
+};
+
+// The program that gives each kept value, or its table.
+class SetUp : public StageRewriter {
+ public:
+  explicit SetUp(const Stages& stages) : StageRewriter(stages) {}
+
+  Program build(const Function& source) {
+    Program program;
+    begin_function(source, program.add("set_up"));
+    program.entry().body->args.clear();
+    Builder& b = builder();
+    for (const Value* old : stages.kept())
+      results_.push_back(old->block == source.body ? nullptr : new_table(old));
+    rewrite_statements(*source.body);
+    for (Value*& result : results_) {
+      if (result->type.kind == Kind::Acc) result = b.freeze(result);
+    }
+    b.finish(results_);
+    remove_dead_code(program);
+    return program;
+  }
+
+ private:
+  Value* new_table(const Value* old) {
+    Builder& b = builder();
+    Values dims;
+    for (const Stmt* loop : stages.keys(old))
+      dims.push_back(b.integer(static_cast<int>(loop->operands[0]->range.high)));
+    // Adding to a negative zero keeps every real as it is.
+    return b.new_acc(b.fill(old->type == kReal ? b.real(-0.0) : b.integer(0), dims));
+  }
+
+  void at_kept(const Value* old, size_t slot, const Values& key) override {
+    Builder& b = builder();
+    if (results_[slot] == nullptr) {
+      results_[slot] = get(old);
+    } else {
+      b.add_to(results_[slot], key,
+               old->type == kBool ? b.select(get(old), b.integer(1), b.integer(0)) : get(old));
+    }
+  }
+
+  Values fixed(const Values& values, const Values& by) const {
+    Values some;
+    for (size_t k = 0; k < values.size(); ++k) {
+      if (stages.is_fixed(by[k])) some.push_back(values[k]);
+    }
+    return some;
+  }
+
+  void rewrite(const Stmt& stmt) override {
+    if (stmt.blocks.empty()) {
+      if (!stages.is_fixed(stmt)) return;
+      return stmt.op == Op::Check ? builder().check(get(stmt.operands[0]), stmt.site) : copy(stmt);
+    }
+    if (stages.has_fixed_control(stmt)) return bind(fixed(stmt.results, stmt.results), fixed_part(stmt));
+    // All that is fixed in these blocks is arithmetic on outer values.
+    for (const Block* block : stmt.blocks) rewrite_statements(*block);
+  }
+
+  Values fixed_part(const Stmt& stmt) {
+    Builder& b = builder();
+    const Values& results = stmt.results;
+    const Block& body = stmt.body();
+    Value* control = get(stmt.operands[0]);
+    const auto run = [&](const Block& block, int skipped_yields) {
+      rewrite_statements(block);
+      return get(fixed(slice(block.yields, skipped_yields), results));
+    };
+    if (stmt.op == Op::If)
+      return b.branch(control, [&] { return run(body, 0); }, [&] { return run(*stmt.blocks[1], 0); });
+    if (stmt.op == Op::Map) {
+      return b.map(control, [&](Value* i) {
+        bind(body.args[0], i);
+        return run(body, 0);
+      });
+    }
+    const Values starts = get(fixed(slice(stmt.operands, 1), results));
+    if (stmt.op == Op::Loop) {
+      return b.loop(control, starts, [&](Value* i, const Values& carries) {
+        bind(concat({body.args[0]}, fixed(slice(body.args, 1), results)), concat({i}, carries));
+        return run(body, 0);
+      });
+    }
+    return b.repeat(control, starts, [&](const Values& carries) {
+      bind(fixed(body.args, results), carries);
+      const Values yields = run(body, 1);
+      return concat({get(body.yields[0])}, yields);
+    });
+  }
+
+  Values results_;
+};
+
+// The program again, with look-ups for the kept values. What made them is then dead.
+class Residual : public StageRewriter {
+ public:
+  Residual(const Stages& stages, const Function& entry, std::vector<TensorPtr> tables)
+      : StageRewriter(stages), entry_(entry), tables_(std::move(tables)) {
+    for (size_t slot = 0; slot < tables_.size(); ++slot) {
+      if (auto exit = stages.summed_into(stages.kept()[slot]))
+        sums_[exit->acc].emplace_back(slot, exit->factor);
+    }
+  }
+
+ private:
+  void analyse(const Function& function) override { in_entry_ = &function == &entry_; }
+
+  void at_kept(const Value* old, size_t slot, const Values& key) override {
+    Builder& b = builder();
+    Value* value = b.data(tables_[slot]);
+    if (stages.summed_into(old)) value = b.real(0);
+    if (!key.empty()) value = b.index(value, key);
+    bind(old, old->type == kBool && value->type != kBool ? b.eq(value, b.integer(1)) : value);
+  }
+
+  void rewrite(const Stmt& stmt) override {
+    if (stmt.op == Op::Check && in_entry_ && stages.is_fixed(stmt)) return;
+    copy(stmt);
+    if (stmt.op != Op::NewAcc) return;
+    Builder& b = builder();
+    for (const auto& [slot, factor] : sums_[stmt.result()]) {
+      b.add_to(get(stmt.result()), {}, b.mul(b.data(tables_[slot]), b.real(factor)));
+    }
+  }
+
+  const Function& entry_;
+  std::vector<TensorPtr> tables_;
+  std::unordered_map<const Value*, std::vector<std::pair<size_t, double>>>
+      sums_;  // by acc: slots and factors
+  bool in_entry_ = false;
+};
+
+}  // namespace
+
+std::optional<Program> stage(const Program& program, const Evaluator& evaluate) {
+  const Stages stages(program.entry());
+  if (stages.kept().empty() && !stages.has_fixed_checks()) return std::nullopt;
+  std::vector<TensorPtr> tables;
+  try {
+    tables = evaluate(SetUp(stages).build(program.entry()));
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return Residual(stages, program.entry(), std::move(tables)).run(program);
+}
+
+}  // namespace stanpede::passes

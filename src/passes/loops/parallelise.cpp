@@ -1,0 +1,319 @@
+#include "passes/loops/parallelise.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "analysis/accesses.hpp"
+#include "analysis/binding_times.hpp"
+#include "analysis/linearity.hpp"
+#include "passes/rewriter.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+// A body must cost this much for a second loop to pay.
+constexpr double kWorthSplitting = 16;
+
+// Fewer writes than this are not worth a table.
+constexpr double kManyWrites = 32;
+
+enum class Round : uint8_t { Plain, Scattering, Last };
+enum class Remedy : uint8_t { None, Sum, Scatter, Rows, WriteOnce, WriteLater };
+
+struct Plan {
+  Carry carry;
+  Remedy remedy = Remedy::None;
+  Accesses accesses;
+  OwnRow row{};
+  Value* acc = nullptr;
+  Value* counts = nullptr;  // of the writes to each element
+};
+
+// Whether the array lives on from one iteration of an outer loop to the next, so that a copy of it would be
+// new work.
+bool is_carried(const Value* array) {
+  if (array->def == nullptr) return array->block->owner != nullptr;
+  const Stmt& def = *array->def;
+  switch (def.op) {
+    case Op::Update:
+    case Op::Freeze:
+    case Op::NewAcc: return is_carried(def.operands[0]);
+    case Op::Loop:
+    case Op::While: return is_carried(def.operands[array->position + 1]);
+    case Op::If: return enclosing_loop(def.parent) != nullptr;
+    default: return false;
+  }
+}
+
+bool is_worth_splitting(const Stmt& loop, const Accesses& accesses) {
+  const auto writes = static_cast<double>(accesses.writes.size());
+  return std::ranges::all_of(accesses.writes,
+                             [&](const Stmt* write) { return write->parent == &loop.body(); }) &&
+         cost_of(loop) >= likely_count(loop.operands[0]) * kWorthSplitting * writes;
+}
+
+Values without(Values values, int k) {
+  values.erase(values.begin() + k);
+  return values;
+}
+
+class Raiser : public Rewriter {
+ public:
+  explicit Raiser(Round round) : round_(round) {}
+
+ private:
+  void analyse(const Function& function) override {
+    uses_ = Uses(function);
+    exits_.emplace(function, uses_);
+    // Only the entry function is staged.
+    const bool is_entry = std::exchange(next_is_entry_, false);
+    stages_.reset();
+    if (round_ == Round::Scattering && is_entry) stages_.emplace(function);
+  }
+
+  void rewrite(const Stmt& stmt) override {
+    if (stmt.op == Op::Loop) return loop(stmt);
+    auto found = access_plans_.find(&stmt);
+    found == access_plans_.end() ? copy(stmt) : access(stmt, *found->second);
+  }
+
+  Plan plan_for(const Stmt& loop, const Carry& carry) const {
+    Plan plan{carry};
+    if (carry.arg->type.is_scalar()) {
+      const auto exit = exits_->of(carry.arg);
+      if (exit && exit->acc == nullptr && exit->yield == carry.result->position && exit->factor == 1)
+        plan.remedy = Remedy::Sum;
+      return plan;
+    }
+    auto accesses = claimed_.contains(carry.arg) ? std::nullopt : accesses_of(carry, uses_);
+    if (!accesses) return plan;
+    plan.accesses = std::move(*accesses);
+    const bool carried = is_carried(carry.start);
+    const bool may_copy =
+        !carried || (loop.operands[0]->is_constant() && likely_size(carry.start) <= cost_of(loop));
+    const bool is_last = round_ == Round::Last;
+    if (auto row = own_row(loop, plan.accesses); row && may_copy) {
+      plan.remedy = Remedy::Rows;
+      plan.row = std::move(*row);
+    } else if ((is_last || !carried) && only_adds(plan.accesses, uses_)) {
+      plan.remedy = Remedy::Scatter;
+    } else if (plan.accesses.reads.empty()) {
+      if (writes_where_fixed(loop, plan.accesses)) plan.remedy = Remedy::WriteOnce;
+      if (is_last && is_worth_splitting(loop, plan.accesses)) plan.remedy = Remedy::WriteLater;
+    }
+    return plan;
+  }
+
+  bool writes_where_fixed(const Stmt& loop, const Accesses& accesses) const {
+    if (!stages_ || loop.parent->owner != nullptr) return false;
+    if (!has_constant_shape(accesses.versions[0])) return false;
+    double writes = 0;
+    for (const Stmt* write : accesses.writes) {
+      if (!stages_->runs_as_fixed(*write)) return false;
+      for (const Value* index : slice(write->operands, 1, 1)) {
+        if (!stages_->is_fixed(index)) return false;
+      }
+      writes += frequency(write->parent, loop.parent);
+    }
+    return writes >= kManyWrites;
+  }
+
+  void loop(const Stmt& stmt) {
+    std::vector<Plan> plans;
+    for (const Carry& carry : carries_of(stmt)) plans.push_back(plan_for(stmt, carry));
+    const bool is_map =
+        std::ranges::count(plans, Remedy::None, &Plan::remedy) == 0 && !effects_of(stmt).ordered;
+    for (Plan& plan : plans) {
+      if (!is_map && plan.remedy != Remedy::Sum && !(round_ == Round::Last && plan.remedy == Remedy::Scatter))
+        plan.remedy = Remedy::None;
+      if (plan.remedy != Remedy::None) prepare(plan);
+    }
+    changed |= is_map;
+    is_map ? build_map(stmt, plans) : build_loop(stmt, plans);
+    for (const Plan& plan : plans) {
+      if (plan.acc == nullptr) continue;
+      bind(plan.carry.result,
+           plan.remedy == Remedy::WriteOnce ? merge_writes(plan) : builder().freeze(plan.acc));
+    }
+  }
+
+  void prepare(Plan& plan) {
+    changed = true;
+    if (plan.remedy == Remedy::Sum || plan.remedy == Remedy::Scatter)
+      plan.acc = builder().new_acc(get(plan.carry.start));
+    if (plan.remedy == Remedy::WriteOnce) {
+      Builder& b = builder();
+      const Values dims = b.dims(get(plan.carry.start));
+      // Adding to a negative zero keeps every real as it is.
+      plan.acc = b.new_acc(b.fill(b.function().constant(plan.carry.start->type.scalar, -0.0), dims));
+      plan.counts = b.new_acc(b.fill(b.integer(0), dims));
+    }
+    claimed_.insert(plan.accesses.versions.begin(), plan.accesses.versions.end());
+    for (const auto& accesses : {plan.accesses.reads, plan.accesses.writes}) {
+      for (const Stmt* access : accesses) access_plans_[access] = &plan;
+    }
+  }
+
+  // Gives what each carry is at the end of the iteration.
+  Values iteration(const Stmt& loop, const std::vector<Plan>& plans, Value* i, const Values& kept) {
+    Builder& b = builder();
+    Values args{i};
+    auto next_kept = kept.begin();
+    for (const Plan& plan : plans) {
+      switch (plan.remedy) {
+        case Remedy::None: args.push_back(*next_kept++); break;
+        case Remedy::Sum: args.push_back(b.zero(plan.carry.arg->type.scalar)); break;
+        case Remedy::Rows: args.push_back(first_row(plan, i)); break;
+        default: args.push_back(get(plan.carry.start));  // a stand-in, which is not read
+      }
+    }
+    const Values yields = rewrite_block(loop.body(), args);
+    for (size_t k = 0; k < plans.size(); ++k) {
+      if (plans[k].remedy == Remedy::Sum) b.add_to(plans[k].acc, {}, yields[k]);
+    }
+    return yields;
+  }
+
+  void build_loop(const Stmt& stmt, const std::vector<Plan>& plans) {
+    const auto kept = [&](const Values& values) {
+      Values some;
+      for (size_t k = 0; k < plans.size(); ++k) {
+        if (plans[k].remedy == Remedy::None) some.push_back(values[k]);
+      }
+      return some;
+    };
+    bind(kept(stmt.results), builder().loop(get(stmt.operands[0]), get(kept(slice(stmt.operands, 1))),
+                                            [&](Value* i, const Values& carries) {
+                                              return kept(iteration(stmt, plans, i, carries));
+                                            }));
+  }
+
+  void build_map(const Stmt& stmt, const std::vector<Plan>& plans) {
+    Value* n = get(stmt.operands[0]);
+    const Values stacks = builder().map(n, [&](Value* i) {
+      const Values ends = iteration(stmt, plans, i, {});
+      Values yields;
+      for (size_t k = 0; k < plans.size(); ++k) {
+        if (plans[k].remedy == Remedy::Rows) yields.push_back(ends[k]);
+        if (plans[k].remedy != Remedy::WriteLater) continue;
+        for (const Stmt* write : plans[k].accesses.writes)
+          yields = concat(yields, get(slice(write->operands, 1)));
+      }
+      return yields;
+    });
+    auto stack = stacks.begin();
+    for (const Plan& plan : plans) {
+      if (plan.remedy == Remedy::Rows) bind(plan.carry.result, merge_rows(plan, n, *stack++));
+      if (plan.remedy == Remedy::WriteLater) bind(plan.carry.result, write_all(plan, n, stack));
+    }
+  }
+
+  void access(const Stmt& stmt, const Plan& plan) {
+    Builder& b = builder();
+    const bool reads = stmt.op == Op::Index;
+    Value* array = get(stmt.operands[0]);
+    const Values at = get(slice(stmt.operands, 1, reads ? 0 : 1));
+    if (plan.remedy == Remedy::Rows) {
+      const Values rest = without(at, plan.row.dim);
+      return bind(stmt.result(),
+                  reads ? b.index(array, rest) : b.update(array, rest, get(stmt.operands.back())));
+    }
+    if (plan.acc != nullptr && !reads) b.add_to(plan.acc, at, get(stmt.operands.back()));
+    if (plan.counts != nullptr) b.add_to(plan.counts, at, b.integer(1));
+    bind(stmt.result(), reads ? b.zero(array->type.scalar) : array);
+  }
+
+  Value* offset_of(const Plan& plan) {
+    Value* offset = builder().integer(0);
+    for (const auto& [op, term] : plan.row.offset) offset = builder().apply(op, {offset, get(term)});
+    return offset;
+  }
+
+  Value* if_within(Value* index, Value* size, const std::function<Value*()>& inside,
+                   const std::function<Value*()>& outside) {
+    Builder& b = builder();
+    return b.branch(
+        b.both(b.le(b.integer(0), index), b.lt(index, size)), [&] { return Values{inside()}; },
+        [&] { return Values{outside()}; })[0];
+  }
+
+  // The row may be out of range, since the accesses' guards and branches come later.
+  Value* first_row(const Plan& plan, Value* i) {
+    Builder& b = builder();
+    Value* start = get(plan.carry.start);
+    const Values dims = without(b.dims(start), plan.row.dim);
+    if (start->is(Op::Fill)) return b.fill(start->def->operands[0], dims);
+    Value* row = b.add(i, offset_of(plan));
+    const auto element = [&](Values at) {
+      at.insert(at.begin() + plan.row.dim, row);
+      return b.index(start, at);
+    };
+    return if_within(
+        row, b.dim(start, plan.row.dim), [&] { return b.tabulate(dims, element); },
+        [&] { return b.fill(b.zero(start->type.scalar), dims); });
+  }
+
+  Value* merge_rows(const Plan& plan, Value* n, Value* rows) {
+    Builder& b = builder();
+    Value* start = get(plan.carry.start);
+    Value* offset = offset_of(plan);
+    if (plan.row.dim == 0 && offset->is(0) && n == b.dim(start, 0)) return rows;
+    return b.tabulate(b.dims(start), [&](const Values& at) {
+      Value* i = b.sub(at[plan.row.dim], offset);
+      return if_within(
+          i, n, [&] { return b.index(rows, concat({i}, without(at, plan.row.dim))); },
+          [&] { return b.index(start, at); });
+    });
+  }
+
+  Value* merge_writes(const Plan& plan) {
+    Builder& b = builder();
+    Value* written = b.freeze(plan.acc);
+    Value* counts = b.freeze(plan.counts);
+    const auto site = std::make_shared<Site>(Site{Site::Kind::Fatal, {}, {"an element is written twice"}});
+    return b.tabulate(b.dims(written), [&](const Values& at) {
+      Value* count = b.index(counts, at);
+      b.check(b.le(count, b.integer(1)), site);
+      return b.select(b.eq(count, b.integer(0)), b.index(get(plan.carry.start), at), b.index(written, at));
+    });
+  }
+
+  // `stack` runs over the indexes and the value of each write.
+  Value* write_all(const Plan& plan, Value* n, Values::const_iterator& stack) {
+    Builder& b = builder();
+    return b.loop(n, {get(plan.carry.start)}, [&](Value* i, Values array) {
+      for (const Stmt* write : plan.accesses.writes) {
+        Values operands;
+        for (size_t k = 1; k < write->operands.size(); ++k) operands.push_back(b.index(*stack++, {i}));
+        array[0] = b.update(array[0], slice(operands, 0, 1), operands.back());
+      }
+      return array;
+    })[0];
+  }
+
+  Round round_;
+  bool next_is_entry_ = true;
+  std::optional<Stages> stages_;
+  Uses uses_;
+  std::optional<LinearExits> exits_;
+  std::unordered_set<const Value*> claimed_;  // arrays that an outer loop rewrites in this round
+  std::unordered_map<const Stmt*, const Plan*> access_plans_;
+};
+
+}  // namespace
+
+std::optional<Program> raise_loops(const Program& program) { return Raiser(Round::Plain).try_run(program); }
+
+std::optional<Program> raise_scattering_loops(const Program& program) {
+  return Raiser(Round::Scattering).try_run(program);
+}
+
+std::optional<Program> raise_remaining_loops(const Program& program) {
+  return Raiser(Round::Last).try_run(program);
+}
+
+}  // namespace stanpede::passes

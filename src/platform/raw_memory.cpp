@@ -1,0 +1,37 @@
+#include "platform/raw_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "platform/memory.hpp"
+
+namespace stanpede {
+namespace {
+
+constexpr size_t kHugePage = 2 << 20;
+
+}  // namespace
+
+RawMemory::RawMemory(size_t size) {
+  size_t alignment = size >= kHugePage ? kHugePage : kCacheLine;
+  size = round_up(std::max<size_t>(size, 1), alignment);
+  check_room_for(static_cast<double>(size));
+  bytes_.reset(static_cast<std::byte*>(std::aligned_alloc(alignment, size)));
+  if (!bytes_) throw AllocationFailure(static_cast<double>(size));
+  if (alignment == kHugePage) madvise(data(), size, MADV_HUGEPAGE);
+}
+
+std::vector<double> copy_of(std::span<const double> values) {
+  std::vector<double> copy;
+  copy.reserve(values.size());
+  void* start = copy.data();
+  size_t size = values.size_bytes();
+  if (std::align(kHugePage, kHugePage, start, size)) madvise(start, size - size % kHugePage, MADV_HUGEPAGE);
+  copy.assign(values.begin(), values.end());
+  return copy;
+}
+
+size_t physical_memory() { return static_cast<size_t>(memory_limit()); }
+
+}  // namespace stanpede

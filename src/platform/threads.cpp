@@ -1,0 +1,143 @@
+#include "platform/threads.hpp"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <exception>
+#include <vector>
+
+#include "platform/cgroups.hpp"
+#include "platform/interrupt.hpp"
+#include "platform/memory.hpp"
+
+namespace stanpede {
+namespace {
+
+// Address space only: a page is not taken until it is touched.
+constexpr double kWantedStack = 512 << 20;
+constexpr double kLeastStack = 8 << 20;
+constexpr double kArena = 64 << 20;  // of glibc's malloc, which makes one for each thread
+
+// Of rationed address space.
+constexpr double kShareForStacks = 0.25;
+constexpr double kShareForArenas = 0.0625;
+constexpr int kLaterThreads = 3;  // for which a group of threads leaves stacks like its own
+
+std::atomic<int64_t> bytes_in_stacks = 0;
+thread_local const std::byte* known_floor = nullptr;
+thread_local bool has_own_stack = false;  // from Thread::start
+
+// 0 if there is no room for one.
+size_t stack_for(int count) {
+  const double left = address_space_left();
+  if (std::isfinite(left))
+    mallopt(M_ARENA_MAX, static_cast<int>(std::clamp(kShareForArenas * left / kArena, 1.0, 1e3)));
+  const auto taken = static_cast<double>(bytes_in_stacks);
+  const double spare = (kShareForStacks * (left + taken)) - taken;
+  if (spare < kLeastStack) return 0;
+  const double share = count == Thread::kShallow ? 0 : spare / (count + kLaterThreads);
+  return static_cast<size_t>(std::clamp(share, kLeastStack, kWantedStack));
+}
+
+// `most` is for a stack that is mapped only as it grows.
+const std::byte* find_stack_floor(double most) {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) throw std::bad_alloc();
+  void* lowest = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return static_cast<const std::byte*>(lowest) + size - std::min(size, static_cast<size_t>(most));
+}
+
+}  // namespace
+
+int available_cores() {
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return static_cast<int>(std::clamp<double>(std::ceil(own_quotas().cores), 1, cores));
+}
+
+struct Thread::State {
+  std::function<void()> work;
+  const Interrupt* interrupt;
+  size_t stack_size;
+  pthread_t handle{};
+};
+
+Thread Thread::start(int count, std::function<void()> work) try {
+  const size_t stack_size = stack_for(count);
+  if (stack_size == 0) return {};
+  auto state = std::make_unique<State>(State{std::move(work), Interrupt::current(), stack_size});
+  const auto run = [](void* argument) noexcept -> void* {
+    const State& own = *static_cast<State*>(argument);
+    const InterruptScope scope(own.interrupt);
+    has_own_stack = true;
+    own.work();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_size);
+  const bool started = pthread_create(&state->handle, &attributes, run, state.get()) == 0;
+  pthread_attr_destroy(&attributes);
+  Thread thread;
+  if (started) {
+    bytes_in_stacks += static_cast<int64_t>(stack_size);
+    thread.state_.reset(state.release());
+  }
+  return thread;
+} catch (const std::bad_alloc&) {
+  return {};
+}
+
+void Thread::abandon() { pthread_detach(state_.release()->handle); }
+
+void Thread::Join::operator()(State* state) const {
+  const std::unique_ptr<State> owned(state);
+  pthread_join(state->handle, nullptr);
+  bytes_in_stacks -= static_cast<int64_t>(state->stack_size);
+}
+
+void run_on_threads(int count, const std::function<void(int)>& work) {
+  std::vector<std::exception_ptr> failures(count);
+  const auto attempt = [&](int index) {
+    try {
+      work(index);
+    } catch (...) {
+      failures[index] = std::current_exception();
+    }
+  };
+  std::vector<Thread> threads(count);
+  for (int index = 1; index < count; ++index)
+    threads[index] = Thread::start(count, [&attempt, index] { attempt(index); });
+  for (int index = 0; index < count; ++index) {
+    if (!threads[index]) attempt(index);
+  }
+  threads.clear();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
+
+const std::byte* stack_floor() {
+  if (known_floor == nullptr) {
+    known_floor = find_stack_floor(
+        has_own_stack ? kWantedStack : std::min(kWantedStack, kShareForStacks * address_space_left()));
+  }
+  return known_floor;
+}
+
+size_t stack_left() {
+  return std::max<ptrdiff_t>(static_cast<const std::byte*>(__builtin_frame_address(0)) - stack_floor(), 0);
+}
+
+}  // namespace stanpede

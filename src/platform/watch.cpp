@@ -1,0 +1,148 @@
+#include "platform/watch.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <ctime>
+#include <future>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "platform/terminal.hpp"
+#include "platform/threads.hpp"
+
+namespace stanpede {
+namespace {
+
+constexpr int kTicksForDevice = std::chrono::seconds(3) / Interrupt::kTick;
+
+// Counts a thread's entries into a DeviceWait and its exits, so it is odd within one.
+using WaitCount = std::atomic<int64_t>;
+constexpr int64_t kAbandoned = -2;
+
+thread_local WaitCount* own_waits = nullptr;
+std::atomic<bool> any_abandoned = false;
+
+bool is_waiting(int64_t count) { return count % 2 == 1; }
+
+struct Watched {
+  Interrupt interrupt;
+  WaitCount waits = 0;
+  std::promise<void> outcome;
+};
+
+thread_local std::shared_ptr<Watched> own_watch;
+
+// What the signal handlers share with run_here.
+constexpr std::array kSignals = {SIGINT, SIGTERM, SIGALRM};
+std::array<struct sigaction, NSIG> outer_actions;
+Interrupt interrupt_here;
+WaitCount waits_here = 0;
+std::atomic<int64_t> wait_at_signal = 0;
+std::atomic<std::time_t> signal_time = 0;
+
+void on_signal(int number, siginfo_t* info, void* context) {
+  interrupt_here.insist();
+  if (const int64_t wait = waits_here; wait_at_signal.exchange(wait) != wait) {
+    signal_time = std::time(nullptr);
+  } else if (is_waiting(wait) && std::time(nullptr) - signal_time > 1) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+  const struct sigaction& outer = outer_actions[number];
+  (outer.sa_flags & SA_SIGINFO) != 0 ? outer.sa_sigaction(number, info, context) : outer.sa_handler(number);
+}
+
+// Puts on_signal ahead of each handler that there is.
+class SignalHooks {
+ public:
+  SignalHooks() {
+    interrupt_here.withdraw();
+    own_waits = &waits_here;
+    for (const int number : kSignals) {
+      sigaction(number, nullptr, &outer_actions[number]);
+      if (!has_handler(number)) continue;
+      struct sigaction hook = outer_actions[number];
+      hook.sa_sigaction = on_signal;
+      hook.sa_flags |= SA_SIGINFO;
+      sigaction(number, &hook, nullptr);
+    }
+  }
+  SignalHooks(const SignalHooks&) = delete;
+  ~SignalHooks() {
+    own_waits = nullptr;
+    for (const int number : kSignals) {
+      if (has_handler(number)) sigaction(number, &outer_actions[number], nullptr);
+    }
+  }
+
+ private:
+  static bool has_handler(int number) {
+    return outer_actions[number].sa_handler != SIG_DFL && outer_actions[number].sa_handler != SIG_IGN;
+  }
+
+  InterruptScope scope_{&interrupt_here};
+};
+
+}  // namespace
+
+void run_watched(const std::function<void()>& work, const std::function<void(Interrupt&)>& look) {
+  const auto watched = std::make_shared<Watched>();
+  const Interrupt* const heeded =
+      Interrupt::current() != nullptr ? Interrupt::current() : &watched->interrupt;
+  std::future<void> outcome = watched->outcome.get_future();
+  // An abandoned thread keeps the outer watch alive too, since it heeds that Interrupt.
+  Thread thread = Thread::start(1, [watched, outer = own_watch, heeded, &work] {
+    own_watch = watched;
+    const InterruptScope scope(heeded);
+    own_waits = &watched->waits;
+    try {
+      work();
+      watched->outcome.set_value();
+    } catch (...) {
+      watched->outcome.set_exception(std::current_exception());
+    }
+  });
+  if (!thread) return run_here(work);
+  int64_t wait = 0;
+  for (int ticks = 0; outcome.wait_for(Interrupt::kTick) == std::future_status::timeout;) {
+    if (look) look(watched->interrupt);
+    watched->interrupt.tick();
+    const int64_t earlier = std::exchange(wait, watched->waits);
+    ticks = heeded->is_requested() && is_waiting(wait) && wait == earlier ? ticks + 1 : 0;
+    if (ticks < kTicksForDevice || !watched->waits.compare_exchange_strong(wait, kAbandoned)) continue;
+    any_abandoned = true;
+    thread.abandon();
+    throw Interrupted("The device was left running. Check that each loop in the program always ends.\n");
+  }
+  outcome.get();
+}
+
+void run_until_stop_signal(const std::function<void()>& work) {
+  run_watched(work, [](Interrupt& interrupt) {
+    if (stop_signal() != 0) interrupt.request();
+  });
+}
+
+void run_here(const std::function<void()>& work) {
+  std::optional<SignalHooks> hooks;
+  if (Interrupt::current() == nullptr && is_main_thread()) hooks.emplace();
+  work();
+}
+
+void interrupt_work_here() { interrupt_here.insist(); }
+
+DeviceWait::DeviceWait() {
+  if (own_waits != nullptr) ++*own_waits;
+}
+
+DeviceWait::~DeviceWait() {
+  if (own_waits == nullptr || own_waits->fetch_add(1) != kAbandoned) return;
+  while (true) pause();
+}
+
+bool has_abandoned_work() { return any_abandoned; }
+
+}  // namespace stanpede

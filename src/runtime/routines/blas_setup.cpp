@@ -1,0 +1,103 @@
+// Mends what OpenBLAS does of its own accord: its threads, its choice of kernels, and its buffers.
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+#include "platform/memory.hpp"
+
+extern "C" {
+void* __real_blas_memory_alloc(int place);
+void gotoblas_dynamic_init();
+}
+
+namespace stanpede::ir::routines {
+namespace {
+
+// OpenBLAS 0.3.21 goes by the processor's model number. It takes Intel's later ones for a Prescott, at half
+// the speed, and qemu64 for an Opteron, whose 3DNow! instructions it lacks. The features cannot mislead.
+void choose_kernels() {
+#ifdef __x86_64__
+  constexpr const char* kChoice = "OPENBLAS_CORETYPE";
+  if (std::getenv(kChoice) != nullptr) return;
+  __builtin_cpu_init();
+  const bool has_avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512bw");
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const char* kernels = has_avx512                         ? "SkylakeX"
+                        : has_avx2                         ? "Haswell"
+                        : __builtin_cpu_supports("avx")    ? "Sandybridge"
+                        : __builtin_cpu_supports("sse4.2") ? "Nehalem"
+                                                           : "Prescott";
+  setenv(kChoice, kernels, 1);
+  gotoblas_dynamic_init();
+  unsetenv(kChoice);  // NumPy's OpenBLAS makes its own choice
+#endif
+}
+
+// Chains have the threads, and one thread keeps the rounding repeatable. OpenBLAS starts its pool from a
+// static constructor, so only a setting made before that spares every run the pool's start.
+[[gnu::constructor(101)]] void set_up_blas() {
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);
+  choose_kernels();
+}
+
+// Each call of OpenBLAS takes a buffer, and if it cannot map one it tries again without end. So it is asked
+// only while there is room. Where there is not, the threads take turns with the buffers that they have.
+class Buffers {
+ public:
+  void* take() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty() && has_room()) {
+      idle_.reserve(count_ + 1);
+      idle_.push_back(__real_blas_memory_alloc(0));
+      ++count_;
+    }
+    if (count_ == 0) {
+      throw OutOfMemory(
+          AllocationFailure(kBytes), "the workspace of dense algebra",
+          "It is address space, of which little is touched. Raise the limit, or use fewer threads.");
+    }
+    returned_.wait(lock, [this] { return !idle_.empty(); });
+    void* buffer = idle_.back();
+    idle_.pop_back();
+    return buffer;
+  }
+
+  void give_back(void* buffer) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(buffer);
+    returned_.notify_one();
+  }
+
+ private:
+  static constexpr double kBytes = 136 << 20;  // OpenBLAS's BUFFER_SIZE, with a margin for other threads
+  static constexpr int kSpareRoom = 4;         // in buffers, for any but the first
+
+  // Looking takes as long as a small product, so one refusal stands.
+  bool has_room() {
+    is_full_ = count_ > 0 && (is_full_ || address_space_left() < kSpareRoom * kBytes);
+    return count_ > 0 ? !is_full_ : address_space_left() >= kBytes;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<void*> idle_;
+  int count_ = 0;
+  bool is_full_ = false;
+};
+
+// Never destroyed, since a thread may outlive the static objects.
+Buffers& buffers() {
+  static Buffers& all = *new Buffers;
+  return all;
+}
+
+}  // namespace
+
+// The linker sends OpenBLAS's own calls here: see routines.cmake. It asks before it has begun any work, so an
+// exception may pass through it.
+extern "C" void* __wrap_blas_memory_alloc(int /*place*/) { return buffers().take(); }
+extern "C" void __wrap_blas_memory_free(void* buffer) { buffers().give_back(buffer); }
+
+}  // namespace stanpede::ir::routines

@@ -1,0 +1,242 @@
+#include "targets/cpu/passes/cuts.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+
+#include "analysis/trip_counts.hpp"
+#include "ir/scalar_ops.hpp"
+#include "platform/crew.hpp"
+#include "targets/cpu/codegen/lanes.hpp"
+#include "targets/cpu/codegen/regions.hpp"
+#include "targets/cpu/codegen/sums.hpp"
+#include "targets/cpu/runtime/host.hpp"
+
+namespace stanpede::targets::cpu {
+namespace {
+
+using ir::Op;
+using ir::Stmt;
+using ir::Value;
+
+// In nanoseconds.
+constexpr double kStep = 0.3;
+constexpr double kMathStep = 8;
+constexpr double kRoutine = 500;
+constexpr double kCopiedElement = 0.4;
+constexpr double kBinnedElement = 3;  // a short sum has a vector of bins for each element
+
+constexpr double kGainOfLanes = 5;
+// The share of a Map's time that its copies may take: for a cut in two, and for a finer one.
+constexpr double kWasteForTwo = 0.04;
+constexpr double kWasteForMore = 0.015;
+
+double nanoseconds(const Stmt& stmt, const Lanes& lanes) {
+  if (stmt.op == Op::Routine) return kRoutine;
+  if (stmt.blocks.empty()) return ir::is_transcendental(stmt.op) ? kMathStep : kStep;
+  double each = 0;
+  for (const ir::Block* block : stmt.blocks) {
+    for (const Stmt* nested : block->stmts) each += nanoseconds(*nested, lanes);
+  }
+  if (stmt.op == Op::If) return each / 2;
+  return each * likely_trips(stmt) / (lanes.of(stmt) > 1 ? kGainOfLanes : 1);
+}
+
+bool is_outside(const Value* value, const Stmt& map) {
+  return !value->is_constant() && value->block->depth <= map.parent->depth;
+}
+
+bool has_order(const Stmt& map) {
+  bool found = false;
+  ir::walk(map.body(), [&](const Stmt& stmt) {
+    found |= stmt.op == Op::Print || stmt.op == Op::Uniform || stmt.op == Op::Call || stmt.op == Op::Export ||
+             ((stmt.op == Op::Push || stmt.op == Op::Pop) && is_outside(stmt.operands[0], map));
+  });
+  return found;
+}
+
+// An offset as step * index + constant + a rest, of which we know bounds and a divisor.
+struct Offset {
+  static constexpr int64_t kLargestFactor = 1 << 24;
+  int64_t step = 0;
+  int64_t constant = 0;
+  ir::Range rest{0, 0};
+  int64_t divisor = 0;
+
+  void add(const Value* value, int64_t factor, const Value* index) {
+    const auto operand = [&](int k) { return value->def->operands[k]; };
+    if (value == index) {
+      step += factor;
+    } else if (value->is_constant()) {
+      constant += factor * *value->as_int();
+    } else if (value->is(Op::Add) || value->is(Op::Sub)) {
+      add(operand(0), factor, index);
+      add(operand(1), value->is(Op::Add) ? factor : -factor, index);
+    } else if (value->is(Op::Mul) && operand(1)->is_constant() &&
+               std::abs(factor * *operand(1)->as_int()) < kLargestFactor) {
+      add(operand(0), factor * *operand(1)->as_int(), index);
+    } else {
+      rest.low += std::min(factor * value->range.low, factor * value->range.high);
+      rest.high += std::max(factor * value->range.low, factor * value->range.high);
+      divisor = std::gcd(divisor, factor);
+    }
+  }
+};
+
+// The statements that reach a run of an outer buffer's elements, which no others reach.
+struct Run {
+  Value* buffer;
+  ir::Range range;
+  std::vector<Stmt*> stmts;
+
+  int64_t count() const { return range.high - range.low + 1; }
+};
+
+// Whether no two iterations add to one element, since each keeps to its own row or column.
+bool is_owned(const Run& run, const Stmt& map) {
+  std::optional<Offset> all;
+  for (const Stmt* stmt : run.stmts) {
+    if (stmt->op != Op::AddTo) continue;
+    Offset offset;
+    offset.add(stmt->operands[1], 1, map.body().args[0]);
+    if (!all) all = offset;
+    if (offset.step != all->step) return false;
+    const int64_t shift = offset.constant - all->constant;
+    all->rest = ir::join(all->rest, {offset.rest.low + shift, offset.rest.high + shift});
+    all->divisor = std::gcd(all->divisor, std::gcd(offset.divisor, shift));
+  }
+  return !all || all->rest.high - all->rest.low < std::abs(all->step) ||
+         (all->step == 1 && all->divisor >= map.operands[0]->range.high);
+}
+
+// Indexes are guarded, so an offset lies within its buffer even where its range does not.
+Run run_of(Stmt& stmt, Value* buffer) {
+  ir::Range range{0, buffer->is(Op::Alloc) ? buffer->def->operands[0]->range.high - 1 : INT32_MAX};
+  if (stmt.op == Op::Load || stmt.op == Op::Store || stmt.op == Op::AddTo) {
+    const ir::Range& offset = stmt.operands[1]->range;
+    range.low = std::clamp(offset.low, int64_t{0}, std::max(range.high, int64_t{0}));
+    range.high = std::max(std::min(range.high, offset.high), range.low);
+  }
+  return {buffer, range, {&stmt}};
+}
+
+// Nothing if some iteration reads or stores where another may add.
+std::optional<std::vector<Run>> shared_runs(const Stmt& map) {
+  std::vector<Run> accesses;
+  ir::walk(map.body(), [&](Stmt& stmt) {
+    for (Value* operand : stmt.operands) {
+      if (operand->type.kind == ir::Kind::Buffer && is_outside(operand, map))
+        accesses.push_back(run_of(stmt, operand));
+    }
+  });
+  std::ranges::sort(accesses, {}, [](const Run& run) { return std::pair(run.buffer->id, run.range.low); });
+  std::vector<Run> runs;
+  for (const Run& access : accesses) {
+    if (runs.empty() || runs.back().buffer != access.buffer || runs.back().range.high < access.range.low) {
+      runs.push_back(access);
+    } else {
+      runs.back().range = ir::join(runs.back().range, access.range);
+      runs.back().stmts.push_back(access.stmts.front());
+    }
+  }
+  std::erase_if(runs, [&](const Run& run) { return is_owned(run, map); });
+  const auto can_be_copied = [](const Run& run) {
+    // The copies are added whole, so all of the run must exist.
+    const bool exists = run.buffer->is(Op::Alloc) ? run.range.high < run.buffer->def->operands[0]->range.low
+                                                  : run.buffer->def == nullptr && run.range.high < INT32_MAX;
+    return exists && std::ranges::all_of(run.stmts, [](const Stmt* stmt) { return stmt->op == Op::AddTo; });
+  };
+  return std::ranges::all_of(runs, can_be_copied) ? std::optional(runs) : std::nullopt;
+}
+
+int count_pieces(double time, const std::vector<Run>& sums, const Processor& processor) {
+  double waste = 0;
+  for (const Run& sum : sums)
+    waste += static_cast<double>(sum.count()) * (sum.count() <= kMostBins ? kBinnedElement : kCopiedElement);
+  const auto pays = [&](int pieces) {
+    return processor.shortest_piece == 0 ||
+           (time >= pieces * processor.shortest_piece &&
+            pieces * waste <= time * (pieces == 2 ? kWasteForTwo : kWasteForMore));
+  };
+  int pieces = 1;
+  while (pieces < Crew::kMostPieces && pays(2 * pieces)) pieces *= 2;
+  return pieces;
+}
+
+ir::Values inputs_of(const Stmt& map) {
+  std::map<int, Value*> found;
+  const auto note = [&](const ir::Values& values) {
+    for (Value* value : values) {
+      if (is_outside(value, map)) found[value->id] = value;
+    }
+  };
+  ir::walk(map.body(), [&](const Stmt& stmt) {
+    note(stmt.operands);
+    for (const ir::Block* block : stmt.blocks) note(block->yields);
+  });
+  ir::Values inputs;
+  for (const auto& [id, value] : found) inputs.push_back(value);
+  return inputs;
+}
+
+class Cutter {
+ public:
+  Cutter(ir::Program& program, const Processor& processor)
+      : program_(program), processor_(processor), lanes_(program.entry(), processor.lanes) {}
+
+  void visit(const ir::Block& block) {
+    for (Stmt* stmt : block.stmts) {
+      if ((stmt->op == Op::Map && cut(*stmt)) || lanes_.of(*stmt) > 1) continue;
+      for (const ir::Block* nested : stmt->blocks) visit(*nested);
+    }
+  }
+
+  CutMaps maps;
+
+ private:
+  bool cut(Stmt& map) {
+    const int rows = map.operands[0]->as_int().value_or(0);
+    const double time = nanoseconds(map, lanes_);
+    if (rows < 2 || time < 2 * processor_.shortest_piece || has_order(map)) return false;
+    const std::optional<std::vector<Run>> sums = shared_runs(map);
+    if (!sums) return false;
+    for (const Run& sum : *sums) {
+      if (!sum.buffer->is(Op::Alloc) && sum.range.high >= program_.output_size) return false;
+    }
+    // Lanes start at a multiple of their number.
+    const size_t length = round_up(((rows - 1) / count_pieces(time, *sums, processor_)) + 1, lanes_.of(map));
+    if (length >= rows) return false;
+    CutMap& made = maps[&map] = {{rows, static_cast<int>(length)}};
+    for (const Run& sum : *sums) redirect(map, sum, made);
+    made.inputs = inputs_of(map);
+    std::erase_if(made.inputs, [&](Value* input) { return std::ranges::count(made.copies, input) > 0; });
+    return true;
+  }
+
+  void redirect(Stmt& map, const Run& sum, CutMap& made) {
+    const ir::Scalar scalar = sum.buffer->type.scalar;
+    Cut& cut = made.cut;
+    cut.sums.push_back(
+        {scalar, static_cast<int>(sum.range.low), static_cast<int>(sum.count()), cut.bytes + kPadding});
+    cut.bytes += round_up(sum.count() * element_size(scalar), kCacheLine) + (2 * kPadding);
+    Value* copy = made.copies.emplace_back(program_.entry().new_value(sum.buffer->type));
+    copy->block = map.parent;
+    map.operands.push_back(sum.buffer);
+    for (Stmt* stmt : sum.stmts) stmt->operands[0] = copy;
+  }
+
+  ir::Program& program_;
+  const Processor& processor_;
+  Lanes lanes_;
+};
+
+}  // namespace
+
+CutMaps cut_long_maps(ir::Program& program, const Processor& processor) {
+  Cutter cutter(program, processor);
+  cutter.visit(*program.entry().body);
+  return std::move(cutter.maps);
+}
+
+}  // namespace stanpede::targets::cpu

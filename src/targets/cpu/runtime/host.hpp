@@ -1,0 +1,124 @@
+// What compiled code asks of the host, and the memory that the two share.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/runtime.hpp"
+#include "platform/interrupt.hpp"
+#include "platform/raw_memory.hpp"
+
+namespace stanpede::targets::cpu {
+
+inline constexpr int kMostLanes = 16;
+// Every buffer that a vector may touch has this many spare bytes on both sides. So a run of lanes can be read
+// without a mask, as long as one of them is in range.
+inline constexpr size_t kPadding = kMostLanes * sizeof(double);
+
+// A scalar or a buffer on its way to or from compiled code.
+union Word {
+  double real;
+  int32_t integer;
+  void* address;
+};
+
+// A statement that the host carries out: a failed Check, a Print, Uniform, Routine or Export, a Call that
+// has run out of stack, or a loop or Call that is past its deadline. Its operands arrive as Words.
+struct Request {
+  ir::Op op;
+  ir::Attributes attributes;
+  std::vector<ir::Type> operands;
+};
+
+// A buffer of run-time length, or a tape.
+struct Chunk {
+  Word* top = nullptr;  // of a tape
+  Word* end = nullptr;
+  Word* begin = nullptr;
+};
+
+class Host;
+
+// The part of a Host that compiled code reads and writes directly.
+struct Context {
+  // Chunks are taken like a stack, and all taken since some point are given back by restoring this count.
+  int64_t chunks_in_use = 0;
+  const std::byte* stack_limit = nullptr;
+  Deadline deadline;
+  Host* host = nullptr;
+  // Of the piece that is running.
+  int32_t first_row = 0;
+  int32_t row_count = 0;
+};
+
+// What compiled functions return.
+enum class Status : int32_t { Stopped, Done };
+
+using Entry = Status (*)(Context* context, const std::byte* constants, std::byte* arena, const void* in,
+                         void* out);
+
+// Serves one run at a time. Chunks keep their memory, so a run like an earlier one allocates nothing.
+class Host {
+ public:
+  // Runs the pieces of one of the Maps that are cut.
+  using Spread =
+      std::function<std::optional<ir::Failure>(int map, const Word* words, const Deadline& deadline)>;
+
+  explicit Host(std::span<const Request> requests, Spread spread = {});
+  Host(const Host&) = delete;
+
+  // No exception may pass through compiled code: one that a request raises stops the run, and is thrown from
+  // here.
+  void run(Entry entry, const std::byte* constants, std::byte* arena, const void* in, void* out,
+           ir::Runtime& runtime, const Deadline& deadline);
+
+  void set_rows(int first, int count) {
+    context_.first_row = first;
+    context_.row_count = count;
+  }
+
+  struct Symbol {
+    std::string name;
+    const void* address;
+  };
+  // The functions that FunctionWriter::call_host may name.
+  static const std::vector<Symbol>& symbols();
+
+ private:
+  struct OwnedChunk : Chunk {
+    RawMemory memory;
+    void reserve(size_t words, std::string_view purpose, std::string_view advice);
+  };
+
+  static Status serve(Context* context, int32_t request, Word* words) noexcept;
+  static Status spread(Context* context, int32_t map, Word* words) noexcept;
+  static Chunk* take_chunk(Context* context, int64_t bytes) noexcept;
+  static Status grow_tape(Context* context, Chunk* tape) noexcept;
+
+  template <typename Work>
+  Status guarded(const Work& work) noexcept;
+  void note_growth(size_t bytes);
+  void limit_recursion();
+  void carry_out(const Request& request, Word* words);
+  std::span<const double> shown(const Request& request, const Word* words);
+  std::span<const ir::Operand> arrays(const Request& request, const Word* words);
+
+  std::span<const Request> requests_;
+  Spread spread_;
+  bool recurses_;
+  Context context_;
+  ir::Runtime* runtime_ = nullptr;
+  std::exception_ptr error_;
+  std::deque<OwnedChunk> chunks_;
+  size_t chunk_bytes_ = 0;
+  std::vector<double> shown_;
+  std::vector<int> dims_;
+  std::vector<ir::Operand> arrays_;
+};
+
+}  // namespace stanpede::targets::cpu

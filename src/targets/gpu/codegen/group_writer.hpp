@@ -1,0 +1,68 @@
+// Writes the C that a work group runs together. Every thread computes the scalars and follows the branches,
+// so all meet the same barriers. Spread maps are shared out, and other writes are left to lane 0, the leader.
+#pragma once
+
+#include "targets/gpu/codegen/thread_writer.hpp"
+#include "targets/gpu/passes/phases.hpp"
+
+namespace stanpede::targets::gpu {
+
+class GroupWriter {
+ public:
+  // A group has `lanes` threads for each of at most `mates` chains.
+  GroupWriter(const Buffers& buffers, ThreadWriter& thread, int lanes, int mates)
+      : buffers_(buffers), thread_(thread), lanes_(lanes), mates_(mates) {}
+
+  void write_chain(const Stmts& stmts);
+  void write_grid(ir::Stmt& map, Phase::Kind kind, int groups);
+
+  // Gives a buffer a place in the group's own memory, if there is room.
+  bool share(ir::Value* buffer);
+  // The declarations of that memory, which must stand first in the kernel.
+  std::string shared_declarations() const;
+
+ private:
+  // The families that have been touched since the last barrier.
+  struct Traffic {
+    ValueSet reads;
+    ValueSet writes;
+    bool empty() const { return reads.empty() && writes.empty(); }
+    bool clashes_with(const Traffic& other) const;
+  };
+
+  void write_block(const Stmts& stmts);
+  void write_statement(ir::Stmt& stmt, const Footprint& print);
+  void write_for_leader(const ir::Stmt& stmt, const Footprint& print);
+  // `sharers` divide the iterations.
+  void write_nest(ir::Stmt& map, const Crew& sharers, const std::function<void(const Stmts&)>& write_body);
+  void write_nest_for_threads(ir::Stmt& map, const Crew& sharers);
+
+  Traffic traffic_of(const Footprint& print) const;
+  void admit(const Traffic& traffic, bool is_leader);
+  void barrier();
+  void settle();
+
+  // Opens bins for the statement's accumulators, unless it needs their sums itself.
+  void open_bins(const ir::Stmt& stmt, const Footprint& print, ir::Values& open);
+  // Adds the bins to their accumulators or, in a grid of that many groups, stores them as partial sums.
+  void close_bins(ir::Values& open, int groups = 0);
+  struct Run;
+  void sum_runs(const std::vector<Run>& runs, int groups);
+
+  const Buffers& buffers_;
+  ThreadWriter& thread_;
+  int lanes_;
+  int mates_;
+  Crew threads_;
+  Crew leaders_;
+
+  Traffic everyone_;
+  Traffic leader_;
+  bool some_may_have_failed_ = false;
+
+  Code shared_{1};
+  int64_t shared_words_ = 0;
+  int64_t pool_words_ = 0;
+};
+
+}  // namespace stanpede::targets::gpu

@@ -1,0 +1,107 @@
+#include "targets/gpu/codegen/lookahead.hpp"
+
+#include <algorithm>
+
+namespace stanpede::targets::gpu {
+namespace {
+
+using ir::Op;
+
+constexpr int kFewestIterations = 16;
+constexpr int64_t kLongestStep = 1 << 26;
+
+// How much the integers of a loop's body grow from one iteration to the next.
+class Steps {
+ public:
+  explicit Steps(const ir::Block& body) : body_(body) {
+    ir::walk(body, [&](const ir::Stmt& stmt) {
+      if (stmt.op == Op::Store || stmt.op == Op::AddTo) writes_[stmt.operands[0]].push_back(&stmt);
+    });
+    for (const ir::Stmt* stmt : body.stmts) {
+      for (ir::Value* result : stmt->results) steps_[result] = step_of(*stmt);
+    }
+  }
+
+  std::optional<int64_t> operator[](ir::Value* value) const {
+    if (value == body_.args[0]) return 1;
+    if (steps_.contains(value)) return steps_.at(value);
+    return value->block == &body_ ? std::nullopt : std::optional<int64_t>(0);
+  }
+
+  bool is_written(ir::Value* buffer) const { return writes_.contains(buffer); }
+
+ private:
+  std::optional<int64_t> step_of(const ir::Stmt& stmt) const {
+    if (stmt.op == Op::Load) return step_of_counter(stmt);
+    if (!ir::is_scalar_op(stmt.op) || stmt.result()->type != ir::kInt) return std::nullopt;
+    const std::optional<int64_t> a = (*this)[stmt.operands.front()];
+    const std::optional<int64_t> b = (*this)[stmt.operands.back()];
+    if (!a || !b || std::abs(*a) > kLongestStep || std::abs(*b) > kLongestStep) return std::nullopt;
+    if (stmt.op == Op::Add) return *a + *b;
+    if (stmt.op == Op::Sub) return *a - *b;
+    if (stmt.op == Op::Neg) return -*a;
+    if (stmt.op == Op::Mul && stmt.operands[1]->is_constant()) return *a * *stmt.operands[1]->as_int();
+    return std::nullopt;
+  }
+
+  // A tape's counter lies in memory.
+  std::optional<int64_t> step_of_counter(const ir::Stmt& load) const {
+    const auto writes = writes_.find(load.operands[0]);
+    if (writes == writes_.end() || writes->second.size() != 1 || load.result()->type != ir::kInt)
+      return std::nullopt;
+    const ir::Stmt& store = *writes->second.front();
+    const ir::Value* next = store.operands[2];
+    if (store.op != Op::Store || store.parent != &body_ || !store.operands[1]->is_constant())
+      return std::nullopt;
+    if (store.operands[1] != load.operands[1] || !next->is(Op::Add) ||
+        next->def->operands[0] != load.result())
+      return std::nullopt;
+    return next->def->operands[1]->as_int();
+  }
+
+  const ir::Block& body_;
+  ValueMap<std::vector<const ir::Stmt*>> writes_;
+  ValueMap<std::optional<int64_t>> steps_;
+};
+
+Stmts with_loads_first(const ir::Block& body, const Steps& steps, const Buffers& buffers) {
+  Stmts first;
+  Stmts rest;
+  bool is_guarded = false;
+  const auto is_guard = [](const ir::Stmt* stmt) {
+    return stmt->op == Op::Check && stmt->site->kind != ir::Site::Kind::Reject;
+  };
+  ValueSet late;
+
+  for (ir::Stmt* stmt : body.stmts) {
+    is_guarded |= is_guard(stmt);
+    const bool is_movable =
+        stmt->op == Op::Load ? !steps.is_written(stmt->operands[0]) && !buffers.has_aliases(stmt->operands[0])
+                             : ir::is_scalar_op(stmt->op) && stmt->result()->type == ir::kInt;
+    if (is_movable && !is_guarded &&
+        std::ranges::none_of(stmt->operands, [&](ir::Value* operand) { return late.contains(operand); })) {
+      first.push_back(stmt);
+    } else {
+      rest.push_back(stmt);
+      late.insert(stmt->results.begin(), stmt->results.end());
+    }
+  }
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+}  // namespace
+
+std::optional<Lookahead> look_ahead(const ir::Stmt& loop, const Buffers& buffers) {
+  if (loop.op != Op::Loop || bound_of(loop.operands[0]) < kFewestIterations) return std::nullopt;
+  const Steps steps(loop.body());
+  Lookahead plan{with_loads_first(loop.body(), steps, buffers)};
+  for (const ir::Stmt* stmt : loop.body().stmts) {
+    if (stmt->op != Op::Load || stmt->operands[0]->block == &loop.body()) continue;
+    const int64_t step = steps[stmt->operands[1]].value_or(0);
+    if (step != 0 && std::abs(step) <= kLongestStep) plan.steps.emplace_back(stmt, step);
+  }
+  return plan;
+}
+
+}  // namespace stanpede::targets::gpu

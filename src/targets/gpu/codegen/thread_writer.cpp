@@ -1,0 +1,260 @@
+#include "targets/gpu/codegen/thread_writer.hpp"
+
+#include <utility>
+
+#include "support/errors.hpp"
+
+namespace stanpede::targets::gpu {
+namespace {
+
+using ir::Op;
+
+bool is_positive(const ir::Value* value) {
+  return value->is_constant() ? value->number > 0 : value->range.low > 0;
+}
+
+// C leaves overflow undefined, so it is spelt out unless the result's range rules it out.
+std::string arithmetic(const ir::Value* result, const std::string& a, char op, const std::string& b) {
+  const bool may_wrap =
+      result->type == ir::kInt && (result->range.low <= INT32_MIN || result->range.high >= INT32_MAX);
+  return may_wrap ? fmt::format("WRAP({}, {}, {})", a, op, b) : fmt::format("{} {} {}", a, op, b);
+}
+
+std::string expression(const ir::Stmt& stmt) {
+  const ir::Values& operands = stmt.operands;
+  const std::string a = name_of(operands[0]);
+  const std::string b = operands.size() > 1 ? name_of(operands[1]) : "";
+  const bool is_real = stmt.result()->type == ir::kReal;
+  const auto call = [&](const char* name) {
+    return fmt::format("{}({}{}{})", name, a, b.empty() ? "" : ", ", b);
+  };
+  switch (stmt.op) {
+    case Op::Add: return arithmetic(stmt.result(), a, '+', b);
+    case Op::Sub: return arithmetic(stmt.result(), a, '-', b);
+    case Op::Mul: return arithmetic(stmt.result(), a, '*', b);
+    case Op::Neg: return is_real ? "-" + a : arithmetic(stmt.result(), "0", '-', a);
+    case Op::Div: return is_real || is_positive(operands[1]) ? a + " / " + b : call("quotient");
+    case Op::Rem: return is_positive(operands[1]) ? a + " % " + b : call("remainder_of");
+    case Op::Eq: return a + " == " + b;
+    case Op::Ne: return a + " != " + b;
+    case Op::Lt: return a + " < " + b;
+    case Op::Le: return a + " <= " + b;
+    case Op::And: return a + " & " + b;
+    case Op::Or: return a + " | " + b;
+    case Op::Not: return "!" + a;
+    case Op::Select: return fmt::format("{} ? {} : {}", a, b, name_of(operands[2]));
+    case Op::ToReal: return "(double)" + a;
+    case Op::ToInt: return call("truncated");
+    case Op::Tanh: return call("flat_tanh");
+    default: return call(ir::name_of(stmt.op));
+  }
+}
+
+// An element of a private or shared array. NVIDIA's compilers split a signed index such as 6 - 6 * i into a
+// pointer below the array and an offset, and then take the elements before that offset to be untouched.
+std::string array_element(const std::string& array, const std::string& index) {
+  return fmt::format("{}[(unsigned)({})]", array, index);
+}
+
+// A loop is unrolled where its copies stay under this many instructions, so that private arrays become
+// registers and loads overlap.
+constexpr int64_t kLongestUnrolled = 2048;
+
+int64_t instructions_in(const ir::Stmt& stmt);
+
+int64_t instructions_in_blocks(const ir::Stmt& stmt) {
+  int64_t count = 1;
+  for (const ir::Block* block : stmt.blocks) {
+    for (const ir::Stmt* inner : block->stmts) count += instructions_in(*inner);
+  }
+  return count;
+}
+
+bool unrolls(const ir::Stmt& stmt, int64_t body) {
+  if (!stmt.is_loop() || stmt.op == Op::While || !stmt.operands[0]->is_constant()) return false;
+  return bound_of(stmt.operands[0]) <= 128 && bound_of(stmt.operands[0]) * body <= kLongestUnrolled;
+}
+
+int64_t instructions_in(const ir::Stmt& stmt) {
+  if (ir::is_math_op(stmt.op)) return stmt.op == Op::Abs ? 1 : 64;
+  if (stmt.op == Op::Div) return 16;
+  const int64_t body = instructions_in_blocks(stmt);
+  return unrolls(stmt, body) ? body * bound_of(stmt.operands[0]) : body;
+}
+
+}  // namespace
+
+void ThreadWriter::statement(const ir::Stmt& stmt) {
+  if (ir::is_scalar_op(stmt.op)) return define(stmt.result(), expression(stmt));
+  if (!stmt.blocks.empty()) {
+    const bool unroll = unrolls(stmt, instructions_in_blocks(stmt));
+    if (const auto plan = look_ahead(stmt, resources_.buffers); plan && !unroll)
+      return write_recurrence(stmt, *plan);
+    return control(stmt, [&](const ir::Block& inner) { block(inner); }, unroll);
+  }
+  const ir::Values& operands = stmt.operands;
+  switch (stmt.op) {
+    case Op::Data: return declare_data(stmt.result());
+    case Op::Alloc: return write_alloc(stmt.result());
+    case Op::Load: return define(stmt.result(), element(operands[0], name_of(operands[1])));
+    case Op::Store:
+      return code.line("{} = {};", element(operands[0], name_of(operands[1])), name_of(operands[2]));
+    case Op::AddTo: return write_add(stmt);
+    case Op::Print: return;  // it starts a message, and the host makes those
+    case Op::Check: return write_check(stmt);
+    default: throw InternalError(fmt::format("{} has no GPU form", ir::name_of(stmt.op)));
+  }
+}
+
+// A thread keeps its first failure. After a rejection it may as well go on, which leaves the code free of
+// branches, unless a loop might then never end.
+void ThreadWriter::write_check(const ir::Stmt& stmt) {
+  const std::string holds = name_of(stmt.operands[0]);
+  const std::string fail = fmt::format("FAIL({});", resources_.sites.size());
+  resources_.sites.push_back(stmt.site);
+  if (stmt.site->kind == ir::Site::Kind::Reject && scope_.outlives_rejection)
+    return code.line("if (!{}) {}", holds, fail);
+  code.line("if (!{}) {{ {} goto {}; }}", holds, fail, escape());
+}
+
+void ThreadWriter::block(const ir::Block& block) {
+  for (const ir::Stmt* stmt : block.stmts) statement(*stmt);
+}
+
+void ThreadWriter::define(const ir::Value* value, const std::string& expression) {
+  code.line("const {} {} = {};", variable_type(value), name_of(value), expression);
+}
+
+// The values end with one for each variable.
+void ThreadWriter::assign(const ir::Values& variables, const ir::Values& values) {
+  const size_t skipped = values.size() - variables.size();
+  for (size_t k = 0; k < variables.size(); ++k) {
+    code.line("{} = {};", name_of(variables[k]), name_of(values[skipped + k]));
+  }
+}
+
+void ThreadWriter::control(const ir::Stmt& stmt, const BlockWriter& write, bool unroll) {
+  for (const ir::Value* result : stmt.results) code.line("{} {};", variable_type(result), name_of(result));
+  stmt.op == Op::If ? write_if(stmt, write) : write_loop(stmt, write, unroll);
+}
+
+void ThreadWriter::write_if(const ir::Stmt& stmt, const BlockWriter& write) {
+  for (const ir::Block* side : stmt.blocks) {
+    side == stmt.blocks[0] ? code.open("if ({})", name_of(stmt.operands[0])) : code.open("else");
+    write(*side);
+    assign(stmt.results, side->yields);
+    code.close();
+  }
+}
+
+// The results hold the carries between iterations.
+void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, bool unroll) {
+  const ir::Block& body = stmt.body();
+  const std::string first = name_of(stmt.operands[0]);
+  const std::string go = fmt::format("go{}", labels_++);
+  assign(stmt.results, stmt.operands);
+  if (unroll) code.line("#pragma unroll");
+
+  if (stmt.op == Op::While) {
+    code.open("for (int {0} = {1}; {0};)", go, first);
+  } else {
+    code.open("for (int {0} = 0; {0} < {1}; ++{0})", name_of(body.args[0]), first);
+  }
+  const size_t skipped = body.args.size() - stmt.results.size();
+  for (size_t k = 0; k < stmt.results.size(); ++k) define(body.args[skipped + k], name_of(stmt.results[k]));
+  write(body);
+  assign(stmt.results, body.yields);
+  if (stmt.op == Op::While) code.line("{} = {};", go, name_of(body.yields[0]));
+  code.close();
+}
+
+void ThreadWriter::write_recurrence(const ir::Stmt& loop, const Lookahead& plan) {
+  control(loop, [&](const ir::Block& body) {
+    for (const ir::Stmt* stmt : plan.body) statement(*stmt);
+    code.open("if ({} + {} < {})", name_of(body.args[0]), kIterationsAhead, name_of(loop.operands[0]));
+    for (const auto& [load, step] : plan.steps) {
+      const std::string offset =
+          fmt::format("(wide){} + {}", name_of(load->operands[1]), kIterationsAhead * step);
+      if (far_.contains(load->operands[0])) code.line("PREFETCH(&{});", element(load->operands[0], offset));
+    }
+    code.close();
+  });
+}
+
+void ThreadWriter::write_alloc(ir::Value* buffer) {
+  if (!resources_.buffers.fits_a_thread(buffer)) return declare_alloc(buffer);
+  private_arrays.line("{} {}[{}];", element_type(buffer), name_of(buffer),
+                      std::max<int64_t>(1, resources_.buffers.capacity(buffer)));
+  declare_array(buffer);
+}
+
+void ThreadWriter::open_bins(ir::Value* acc, int64_t count) {
+  bins[acc] = fmt::format("bins{}", labels_++);
+  private_arrays.line("{} {}[{}];", element_type(acc), bins[acc], std::max<int64_t>(1, count));
+  code.line("#pragma unroll");
+  code.line("for (int bin = 0; bin < {}; ++bin) {}[bin] = 0;", count, bins[acc]);
+}
+
+void ThreadWriter::write_add(const ir::Stmt& stmt) {
+  ir::Value* acc = stmt.operands[0];
+  const std::string index = name_of(stmt.operands[1]);
+  const std::string place = bins.contains(acc) ? array_element(bins[acc], index) : element(acc, index);
+  if (acc->type.scalar == ir::Scalar::F64) return code.line("{} += {};", place, name_of(stmt.operands[2]));
+  code.line("{0} = WRAP({0}, +, {1});", place, name_of(stmt.operands[2]));
+}
+
+void ThreadWriter::escapable(Scope scope, const std::function<void()>& write) {
+  const Scope outer = std::exchange(scope_, std::move(scope));
+  code.open("{}", scope_.some_may_have_failed ? "if (failure == NO_FAILURE)" : "");
+  write();
+  code.close();
+  if (!scope_.label.empty()) code.line("{}:;", scope_.label);
+  scope_ = outer;
+}
+
+const std::string& ThreadWriter::escape() {
+  if (scope_.label.empty()) scope_.label = fmt::format("done{}", labels_++);
+  return scope_.label;
+}
+
+std::string ThreadWriter::element(ir::Value* buffer, const std::string& index) const {
+  const auto stride = strides_.find(buffer);
+  if (stride == strides_.end())
+    return fmt::format("AT({}, {}, {})", element_type(buffer), name_of(buffer), index);
+  if (!far_.contains(buffer)) return array_element(name_of(buffer), index);
+  if (stride->second == 1) return fmt::format("{}[{}]", name_of(buffer), index);
+  return fmt::format("{}[(wide)({}) * {}]", name_of(buffer), index, stride->second);
+}
+
+void ThreadWriter::declare_pointer(ir::Value* buffer, const std::string& address, int64_t stride,
+                                   bool is_written) {
+  const std::string type = fmt::format("{}GLOBAL {}*", is_written ? "" : "const ", element_type(buffer));
+  code.line("{0} {1} = ({0})({2});", type, name_of(buffer), address);
+  strides_[buffer] = stride;
+  far_.insert(buffer);
+}
+
+void ThreadWriter::declare_data(ir::Value* buffer) {
+  const int64_t offset = resources_.data.offset_of(buffer->def->data);
+  if (resources_.buffers.has_aliases(buffer)) return define(buffer, fmt::format("HANDLE({}, 0)", offset));
+  declare_pointer(buffer, fmt::format("data + {}", offset), 1, false);
+}
+
+void ThreadWriter::declare_array(ir::Value* buffer) { strides_[buffer] = 1; }
+
+// A crew's copies are interleaved, as [element][member], so that neighbours touch neighbouring words.
+void ThreadWriter::declare_in_arena(ir::Value* buffer, const Crew& crew, bool is_written) {
+  const int64_t offset = resources_.arena.offset_of(buffer, resources_.buffers.capacity(buffer) * crew.size);
+  const std::string start = fmt::format("home + ((wide){} + {}) * {}", offset, crew.member, resources_.tile);
+  const int64_t words = crew.size * resources_.tile;
+  if (resources_.buffers.has_aliases(buffer))
+    return define(buffer, fmt::format("HANDLE({}, {})", start, words));
+  declare_pointer(buffer, fmt::format("{} + {}", is_written ? "work" : "settled", start),
+                  buffer->type.scalar == ir::Scalar::F64 ? words : 2 * words, is_written);
+}
+
+void ThreadWriter::declare_in_mailbox(ir::Value* buffer, const std::string& address, bool is_written) {
+  declare_pointer(buffer, address, buffer->type.scalar == ir::Scalar::F64 ? 1 : 2, is_written);
+}
+
+}  // namespace stanpede::targets::gpu

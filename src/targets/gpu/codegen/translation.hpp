@@ -1,0 +1,44 @@
+// Buffer form to kernels, and to a program for the host if some of it has no GPU form. It needs no device, so
+// tests can read the result's shape.
+#pragma once
+
+#include <optional>
+
+#include "targets/gpu/codegen/storage.hpp"
+#include "targets/gpu/driver.hpp"
+
+namespace stanpede::targets::gpu {
+
+struct Kernel {
+  std::string name;
+  int groups;                      // for each tile of chains
+  int lanes;                       // a group's threads for one chain
+  int mates;                       // the chains that a group serves
+  std::vector<AlgebraCall> calls;  // if there are any, they stand in for the kernel
+  KernelReport report;
+};
+
+// The kernels of one round trip. The sizes are words for each chain.
+struct Route {
+  std::vector<Kernel> kernels;
+  int tile = 1;
+  int64_t words_in = 0;
+  int64_t words_out = 0;  // the last holds the chain's failure, as an int
+  int64_t words_of_work = 0;
+
+  int64_t work_for(int chains) const { return words_of_work * ((chains + tile - 1) / tile * tile); }
+};
+
+struct Translation {
+  std::string source;
+  DataPool data;
+  std::vector<ir::SitePtr> sites;  // by the numbers that failures give
+  std::vector<Route> routes;
+  // If there is none, the one route is the whole program. Otherwise it calls `launch` for each route; see
+  // extract_regions.
+  std::optional<ir::Program> host;
+};
+
+Translation translate(ir::Program program, Machine machine, const ir::Routine& launch);
+
+}  // namespace stanpede::targets::gpu

@@ -1,0 +1,138 @@
+#include "targets/gpu/passes/buffers.hpp"
+
+#include <algorithm>
+
+#include "analysis/trip_counts.hpp"
+
+namespace stanpede::targets::gpu {
+namespace {
+
+using ir::Op;
+
+constexpr int64_t kLongestPrivate = 64;
+// A bound above this says more about the range of an int than about the data.
+constexpr int64_t kLoosestBound = 1 << 22;
+
+bool is_buffer(const ir::Value* value) { return value->type.kind == ir::Kind::Buffer; }
+
+}  // namespace
+
+bool overlap(const ValueSet& a, const ValueSet& b) {
+  return std::ranges::any_of(a, [&](ir::Value* value) { return b.contains(value); });
+}
+
+double sequence_length(const ir::Block& block) {
+  double length = 0;
+  for (const ir::Stmt* stmt : block.stmts) length += sequence_length(*stmt);
+  return length;
+}
+
+double sequence_length(const ir::Stmt& stmt) {
+  double body = 0;
+  for (const ir::Block* block : stmt.blocks) body += is_spread(stmt) ? 0 : sequence_length(*block);
+  if (!stmt.is_loop() || is_spread(stmt)) return 1 + body;
+  return body * (is_open_ended(stmt) ? ir::kUnknownTrips : bound_of(stmt.operands[0]));
+}
+
+Buffers::Buffers(const ir::Program& program) {
+  const ir::Block& body = *program.entry().body;
+  ir::walk(body, [&](const ir::Stmt& stmt) { join_handed_on(stmt); });
+  measure(body.args[0], program.input_size, true);
+  measure(body.args[1], program.output_size, true);
+  ir::walk(body, [&](const ir::Stmt& stmt) {
+    if (stmt.op == Op::Data) measure(stmt.result(), stmt.data->size(), true);
+    if (stmt.op == Op::Alloc)
+      measure(stmt.result(), bound_of(stmt.operands[0]), stmt.operands[0]->is_constant());
+    if (stmt.op != Op::Call) return;
+    for (ir::Value* result : stmt.results) {
+      if (is_buffer(result)) measure(result, INT32_MAX, false);
+    }
+  });
+}
+
+void Buffers::join(ir::Value* a, ir::Value* b) {
+  if (!is_buffer(a)) return;
+  parents_.try_emplace(a, a);
+  parents_.try_emplace(b, b);
+  ir::Value* head = family(b);
+  parents_[family(a)] = head;
+}
+
+void Buffers::join_handed_on(const ir::Stmt& stmt) {
+  if (stmt.blocks.empty()) return;
+  // Starts, arguments and yields all end with the carries.
+  const auto join_last = [&](const ir::Values& values) {
+    for (size_t k = 1; k <= stmt.results.size(); ++k) join(stmt.results.end()[-k], values.end()[-k]);
+  };
+  for (const ir::Block* block : stmt.blocks) join_last(block->yields);
+  if (stmt.op == Op::If) return;
+  join_last(stmt.operands);
+  join_last(stmt.body().args);
+}
+
+void Buffers::measure(ir::Value* buffer, int64_t length, bool is_exact) {
+  const auto [entry, is_first] = capacities_.try_emplace(family(buffer), length);
+  if (!is_exact || entry->second != length) irregular_.insert(entry->first);
+  entry->second = std::max(entry->second, length);
+}
+
+ir::Value* Buffers::family(ir::Value* buffer) const {
+  if (!has_aliases(buffer)) return buffer;
+  while (parents_.at(buffer) != buffer) buffer = parents_.at(buffer);
+  return buffer;
+}
+
+int64_t Buffers::capacity(ir::Value* buffer) const {
+  const auto found = capacities_.find(family(buffer));
+  // What was not measured is an Alloc that this target has added since.
+  return found != capacities_.end() ? found->second : bound_of(buffer->def->operands[0]);
+}
+
+bool Buffers::is_bounded(ir::Value* buffer) const {
+  return is_regular(buffer) || capacity(buffer) <= kLoosestBound;
+}
+
+bool Buffers::fits_a_thread(ir::Value* buffer) const {
+  return !has_aliases(buffer) && capacity(buffer) <= kLongestPrivate;
+}
+
+Footprint Buffers::footprint(ir::Stmt& stmt) const {
+  Footprint print;
+  ValueSet own;
+  const auto use = [&](const ir::Values& values) { print.uses.insert(values.begin(), values.end()); };
+  const auto is_outside = [&](ir::Value* buffer) { return !own.contains(buffer) || has_aliases(buffer); };
+  ir::walk(stmt, [&](const ir::Stmt& inner) {
+    use(inner.operands);
+    own.insert(inner.results.begin(), inner.results.end());
+    for (const ir::Block* block : inner.blocks) {
+      use(block->yields);
+      own.insert(block->args.begin(), block->args.end());
+    }
+    print.spreads |= is_spread(inner);
+    print.is_open_ended |= is_open_ended(inner);
+    print.may_fail |= inner.op == Op::Check || is_open_ended(inner);
+    if (inner.op == Op::Alloc && !fits_a_thread(inner.result())) print.scratch += capacity(inner.result());
+    int outputs = inner.outputs;
+    for (auto last = inner.operands.rbegin(); inner.op == Op::Routine && last != inner.operands.rend();
+         ++last) {
+      if (is_buffer(*last)) (outputs-- > 0 ? print.stores : print.reads).insert(family(*last));
+    }
+    if (inner.operands.empty() || !is_outside(inner.operands[0])) return;
+    ir::Value* buffer = inner.operands[0];
+    if (inner.op == Op::Load) print.reads.insert(family(buffer));
+    if (inner.op == Op::Store) print.stores.insert(family(buffer));
+    if (inner.op != Op::AddTo) return;
+    print.adds.insert(buffer);
+    if (inner.combine == ir::Combine::Bins && !own.contains(buffer)) print.binned.insert(buffer);
+  });
+  std::erase_if(print.uses, [&](ir::Value* value) { return value->is_constant() || own.contains(value); });
+  return print;
+}
+
+ValueSet Buffers::writes(const Footprint& footprint) const {
+  ValueSet families = footprint.stores;
+  for (ir::Value* buffer : footprint.adds) families.insert(family(buffer));
+  return families;
+}
+
+}  // namespace stanpede::targets::gpu

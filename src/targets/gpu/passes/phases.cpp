@@ -1,0 +1,273 @@
+#include "targets/gpu/passes/phases.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "support/arithmetic.hpp"
+
+namespace stanpede::targets::gpu {
+namespace {
+
+using ir::Op;
+using ir::Spread;
+
+constexpr int64_t kScratchWords = 8 << 20;  // for one map and one chain
+
+constexpr double kLongIteration = 2000;
+
+bool is_grid(const ir::Stmt* stmt) { return stmt->spread == Spread::Grid; }
+
+// A statement, or several, as the ordering sees them.
+struct Effects {
+  ValueSet uses;
+  ValueSet makes;
+  ValueSet reads;
+  ValueSet writes;
+  bool may_fail = false;
+  bool is_check = false;
+
+  // Later statements count on a check having held, and failures keep their order.
+  bool must_precede(const Effects& later) const {
+    return is_check || (may_fail && later.may_fail) || feeds(later);
+  }
+  bool feeds(const Effects& later) const {
+    return overlap(makes, later.uses) || overlap(writes, later.reads) || overlap(writes, later.writes) ||
+           overlap(reads, later.writes);
+  }
+};
+
+struct Step {
+  ir::Stmt* stmt;
+  Effects effects;
+  int groups = 0;
+  int rows = 1;
+  Phase::Kind kind = Phase::Kind::Chain;
+};
+
+class Cutter {
+ public:
+  Cutter(Editor& editor, const Buffers& buffers, const Machine& machine)
+      : editor_(editor), buffers_(buffers), machine_(machine) {}
+
+  Phases cut(const Region& region) {
+    const Stmts stmts = with_transfers(region);
+    // A library wants each chain's elements side by side.
+    result_.tile = std::ranges::any_of(stmts, is_grid) && result_.calls.empty() ? machine_.tile : 1;
+    for (ir::Stmt* stmt : stmts) {
+      if (is_grid(stmt)) {
+        place_grid(*stmt);
+      } else if (stmt->op == Op::Routine) {
+        place({.stmt = stmt, .kind = Phase::Kind::Algebra});
+      } else if (stmt->op != Op::Alloc && stmt->op != Op::Data) {
+        place({stmt});
+      }
+    }
+    put_off_lone_work();
+    collect_phases();
+    return std::move(result_);
+  }
+
+ private:
+  // Mailboxes are slow, so kernels work on copies, unless all they do is store.
+  Stmts with_transfers(const Region& region) {
+    Stmts stmts;
+    ValueSet reused(region.inputs.begin(), region.inputs.end());
+    for (ir::Value* input : region.inputs) {
+      stmts.push_back(copy(mailbox_twin(input, result_.inbox, result_.words_in), input));
+    }
+    for (ir::Stmt* stmt : region.stmts) {
+      const Stmts expanded =
+          stmt->op == Op::Routine ? expand_routine(*stmt, editor_, result_.calls) : Stmts{stmt};
+      stmts.insert(stmts.end(), expanded.begin(), expanded.end());
+      Footprint print = buffers_.footprint(*stmt);
+      reused.merge(print.reads);
+      reused.merge(stmt->op == Op::Routine ? print.stores : print.adds);
+    }
+    for (ir::Value* output : region.outputs) {
+      if (reused.contains(output) || buffers_.has_aliases(output)) {
+        stmts.push_back(copy(output, mailbox_twin(output, result_.outbox, result_.words_out)));
+      } else {
+        result_.outbox[output] = result_.words_out;
+        result_.words_out += buffers_.capacity(output);
+      }
+    }
+    return stmts;
+  }
+
+  ir::Value* mailbox_twin(ir::Value* buffer, ValueMap<int64_t>& mailbox, int64_t& words) {
+    ir::Value* twin = editor_.buffer(buffer->type.scalar, buffers_.capacity(buffer));
+    mailbox[twin] = words;
+    words += buffers_.capacity(buffer);
+    return twin;
+  }
+
+  ir::Stmt* copy(ir::Value* from, ir::Value* to) {
+    const int64_t count = buffers_.capacity(from);
+    return editor_.map(count, spread_for_copy(count), [&](Stmts& body, ir::Value* i) {
+      ir::Value* element = editor_.value(body, Op::Load, {from, i}, {from->type.scalar});
+      body.push_back(editor_.stmt(Op::Store, {to, i, element}));
+    });
+  }
+
+  // Each group leaves its bins' sums in memory, and a later phase adds those up.
+  void place_grid(ir::Stmt& map) {
+    const Footprint print = buffers_.footprint(map);
+    const Stmts nest = perfect_nest(map);
+    const bool by_groups = std::ranges::any_of(
+        nest.back()->body().stmts, [&](ir::Stmt* stmt) { return buffers_.footprint(*stmt).spreads; });
+    const int rows = by_groups ? 1 : rows_for(nest);
+    const int groups = groups_for(iterations_of(nest), rows, print);
+    ValueMap<ir::Value*> partials;
+    for (ir::Value* acc : print.binned) {
+      partials[acc] = editor_.buffer(acc->type.scalar, buffers_.capacity(acc) * groups);
+    }
+    ir::walk(map, [&](ir::Stmt& stmt) {
+      if (stmt.op != Op::AddTo || !partials.contains(stmt.operands[0])) return;
+      stmt.operands[0] = partials[stmt.operands[0]];
+      stmt.combine = ir::Combine::Bins;
+    });
+    place({.stmt = &map,
+           .groups = groups,
+           .rows = rows,
+           .kind = by_groups ? Phase::Kind::Groups : Phase::Kind::Rows});
+    if (!partials.empty()) place({sum_of(partials, groups)});
+  }
+
+  // A few long iterations go in small groups, so that they reach every unit.
+  int rows_for(const Stmts& nest) const {
+    const int most = machine_.width / result_.tile;
+    if (sequence_length(nest.back()->body()) < kLongIteration) return most;
+    const int64_t even = std::bit_ceil(uint64_t(divide_up(iterations_of(nest), machine_.units)));
+    return std::min<int64_t>(std::max<int64_t>(even, kWarp / result_.tile), most);
+  }
+
+  int groups_for(int64_t iterations, int64_t side_by_side, const Footprint& print) const {
+    constexpr int kIterationsPerSum = 8;
+    const int64_t units = machine_.units;
+    int64_t groups = std::min(divide_up(iterations, side_by_side), 96 * units);
+    if (!print.binned.empty() && groups > 4 * units) {
+      // Whole waves, and few enough that adding up the bins costs little.
+      groups = 2 * units * std::clamp<int64_t>(groups / (2 * units * kIterationsPerSum), 1, 6);
+    }
+    if (print.scratch > 0) groups = std::min(groups, kScratchWords / (print.scratch * side_by_side));
+    return std::max<int64_t>(groups, 1);
+  }
+
+  ir::Stmt* sum_of(const ValueMap<ir::Value*>& partials, int groups) {
+    return editor_.map(groups, Spread::Group, [&](Stmts& body, ir::Value* group) {
+      for (const auto& entry : partials) {
+        body.push_back(
+            editor_.map(buffers_.capacity(entry.first), Spread::Serial, [&](Stmts& inner, ir::Value* bin) {
+              const auto [acc, sums] = entry;
+              ir::Value* row = editor_.value(inner, Op::Mul, {bin, editor_.integer(groups)}, ir::kInt);
+              ir::Value* at = editor_.value(inner, Op::Add, {row, group}, ir::kInt);
+              row->range = at->range = {0, buffers_.capacity(sums)};
+              ir::Value* sum = editor_.value(inner, Op::Load, {sums, at}, {acc->type.scalar});
+              inner.emplace_back(editor_.stmt(Op::AddTo, {acc, bin, sum}))->combine = ir::Combine::Bins;
+            }));
+      }
+    });
+  }
+
+  // Even levels are for one group and odd ones for the grid. Each statement takes the first that it can.
+  void place(Step step) {
+    Footprint print = buffers_.footprint(*step.stmt);
+    const ir::Values& results = step.stmt->results;
+    step.effects = {.uses = print.uses,
+                    .makes = {results.begin(), results.end()},
+                    .reads = print.reads,
+                    .writes = buffers_.writes(print),
+                    .may_fail = print.may_fail,
+                    .is_check = step.stmt->op == Op::Check};
+    size_t level = first_level_for(step.effects);
+    if ((level % 2 == 1) == (step.kind == Phase::Kind::Chain)) ++level;
+    if (levels_.size() <= level) levels_.resize(level + 1);
+    levels_[level].push_back(std::move(step));
+  }
+
+  size_t first_level_for(const Effects& effects) const {
+    for (size_t level = levels_.size(); level-- > 1;) {
+      const auto any = [&](auto relation) {
+        return std::ranges::any_of(levels_[level],
+                                   [&](const Step& step) { return (step.effects.*relation)(effects); });
+      };
+      if (level % 2 == 1 && any(&Effects::feeds)) return level + 1;
+      if (any(&Effects::must_precede)) return level;
+    }
+    return 0;
+  }
+
+  // Saves the kernel between two grids, where the second needs nothing of it.
+  void put_off_lone_work() {
+    for (size_t level = 0; level + 2 < levels_.size(); level += 2) {
+      std::vector<Step>& steps = levels_[level];
+      const auto is_needed = [&](const Step& step) {
+        return std::ranges::any_of(levels_[level + 1],
+                                   [&](const Step& next) { return step.effects.must_precede(next.effects); });
+      };
+      if (std::ranges::any_of(steps, is_needed)) continue;
+      levels_[level + 2].insert(levels_[level + 2].begin(), steps.begin(), steps.end());
+      steps.clear();
+    }
+  }
+
+  void collect_phases() {
+    std::vector<Phase>& phases = result_.phases;
+    for (const std::vector<Step>& steps : levels_) {
+      const size_t before = phases.size();
+      for (const Step& step : steps) {
+        const bool may_join = phases.size() > (step.kind == Phase::Kind::Algebra ? 0 : before);
+        if (!may_join || phases.back().kind != step.kind || phases.back().rows != step.rows) {
+          phases.push_back({.kind = step.kind, .rows = step.rows});
+        }
+        phases.back().stmts.push_back(step.stmt);
+        if (step.groups > 0) phases.back().groups.push_back(step.groups);
+      }
+    }
+    const auto cannot_be_at_an_end = [&](const Phase& phase) {
+      if (phase.kind == Phase::Kind::Algebra) return true;
+      return phase.kind != Phase::Kind::Chain && std::ranges::any_of(phase.stmts, [&](ir::Stmt* stmt) {
+               return buffers_.footprint(*stmt).may_fail;
+             });
+    };
+    if (phases.empty() || cannot_be_at_an_end(phases.back())) phases.emplace_back();
+    if (cannot_be_at_an_end(phases.front())) phases.emplace(phases.begin());
+  }
+
+  Editor& editor_;
+  const Buffers& buffers_;
+  const Machine& machine_;
+  std::vector<std::vector<Step>> levels_;
+  Phases result_;
+};
+
+}  // namespace
+
+Stmts perfect_nest(ir::Stmt& map) {
+  const auto can_repeat = [](const ir::Stmt* stmt) {
+    return ir::is_scalar_op(stmt->op) || stmt->op == Op::Load || stmt->op == Op::Check ||
+           stmt->op == Op::Data;
+  };
+  Stmts nest = {&map};
+  while (!nest.back()->body().stmts.empty()) {
+    const Stmts& body = nest.back()->body().stmts;
+    ir::Stmt* inner = body.back();
+    if (!is_spread(*inner) || !std::all_of(body.begin(), body.end() - 1, can_repeat)) break;
+    const int count = inner->operands[0]->as_int().value_or(0);
+    if (count == 0 || iterations_of(nest) * count > INT32_MAX / 2) break;
+    nest.push_back(inner);
+  }
+  return nest;
+}
+
+int64_t iterations_of(const Stmts& nest) {
+  int64_t iterations = 1;
+  for (const ir::Stmt* map : nest) iterations *= bound_of(map->operands[0]);
+  return iterations;
+}
+
+Phases cut_into_phases(const Region& region, Editor& editor, const Buffers& buffers, const Machine& machine) {
+  return Cutter(editor, buffers, machine).cut(region);
+}
+
+}  // namespace stanpede::targets::gpu

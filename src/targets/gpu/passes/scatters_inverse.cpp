@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "passes/rewriter.hpp"
+#include "targets/gpu/passes/scatters.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+constexpr int kLongestSum = 64;
+constexpr int kShortestChunk = 16;
+constexpr int kLongestGroupMap = 256;
+
+using Ints = std::vector<int>;
+
+// Terms that lie in runs: run r is those from starts[r] up to starts[r + 1], in `order` if there is one.
+struct Runs {
+  Value* terms;
+  Ints order;
+  Ints starts;
+
+  int count() const { return static_cast<int>(starts.size()) - 1; }
+  int longest() const {
+    int most = 0;
+    for (int r = 0; r < count(); ++r) most = std::max(most, starts[r + 1] - starts[r]);
+    return most;
+  }
+};
+
+// One run for each element.
+Runs sorted_by_element(Value* terms, const Ints& elements, int size) {
+  Runs runs{terms, {}, Ints(size + 1)};
+  for (int element : elements) runs.starts[element + 1] += element >= 0 ? 1 : 0;
+  std::partial_sum(runs.starts.begin(), runs.starts.end(), runs.starts.begin());
+  if (std::ranges::is_sorted(elements) && runs.starts.back() == elements.size()) return runs;
+  runs.order.resize(runs.starts.back());
+  Ints next = runs.starts;
+  for (size_t k = 0; k < elements.size(); ++k) {
+    if (elements[k] >= 0) runs.order[next[elements[k]]++] = k;
+  }
+  return runs;
+}
+
+// Such that the fewest rounds of sums, all about as long, get through the longest run.
+int chunk_for(int longest) {
+  const double rounds = std::ceil(std::log(longest) / std::log(kLongestSum));
+  return std::clamp(static_cast<int>(std::ceil(std::pow(longest, 1 / rounds))), kShortestChunk, kLongestSum);
+}
+
+class Inverter : public Rewriter {
+ public:
+  explicit Inverter(const Inversions& inversions) : inversions_(inversions) {}
+
+ private:
+  struct Store {
+    const Executions* executions;
+    Value* acc = nullptr;  // none where the map can yield the term
+  };
+
+  void rewrite(const Stmt& stmt) override {
+    if (inversions_.contains(&stmt)) return invert(stmt, inversions_.at(&stmt));
+    if (!stores_.contains(&stmt)) return copy(stmt);
+    const Store& store = stores_[&stmt];
+    if (store.acc == nullptr) return;
+    builder().add_to(store.acc, {number_of(*store.executions)}, get(stmt.operands.back()), Combine::Owner);
+  }
+
+  void invert(const Stmt& map, const std::vector<std::vector<Landing>>& scatters) {
+    Builder& b = builder();
+    Values yielded;
+    for (const auto& landings : scatters) {
+      for (const auto& [add, executions] : landings) {
+        Store& store = stores_[add] = {&executions};
+        if (add->parent == &map.body()) {
+          if (std::ranges::count(yielded, add->operands.back()) == 0) yielded.push_back(add->operands.back());
+        } else {
+          Value* zero = b.zero(add->operands[0]->type.scalar);
+          store.acc = b.new_acc(b.fill(zero, {b.integer(executions.elements.size())}));
+        }
+      }
+    }
+    const auto body = [&](Value* i) {
+      const Values yields = rewrite_block(map.body(), {i});
+      return concat(yields, get(yielded));
+    };
+    const Values results = b.map(get(map.operands[0]), body, map.spread);
+    bind(map.results, slice(results, 0, yielded.size()));
+    for (size_t k = 0; k < yielded.size(); ++k) stacked_[yielded[k]] = results[map.results.size() + k];
+    b.line = map.line;
+    for (const auto& landings : scatters) gather(landings, map.spread);
+  }
+
+  Value* number_of(const Executions& executions) {
+    Builder& b = builder();
+    Value* number = b.integer(0);
+    for (const auto& [loop, outer_count, starts] : executions.levels) {
+      Value* j = get(loop->body().args[0]);
+      number = starts.empty() ? b.add(b.mul(j, b.integer(outer_count)), number)
+                              : b.add(b.index(table(starts), {number}), j);
+    }
+    return number;
+  }
+
+  void gather(const std::vector<Landing>& landings, Spread spread) {
+    Builder& b = builder();
+    const Value* old_acc = landings.front().add->operands[0];
+    const int size = *constant_size(old_acc);
+    std::vector<Runs> sources;
+    for (const auto& [add, executions] : landings) {
+      const Store& store = stores_[add];
+      Runs runs =
+          sorted_by_element(store.acc != nullptr ? b.freeze(store.acc) : stacked_[add->operands.back()],
+                            executions.elements, size);
+      while (runs.longest() > kLongestSum) runs = sum_chunks(runs, spread);
+      sources.push_back(std::move(runs));
+    }
+    const auto add_element = [&](Value* element) {
+      Value* total = b.zero(old_acc->type.scalar);
+      for (const Runs& runs : sources) total = b.add(total, sum_of_run(runs, element));
+      b.add_to(get(old_acc), unflattened(element, get(old_acc->shape)), total, Combine::Owner);
+      return Values{};
+    };
+    b.map(b.integer(size), add_element, size > kLongestGroupMap ? spread : Spread::Group);
+  }
+
+  // The same runs, of the sums of their chunks.
+  Runs sum_chunks(const Runs& runs, Spread spread) {
+    const int length = chunk_for(runs.longest());
+    Runs chunks{runs.terms, runs.order, {}};
+    Runs sums{nullptr, {}, {0}};
+    for (int r = 0; r < runs.count(); ++r) {
+      for (int at = runs.starts[r]; at < runs.starts[r + 1]; at += length) chunks.starts.push_back(at);
+      sums.starts.push_back(chunks.starts.size());
+    }
+    chunks.starts.push_back(runs.starts.back());
+    Builder& b = builder();
+    sums.terms = b.map(
+        b.integer(chunks.count()), [&](Value* chunk) { return Values{sum_of_run(chunks, chunk)}; },
+        chunks.count() > kLongestGroupMap ? spread : Spread::Group)[0];
+    return sums;
+  }
+
+  // Every run takes as many steps as the longest, and none branches, so that all its loads can be under way
+  // at once.
+  Value* sum_of_run(const Runs& runs, Value* r) {
+    Builder& b = builder();
+    const Scalar scalar = runs.terms->type.scalar;
+    if (runs.longest() == 0) return b.zero(scalar);
+    Value* start = b.index(table(runs.starts), {r});
+    Value* end = b.index(table(runs.starts), {b.add(r, b.integer(1))});
+    Value* last = b.apply(Op::Max, {b.sub(end, b.integer(1)), b.integer(0)});
+    return b.sum(scalar, {b.integer(runs.longest())}, [&](const Values& step) {
+      Value* at = b.add(start, step[0]);
+      Value* from = b.apply(Op::Min, {at, last});
+      if (!runs.order.empty()) from = b.index(table(runs.order), {from});
+      return b.select(b.lt(at, end), b.index(runs.terms, {from}), b.zero(scalar));
+    });
+  }
+
+  Values unflattened(Value* offset, Values dims) {
+    Builder& b = builder();
+    for (size_t k = dims.size(); k-- > 1;) {
+      Value* size = dims[k];
+      dims[k] = b.apply(Op::Rem, {offset, size});
+      offset = b.div(offset, size);
+    }
+    dims[0] = offset;
+    return dims;
+  }
+
+  // Scatters through one index share their tables.
+  Value* table(const Ints& ints) {
+    auto found = std::ranges::find_if(tables_, [&](const TensorPtr& tensor) { return tensor->ints == ints; });
+    if (found == tables_.end()) {
+      found =
+          tables_.insert(found, std::make_shared<Tensor>(Tensor{Scalar::I32, {int(ints.size())}, {}, ints}));
+    }
+    return builder().data(*found);
+  }
+
+  const Inversions& inversions_;
+  std::unordered_map<const Stmt*, Store> stores_;
+  std::unordered_map<const Value*, Value*> stacked_;  // the latest map's array of each term that it yields
+  std::vector<TensorPtr> tables_;
+};
+
+}  // namespace
+
+Program invert_scatters(const Program& program, const Inversions& inversions) {
+  return Inverter(inversions).run(program);
+}
+
+}  // namespace stanpede::passes

@@ -1,0 +1,221 @@
+// Each way of spreading a map is priced by how long one chain would wait for it, in the units of cost_of.
+#include "targets/gpu/passes/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analysis/queries.hpp"
+#include "targets/gpu/passes/scatters.hpp"
+
+namespace stanpede::passes {
+
+using namespace ir;
+
+namespace {
+
+constexpr double kGroupThreads = 256;
+constexpr double kGridThreads = 8192;  // for one chain, that run at full speed
+constexpr double kGridGroups = 128;
+constexpr double kIteration = 8;
+constexpr double kRound = 60;  // a thread's next iteration waits for memory
+constexpr double kBarrier = 30;
+constexpr double kBarrierInLoop = 150;  // the loop's other work leaves registers for memory
+constexpr double kKernel = 600;
+constexpr double kHostRoundTrip = 50000;
+constexpr double kBin = 8;
+
+constexpr int kFewBins = 16;
+constexpr int kMostBinsOfAcc = 128;
+constexpr int kMostBinsOfMap = 256;
+
+// How a scatter reaches its accumulator.
+enum class Way : uint8_t { Owner, Bins, Inverse };
+
+struct Choice {
+  Stmt* map;
+  Spread spread;
+  std::vector<std::pair<Scatter, Way>> scatters;
+};
+
+struct Plan {
+  double time = 0;
+  std::vector<Choice> choices;  // outer maps first
+
+  void add(Plan next, double repeats = 1) {
+    time += repeats * next.time;
+    choices.insert(choices.end(), next.choices.begin(), next.choices.end());
+  }
+};
+
+struct Context {
+  bool in_grid = false;
+  bool in_branch_or_loop = false;
+  bool in_loop = false;
+  Values settled;  // the accumulators that an outer map has made safe for any thread
+};
+
+// The map that does the last thing of each iteration, if the rest may as well be done once for each of its
+// own.
+Stmt* flattenable_inner(const Stmt& map) {
+  const std::vector<Stmt*>& body = map.body().stmts;
+  if (body.empty() || body.back()->op != Op::Map || !body.back()->operands[0]->is_constant()) return nullptr;
+  const bool is_light = std::all_of(body.begin(), body.end() - 1, [](const Stmt* stmt) {
+    return is_scalar_op(stmt->op) || stmt->op == Op::Index || stmt->op == Op::Check;
+  });
+  return is_light && map.body().yields == body.back()->results ? body.back() : nullptr;
+}
+
+bool depends_on_a_lookup(const Stmt& map, const Value* index) {
+  if (index->def == nullptr || !defined_in(map, index)) return false;
+  return index->is(Op::Index) || std::ranges::any_of(index->def->operands, [&](const Value* operand) {
+           return depends_on_a_lookup(map, operand);
+         });
+}
+
+// Bins are registers only if the compiler can tell which one each AddTo reaches.
+bool suits_bins(const Stmt& map, Spread spread, const Scatter& scatter, int64_t size) {
+  if (size <= kFewBins) return true;
+  const bool looks_up = std::ranges::any_of(scatter.adds, [&](const Stmt* add) {
+    return std::any_of(add->operands.begin() + 1, add->operands.end() - 1,
+                       [&](const Value* index) { return depends_on_a_lookup(map, index); });
+  });
+  double executions = 0;
+  for (const Stmt* add : scatter.adds) executions += frequency(add->parent, map.parent);
+  return !looks_up && (executions > 4 * size || spread == Spread::Grid);
+}
+
+// Nothing if some scatter has no way.
+std::optional<Plan> spread_map(Stmt& map, Spread spread, Context& context) {
+  Plan plan{.choices = {{&map, spread}}};
+  int64_t bins = 0;
+  for (Scatter& scatter : scatters_of(map)) {
+    if (std::ranges::count(context.settled, scatter.acc) > 0) continue;
+    const int64_t size = constant_size(scatter.acc).value_or(INT32_MAX);
+    const bool fits_bins = size <= 1 || (size <= kMostBinsOfAcc && bins + size <= kMostBinsOfMap);
+    Way way = Way::Owner;
+    if (!has_one_owner(map, scatter)) {
+      const bool inverts =
+          !(fits_bins && suits_bins(map, spread, scatter, size)) &&
+          std::ranges::all_of(scatter.adds, [&](const Stmt* add) { return is_traceable(map, *add); });
+      if (!inverts && !fits_bins) return std::nullopt;
+      way = inverts ? Way::Inverse : Way::Bins;
+      bins += inverts ? 0 : size;
+      plan.time += inverts ? (spread == Spread::Grid ? kKernel : kRound) : kBin * size;
+      context.settled.push_back(scatter.acc);
+    }
+    plan.choices[0].scatters.emplace_back(std::move(scatter), way);
+  }
+  return plan;
+}
+
+Plan best_for(const Block& block, const Context& context);
+
+double time_in_rounds(double count, double side_by_side, double each) {
+  return std::ceil(count / side_by_side) * (each + kRound) - kRound;
+}
+
+// A thread for each iteration of the map and of the `depth` maps that it flattens with.
+std::optional<Plan> on_threads(Stmt& map, Spread spread, int depth, Context context) {
+  Plan plan;
+  double count = 1;
+  Stmt* level = &map;
+  for (int k = 0; k <= depth; ++k) {
+    if (k > 0) level = flattenable_inner(*level);
+    std::optional<Plan> step = spread_map(*level, k == 0 ? spread : Spread::Group, context);
+    if (!step) return std::nullopt;
+    plan.add(*step);
+    count *= likely_count(level->operands[0]);
+  }
+  const double each = cost_of(*level) / std::max(likely_count(level->operands[0]), 1.0);
+  plan.time +=
+      time_in_rounds(std::max(count, 1.0), spread == Spread::Grid ? kGridThreads : kGroupThreads, each);
+  return plan;
+}
+
+std::optional<Plan> on_groups(Stmt& map, Context context) {
+  std::optional<Plan> plan = spread_map(map, Spread::Grid, context);
+  if (!plan) return std::nullopt;
+  Plan body = best_for(map.body(), {.in_grid = true, .settled = context.settled});
+  if (body.choices.empty()) return std::nullopt;
+  plan->time += time_in_rounds(likely_count(map.operands[0]), kGridGroups, body.time + kRound);
+  plan->add(body, 0);
+  return plan;
+}
+
+Plan in_sequence(const Stmt& stmt, Context context) {
+  context.in_branch_or_loop = true;
+  context.in_loop |= stmt.is_loop();
+  Plan plan;
+  for (const Block* block : stmt.blocks) {
+    Plan body = best_for(*block, context);
+    body.time += kIteration;
+    plan.add(body, frequency(block, stmt.parent));
+  }
+  return plan;
+}
+
+Plan best_for(Stmt& stmt, const Context& context) {
+  if (stmt.blocks.empty()) return {cost_of(stmt)};
+  Plan best = in_sequence(stmt, context);
+  if (stmt.op != Op::Map || needs_host(stmt)) return best;
+  const auto consider = [&](std::optional<Plan> plan, double start) {
+    if (plan && (plan->time += start) < best.time) best = std::move(*plan);
+  };
+  const double grid_start = context.in_branch_or_loop ? kHostRoundTrip : kKernel;
+  int depth = 0;
+  for (const Stmt* level = &stmt; level != nullptr; level = flattenable_inner(*level), ++depth) {
+    consider(on_threads(stmt, Spread::Group, depth, context), context.in_loop ? kBarrierInLoop : kBarrier);
+    if (!context.in_grid) consider(on_threads(stmt, Spread::Grid, depth, context), grid_start);
+  }
+  if (!context.in_grid) consider(on_groups(stmt, context), grid_start);
+  return best;
+}
+
+Plan best_for(const Block& block, const Context& context) {
+  Plan plan;
+  for (Stmt* stmt : block.stmts) plan.add(best_for(*stmt, context));
+  return plan;
+}
+
+// The data may show what the form of the indexes did not: that nothing collides.
+bool collides(const std::vector<Landing>& landings, int64_t size, bool by_iteration) {
+  std::vector<int> owners(size, -1);
+  for (const auto& [add, executions] : landings) {
+    for (size_t k = 0; k < executions.elements.size(); ++k) {
+      if (executions.elements[k] < 0) continue;
+      const int earlier = std::exchange(owners[executions.elements[k]], executions.iterations[k]);
+      if (earlier >= 0 && (!by_iteration || earlier != executions.iterations[k])) return true;
+    }
+  }
+  return false;
+}
+
+void route(Stmt& map, const Scatter& scatter, Way way, Inversions& inversions) {
+  for (Stmt* add : scatter.adds) add->combine = way == Way::Bins ? Combine::Bins : Combine::Owner;
+  if (way != Way::Inverse) return;
+  std::vector<Landing> landings;
+  for (const Stmt* add : scatter.adds) landings.push_back({add, trace(map, *add)});
+  bool one_thread_each = true;
+  walk(map.body(), [&](const Stmt& inner) { one_thread_each &= inner.spread == Spread::Serial; });
+  if (collides(landings, *constant_size(scatter.acc), one_thread_each))
+    inversions[&map].push_back(std::move(landings));
+}
+
+}  // namespace
+
+Program schedule_for_gpu(const Program& program) {
+  const Program localised = localise_sums(interchange_wide_sums(program));
+  for (const auto& function : localised.functions) {
+    walk(*function->body, [](Stmt& stmt) { stmt.spread = Spread::Serial; });
+  }
+  const Plan plan = best_for(*localised.entry().body, {});
+  for (const Choice& choice : plan.choices) choice.map->spread = choice.spread;
+  Inversions inversions;
+  for (const Choice& choice : plan.choices) {
+    for (const auto& [scatter, way] : choice.scatters) route(*choice.map, scatter, way, inversions);
+  }
+  return invert_scatters(localised, inversions);
+}
+
+}  // namespace stanpede::passes
