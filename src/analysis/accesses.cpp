@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 using namespace ir;
 
@@ -113,4 +113,4 @@ std::optional<OwnRow> own_row(const Stmt& loop, const Accesses& accesses) {
   return std::nullopt;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

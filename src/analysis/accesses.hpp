@@ -6,7 +6,7 @@
 
 #include "analysis/queries.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 struct Accesses {
   std::vector<const ir::Stmt*> reads;      // Index
@@ -29,4 +29,4 @@ struct OwnRow {
 };
 std::optional<OwnRow> own_row(const ir::Stmt& loop, const Accesses& accesses);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

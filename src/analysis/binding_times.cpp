@@ -4,7 +4,7 @@
 
 #include "analysis/queries.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 using namespace ir;
 
@@ -148,4 +148,4 @@ std::vector<const Stmt*> Stages::keys(const Value* value) const {
   return loops;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

@@ -7,7 +7,7 @@
 #include "analysis/dataflow.hpp"
 #include "analysis/linearity.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 // A value is *fixed* if the data settles it, given the indexes of the loops around it.
 class Stages {
@@ -50,4 +50,4 @@ class Stages {
   bool has_fixed_checks_ = false;
 };
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

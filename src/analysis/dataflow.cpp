@@ -5,7 +5,7 @@
 
 #include "analysis/queries.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 using namespace ir;
 
@@ -128,4 +128,4 @@ ValueSet active_values(const Function& function, const Block& block, const Value
   return reach(function, predecessors, sinks);
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

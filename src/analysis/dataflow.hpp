@@ -6,7 +6,7 @@
 
 #include "ir/ir.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 class ValueSet {
  public:
@@ -48,4 +48,4 @@ ValueSet active_values(const ir::Function& function, const ir::Block& block, con
 // Those that hold reals, of any rank.
 ir::Values reals_among(const ir::Values& values);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 using namespace ir;
 
@@ -68,4 +68,4 @@ std::vector<std::vector<Dependence>> dependences_in(const Block& block, const Us
   return all;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

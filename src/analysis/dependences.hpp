@@ -5,7 +5,7 @@
 
 #include "analysis/queries.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 struct Dependence {
   int on;            // a position in the block
@@ -15,4 +15,4 @@ struct Dependence {
 // For each statement, the earlier ones that it must follow. Checks that reject a point may pass one another.
 std::vector<std::vector<Dependence>> dependences_in(const ir::Block& block, const Uses& uses);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

@@ -7,7 +7,7 @@
 #include "analysis/queries.hpp"
 #include "ir/scalar_ops.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 using namespace ir;
 
@@ -187,4 +187,4 @@ std::vector<int> iterations_that_may_reach(const Stmt& loop, const Use& use) {
   return iterations;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

@@ -5,7 +5,7 @@
 
 #include "analysis/queries.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 // The executions are numbered level by level, through the map and the loops between it and the access.
 // A branch is taken to run both sides, unless the data settles it.
@@ -33,4 +33,4 @@ Executions trace(const ir::Stmt& map, const ir::Stmt& access, std::optional<int>
 // All but those in which the data rules out the use's branch, or its side of a Select.
 std::vector<int> iterations_that_may_reach(const ir::Stmt& loop, const Use& use);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

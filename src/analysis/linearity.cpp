@@ -6,7 +6,7 @@
 #include <utility>
 #include <variant>
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 using namespace ir;
 
@@ -186,4 +186,4 @@ std::optional<LinearExit> LinearExits::of(const Value* source) const {
   return exit;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

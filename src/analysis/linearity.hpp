@@ -6,7 +6,7 @@
 
 #include "analysis/queries.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 // Where a value leaves its block: into an outer acc or, if that is null, as a yield.
 struct LinearExit {
@@ -30,4 +30,4 @@ class LinearExits {
   mutable std::unordered_map<const ir::Value*, std::optional<LinearExit>> known_;
 };
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

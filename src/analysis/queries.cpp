@@ -4,7 +4,7 @@
 #include <numeric>
 #include <unordered_set>
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 using namespace ir;
 
@@ -18,7 +18,7 @@ void visit_all(const Stmt& stmt, const Visit& visit) {
 
 double cost_of(const Block& block) {
   double cost = 0;
-  for (const Stmt* stmt : block.stmts) cost += passes::cost_of(*stmt);
+  for (const Stmt* stmt : block.stmts) cost += analysis::cost_of(*stmt);
   return cost;
 }
 
@@ -205,4 +205,4 @@ int statement_count(const Block& block) {
   return count;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

@@ -5,7 +5,7 @@
 
 #include "ir/ir.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 // Whether the statement holds the block, or defines the value, at any depth within it.
 bool encloses(const ir::Stmt& stmt, const ir::Block* block);
@@ -83,4 +83,4 @@ double frequency(const ir::Block* block, const ir::Block* outer);
 
 int statement_count(const ir::Block& block);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

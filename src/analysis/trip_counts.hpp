@@ -5,16 +5,16 @@
 
 #include "ir/ir.hpp"
 
-namespace stanpede::ir {
+namespace stanpede::analysis {
 
 inline constexpr int kUnknownTrips = 16;
 
 // How often a statement is likely to run each of its blocks.
-inline int likely_trips(const Stmt& stmt) {
+inline int likely_trips(const ir::Stmt& stmt) {
   if (!stmt.is_loop()) return 1;
-  if (stmt.op == Op::While) return kUnknownTrips;
-  const Range& n = stmt.operands[0]->range;
+  if (stmt.op == ir::Op::While) return kUnknownTrips;
+  const ir::Range& n = stmt.operands[0]->range;
   return static_cast<int>(std::max({int64_t{0}, n.low, std::min<int64_t>(n.high, kUnknownTrips)}));
 }
 
-}  // namespace stanpede::ir
+}  // namespace stanpede::analysis

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 namespace {
 
 using ir::Op;
@@ -69,4 +69,4 @@ std::optional<int> Variation::running_axis(const ir::Stmt& access) const {
   return axis;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

@@ -6,7 +6,7 @@
 
 #include "ir/ir.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::analysis {
 
 // Where two neighbouring indexes are x / d and x % d, and d is the second's dim, they become 0 and x. They
 // reach the same place in memory, and plainly do so in step with x.
@@ -32,4 +32,4 @@ class Variation {
   std::unordered_map<const ir::Value*, Kind> kinds_;
 };
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::analysis

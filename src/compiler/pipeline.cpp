@@ -26,7 +26,9 @@
 #include "targets/cpu/passes/schedule.hpp"
 #include "targets/gpu/passes/schedule.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::compiler {
+
+using namespace passes;
 
 constexpr int kMostRounds = 10;
 
@@ -129,8 +131,8 @@ void Pipeline::fuse(Derivatives derivatives) {
 }
 
 ir::Program Pipeline::for_cpu(Results results) {
-  accept("reuse", reuse_elements(program_));
-  schedule_for_cpu(program_);
+  accept("reuse", targets::cpu::reuse_elements(program_));
+  targets::cpu::schedule_for_cpu(program_);
   accept("schedule", std::move(program_));
   accept("layout", choose_layouts(program_));
   accept("buffers", assign_buffers(program_, results));
@@ -138,7 +140,7 @@ ir::Program Pipeline::for_cpu(Results results) {
 }
 
 ir::Program Pipeline::for_gpu() {
-  accept("schedule", schedule_for_gpu(program_));
+  accept("schedule", targets::gpu::schedule_for_gpu(program_));
   accept("layout", choose_layouts(program_));
   accept("buffers", assign_buffers(program_, Results::Packed));
   return std::move(program_);
@@ -162,4 +164,4 @@ bool Pipeline::accept(const char* pass, std::optional<ir::Program> program) {
   return true;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::compiler

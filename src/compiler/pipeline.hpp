@@ -10,7 +10,7 @@
 #include "passes/memory/bufferise.hpp"
 #include "passes/simplify/simplify.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::compiler {
 
 using Dump = std::function<void(std::string_view title, std::string_view text)>;
 
@@ -33,20 +33,20 @@ class Pipeline {
   void differentiate();
 
   // Each of these gives buffer form, and ends the pipeline.
-  ir::Program for_cpu(Results results);
+  ir::Program for_cpu(passes::Results results);
   ir::Program for_gpu();
   // With the least work: for a program that is small or seldom runs.
-  ir::Program unscheduled(Results results);
+  ir::Program unscheduled(passes::Results results);
 
   const ir::Program& program() const { return program_; }
 
  private:
   bool accept(const char* pass, std::optional<ir::Program> program);
-  void restructure(Derivatives derivatives);
-  void do_data_only_work(Derivatives derivatives);
-  void raise(Derivatives derivatives);
+  void restructure(passes::Derivatives derivatives);
+  void do_data_only_work(passes::Derivatives derivatives);
+  void raise(passes::Derivatives derivatives);
   bool raise_by_data();
-  void fuse(Derivatives derivatives);
+  void fuse(passes::Derivatives derivatives);
 
   std::string name_;
   ir::Program program_;
@@ -56,4 +56,4 @@ class Pipeline {
   bool is_widened_ = false;
 };
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::compiler

@@ -6,10 +6,8 @@
 #include <string>
 
 namespace stanpede {
-struct LeapfrogSlot;
-}
 
-namespace stanpede::inference {
+struct LeapfrogSlot;
 
 // Slots for points that are evaluated together. One thread uses it at a time.
 class DensityBatch {
@@ -47,4 +45,4 @@ class Density {
   virtual std::string blame_data(std::span<const double> /*point*/) const { return {}; }
 };
 
-}  // namespace stanpede::inference
+}  // namespace stanpede

@@ -65,7 +65,7 @@ Value inputs_among(Emitter& emitter, const std::vector<Value>& args) {
     for (const Leaf& leaf : arg.leaves) {
       if (leaf.scalar() != ir::Scalar::F64) continue;
       for (const Leaf& part : parts_of(emitter, leaf)) {
-        const bool varies = arg.is_parameter && passes::may_vary(part.store(emitter));
+        const bool varies = arg.is_parameter && analysis::may_vary(part.store(emitter));
         places.push_back(scalar_value(varies ? length : emitter.integer(kNowhere)));
         if (varies) length = emitter.add(length, count_of(emitter, varying.emplace_back(part).dims()));
       }

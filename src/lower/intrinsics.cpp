@@ -59,7 +59,7 @@ Value complex(Emitter& emitter, const Arguments& args) {
 }
 
 Value routine(Emitter& emitter, const Arguments& args) {
-  const ir::Routine* routine = ir::find_routine(args[0].text);
+  const ir::Routine* routine = runtime::find_routine(args[0].text);
   if (!routine) emitter.fault("there is no routine " + std::string(args[0].text));
   ir::Values operands;
   for (const Value& arg : args) std::ranges::copy(store(emitter, arg), std::back_inserter(operands));

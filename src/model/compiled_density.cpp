@@ -18,7 +18,7 @@ std::optional<ir::Failure> failure_on_host(const DensityParts& parts, std::span<
   return batch->runtime(0).failure;
 }
 
-class CompiledBatch final : public inference::DensityBatch {
+class CompiledBatch final : public DensityBatch {
  public:
   CompiledBatch(const DensityParts& parts, std::unique_ptr<targets::Batch> batch, int slots)
       : parts_(parts), batch_(std::move(batch)), mended_(slots) {
@@ -81,18 +81,18 @@ class CompiledBatch final : public inference::DensityBatch {
   std::vector<std::vector<double>> mended_;  // of each slot, the results where they are not the batch's
 };
 
-class CompiledDensity final : public inference::Density {
+class CompiledDensity final : public Density {
  public:
   explicit CompiledDensity(DensityParts parts) : parts_(std::move(parts)) {}
 
   int dimension() const override { return parts_.dimension; }
   bool prefers_one_batch() const override { return !parts_.on_host; }
 
-  std::unique_ptr<inference::DensityBatch> open(int slots) const override {
+  std::unique_ptr<DensityBatch> open(int slots) const override {
     return std::make_unique<CompiledBatch>(parts_, parts_.gradient->open(slots), slots);
   }
 
-  std::unique_ptr<inference::DensityBatch> open_for_trajectories(int slots, int max_depth) const override {
+  std::unique_ptr<DensityBatch> open_for_trajectories(int slots, int max_depth) const override {
     if (parts_.splitting_ties) return open(slots);  // the host must see each gradient
     return std::make_unique<CompiledBatch>(parts_, parts_.gradient->open_for_trajectories(slots, max_depth),
                                            slots);
@@ -129,7 +129,7 @@ class CompiledDensity final : public inference::Density {
 
 }  // namespace
 
-std::unique_ptr<inference::Density> make_density(DensityParts parts) {
+std::unique_ptr<Density> make_density(DensityParts parts) {
   return std::make_unique<CompiledDensity>(std::move(parts));
 }
 

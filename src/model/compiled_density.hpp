@@ -28,6 +28,6 @@ struct DensityParts {
   std::function<const targets::Executable&()> splitting_ties;
 };
 
-std::unique_ptr<inference::Density> make_density(DensityParts parts);
+std::unique_ptr<Density> make_density(DensityParts parts);
 
 }  // namespace stanpede::model

@@ -23,13 +23,13 @@ ir::Evaluator Compiler::evaluator() {
   return [this](ir::Program program) { return evaluate(std::move(program)); };
 }
 
-passes::Pipeline Compiler::pipeline(std::string name, ir::Program program) {
+compiler::Pipeline Compiler::pipeline(std::string name, ir::Program program) {
   return {std::move(name), std::move(program), evaluator(), options_.dump};
 }
 
 std::unique_ptr<targets::Executable> Compiler::compile(
-    passes::Pipeline pipeline, targets::Device& device,
-    const std::function<passes::Pipeline(int index, int count)>& share) const try {
+    compiler::Pipeline pipeline, targets::Device& device,
+    const std::function<compiler::Pipeline(int index, int count)>& share) const try {
   targets::CompileOptions options{.dump = options_.dump};
   if (device.info().id == host_->info().id)
     return host_->compile(pipeline.for_cpu(passes::Results::Packed), options);
@@ -42,12 +42,12 @@ std::unique_ptr<targets::Executable> Compiler::compile(
                     "Check the sizes of the data and of the program's variables.");
 }
 
-std::unique_ptr<targets::Executable> Compiler::compile_plainly(passes::Pipeline pipeline) const {
+std::unique_ptr<targets::Executable> Compiler::compile_plainly(compiler::Pipeline pipeline) const {
   return host_->compile(pipeline.unscheduled(passes::Results::Packed), {.runs_once = true});
 }
 
 std::vector<ir::TensorPtr> Compiler::evaluate(ir::Program program) try {
-  passes::Pipeline steps("data", std::move(program), nullptr, options_.dump);
+  compiler::Pipeline steps("data", std::move(program), nullptr, options_.dump);
   const bool is_small = steps.program().functions.size() == 1 && work_of(steps.program()) < kInterpretedWork;
   if (!is_small) steps.optimise();
   program = steps.unscheduled(passes::Results::Exported);
@@ -60,7 +60,7 @@ std::vector<ir::TensorPtr> Compiler::evaluate(ir::Program program) try {
   };
   if (is_small) {
     ir::Runtime runtime;
-    return run_with(runtime, [&] { ir::interpret(program, {}, runtime); });
+    return run_with(runtime, [&] { runtime::interpret(program, {}, runtime); });
   }
   const auto executable = host_->compile(std::move(program), {.runs_once = true});
   const auto batch = executable->open(1);
@@ -72,7 +72,7 @@ std::vector<ir::TensorPtr> Compiler::evaluate(ir::Program program) try {
 
 double work_of(const ir::Program& program) {
   double work = 0;
-  for (const ir::Stmt* stmt : program.entry().body->stmts) work += passes::cost_of(*stmt);
+  for (const ir::Stmt* stmt : program.entry().body->stmts) work += analysis::cost_of(*stmt);
   return work;
 }
 

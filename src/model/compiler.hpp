@@ -19,15 +19,15 @@ class Compiler {
 
   // It refers to this compiler.
   ir::Evaluator evaluator();
-  passes::Pipeline pipeline(std::string name, ir::Program program);
+  compiler::Pipeline pipeline(std::string name, ir::Program program);
 
   const std::shared_ptr<targets::Device>& host() const { return host_; }
   // `share`, if set, cuts the program for a device that cannot hold its data.
   std::unique_ptr<targets::Executable> compile(
-      passes::Pipeline pipeline, targets::Device& device,
-      const std::function<passes::Pipeline(int index, int count)>& share = {}) const;
+      compiler::Pipeline pipeline, targets::Device& device,
+      const std::function<compiler::Pipeline(int index, int count)>& share = {}) const;
   // For the host, and quickly rather than well.
-  std::unique_ptr<targets::Executable> compile_plainly(passes::Pipeline pipeline) const;
+  std::unique_ptr<targets::Executable> compile_plainly(compiler::Pipeline pipeline) const;
 
  private:
   std::vector<ir::TensorPtr> evaluate(ir::Program program);

@@ -10,10 +10,10 @@
 namespace stanpede::model {
 namespace {
 
+using analysis::cost_of;
+using analysis::likely_count;
 using ir::Op;
 using ir::Stmt;
-using passes::cost_of;
-using passes::likely_count;
 
 constexpr double kLeastLanes = 4;     // iterations, for a map to count as parallel
 constexpr double kLeastPhase = 2048;  // of work, for a map to be worth a kernel
@@ -28,7 +28,7 @@ template <typename Measure>
 double sum_within(const Stmt& stmt, const Measure& measure) {
   double total = 0;
   for (const ir::Block* block : stmt.blocks) {
-    for (const Stmt* inner : block->stmts) total += passes::frequency(block, stmt.parent) * measure(*inner);
+    for (const Stmt* inner : block->stmts) total += analysis::frequency(block, stmt.parent) * measure(*inner);
   }
   return total;
 }
@@ -73,7 +73,7 @@ double flops(const Stmt& stmt) {
   if (stmt.op != Op::Routine) return sum_within(stmt, flops);
   constexpr double kSweeps = 15;  // of an iterative decomposition
   const std::string_view name = stmt.routine->name;
-  const double size = passes::likely_size(stmt.operands.front());
+  const double size = analysis::likely_size(stmt.operands.front());
   if (name == "fourier") return 5 * size * std::log2(size + 1);
   if (name == "gram") return size * rows_of(stmt.operands.front());
   const double product = size * likely_count(stmt.operands.back()->shape.back());
@@ -83,13 +83,13 @@ double flops(const Stmt& stmt) {
 }
 
 double bytes_of(const ir::Value* value) {
-  return passes::likely_size(value) * (value->type.scalar == ir::Scalar::F64 ? 8 : 4);
+  return analysis::likely_size(value) * (value->type.scalar == ir::Scalar::F64 ? 8 : 4);
 }
 
 void add_routine(const Stmt& stmt, Demand& demand) {
   if (targets::gpu::has_algebra_form(*stmt.routine)) {
     demand.algebra_flops += flops(stmt);
-    demand.algebra_elements += passes::likely_size(stmt.results.front());
+    demand.algebra_elements += analysis::likely_size(stmt.results.front());
     demand.algebra_steps += rows_of(stmt.results.front());
   } else {
     demand.host_flops += flops(stmt);
@@ -101,7 +101,7 @@ void add_statement(const Stmt& stmt, Demand& demand) {
   if (stmt.op == Op::Routine) return add_routine(stmt, demand);
   const double work = cost_of(stmt);
   demand.guessed_work += guessed_work(stmt);
-  if (passes::needs_host(stmt)) {
+  if (analysis::needs_host(stmt)) {
     demand.host_work += work;
     demand.host_flops += flops(stmt);
     ++demand.host_visits;
@@ -144,7 +144,7 @@ Demand demand_of(const ir::Program& gradient) {
     }
   }
   for (const auto& function : gradient.functions)
-    demand.statements += passes::statement_count(*function->body);
+    demand.statements += analysis::statement_count(*function->body);
   return demand;
 }
 

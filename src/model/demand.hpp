@@ -5,7 +5,7 @@
 
 namespace stanpede::model {
 
-// Work counts additions, as passes::cost_of does.
+// Work counts additions, as analysis::cost_of does.
 struct Demand {
   double parallel_work = 0;   // within maps
   double outermost_work = 0;  // the part of that in maps that no loop holds, which spare cores can share

@@ -10,7 +10,7 @@ namespace stanpede::model {
 namespace {
 
 void add_lines(const ir::Stmt& stmt, std::set<int>& lines) {
-  if (stmt.line > 0 && stmt.op != ir::Op::Data && passes::cost_of(stmt) > 0) lines.insert(stmt.line);
+  if (stmt.line > 0 && stmt.op != ir::Op::Data && analysis::cost_of(stmt) > 0) lines.insert(stmt.line);
   for (const ir::Block* block : stmt.blocks) {
     for (const ir::Stmt* inner : block->stmts) add_lines(*inner, lines);
   }
@@ -30,7 +30,7 @@ void add_repeated_work(const ir::Program& share, Division& division) {
   double work = 0;
   for (const ir::Stmt* stmt : share.entry().body->stmts) {
     if (passes::has_independent_rows(*stmt)) continue;
-    work += passes::cost_of(*stmt);
+    work += analysis::cost_of(*stmt);
     add_lines(*stmt, division.repeated_lines);
     if (const std::string kind = kind_of(*stmt); !kind.empty() && stmt->line > 0)
       division.indivisibles.emplace(stmt->line, kind);
@@ -40,7 +40,7 @@ void add_repeated_work(const ir::Program& share, Division& division) {
 
 }  // namespace
 
-Division describe_division(const passes::Pipeline& density, Split split, int parts, bool is_over_ranks) {
+Division describe_division(const compiler::Pipeline& density, Split split, int parts, bool is_over_ranks) {
   const double bytes = demand_of(density.program()).data_bytes;
   Division division{split, parts, is_over_ranks, bytes, bytes};
   if (parts == 1 || split == Split::Chains) return division;

@@ -25,6 +25,6 @@ struct Division {
 };
 
 // `density` is optimised, and not yet differentiated.
-Division describe_division(const passes::Pipeline& density, Split split, int parts, bool is_over_ranks);
+Division describe_division(const compiler::Pipeline& density, Split split, int parts, bool is_over_ranks);
 
 }  // namespace stanpede::model

@@ -4,12 +4,12 @@
 
 namespace stanpede::model {
 
-Explanation explain(const syntax::Program& program, passes::Pipeline density, const Placement& placement,
+Explanation explain(const syntax::Program& program, compiler::Pipeline density, const Placement& placement,
                     const ModelOptions& options, targets::Points points) {
   density.optimise_density();
   const Devices& devices = placement.devices;
   const auto share_for = [&](const targets::Device& device, int index, int count) {
-    passes::Pipeline share = density.share_of_rows(index, count);
+    compiler::Pipeline share = density.share_of_rows(index, count);
     if (device.info().id != "cpu") share.widen();
     return share;
   };
@@ -22,7 +22,7 @@ Explanation explain(const syntax::Program& program, passes::Pipeline density, co
 
   const int shares = options.split == Split::Rows ? first.count : 1;
   for (size_t k = 0; k < devices.size(); ++k) {
-    passes::Pipeline share = share_for(*devices[k], k % shares, shares);
+    compiler::Pipeline share = share_for(*devices[k], k % shares, shares);
     share.differentiate();
     if (k == 0) explanation.job = job_of_part(share.program(), options, first);
     targets::Device& device = *devices[k];

@@ -30,7 +30,7 @@ struct Explanation {
 };
 
 // `density` has not been through any pass. With points, the kernels are timed at them.
-Explanation explain(const syntax::Program& program, passes::Pipeline density, const Placement& placement,
+Explanation explain(const syntax::Program& program, compiler::Pipeline density, const Placement& placement,
                     const ModelOptions& options, targets::Points points);
 
 // Takes an optimised density in value form. Minor ones are left out.

@@ -219,7 +219,7 @@ const HostPrograms::Code& HostPrograms::inverse(bool checks_constraints) {
 }
 
 std::unique_ptr<targets::Executable> HostPrograms::compile(const char* name, ir::Program program) {
-  passes::Pipeline pipeline = compiler_.pipeline(name, std::move(program));
+  compiler::Pipeline pipeline = compiler_.pipeline(name, std::move(program));
   if (work_of(pipeline.program()) < kPlainWork) return compiler_.compile_plainly(std::move(pipeline));
   pipeline.optimise();
   return compiler_.compile(std::move(pipeline), *compiler_.host());

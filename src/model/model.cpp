@@ -27,7 +27,7 @@ ir::Program lower_density(const lower::Lowering& lowering, DensityForm form, boo
 }
 
 std::set<ir::SitePtr> checks_of_data(const ir::Function& density) {
-  const passes::Stages stages(density);
+  const analysis::Stages stages(density);
   std::set<ir::SitePtr> sites;
   ir::walk(*density.body, [&](const ir::Stmt& stmt) {
     if (stmt.op == ir::Op::Check && stages.is_fixed(stmt)) sites.insert(stmt.site);
@@ -64,7 +64,7 @@ struct Model::State {
     form.is_directional = true;
     std::unique_ptr<targets::Executable>& made = for_ties[form];
     if (made) return *made;
-    passes::Pipeline density =
+    compiler::Pipeline density =
         compiler.pipeline("ties", lower_density(*lowered.get(), form, /*splits_ties=*/true));
     density.optimise_density();
     density.differentiate();
@@ -74,7 +74,7 @@ struct Model::State {
 
   void compile_density(DensityForm form, const Part& part) {
     const int dimension = lowered.dimension() * (form.is_directional ? 2 : 1);
-    passes::Pipeline density = compiler.pipeline("density", lower_density(*lowered.get(), form));
+    compiler::Pipeline density = compiler.pipeline("density", lower_density(*lowered.get(), form));
     std::function<const targets::Executable&()> at_ties;
     if (has_eigenvectors(density.program()))
       at_ties = [this, form]() -> const targets::Executable& { return splitting_ties(form); };
@@ -105,7 +105,7 @@ struct Model::State {
   std::mutex compiling;  // the rest is made on first use
   HostPrograms host;
   std::map<DensityForm, std::unique_ptr<targets::Executable>> for_ties;
-  std::map<DensityForm, std::unique_ptr<inference::Density>> densities;
+  std::map<DensityForm, std::unique_ptr<Density>> densities;
   std::map<std::pair<DensityForm, bool>, Explainer> with_messages;
 };
 
@@ -125,7 +125,7 @@ const targets::DeviceInfo& Model::device() const {
 
 int Model::dimension() const { return state_->lowered.dimension(); }
 
-const inference::Density& Model::density(DensityForm form) const {
+const Density& Model::density(DensityForm form) const {
   const std::scoped_lock lock(state_->compiling);
   if (!state_->densities.contains(form)) state_->compile_density(form, {state_->options.split, 0, 1});
   return *state_->densities.at(form);
@@ -199,7 +199,7 @@ void serve_leader(std::shared_ptr<const syntax::Program> program, io::DataFile d
   std::optional<lower::Lowering> lowering(std::in_place, std::move(program), data_reader(data),
                                           compiler.evaluator());
   const int dimension = lowering->dimension();
-  passes::Pipeline density =
+  compiler::Pipeline density =
       compiler.pipeline("density", lower_density(*lowering, options.density.value_or(DensityForm{})));
   lowering.reset();
   data = {};

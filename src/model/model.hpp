@@ -83,7 +83,7 @@ class Model {
   // Where the densities run. The first one to be compiled settles it; until then it is the host.
   const targets::DeviceInfo& device() const;
   int dimension() const;
-  const inference::Density& density(DensityForm form = {}) const;
+  const Density& density(DensityForm form = {}) const;
   // Cycles for one chain's gradient, as forecast for a typical core: the same on every machine and device. 0
   // until a density is compiled.
   double gradient_work() const;

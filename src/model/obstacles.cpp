@@ -90,9 +90,9 @@ std::string why_sequential(const syntax::Program& program, const ir::Stmt& stmt)
 
 std::string parallel_around(const ir::Stmt& stmt) {
   double width = 1;
-  for (const ir::Stmt* outer = passes::enclosing_loop(stmt.parent); outer;
-       outer = passes::enclosing_loop(outer->parent)) {
-    if (outer->op == ir::Op::Map) width *= passes::likely_count(outer->operands[0]);
+  for (const ir::Stmt* outer = analysis::enclosing_loop(stmt.parent); outer;
+       outer = analysis::enclosing_loop(outer->parent)) {
+    if (outer->op == ir::Op::Map) width *= analysis::likely_count(outer->operands[0]);
   }
   return width > 1 ? fmt::format(", but {:.0f} runs of it go side by side", width) : "";
 }
@@ -125,7 +125,7 @@ std::vector<Obstacle> find_obstacles(const syntax::Program& program, const ir::P
   ir::walk(body, [&](const ir::Stmt& stmt) {
     if (std::string why = why_on_host(stmt); !why.empty()) all.emplace(stmt.line, std::move(why));
     if (stmt.op != ir::Op::Loop && stmt.op != ir::Op::While) return;
-    if (passes::cost_of(stmt) * passes::frequency(stmt.parent, &body) < least_work) return;
+    if (analysis::cost_of(stmt) * analysis::frequency(stmt.parent, &body) < least_work) return;
     sequential.emplace(stmt.line, why_sequential(program, stmt) + parallel_around(stmt));
   });
   all.insert(sequential.begin(), sequential.end());

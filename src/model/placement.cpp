@@ -71,7 +71,7 @@ struct Installed {
 class Installer {
  public:
   // Gives slice `index` of `count` of that share, differentiated.
-  using Slicer = std::function<passes::Pipeline(int index, int count, bool for_gpu)>;
+  using Slicer = std::function<compiler::Pipeline(int index, int count, bool for_gpu)>;
 
   Installer(const Compiler& compiler, Slicer slicer, const ModelOptions& options, const Part& part)
       : compiler_(compiler),
@@ -87,7 +87,7 @@ class Installer {
     const bool for_gpu = device->info().id != compiler_.host()->info().id;
     const auto slice = [&](int index, int count) { return slicer_(index, count, for_gpu); };
     const bool suits = unused_ && (for_gpu || !unused_->is_widened());
-    passes::Pipeline pipeline = suits ? *std::exchange(unused_, std::nullopt) : slice(0, 1);
+    compiler::Pipeline pipeline = suits ? *std::exchange(unused_, std::nullopt) : slice(0, 1);
     return {device, compiler_.compile(std::move(pipeline), *device, slice)};
   }
 
@@ -117,7 +117,7 @@ class Installer {
   const Compiler& compiler_;
   const ModelOptions& options_;
   Slicer slicer_;
-  std::optional<passes::Pipeline> unused_;
+  std::optional<compiler::Pipeline> unused_;
   Job job_;
   std::map<std::string, Installed> tried_;
 };
@@ -136,7 +136,7 @@ Devices open_named_devices(const ModelOptions& options) {
   return devices;
 }
 
-Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Devices named,
+Placement place(Compiler& compiler, compiler::Pipeline density, int dimension, Devices named,
                 const ModelOptions& options, const Part& part) {
   density.optimise_density();
   Placement placement{.devices = std::move(named), .part = part};
@@ -146,7 +146,7 @@ Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Dev
   std::vector<std::unique_ptr<targets::Executable>> parts;
   for (int k = 0; k < count; ++k) {
     const auto slice_of_share = [&](int slice, int slices, bool for_gpu) {
-      passes::Pipeline gradient =
+      compiler::Pipeline gradient =
           density.share_of_rows(((shares == 1 ? 0 : part.index + k) * slices) + slice, shares * slices);
       if (for_gpu) gradient.widen();
       gradient.differentiate();

@@ -26,7 +26,7 @@ struct Placement {
 };
 
 // `density` has not been through any pass. `part` is this process's, among the ranks.
-Placement place(Compiler& compiler, passes::Pipeline density, int dimension, Devices named,
+Placement place(Compiler& compiler, compiler::Pipeline density, int dimension, Devices named,
                 const ModelOptions& options, const Part& part);
 
 }  // namespace stanpede::model

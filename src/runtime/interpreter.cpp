@@ -9,7 +9,10 @@
 #include "runtime/recursion.hpp"
 #include "support/errors.hpp"
 
-namespace stanpede::ir {
+namespace stanpede::runtime {
+
+using namespace ir;
+
 namespace {
 
 struct Cell;
@@ -360,4 +363,4 @@ std::vector<TensorPtr> interpret_results(const Program& program, std::span<const
   return results;
 }
 
-}  // namespace stanpede::ir
+}  // namespace stanpede::runtime

@@ -6,7 +6,7 @@
 
 #include "platform/memory.hpp"
 
-namespace stanpede::ir {
+namespace stanpede::runtime {
 
 void throw_too_deep(int line) {
   throw InputError(fmt::format(
@@ -17,4 +17,4 @@ void throw_too_deep(int line) {
           : ""));
 }
 
-}  // namespace stanpede::ir
+}  // namespace stanpede::runtime

@@ -20,7 +20,7 @@ constexpr size_t kLeastTrials = 5;
 int64_t trips_of(const Stmt& stmt) {
   const bool is_bounded =
       stmt.is_loop() && stmt.op != Op::While && stmt.operands[0]->range.high < INT32_MAX / 2;
-  return is_bounded ? std::max<int64_t>(stmt.operands[0]->range.high, 0) : ir::likely_trips(stmt);
+  return is_bounded ? std::max<int64_t>(stmt.operands[0]->range.high, 0) : analysis::likely_trips(stmt);
 }
 
 void add_work(const Stmt& stmt, double runs, std::map<int, double>& work) {

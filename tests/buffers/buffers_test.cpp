@@ -93,7 +93,7 @@ TEST_F(Buffers, StopsAtAnArrayTooLargeToIndex) {
   Value* square = b.update(b.fill(b.real(0), {side, side}), {b.integer(0), b.integer(0)}, b.real(1));
   b.finish({square});
   ir::Runtime runtime;
-  ir::interpret(passes::assign_buffers(program, Results::Exported), std::vector(100, 1e5), runtime);
+  runtime::interpret(passes::assign_buffers(program, Results::Exported), std::vector(100, 1e5), runtime);
   ASSERT_TRUE(runtime.failure);
   EXPECT_NE(runtime.failure->message.find("Check its sizes"), std::string::npos);
 }

@@ -243,7 +243,7 @@ class RandomIr {
 
 inline std::vector<double> interpreted(const ir::Program& program, std::span<const double> input) {
   ir::Runtime runtime;
-  return ir::interpret(program, input, runtime);
+  return runtime::interpret(program, input, runtime);
 }
 
 inline ::testing::AssertionResult are_close(std::span<const double> found, std::span<const double> expected,

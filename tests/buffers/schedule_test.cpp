@@ -31,7 +31,7 @@ class Schedule : public ::testing::Test {
                            [&](const Values& column) { return b.index(x, {row[0], column[0]}); });
       return b.apply(Op::Exp, {b.div(total, b.real(1e9))});
     })});
-    passes::schedule_for_cpu(program);
+    targets::cpu::schedule_for_cpu(program);
   }
 
   // Of the maps, in order.
@@ -73,7 +73,7 @@ TEST_F(Schedule, SpreadsTheColumnsOfAWideMatrix) {
 
 TEST_F(Schedule, KeepsRandomNumbersInOrder) {
   b.finish({b.tabulate({b.integer(100)}, [&](const Values&) { return b.uniform(); })});
-  passes::schedule_for_cpu(program);
+  targets::cpu::schedule_for_cpu(program);
   EXPECT_EQ(spreads(), std::vector{Spread::Serial});
 }
 

@@ -109,7 +109,7 @@ std::vector<Signature> signatures_to_try(const std::string& name) {
 ir::Program lowered(const std::string& text) {
   const auto evaluate = [](const ir::Program& program) {
     ir::Runtime runtime;
-    return ir::interpret_results(program, {}, runtime);
+    return runtime::interpret_results(program, {}, runtime);
   };
   std::vector<std::string> notes;
   return lower::Lowering(syntax::load_program({"calls.stan", text}, notes), {}, evaluate).outputs().program;

@@ -20,7 +20,7 @@ inline void throw_if_failed(const ir::Runtime& runtime) {
 inline std::vector<double> run(const ir::Program& program, const std::vector<double>& point) {
   ir::verify(program, "lower");
   ir::Runtime runtime;
-  std::vector<double> results = ir::interpret(program, point, runtime);
+  std::vector<double> results = runtime::interpret(program, point, runtime);
   throw_if_failed(runtime);
   return results;
 }
@@ -29,7 +29,7 @@ inline lower::Lowering lowered(const std::string& stan, const std::string& json 
   std::vector<std::string> notes;
   const auto evaluate = [](const ir::Program& program) {
     ir::Runtime runtime;
-    std::vector<ir::TensorPtr> results = ir::interpret_results(program, {}, runtime);
+    std::vector<ir::TensorPtr> results = runtime::interpret_results(program, {}, runtime);
     throw_if_failed(runtime);
     return results;
   };

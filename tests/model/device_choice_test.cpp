@@ -220,7 +220,7 @@ class Trial : public ::testing::Test {
     const SourceFile source{"test.stan", "parameters { real a; } model { " + statement + " }"};
     const lower::Lowering lowering(syntax::load_program(source, notes), data_reader(data),
                                    compiler.evaluator());
-    passes::Pipeline pipeline = compiler.pipeline("density", lowering.density({}));
+    compiler::Pipeline pipeline = compiler.pipeline("density", lowering.density({}));
     pipeline.optimise_density();
     pipeline.differentiate();
     const Job job{demand_of(pipeline.program()), chains};

@@ -38,9 +38,9 @@ class Shape {
         program_(Subject(kRegression + blocks, "{\"N\": " + std::to_string(rows) + "}", Target::Optimised)
                      .optimised_gradient()) {}
 
-  Shape reusing_elements() const { return {rows_, passes::reuse_elements(program_).value()}; }
+  Shape reusing_elements() const { return {rows_, targets::cpu::reuse_elements(program_).value()}; }
 
-  int size() const { return passes::statement_count(body()); }
+  int size() const { return analysis::statement_count(body()); }
 
   int count(const std::function<bool(const Stmt&)>& matches) const {
     int found = 0;
@@ -64,14 +64,15 @@ class Shape {
   }
 
   int per_row(Op op) const {
-    return count(
-        [&](const Stmt& stmt) { return stmt.op == op && passes::frequency(stmt.parent, &body()) >= rows_; });
+    return count([&](const Stmt& stmt) {
+      return stmt.op == op && analysis::frequency(stmt.parent, &body()) >= rows_;
+    });
   }
 
   // Arrays as long as the data that the gradient makes.
   int long_temporaries() const {
     return count([&](const Stmt& stmt) {
-      return stmt.op != Op::Data && !stmt.results.empty() && passes::likely_size(stmt.result()) >= rows_;
+      return stmt.op != Op::Data && !stmt.results.empty() && analysis::likely_size(stmt.result()) >= rows_;
     });
   }
 

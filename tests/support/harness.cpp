@@ -67,7 +67,7 @@ struct Subject::State {
     return *lowering;
   }
 
-  passes::Pipeline pipeline(ir::Program source) { return compiler->pipeline("test", std::move(source)); }
+  compiler::Pipeline pipeline(ir::Program source) { return compiler->pipeline("test", std::move(source)); }
 
   const ir::Program& interpreted_gradient(int directions, bool splits_ties = false) {
     ir::Program& gradient = gradients[{directions, splits_ties}];
@@ -78,7 +78,7 @@ struct Subject::State {
       gradient = passes::derive(source);
       ir::verify(gradient, "derive");
     } else {
-      passes::Pipeline steps = pipeline(std::move(source));
+      compiler::Pipeline steps = pipeline(std::move(source));
       steps.optimise_density();
       steps.differentiate();
       gradient = steps.for_cpu(passes::Results::Packed);
@@ -92,7 +92,7 @@ struct Subject::State {
     if (outputs) return *outputs;
     outputs = lowered().outputs();
     if (target == Target::Optimised) {
-      passes::Pipeline steps = pipeline(std::move(outputs->program));
+      compiler::Pipeline steps = pipeline(std::move(outputs->program));
       steps.optimise();
       outputs->program = steps.for_cpu(passes::Results::Packed);
     }
@@ -106,7 +106,7 @@ struct Subject::State {
     ir::Runtime runtime;
     runtime.uniform = [&] { return random.uniform(); };
     runtime.output = options.output;
-    std::vector<double> results = ir::interpret(code, point, runtime);
+    std::vector<double> results = runtime::interpret(code, point, runtime);
     if (runtime.failure) {
       model::stop_if_fatal(*runtime.failure);
       rejection = model::describe(*runtime.failure);
@@ -165,7 +165,7 @@ std::vector<Evaluation> Subject::State::evaluate_all(const std::vector<std::vect
     }
     return all;
   }
-  const inference::Density& density = model->density({.is_directional = directions > 0});
+  const Density& density = model->density({.is_directional = directions > 0});
   const auto batch = density.open(count);
   for (int k = 0; k < count; ++k) std::ranges::copy(points[k], batch->point(k).begin());
   batch->evaluate(count);
@@ -200,7 +200,7 @@ std::vector<Evaluation> Subject::evaluate_in_pieces(const std::vector<std::vecto
                                                     int cores) const {
   targets::cpu::Processor processor = targets::cpu::this_processor();
   processor.shortest_piece = 0;
-  passes::Pipeline steps = state_->pipeline(state_->lowered().density({}));
+  compiler::Pipeline steps = state_->pipeline(state_->lowered().density({}));
   steps.optimise_density();
   steps.differentiate();
   const auto executable =
@@ -251,7 +251,7 @@ std::vector<double> Subject::finite_differences(const std::vector<double>& point
 }
 
 ir::Program Subject::optimised_gradient() const {
-  passes::Pipeline steps = state_->pipeline(state_->lowered().density({}));
+  compiler::Pipeline steps = state_->pipeline(state_->lowered().density({}));
   steps.optimise_density();
   if (state_->target > Target::Cpu) steps.widen();
   steps.differentiate();

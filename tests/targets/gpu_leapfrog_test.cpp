@@ -36,7 +36,7 @@ class Subject {
     const io::DataFile data = io::DataFile::from_text("{}");
     const lower::Lowering lowering(syntax::load_program(SourceFile{"test.stan", stan}, notes),
                                    model::data_reader(data), compiler_.evaluator());
-    passes::Pipeline gradient = compiler_.pipeline("gradient", lowering.density({}));
+    compiler::Pipeline gradient = compiler_.pipeline("gradient", lowering.density({}));
     gradient.optimise_density();
     gradient.differentiate();
     on_host_.code = compiler_.compile_plainly(compiler_.pipeline("density", lowering.density({})));

@@ -82,10 +82,10 @@ std::unique_ptr<Executable> gradient_on(Device& device, const char* stan, uint64
   const io::DataFile data = io::DataFile::from_text("{}");
   const lower::Lowering lowering(syntax::load_program(SourceFile{"test.stan", stan}, notes),
                                  model::data_reader(data), compiler.evaluator());
-  passes::Pipeline density = compiler.pipeline("density", lowering.density({}));
+  compiler::Pipeline density = compiler.pipeline("density", lowering.density({}));
   density.optimise_density();
   const auto share = [&](int index, int count) {
-    passes::Pipeline part = density.share_of_rows(index, count);
+    compiler::Pipeline part = density.share_of_rows(index, count);
     part.differentiate();
     return part;
   };

@@ -35,7 +35,7 @@ TEST(RandomGpu, AgreesWithTheInterpreter) {
   const int first = number_from("STANPEDE_TEST_SEED", 0);
   for (int seed = first; seed < first + number_from("STANPEDE_TEST_PROGRAMS", 16); ++seed) {
     const ir::Program program = RandomIr::make(seed);
-    const ir::Program scheduled = passes::schedule_for_gpu(program);
+    const ir::Program scheduled = targets::gpu::schedule_for_gpu(program);
     ir::verify(scheduled, "schedule_for_gpu");
     if (seed % 3 > 0) promote_to_grids(*scheduled.entry().body, seed % 3 == 2);
     const std::vector other(RandomIr::kInputs, 0.4);
@@ -112,7 +112,7 @@ class Gpu : public ::testing::Test {
   void on_each_gpu(const std::function<void(OnGpu&)>& test) {
     for (const auto& device : gpus_under_test()) {
       SCOPED_TRACE(device->info().id);
-      OnGpu gpu(*device, passes::schedule_for_gpu(program));
+      OnGpu gpu(*device, targets::gpu::schedule_for_gpu(program));
       test(gpu);
     }
   }
@@ -349,7 +349,7 @@ TEST_F(Gpu, DenseAlgebraStaysOnTheDevice) {
   constexpr int kSize = 40;
   Value* x = vector(kSize);
   const auto routine = [&](const char* name, const Values& operands) {
-    return b.routine(*ir::find_routine(name), operands)[0];
+    return b.routine(*runtime::find_routine(name), operands)[0];
   };
   Value* gram = routine("gram", {reals({kSize, 30})});
   Value* covariance = b.tabulate(b.dims(gram), [&](const Values& at) {
@@ -383,9 +383,9 @@ TEST_F(Gpu, MultipliesLargeMatricesOfWholeTiles) {
   Value* data = reals({kSize, kSize});
   Value* scaled = b.tabulate(b.dims(data),
                              [&](const Values& at) { return b.mul(b.index(data, at), b.index(x, {at[1]})); });
-  Value* product = b.routine(*ir::find_routine("product"), {scaled, scaled})[0];
+  Value* product = b.routine(*runtime::find_routine("product"), {scaled, scaled})[0];
   b.finish({b.tabulate({b.integer(kSize)}, [&](const Values& i) { return b.index(product, {i[0], i[0]}); })});
-  OnGpu gpu(*gpus_under_test().back(), passes::schedule_for_gpu(program));
+  OnGpu gpu(*gpus_under_test().back(), targets::gpu::schedule_for_gpu(program));
   const auto outputs = gpu.run({point(1), point(2)});
   EXPECT_TRUE(are_close(outputs[0], interpreted(program, point(1))));
   EXPECT_TRUE(are_close(outputs[1], interpreted(program, point(2))));

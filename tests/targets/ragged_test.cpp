@@ -51,7 +51,7 @@ Subject grouped(int groups, const std::string& bounds, const std::string& work, 
 
 double work_of(const ir::Program& program) {
   double work = 0;
-  for (const ir::Stmt* stmt : program.entry().body->stmts) work += passes::cost_of(*stmt);
+  for (const ir::Stmt* stmt : program.entry().body->stmts) work += analysis::cost_of(*stmt);
   return work;
 }
 

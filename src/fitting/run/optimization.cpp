@@ -46,7 +46,7 @@ Optimum find_optimum(const model::Model& model, const OptimizeSettings& settings
                      const Starts& starts, const IterateTaker& watch) {
   const bool is_newton = settings.optimizer.algorithm == inference::OptimizerSettings::Algorithm::Newton;
   if (is_newton) inference::check_room_for_hessians(model.dimension(), kMatricesAtOnce);
-  const inference::Density& density = model.density(settings.density());
+  const Density& density = model.density(settings.density());
   inference::Evaluator evaluator(density, run.threads);
   inference::Position start = starts.find_each(model, density, run.seed, 1, run.id).front();
   if (model.dimension() == 0) start = evaluator.at({});

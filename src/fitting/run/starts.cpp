@@ -66,9 +66,8 @@ std::vector<inference::Position> Starts::find(const model::Model& model, uint64_
   return starts;
 }
 
-std::vector<inference::Position> Starts::find_each(const model::Model& model,
-                                                   const inference::Density& density, uint64_t seed,
-                                                   int count, int first_id) const {
+std::vector<inference::Position> Starts::find_each(const model::Model& model, const Density& density,
+                                                   uint64_t seed, int count, int first_id) const {
   if (given.size() > 1 && std::ssize(given) != count) {
     throw UsageError(
         fmt::format("there are {} sets of initial values for {}\nGive one, or one for each chain.",

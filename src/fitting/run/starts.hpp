@@ -34,8 +34,8 @@ struct Starts {
   std::vector<inference::Position> find(const model::Model& model, uint64_t seed, int chains,
                                         int first_id = 1) const;
   // The same for any of the model's densities, and with no start shared.
-  std::vector<inference::Position> find_each(const model::Model& model, const inference::Density& density,
-                                             uint64_t seed, int count, int first_id) const;
+  std::vector<inference::Position> find_each(const model::Model& model, const Density& density, uint64_t seed,
+                                             int count, int first_id) const;
 
   // Many chains share a few starts, for the sake of nested R-hat. How many, or 0 if each has its own.
   int groups(int chains) const;

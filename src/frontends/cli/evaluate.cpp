@@ -24,7 +24,7 @@ void write_hessian(const inference::RowMatrix& hessian) {
 
 // The members of a point's object. A rejected point keeps the shape of the others, with NaN for what it
 // lacks.
-std::string point_json(const model::Model& model, const inference::DensityBatch& batch, int slot,
+std::string point_json(const model::Model& model, const DensityBatch& batch, int slot,
                        std::span<const double> point, model::OutputWriter& writer) {
   std::vector<double> gradient(point.size(), NAN);
   std::vector<double> outputs(model.columns().size(), NAN);
@@ -46,7 +46,7 @@ std::vector<std::string> evaluate_points(const model::Model& model,
                                          const std::vector<std::vector<double>>& points) {
   if (points.empty()) return {};
   const int count = static_cast<int>(points.size());
-  const std::unique_ptr<inference::DensityBatch> batch = model.density().open(count);
+  const std::unique_ptr<DensityBatch> batch = model.density().open(count);
   for (int slot = 0; slot < count; ++slot) {
     std::copy(points[slot].begin(), points[slot].end(), batch->point(slot).begin());
   }

@@ -104,7 +104,7 @@ class BoundDensity {
     const BoundModel::Use use(model_);
     let_go_if_inherited();
     if (directional_ == nullptr) {
-      const inference::Density* compiled = nullptr;
+      const Density* compiled = nullptr;
       run_released([&] { compiled = &model_.model().density({form_.jacobian, form_.drop_constants, true}); });
       directional_ = compiled;
     }
@@ -126,8 +126,8 @@ class BoundDensity {
 
   BoundModel& model_;
   model::DensityForm form_;
-  const inference::Density* density_ = nullptr;
-  const inference::Density* directional_ = nullptr;
+  const Density* density_ = nullptr;
+  const Density* directional_ = nullptr;
   HomeProcess home_;
   std::mutex mutex_;
   std::unique_ptr<inference::Evaluator> evaluator_;

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
-namespace stanpede::inference {
+#include "density/density.hpp"
 
-class Density;
+namespace stanpede::inference {
 
 enum class Engine {
   Nuts,

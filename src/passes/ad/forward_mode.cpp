@@ -15,6 +15,7 @@
 namespace stanpede::passes {
 
 using namespace ir;
+using namespace analysis;
 
 namespace {
 

@@ -12,6 +12,7 @@
 namespace stanpede::passes {
 
 using namespace ir;
+using namespace analysis;
 
 namespace {
 

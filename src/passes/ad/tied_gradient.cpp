@@ -10,6 +10,7 @@
 namespace stanpede::passes {
 
 using namespace ir;
+using namespace analysis;
 
 namespace {
 
@@ -26,7 +27,7 @@ std::vector<Stmt*> calls_of(const Program& program, std::initializer_list<std::s
 void unshare_lone_svd(const Program& density) {
   const std::vector<Stmt*> shared = calls_of(density, {"over_shared_gaps"});
   if (shared.size() > 2 || density.functions.size() > 1) return;
-  for (Stmt* call : shared) call->routine = find_routine("over_tied_gaps");
+  for (Stmt* call : shared) call->routine = runtime::find_routine("over_tied_gaps");
 }
 
 class PointDetacher : public Rewriter {

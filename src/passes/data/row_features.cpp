@@ -13,6 +13,7 @@
 namespace stanpede::passes {
 
 using namespace ir;
+using namespace analysis;
 
 namespace {
 

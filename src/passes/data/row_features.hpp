@@ -23,7 +23,7 @@ struct Feature {
 
 class RowFeatures {
  public:
-  RowFeatures(const ir::Stmt& map, const Uses& uses);
+  RowFeatures(const ir::Stmt& map, const analysis::Uses& uses);
 
   // False if an iteration depends on its index in some other way. The rest then means nothing.
   bool are_all_that_varies() const { return complete_; }
@@ -70,7 +70,7 @@ class RowFeatures {
   bool runs_alike_for_all_rows(const ir::Stmt& add_to);
 
   const ir::Stmt& map_;
-  const Uses& uses_;
+  const analysis::Uses& uses_;
   bool complete_ = true;
   std::vector<Feature> features_;
   std::unordered_map<const ir::Value*, Origin> origins_;

@@ -18,7 +18,7 @@ struct Deal {
 
 // How a carried array is dealt out, in rows along one dim.
 struct DealtRows {
-  Accesses accesses;
+  analysis::Accesses accesses;
   int dim = 0;
   Deal rows;
 };
@@ -31,6 +31,6 @@ struct Strands {
 };
 
 // Nothing unless the loop falls into at least so many strands of much the same size.
-std::optional<Strands> strands_of(const ir::Stmt& loop, const Uses& uses, int least_strands);
+std::optional<Strands> strands_of(const ir::Stmt& loop, const analysis::Uses& uses, int least_strands);
 
 }  // namespace stanpede::passes

@@ -15,6 +15,7 @@
 #include "support/errors.hpp"
 
 namespace stanpede::passes {
+
 namespace {
 
 using ir::Block;

@@ -49,7 +49,7 @@ Value* Memory::size(const Values& dims) {
 // A sum of products, outermost first, so that the builder can lift each partial sum out of the inner loops.
 Place Memory::part(const Place& place, const Values& indexes) {
   Place part = place;
-  for (Value* index : flattened(indexes, place.dims, builder_.integer(0))) {
+  for (Value* index : analysis::flattened(indexes, place.dims, builder_.integer(0))) {
     part.dims.erase(part.dims.begin());
     if (part.buffer != nullptr) part.offset = builder_.add(part.offset, builder_.mul(index, size(part.dims)));
   }

@@ -10,6 +10,9 @@
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
+
+using namespace analysis;
+
 namespace {
 
 using ir::Op;

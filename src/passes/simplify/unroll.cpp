@@ -9,6 +9,7 @@
 namespace stanpede::passes {
 
 using namespace ir;
+using namespace analysis;
 
 namespace {
 

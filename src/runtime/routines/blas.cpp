@@ -1,6 +1,6 @@
 #include "runtime/routines/blas.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 
 Dense dense(const Operand& matrix) {
   // BLAS refuses a stride of 0, even for an empty matrix.
@@ -19,4 +19,4 @@ void mirror_lower_triangle(Dense square) {
   }
 }
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

@@ -8,7 +8,9 @@
 
 #include "ir/runtime.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
+
+using namespace ir;
 
 // A matrix, or a block of one.
 struct Dense {
@@ -29,4 +31,4 @@ Dense dense(const Operand& matrix);
 Dense copy_to(const Operand& result, const Operand& source);
 void mirror_lower_triangle(Dense square);
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

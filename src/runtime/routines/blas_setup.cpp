@@ -11,7 +11,7 @@ void* __real_blas_memory_alloc(int place);
 void gotoblas_dynamic_init();
 }
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 // OpenBLAS 0.3.21 goes by the processor's model number. It takes Intel's later ones for a Prescott, at half
@@ -100,4 +100,4 @@ Buffers& buffers() {
 extern "C" void* __wrap_blas_memory_alloc(int /*place*/) { return buffers().take(); }
 extern "C" void __wrap_blas_memory_free(void* buffer) { buffers().give_back(buffer); }
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

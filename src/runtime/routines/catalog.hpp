@@ -4,7 +4,9 @@
 #include "ir/builder.hpp"
 #include "ir/runtime.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
+
+using namespace ir;
 
 extern const Routine kProduct, kGram;
 extern const Routine kCholesky, kCholeskyAdjoint, kCholeskyInverse;
@@ -34,4 +36,4 @@ Value* both_ways(Builder& builder, Value* matrix);
 // Null if either is. A thin product becomes maps, which fuse with their readers.
 Value* product(Builder& builder, Value* left, Value* right);
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

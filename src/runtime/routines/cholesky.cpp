@@ -3,7 +3,7 @@
 #include "runtime/routines/blas.hpp"
 #include "runtime/routines/catalog.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 // At this size and below, plain loops beat calls to BLAS.
@@ -140,4 +140,4 @@ const Routine kCholeskyAdjoint{"cholesky_adjoint", like_operand<0>, run_cholesky
 const Routine kCholeskyInverse{"cholesky_inverse", like_operand<0>, run_cholesky_inverse,
                                pull_back_cholesky_inverse, push_forward_cholesky_inverse};
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

@@ -3,7 +3,7 @@
 
 #include "runtime/routines/spectra.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 Eigen::MatrixXcd join_parts(Operands parts) {
@@ -52,4 +52,4 @@ const Routine kComplexEigen{"complex_eigen", spectral_shapes<'V', 'V', 's', 's'>
 const Routine kComplexSvd{"complex_svd", spectral_shapes<'U', 'U', 's', 'V', 'V'>, run_svd};
 const Routine kComplexSchur{"complex_schur", spectral_shapes<'U', 'U', 'V', 'V'>, run_schur};
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

@@ -4,7 +4,7 @@
 #include "runtime/routines/blas.hpp"
 #include "runtime/routines/catalog.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 Shapes fourier_shapes(Builder& builder, const Values& operands) {
@@ -46,4 +46,4 @@ Values push_forward_fourier(Builder& builder, const Values& operands, const Valu
 
 const Routine kFourier{"fourier", fourier_shapes, run_fourier, pull_back_fourier, push_forward_fourier};
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

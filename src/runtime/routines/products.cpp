@@ -1,7 +1,7 @@
 #include "runtime/routines/blas.hpp"
 #include "runtime/routines/catalog.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 // Up to this inner size, a product costs no more than writing its result.
@@ -103,4 +103,4 @@ Value* product(Builder& builder, Value* left, Value* right) {
   });
 }
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

@@ -3,7 +3,7 @@
 
 #include "runtime/routines/spectra.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 void run_symmetric_eigen(Operands operands, Operands results) {
@@ -36,4 +36,4 @@ const Routine kSymmetricEigen{"symmetric_eigen", spectral_shapes<'V', 's'>, run_
 const Routine kRealEigen{"real_eigen", spectral_shapes<'V', 'V', 's', 's'>, run_eigen};
 const Routine kRealSvd{"real_svd", spectral_shapes<'U', 's', 'V'>, run_svd};
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

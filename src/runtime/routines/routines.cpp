@@ -2,36 +2,36 @@
 
 #include "runtime/routines/catalog.hpp"
 
-namespace stanpede::ir {
+namespace stanpede::runtime {
 
-const Routine* find_routine(std::string_view name) {
+const ir::Routine* find_routine(std::string_view name) {
   using namespace routines;
-  for (const Routine* routine : {&kProduct,
-                                 &kGram,
-                                 &kCholesky,
-                                 &kCholeskyAdjoint,
-                                 &kCholeskyInverse,
-                                 &kSolveLower,
-                                 &kSolveLowerTransposed,
-                                 &kSolveRight,
-                                 &kDeterminant,
-                                 &kLu,
-                                 &kLuSolve,
-                                 &kSymmetricEigen,
-                                 &kRealEigen,
-                                 &kRealSvd,
-                                 &kHermitianEigen,
-                                 &kComplexEigen,
-                                 &kComplexSvd,
-                                 &kComplexSchur,
-                                 &kFourier,
-                                 &kSplitTies,
-                                 &kOverTiedGaps,
-                                 &kOverCancelledGaps,
-                                 &kOverSharedGaps}) {
+  for (const ir::Routine* routine : {&kProduct,
+                                     &kGram,
+                                     &kCholesky,
+                                     &kCholeskyAdjoint,
+                                     &kCholeskyInverse,
+                                     &kSolveLower,
+                                     &kSolveLowerTransposed,
+                                     &kSolveRight,
+                                     &kDeterminant,
+                                     &kLu,
+                                     &kLuSolve,
+                                     &kSymmetricEigen,
+                                     &kRealEigen,
+                                     &kRealSvd,
+                                     &kHermitianEigen,
+                                     &kComplexEigen,
+                                     &kComplexSvd,
+                                     &kComplexSchur,
+                                     &kFourier,
+                                     &kSplitTies,
+                                     &kOverTiedGaps,
+                                     &kOverCancelledGaps,
+                                     &kOverSharedGaps}) {
     if (name == routine->name) return routine;
   }
   return nullptr;
 }
 
-}  // namespace stanpede::ir
+}  // namespace stanpede::runtime

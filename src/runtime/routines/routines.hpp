@@ -5,9 +5,9 @@
 
 #include "ir/runtime.hpp"
 
-namespace stanpede::ir {
+namespace stanpede::runtime {
 
 // Null if there is none of that name.
-const Routine* find_routine(std::string_view name);
+const ir::Routine* find_routine(std::string_view name);
 
-}  // namespace stanpede::ir
+}  // namespace stanpede::runtime

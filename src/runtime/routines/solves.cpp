@@ -3,7 +3,7 @@
 #include "runtime/routines/blas.hpp"
 #include "runtime/routines/catalog.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 template <CBLAS_TRANSPOSE how>
@@ -184,4 +184,4 @@ const Routine kLuSolve{"lu_solve", like_operand<1>, run_lu_solve<CblasNoTrans>, 
 const Routine kDeterminant{"determinant", determinant_shape, run_determinant, pull_back_determinant,
                            push_forward_determinant};
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

@@ -8,7 +8,7 @@
 
 #include "runtime/routines/catalog.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 
 using View = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
 
@@ -42,4 +42,4 @@ Shapes spectral_shapes(Builder& builder, const Values& operands) {
   return {Routine::Result{Scalar::F64, kinds == 's' ? Values{k} : Values{kinds == 'U' ? m : n, k}}...};
 }
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

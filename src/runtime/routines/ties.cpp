@@ -11,7 +11,7 @@
 #include "runtime/routines/blas.hpp"
 #include "runtime/routines/catalog.hpp"
 
-namespace stanpede::ir::routines {
+namespace stanpede::runtime::routines {
 namespace {
 
 using Complex = std::complex<double>;
@@ -158,4 +158,4 @@ const Routine kOverCancelledGaps{"over_cancelled_gaps", over_gaps_shapes, run_ze
 const Routine kOverSharedGaps{"over_shared_gaps", over_gaps_shapes, run_zeros, nullptr,
                               push_forward_over_gaps<Evidence::Partial>};
 
-}  // namespace stanpede::ir::routines
+}  // namespace stanpede::runtime::routines

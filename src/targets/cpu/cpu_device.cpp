@@ -22,7 +22,7 @@ double likely_steps(const ir::Block& block) {
   for (const ir::Stmt* stmt : block.stmts) {
     steps += 1;
     for (const ir::Block* nested : stmt->blocks) {
-      steps += likely_steps(*nested) * likely_trips(*stmt);
+      steps += likely_steps(*nested) * analysis::likely_trips(*stmt);
     }
   }
   return steps;

@@ -7,6 +7,7 @@
 namespace stanpede::passes {
 
 using namespace ir;
+using namespace analysis;
 
 // Nested blocks can reach an outer value's cotangent only through an acc.
 void Differentiator::open_captured(const Stmt& stmt) {

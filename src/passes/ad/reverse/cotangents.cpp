@@ -6,6 +6,7 @@
 namespace stanpede::passes {
 
 using namespace ir;
+using namespace analysis;
 
 void Differentiator::add(const Value* old, Value* cotangent) {
   if (cotangent == nullptr || !active_[old] || cotangent->is(0)) return;

@@ -112,8 +112,8 @@ class Differentiator : private Rewriter {
   };
   std::map<const ir::Function*, Companions> companions_;
 
-  ValueSet active_;
-  Uses uses_;
+  analysis::ValueSet active_;
+  analysis::Uses uses_;
   std::map<const ir::Value*, std::pair<const ir::Value*, ir::Value*>>
       stacked_;  // element -> (old array, index)
 };

@@ -41,7 +41,7 @@ double unrolled_size(const Stmt& stmt) {
   for (const Block* block : stmt.blocks) {
     for (const Stmt* nested : block->stmts) size += unrolled_size(*nested);
   }
-  return size * likely_trips(stmt);
+  return size * analysis::likely_trips(stmt);
 }
 
 // The most statements that it can run. A routine or a call counts as one, since it heeds the deadline itself.
@@ -206,7 +206,7 @@ class FunctionCoder {
   void write_map(const Stmt& map) {
     if (auto cut = job_.cut_maps.find(&map); cut != job_.cut_maps.end()) return write_cut(map, cut->second);
     if (lanes_.of(map) == 1) return write_counted(map);
-    write_on_lanes(map, {int32(0), scope_.first(map.operands[0]), likely_trips(map)});
+    write_on_lanes(map, {int32(0), scope_.first(map.operands[0]), analysis::likely_trips(map)});
   }
 
   void bind(std::span<Value* const> values, const Regs& regs) {
@@ -391,9 +391,9 @@ class FunctionCoder {
     };
     Regs carries = like_results(loop, loop.operands);
     if (unrolls(loop)) {
-      for (int i = 0; i < likely_trips(loop); ++i) carries = step(int32(i), carries);
+      for (int i = 0; i < analysis::likely_trips(loop); ++i) carries = step(int32(i), carries);
     } else {
-      double repeats = std::exchange(scope_.repeats, scope_.repeats * likely_trips(loop));
+      double repeats = std::exchange(scope_.repeats, scope_.repeats * analysis::likely_trips(loop));
       Reg most = n.is_vector() ? writer_.greatest(writer_.select(scope_.mask, n, int32(0))) : n;
       sums_.taking_turns(loop, [&] { carries = writer_.count(most, 1, carries, step); });
       scope_.repeats = repeats;
@@ -407,7 +407,7 @@ class FunctionCoder {
     auto going = [&](const Reg& running, const Value* go) {
       return diverges ? writer_.both(running, writer_.splat(scope_.all(go), scope_.width)) : scope_.all(go);
     };
-    double repeats = std::exchange(scope_.repeats, scope_.repeats * likely_trips(loop));
+    double repeats = std::exchange(scope_.repeats, scope_.repeats * analysis::likely_trips(loop));
     Regs starts = like_results(loop, loop.operands);
     // What an idle lane holds by chance may be subnormal, and Intel's processors are very slow with those.
     for (Reg& start : starts) {

@@ -47,7 +47,7 @@ int choose_width(const ir::Stmt& map, int width) {
   bool has_while = false;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) {
     ++size;
-    is_wide = is_wide || likely_trips(stmt) >= kLongInnerLoop;
+    is_wide = is_wide || analysis::likely_trips(stmt) >= kLongInnerLoop;
     has_while = has_while || stmt.op == Op::While;
     possible = possible && runs_on_lanes(stmt);
   });
@@ -56,8 +56,8 @@ int choose_width(const ir::Stmt& map, int width) {
   if (most_trips < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_trips)));
   // More lanes wait longer for the last to leave a `while`, and crowd the cache with its state.
   if (has_while && size > kShortBody) return width;
-  bool doubles =
-      is_wide ? likely_trips(map) >= 4 * width : likely_trips(map) >= kLongMap && size <= kShortBody;
+  bool doubles = is_wide ? analysis::likely_trips(map) >= 4 * width
+                         : analysis::likely_trips(map) >= kLongMap && size <= kShortBody;
   return doubles ? std::min(2 * width, kMostLanes) : width;
 }
 
@@ -93,7 +93,8 @@ bool Lanes::is_plain_copy(const ir::Stmt& map) {
   const std::vector<ir::Stmt*>& stmts = map.body().stmts;
   auto is_access = [](const ir::Stmt* stmt) { return stmt->op == Op::Load || stmt->op == Op::Store; };
   auto is_plain = [&](const ir::Stmt* stmt) { return is_access(stmt) || stmt->op == Op::Add; };
-  if (likely_trips(map) < ir::kUnknownTrips || !std::all_of(stmts.begin(), stmts.end(), is_plain))
+  if (analysis::likely_trips(map) < analysis::kUnknownTrips ||
+      !std::all_of(stmts.begin(), stmts.end(), is_plain))
     return false;
 
   analyse(map);

@@ -40,7 +40,7 @@ void Sums::open(int rows) {
 
 void Sums::plan(const ir::Block& block, double repeats) {
   for (const ir::Stmt* stmt : block.stmts) {
-    for (const ir::Block* nested : stmt->blocks) plan(*nested, repeats * likely_trips(*stmt));
+    for (const ir::Block* nested : stmt->blocks) plan(*nested, repeats * analysis::likely_trips(*stmt));
     std::optional<Bins> bins = stmt->op == ir::Op::AddTo ? bins_for(*stmt, repeats) : std::nullopt;
     if (!bins) continue;
     auto same = std::find_if(bins_.begin(), bins_.end(), [&](const Bins& other) {

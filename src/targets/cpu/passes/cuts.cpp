@@ -40,7 +40,7 @@ double nanoseconds(const Stmt& stmt, const Lanes& lanes) {
     for (const Stmt* nested : block->stmts) each += nanoseconds(*nested, lanes);
   }
   if (stmt.op == Op::If) return each / 2;
-  return each * likely_trips(stmt) / (lanes.of(stmt) > 1 ? kGainOfLanes : 1);
+  return each * analysis::likely_trips(stmt) / (lanes.of(stmt) > 1 ? kGainOfLanes : 1);
 }
 
 bool is_outside(const Value* value, const Stmt& map) {

@@ -6,9 +6,11 @@
 #include "analysis/queries.hpp"
 #include "passes/rewriter.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::cpu {
 
 using namespace ir;
+using namespace analysis;
+using namespace passes;
 
 namespace {
 
@@ -85,4 +87,4 @@ class Reuser : public Rewriter {
 
 std::optional<Program> reuse_elements(const Program& program) { return Reuser().try_run(program); }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::cpu

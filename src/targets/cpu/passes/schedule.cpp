@@ -9,7 +9,10 @@
 #include "analysis/trip_counts.hpp"
 #include "analysis/uniformity.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::cpu {
+
+using namespace analysis;
+
 namespace {
 
 using ir::Op;
@@ -53,7 +56,7 @@ bool has_vector_form(Op op) {
 double size_of(std::span<ir::Value* const> dims) {
   double size = 1;
   for (const ir::Value* dim : dims)
-    size *= dim != nullptr && dim->is_constant() ? dim->number : ir::kUnknownTrips;
+    size *= dim != nullptr && dim->is_constant() ? dim->number : analysis::kUnknownTrips;
   return size;
 }
 
@@ -78,7 +81,7 @@ class LaneCost {
   explicit LaneCost(const Stmt& map) : map_(map), variation_(map) {}
 
   double total() {
-    double rounds = std::ceil(ir::likely_trips(map_) / kLanes);
+    double rounds = std::ceil(analysis::likely_trips(map_) / kLanes);
     double round = kIteration + of(map_.body(), rounds, {});
     for (const ir::Value* yield : map_.body().yields) {
       round += yield->type.is_scalar() ? kVectorOp : kScatter * size_of(yield->shape);
@@ -102,7 +105,7 @@ class LaneCost {
       const bool is_ragged =
           stmt->op == Op::While || (stmt->is_loop() && !variation_.is_uniform(stmt->operands[0]));
       const Nest inner{outer.is_ragged || is_ragged, outer.is_branched || stmt->op == Op::If};
-      double trips = std::max(ir::likely_trips(*stmt), 1);
+      double trips = std::max(analysis::likely_trips(*stmt), 1);
       if (is_ragged && !outer.is_ragged) trips *= kRaggedWaste;
       if (stmt->op == Op::If && outer.is_branched) trips *= 0.5;
       for (const ir::Block* nested : stmt->blocks) {
@@ -179,7 +182,7 @@ double schedule(const ir::Block& block) {
     double serial = scalar_cost(*stmt);
     for (const ir::Block* nested : stmt->blocks) {
       // A branch around a solver skips only the odd row.
-      double share = stmt->op == Op::If && !holds_solver(*stmt) ? 0.5 : ir::likely_trips(*stmt);
+      double share = stmt->op == Op::If && !holds_solver(*stmt) ? 0.5 : analysis::likely_trips(*stmt);
       serial += share * (kIteration + nested->yields.size() + schedule(*nested));
     }
     double on_lanes = stmt->op == Op::Map ? LaneCost(*stmt).total() : kImpossible;
@@ -198,4 +201,4 @@ void schedule_for_cpu(ir::Program& program) {
   for (const auto& function : program.functions) schedule(*function->body);
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::cpu

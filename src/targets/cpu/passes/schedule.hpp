@@ -3,9 +3,9 @@
 
 #include "ir/ir.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::cpu {
 
 // Takes value form, and marks at most one Map of each nest Spread::Lanes.
 void schedule_for_cpu(ir::Program& program);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::cpu

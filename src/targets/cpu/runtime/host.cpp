@@ -105,7 +105,7 @@ void Host::limit_recursion() {
   static const auto kMostStack =
       static_cast<size_t>(std::min(kDeepestRecursion, memory_limit() / (2 * kShareOfMemory)));
   context_.stack_limit =
-      stack_floor() + (std::max(stack_left(), kMostStack) - kMostStack) + ir::kStackReserve;
+      stack_floor() + (std::max(stack_left(), kMostStack) - kMostStack) + runtime::kStackReserve;
 }
 
 const std::vector<Host::Symbol>& Host::symbols() {
@@ -188,7 +188,7 @@ void Host::note_growth(size_t bytes) {
   chunk_bytes_ += bytes;
   if (recurses_ && context_.chunks_in_use > kManyChunks &&
       static_cast<double>(chunk_bytes_) > memory_limit() / kShareOfMemory) {
-    context_.stack_limit = static_cast<const std::byte*>(__builtin_frame_address(0)) + ir::kStackReserve;
+    context_.stack_limit = static_cast<const std::byte*>(__builtin_frame_address(0)) + runtime::kStackReserve;
   }
 }
 
@@ -228,7 +228,7 @@ void Host::carry_out(const Request& request, Word* words) {
       attributes.routine->run(all.first(all.size() - attributes.outputs), all.last(attributes.outputs));
       break;
     }
-    case ir::Op::Call: ir::throw_too_deep(attributes.line);
+    case ir::Op::Call: runtime::throw_too_deep(attributes.line);
     case ir::Op::Loop:
     case ir::Op::Map:
     case ir::Op::While: throw Interrupted(attributes.line);

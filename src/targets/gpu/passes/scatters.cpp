@@ -6,9 +6,10 @@
 
 #include "analysis/queries.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::gpu {
 
 using namespace ir;
+using namespace analysis;
 
 namespace {
 
@@ -89,4 +90,4 @@ bool has_one_owner(const Stmt& map, const Scatter& scatter) {
   return false;
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::gpu

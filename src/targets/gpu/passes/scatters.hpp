@@ -6,7 +6,7 @@
 #include "analysis/index_tracing.hpp"
 #include "ir/ir.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::gpu {
 
 // Where every row adds to all of a wide accumulator, as in a regression with many columns, the rows store
 // their scalars instead, and a second nest sums over the rows for each element.
@@ -30,7 +30,7 @@ bool has_one_owner(const ir::Stmt& map, const Scatter& scatter);
 // An AddTo, and where each of its executions lands.
 struct Landing {
   const ir::Stmt* add;
-  Executions executions;
+  analysis::Executions executions;
 };
 
 // For each map, the scatters to invert; each has the landings of one accumulator.
@@ -40,4 +40,4 @@ using Inversions = std::unordered_map<const ir::Stmt*, std::vector<std::vector<L
 // the index, and sum them in chunks of a fixed size, so that a popular element holds up no thread.
 ir::Program invert_scatters(const ir::Program& program, const Inversions& inversions);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::gpu

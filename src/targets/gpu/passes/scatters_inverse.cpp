@@ -5,9 +5,11 @@
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::gpu {
 
 using namespace ir;
+using namespace analysis;
+using namespace passes;
 
 namespace {
 
@@ -194,4 +196,4 @@ Program invert_scatters(const Program& program, const Inversions& inversions) {
   return Inverter(inversions).run(program);
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::gpu

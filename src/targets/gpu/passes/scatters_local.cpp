@@ -5,9 +5,11 @@
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::gpu {
 
 using namespace ir;
+using namespace analysis;
+using namespace passes;
 
 namespace {
 
@@ -67,4 +69,4 @@ class Localiser : public Rewriter {
 
 Program localise_sums(const Program& program) { return Localiser().run(program); }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::gpu

@@ -5,9 +5,11 @@
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::gpu {
 
 using namespace ir;
+using namespace analysis;
+using namespace passes;
 
 namespace {
 
@@ -108,4 +110,4 @@ class Interchanger : public Rewriter {
 
 Program interchange_wide_sums(const Program& program) { return Interchanger().run(program); }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::gpu

@@ -8,9 +8,10 @@
 #include "analysis/queries.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::gpu {
 
 using namespace ir;
+using namespace analysis;
 
 namespace {
 
@@ -218,4 +219,4 @@ Program schedule_for_gpu(const Program& program) {
   return invert_scatters(localised, inversions);
 }
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::gpu

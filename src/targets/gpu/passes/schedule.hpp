@@ -3,9 +3,9 @@
 
 #include "ir/ir.hpp"
 
-namespace stanpede::passes {
+namespace stanpede::targets::gpu {
 
 // Takes and gives value form. A Grid map has a thread for each iteration or, if it holds Group maps, a group.
 ir::Program schedule_for_gpu(const ir::Program& program);
 
-}  // namespace stanpede::passes
+}  // namespace stanpede::targets::gpu
