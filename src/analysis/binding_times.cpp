@@ -17,12 +17,12 @@ constexpr double kLargestPaddedTable = 1 << 22;  // for loops of unequal length
 
 // These are safe to compute even where the program would not have.
 bool is_speculable(const Stmt& stmt) {
-  return is_scalar_op(stmt.op) || (stmt.op == Op::Stated && stmt.result()->type.is_scalar());
+  return is_scalar_op(stmt.op) || (stmt.op == Op::CustomDerivative && stmt.result()->type.is_scalar());
 }
 
 }  // namespace
 
-Stages::Stages(const Function& function)
+BindingTimes::BindingTimes(const Function& function)
     : uses_(function), exits_(function, uses_), varies_(function), wanted_(function) {
   for (const Value* parameter : function.body->args) varies_.insert(parameter);
   while (propagate(*function.body, false)) {
@@ -31,13 +31,13 @@ Stages::Stages(const Function& function)
   for (const Value* result : function.body->yields) want(result);
 }
 
-bool Stages::is_fixed(const Stmt& stmt) const {
+bool BindingTimes::is_fixed(const Stmt& stmt) const {
   if (stmt.op == Op::Check || stmt.op == Op::AddTo)
     return !uncertain_.contains(&stmt) && is_fixed(stmt.operands[0]);
   return !stmt.results.empty() && is_fixed(stmt.result());
 }
 
-bool Stages::propagate(const Block& block, bool uncertain) {
+bool BindingTimes::propagate(const Block& block, bool uncertain) {
   bool grew = false;
   const auto vary = [&](const Values& values) {
     for (const Value* value : values) grew |= varies_.insert(value);
@@ -64,7 +64,7 @@ bool Stages::propagate(const Block& block, bool uncertain) {
   return grew;
 }
 
-void Stages::want_inputs(const Stmt& stmt) {
+void BindingTimes::want_inputs(const Stmt& stmt) {
   if (stmt.blocks.empty()) {
     has_fixed_checks_ |= stmt.op == Op::Check && is_fixed(stmt);
     if (is_fixed(stmt)) return;
@@ -80,7 +80,7 @@ void Stages::want_inputs(const Stmt& stmt) {
   });
 }
 
-void Stages::want(const Value* value) {
+void BindingTimes::want(const Value* value) {
   if (value->is_constant() || varies_[value] || !wanted_.insert(value)) return;
   if (is_worth_keeping(value)) {
     kept_.push_back(value);
@@ -89,7 +89,7 @@ void Stages::want(const Value* value) {
   }
 }
 
-bool Stages::is_worth_keeping(const Value* value) {
+bool BindingTimes::is_worth_keeping(const Value* value) {
   if (value->type.kind == Kind::Acc) return false;
   const bool at_top = value->block->owner == nullptr;
   if (value->type.is_array())
@@ -109,7 +109,7 @@ bool Stages::is_worth_keeping(const Value* value) {
 }
 
 // The work that a table would save in each iteration.
-double Stages::weight(const Value* value) {
+double BindingTimes::weight(const Value* value) {
   if (value->def == nullptr) return 0;
   if (auto known = weights_.find(value); known != weights_.end()) return known->second;
   const Stmt& def = *value->def;
@@ -126,7 +126,7 @@ double Stages::weight(const Value* value) {
   return weights_[value] = std::min(total, kWorthATable);
 }
 
-std::optional<LinearExit> Stages::summed_into(const Value* value) const {
+std::optional<LinearExit> BindingTimes::summed_into(const Value* value) const {
   if (value->type != kReal || value->def == nullptr || uncertain_.contains(value->def)) return std::nullopt;
   // Another kept value that held this one would count it twice.
   const auto stays_fixed = [&](const Use& use) {
@@ -138,7 +138,7 @@ std::optional<LinearExit> Stages::summed_into(const Value* value) const {
   return exit && exit->acc != nullptr && exit->acc->block->owner == nullptr ? exit : std::nullopt;
 }
 
-std::vector<const Stmt*> Stages::keys(const Value* value) const {
+std::vector<const Stmt*> BindingTimes::keys(const Value* value) const {
   std::vector<const Stmt*> loops;
   if (summed_into(value)) return loops;
   for (const Stmt* loop = enclosing_loop(value->block); loop != nullptr;

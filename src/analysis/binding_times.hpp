@@ -10,9 +10,9 @@
 namespace stanpede::analysis {
 
 // A value is *fixed* if the data settles it, given the indexes of the loops around it.
-class Stages {
+class BindingTimes {
  public:
-  explicit Stages(const ir::Function& function);
+  explicit BindingTimes(const ir::Function& function);
 
   bool is_fixed(const ir::Value* value) const { return !varies_[value]; }
   // For a statement without blocks.

@@ -68,7 +68,7 @@ void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
   const FlowVisitor on_reals = [&](const Value* from, const Value* to) {
     if (from->type.scalar == Scalar::F64 && to->type.scalar == Scalar::F64) visit(from, to);
   };
-  if (stmt.op == Op::Stated) {
+  if (stmt.op == Op::CustomDerivative) {
     for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
   } else if (!is_step(stmt.op)) {
     for_each_flow(stmt, on_reals);

@@ -181,7 +181,7 @@ double cost_of(const Stmt& stmt) {
       return kOpaque + (stmt.results.empty() ? 0 : kTranscendental * likely_size(stmt.result()));
     case Op::Data:
     case Op::Dim:
-    case Op::Stated:
+    case Op::CustomDerivative:
     case Op::NewAcc:
     case Op::Freeze: return 0;
     case Op::Div:

@@ -38,95 +38,95 @@ Pipeline::Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate
 }
 
 void Pipeline::optimise() {
-  restructure(Derivatives::Settled);
-  fuse(Derivatives::Settled);
+  restructure(Phase::AfterAd);
+  fuse(Phase::AfterAd);
 }
 
 void Pipeline::optimise_density() {
   accept("drop-messages", drop_messages(program_));
-  restructure(Derivatives::Pending);
+  restructure(Phase::BeforeAd);
   // Before fusion, which needs to know the maps whose cotangent is known.
-  accept("forward-sums", forward_sums(program_));
-  fuse(Derivatives::Pending);
+  accept("flatten-sums", flatten_sums(program_));
+  fuse(Phase::BeforeAd);
   // Fusion and hoisting have brought more data-only work to light, and more sums to the top.
-  do_data_only_work(Derivatives::Pending);
-  if (accept("cut-recurrences", cut_recurrences(program_, Recurrences::WithSolvers)))
-    fuse(Derivatives::Pending);
-  accept("forward-sums", forward_sums(program_));
+  evaluate_partially(Phase::BeforeAd);
+  if (accept("segment-recurrences", segment_recurrences(program_, Recurrences::WithSolvers)))
+    fuse(Phase::BeforeAd);
+  accept("flatten-sums", flatten_sums(program_));
   // Last, when each likelihood is one map that holds all of its work.
-  const bool merged = accept("merge-rows", merge_rows(program_));
-  if (accept("precompute", precompute(program_)) || merged) fuse(Derivatives::Pending);
+  const bool merged = accept("sufficient-statistics", use_sufficient_statistics(program_));
+  if (accept("precompute", precompute(program_)) || merged) fuse(Phase::BeforeAd);
 }
 
-Pipeline Pipeline::share_of_rows(int index, int count) const {
-  if (count == 1) return {name_, simplify(program_, Derivatives::Pending), evaluate_, dump_};
-  return {name_ + "-share" + std::to_string(index), share_rows(program_, index, count), evaluate_, dump_};
+Pipeline Pipeline::shard_of_rows(int index, int count) const {
+  if (count == 1) return {name_, simplify(program_, Phase::BeforeAd), evaluate_, dump_};
+  return {name_ + "-share" + std::to_string(index), shard_rows(program_, index, count), evaluate_, dump_};
 }
 
-void Pipeline::widen() {
-  if (!accept("cut-recurrences", cut_recurrences(program_, Recurrences::Long))) return;
-  is_widened_ = true;
-  accept("forward-sums", forward_sums(program_));
-  fuse(Derivatives::Pending);
+void Pipeline::segment_long_recurrences() {
+  if (!accept("segment-recurrences", segment_recurrences(program_, Recurrences::Long))) return;
+  is_segmented_ = true;
+  accept("flatten-sums", flatten_sums(program_));
+  fuse(Phase::BeforeAd);
 }
 
 void Pipeline::differentiate() {
   accept("store-solutions", store_solutions(program_));
-  accept("derive", derive(program_));
-  accept("simplify", simplify(program_, Derivatives::Settled));
+  accept("reverse-mode", reverse_mode(program_));
+  accept("simplify", simplify(program_, Phase::AfterAd));
   accept("unpack", unpack_short_vectors(program_));
-  fuse(Derivatives::Settled);
-  // After `derive`, so that derivatives are looked up too, not scattered into the table.
-  if (accept("memoise", memoise(program_))) fuse(Derivatives::Settled);
+  fuse(Phase::AfterAd);
+  // After reverse mode, so that derivatives are looked up too, not scattered into the table.
+  if (accept("memoise", memoise(program_))) fuse(Phase::AfterAd);
   // Last, since it makes the program longer.
   if (!accept("scalarise", scalarise_small_arrays(program_))) return;
-  accept("simplify", simplify(program_, Derivatives::Settled));
+  accept("simplify", simplify(program_, Phase::AfterAd));
   accept("share-reciprocals", share_reciprocals(program_));
 }
 
-void Pipeline::restructure(Derivatives derivatives) {
-  accept("simplify", simplify(program_, derivatives));
-  if (accept("count-whiles", count_whiles(program_))) accept("simplify", simplify(program_, derivatives));
+void Pipeline::restructure(Phase phase) {
+  accept("simplify", simplify(program_, phase));
+  if (accept("count-whiles", count_whiles(program_))) accept("simplify", simplify(program_, phase));
   accept("unroll", unroll_short_loops(program_));
-  // Or staging would store a copy of each slice and transpose of the data.
-  accept("inline", inline_maps(program_));
-  // Running offsets must be tables, and guards gone, before the loops that hold them can be raised.
-  do_data_only_work(derivatives);
-  raise(derivatives);
+  // Or partial evaluation would store a copy of each slice and transpose of the data.
+  accept("inline-producers", inline_producers(program_));
+  // Running offsets must be tables, and guards gone, before the loops that hold them can be parallelised.
+  evaluate_partially(phase);
+  parallelise(phase);
   // Unrolling and unpacking turn scratch arrays into scalars, and those are often dead between iterations.
   const bool unrolled = accept("unroll", unroll_short_loops(program_));
-  if (accept("unpack", unpack_short_vectors(program_)) || unrolled) raise(derivatives);
+  if (accept("unpack", unpack_short_vectors(program_)) || unrolled) parallelise(phase);
 }
 
-void Pipeline::do_data_only_work(Derivatives derivatives) {
-  if (evaluate_ && accept("stage", stage(program_, evaluate_)))
-    accept("simplify", simplify(program_, derivatives));
+void Pipeline::evaluate_partially(Phase phase) {
+  if (evaluate_ && accept("partial-evaluation", partially_evaluate(program_, evaluate_)))
+    accept("simplify", simplify(program_, phase));
 }
 
-void Pipeline::raise(Derivatives derivatives) {
+void Pipeline::parallelise(Phase phase) {
   for (int round = 0; round < kMostRounds; ++round) {
-    if (!accept("raise", raise_loops(program_)) && !raise_by_data() &&
-        !accept("raise", raise_remaining_loops(program_)))
+    if (!accept("parallelise", parallelise_loops(program_)) && !parallelise_by_data() &&
+        !accept("parallelise", parallelise_remaining_loops(program_)))
       break;
-    accept("simplify", simplify(program_, derivatives));
+    accept("simplify", simplify(program_, phase));
   }
 }
 
-bool Pipeline::raise_by_data() {
-  const std::optional<ir::Program> guess = evaluate_ ? raise_scattering_loops(program_) : std::nullopt;
-  return guess && accept("raise-by-data", stage(*guess, evaluate_));
+bool Pipeline::parallelise_by_data() {
+  const std::optional<ir::Program> guess = evaluate_ ? parallelise_scattering_loops(program_) : std::nullopt;
+  return guess && accept("parallelise-by-data", partially_evaluate(*guess, evaluate_));
 }
 
 // A round fuses one level of each nest.
-void Pipeline::fuse(Derivatives derivatives) {
+void Pipeline::fuse(Phase phase) {
   bool changed = true;
   for (int round = 0; changed && round < kMostRounds; ++round) {
     changed = hoist_invariants(program_) && accept("hoist", std::move(program_));
-    if (derivatives == Derivatives::Settled) changed |= accept("stack-sums", stack_sums(program_));
-    changed |= accept("merge", merge_maps(program_, derivatives));
-    changed |= accept("inline", inline_maps(program_));
+    if (phase == Phase::AfterAd) changed |= accept("stack-sums", stack_sums(program_));
+    changed |= accept("fuse", fuse_maps(program_, phase));
+    changed |= accept("inline-producers", inline_producers(program_));
     changed |= accept("unroll", unroll_short_loops(program_));
-    if (changed) accept("simplify", simplify(program_, derivatives));
+    if (changed) accept("simplify", simplify(program_, phase));
   }
 }
 
@@ -135,20 +135,20 @@ ir::Program Pipeline::for_cpu(Results results) {
   targets::cpu::schedule_for_cpu(program_);
   accept("schedule", std::move(program_));
   accept("layout", choose_layouts(program_));
-  accept("buffers", assign_buffers(program_, results));
+  accept("bufferise", bufferise(program_, results));
   return std::move(program_);
 }
 
 ir::Program Pipeline::for_gpu() {
   accept("schedule", targets::gpu::schedule_for_gpu(program_));
   accept("layout", choose_layouts(program_));
-  accept("buffers", assign_buffers(program_, Results::Packed));
+  accept("bufferise", bufferise(program_, Results::Packed));
   return std::move(program_);
 }
 
 ir::Program Pipeline::unscheduled(Results results) {
-  accept("simplify", simplify(program_, Derivatives::Settled));
-  accept("buffers", assign_buffers(program_, results));
+  accept("simplify", simplify(program_, Phase::AfterAd));
+  accept("bufferise", bufferise(program_, results));
   return std::move(program_);
 }
 

@@ -139,7 +139,7 @@ Value* Builder::stack_without_map(Value* n, Block* body, Value* yield) {
   return copies && in_scope(operands[0]) && operands[0]->shape[0] == n ? operands[0] : nullptr;
 }
 
-Values Builder::close_map(Value* n, Block* body, Values yields, Spread spread) {
+Values Builder::close_map(Value* n, Block* body, Values yields, Mapping mapping) {
   if (current() == body) leave();
   Values results(yields.size());
   Values operands{n};
@@ -157,7 +157,7 @@ Values Builder::close_map(Value* n, Block* body, Values yields, Spread spread) {
   }
   if (types.empty() && body->stmts.empty()) return results;
   Stmt* stmt = close(Op::Map, std::move(operands), {body}, types);
-  stmt->spread = spread;
+  stmt->mapping = mapping;
   auto size = stmt->operands.begin() + 1;
   auto slot = results.begin();
   for (Value* result : stmt->results) {
@@ -229,12 +229,12 @@ Values Builder::close_if(Value* condition, Block* then, Values then_yields, Bloc
   return results;
 }
 
-Values Builder::map(Value* n, const std::function<Values(Value*)>& body, Spread spread) {
+Values Builder::map(Value* n, const std::function<Values(Value*)>& body, Mapping mapping) {
   const int own_line = line;
   Block* block = open_map(n);
   Values yields = body(block->args[0]);
   line = own_line;
-  return close_map(n, block, std::move(yields), spread);
+  return close_map(n, block, std::move(yields), mapping);
 }
 
 Values Builder::loop(Value* n, const Values& starts,

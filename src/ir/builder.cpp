@@ -237,7 +237,7 @@ Value* Builder::update(Value* array, const Values& indexes, Value* value) {
   return elements.empty() ? result : pack(elements);
 }
 
-Value* Builder::stated(Value* value, const Values& pairs) {
+Value* Builder::custom_derivative(Value* value, const Values& pairs) {
   if (value->type.scalar != Scalar::F64) return value;
   Values operands{value};
   for (size_t k = 0; k < pairs.size(); k += 2) {
@@ -245,7 +245,7 @@ Value* Builder::stated(Value* value, const Values& pairs) {
     operands.insert(operands.end(), {pairs[k], pairs[k + 1]});
   }
   if (operands.size() == 1 && (value->is_constant() || value->is(Op::Data))) return value;
-  Value* result = shared(Op::Stated, operands, value->type);
+  Value* result = shared(Op::CustomDerivative, operands, value->type);
   result->shape = value->shape;
   if (value->type.is_array()) scopes_->shaped_like[result] = value;
   return result;
@@ -258,11 +258,11 @@ Value* Builder::new_acc(Value* start) {
   return acc;
 }
 
-void Builder::add_to(Value* acc, const Values& indexes, Value* value, Combine combine) {
+void Builder::add_to(Value* acc, const Values& indexes, Value* value, Reduction reduction) {
   ensure(acc->type.kind == Kind::Acc && acc->type.rank == indexes.size(),
          "add_to takes an acc and its indexes");
   if (!value->is(0) || starts_at_negative_zero(acc))
-    emit(Op::AddTo, joined(acc, indexes, value))->combine = combine;
+    emit(Op::AddTo, joined(acc, indexes, value))->reduction = reduction;
 }
 
 Value* Builder::freeze(Value* acc) {

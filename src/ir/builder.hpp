@@ -55,10 +55,10 @@ class Builder {
   Values dims(Value* array);
   Value* index(Value* array, const Values& indexes);
   Value* update(Value* array, const Values& indexes, Value* value);
-  Value* stated(Value* value, const Values& pairs = {});
+  Value* custom_derivative(Value* value, const Values& pairs = {});
 
   Value* new_acc(Value* start);
-  void add_to(Value* acc, const Values& indexes, Value* value, Combine combine = Combine::Any);
+  void add_to(Value* acc, const Values& indexes, Value* value, Reduction reduction = Reduction::Any);
   Value* freeze(Value* acc);
 
   void check(Value* condition, SitePtr site, const Values& shown = {});
@@ -68,7 +68,7 @@ class Builder {
   Values routine(const Routine& routine, Values operands);
 
   // Counts and dims must not be negative. A yielded array's shape must not depend on the iteration.
-  Values map(Value* n, const std::function<Values(Value* i)>& body, Spread spread = Spread::Serial);
+  Values map(Value* n, const std::function<Values(Value* i)>& body, Mapping mapping = Mapping::Serial);
   Values loop(Value* n, const Values& starts,
               const std::function<Values(Value* i, const Values& carries)>& body);
   // The body yields whether to go on, then the carries.
@@ -91,7 +91,7 @@ class Builder {
   Block* open_branch(Value* condition, bool taken_if);
   void leave();
   void reenter(Block* block);
-  Values close_map(Value* n, Block* body, Values yields, Spread spread = Spread::Serial);
+  Values close_map(Value* n, Block* body, Values yields, Mapping mapping = Mapping::Serial);
   Values close_loop(Value* n, const Values& starts, Block* body, Values yields);
   Values close_while(Value* go, const Values& starts, Block* body, Values yields);
   Values close_if(Value* condition, Block* then, Values then_yields, Block* otherwise,

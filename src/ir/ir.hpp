@@ -1,5 +1,5 @@
-// The IR: structured SSA, first over immutable arrays ("value form") and, after passes/buffers, over flat
-// memory ("buffer form"). ops.def gives each operation's operands and meaning.
+// The IR: structured SSA, first over immutable arrays ("value form") and, after passes/memory/bufferise, over
+// flat memory ("buffer form"). ops.def gives each operation's operands and meaning.
 #pragma once
 
 #include <cstdint>
@@ -99,19 +99,19 @@ struct Site {
 
 using SitePtr = std::shared_ptr<const Site>;
 
-// How a Map's iterations are spread. The schedule passes choose.
-enum class Spread : uint8_t {
+// How a Map's iterations are mapped to the hardware. The schedulers choose.
+enum class Mapping : uint8_t {
   Serial,
   Lanes,  // over SIMD lanes
   Group,  // over the threads of the one work group that serves a chain
   Grid,   // over a whole GPU
 };
 
-// How an AddTo inside a spread Map reaches an accumulator from outside it.
-enum class Combine : uint8_t {
-  Any,    // iterations may collide
-  Owner,  // no two iterations touch one element
-  Bins,   // each thread sums into a private copy, and the copies are added in a fixed order
+// How an AddTo inside a parallel Map reaches an accumulator from outside it.
+enum class Reduction : uint8_t {
+  Any,           // iterations may collide
+  ConflictFree,  // no two iterations touch one element
+  Privatised,    // each thread sums into a private copy, and the copies are added in a fixed order
 };
 
 struct Attributes {
@@ -120,8 +120,8 @@ struct Attributes {
   Function* callee = nullptr;
   const Routine* routine = nullptr;
   int outputs = 0;
-  Spread spread = Spread::Serial;
-  Combine combine = Combine::Any;
+  Mapping mapping = Mapping::Serial;
+  Reduction reduction = Reduction::Any;
   int line = 0;  // in the user's program
 };
 

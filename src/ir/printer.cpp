@@ -60,8 +60,8 @@ class Printer {
     text.append(indent, ' ');
     if (!stmt.results.empty()) text += list(stmt.results, &Printer::declaration) + " = ";
     text += name_of(stmt.op);
-    text += word(stmt.spread, std::array{"", ".lanes", ".group", ".grid"});
-    text += word(stmt.combine, std::array{"", ".owner", ".bins"});
+    text += word(stmt.mapping, std::array{"", ".lanes", ".group", ".grid"});
+    text += word(stmt.reduction, std::array{"", ".conflict_free", ".privatised"});
     if (stmt.site) text += word(stmt.site->kind, std::array{"", ".guard", ".fatal", "", ".message"});
     if (stmt.callee != nullptr) text += " " + stmt.callee->name;
     if (stmt.routine != nullptr) text += fmt::format(" {}", stmt.routine->name);

@@ -17,10 +17,10 @@ Value detached(Emitter& emitter, Value value) {
   for (Leaf& leaf : value.leaves) {
     if (leaf.scalar() != ir::Scalar::F64) continue;
     const auto element = [&emitter, leaf](const ir::Values& at) {
-      return emitter.stated(leaf.at(emitter, at));
+      return emitter.custom_derivative(leaf.at(emitter, at));
     };
     leaf = leaf.is_view() ? Leaf::view(leaf.scalar(), leaf.dims(), element)
-                          : Leaf(emitter.stated(leaf.store(emitter)), leaf.dims());
+                          : Leaf(emitter.custom_derivative(leaf.store(emitter)), leaf.dims());
   }
   return value;
 }
@@ -87,13 +87,13 @@ Value Expander::partials(std::span<const syntax::Expr> operands) {
   for (size_t k = 1; k < operands.size(); k += 2) {
     pairs.push_back(real_of(emitter_, all.emplace_back(evaluate(operands[k]))));
     if (unit_.order == 0 || pairs.back()->is_constant()) {
-      pairs.push_back(emitter_.real(passes::kUnstated));
+      pairs.push_back(emitter_.real(passes::kMissingDerivative));
     } else {
       all.push_back(at_order(unit_.order - 1, [&] { return evaluate(operands[k + 1]); }));
       pairs.push_back(real_of(emitter_, all.back()));
     }
   }
-  Value result = scalar_value(emitter_.stated(real_of(emitter_, all[0]), pairs));
+  Value result = scalar_value(emitter_.custom_derivative(real_of(emitter_, all[0]), pairs));
   result.is_parameter = any_parameter(all);
   return result;
 }

@@ -153,7 +153,7 @@ Value expand_intrinsic(Emitter& emitter, std::string_view name, const Arguments&
 Value Expander::intrinsic(const syntax::Expr& call) {
   const std::string_view name = std::string_view(call.name).substr(0, call.name.size() - 2);
   if (name == "uniform") return scalar_value(emitter_.uniform());
-  if (name == "unstated") return scalar_value(emitter_.real(passes::kUnstated));
+  if (name == "missing_derivative") return scalar_value(emitter_.real(passes::kMissingDerivative));
   // Not within detach__, nor within jvp__, which is muted and has a direction of its own.
   if (name == "splits_ties")
     return count(emitter_, unit_.order == 2 && !emitter_.is_muted ? static_cast<int>(unit_.ties) : 0);

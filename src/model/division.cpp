@@ -50,7 +50,7 @@ Division describe_division(const compiler::Pipeline& density, Split split, int p
       add_lines(*stmt, division.divided_lines[*stmt->operands[0]->as_int()]);
   }
   const ir::Program last =
-      passes::simplify(density.share_of_rows(parts - 1, parts).program(), passes::Derivatives::Pending);
+      passes::simplify(density.shard_of_rows(parts - 1, parts).program(), passes::Phase::BeforeAd);
   division.part_bytes = demand_of(last).data_bytes;
   add_repeated_work(last, division);
   return division;

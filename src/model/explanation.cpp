@@ -9,8 +9,8 @@ Explanation explain(const syntax::Program& program, compiler::Pipeline density, 
   density.optimise_density();
   const Devices& devices = placement.devices;
   const auto share_for = [&](const targets::Device& device, int index, int count) {
-    compiler::Pipeline share = density.share_of_rows(index, count);
-    if (device.info().id != "cpu") share.widen();
+    compiler::Pipeline share = density.shard_of_rows(index, count);
+    if (device.info().id != "cpu") share.segment_long_recurrences();
     return share;
   };
   const Part first{options.split, 0, static_cast<int>(devices.size()) * placement.part.count};

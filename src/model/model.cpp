@@ -27,10 +27,10 @@ ir::Program lower_density(const lower::Lowering& lowering, DensityForm form, boo
 }
 
 std::set<ir::SitePtr> checks_of_data(const ir::Function& density) {
-  const analysis::Stages stages(density);
+  const analysis::BindingTimes binding_times(density);
   std::set<ir::SitePtr> sites;
   ir::walk(*density.body, [&](const ir::Stmt& stmt) {
-    if (stmt.op == ir::Op::Check && stages.is_fixed(stmt)) sites.insert(stmt.site);
+    if (stmt.op == ir::Op::Check && binding_times.is_fixed(stmt)) sites.insert(stmt.site);
   });
   return sites;
 }

@@ -86,7 +86,7 @@ class Installer {
     device = with_room(std::move(device), job_, options_);
     const bool for_gpu = device->info().id != compiler_.host()->info().id;
     const auto slice = [&](int index, int count) { return slicer_(index, count, for_gpu); };
-    const bool suits = unused_ && (for_gpu || !unused_->is_widened());
+    const bool suits = unused_ && (for_gpu || !unused_->is_segmented());
     compiler::Pipeline pipeline = suits ? *std::exchange(unused_, std::nullopt) : slice(0, 1);
     return {device, compiler_.compile(std::move(pipeline), *device, slice)};
   }
@@ -147,8 +147,8 @@ Placement place(Compiler& compiler, compiler::Pipeline density, int dimension, D
   for (int k = 0; k < count; ++k) {
     const auto slice_of_share = [&](int slice, int slices, bool for_gpu) {
       compiler::Pipeline gradient =
-          density.share_of_rows(((shares == 1 ? 0 : part.index + k) * slices) + slice, shares * slices);
-      if (for_gpu) gradient.widen();
+          density.shard_of_rows(((shares == 1 ? 0 : part.index + k) * slices) + slice, shares * slices);
+      if (for_gpu) gradient.segment_long_recurrences();
       gradient.differentiate();
       return gradient;
     };

@@ -93,7 +93,7 @@ Values Rewriter::build(const Stmt& stmt, const Values& operands) {
   };
   switch (stmt.op) {
     case Op::Data: return {b.data(stmt.data)};
-    case Op::Map: return b.map(operands[0], [&](Value* i) { return body({i}); }, stmt.spread);
+    case Op::Map: return b.map(operands[0], [&](Value* i) { return body({i}); }, stmt.mapping);
     case Op::Loop:
       return b.loop(operands[0], slice(operands, 1),
                     [&](Value* i, const Values& carries) { return body(concat({i}, carries)); });
@@ -103,7 +103,7 @@ Values Rewriter::build(const Stmt& stmt, const Values& operands) {
     case Op::Call:
       return b.call(*callees.try_emplace(stmt.callee, stmt.callee).first->second, operands, result_types());
     case Op::Check: b.check(operands[0], stmt.site, slice(operands, 1)); return {};
-    case Op::AddTo: b.add_to(operands[0], slice(operands, 1, 1), operands.back(), stmt.combine); return {};
+    case Op::AddTo: b.add_to(operands[0], slice(operands, 1, 1), operands.back(), stmt.reduction); return {};
     case Op::Routine: return b.routine(*stmt.routine, operands);
     case Op::Fill: return {b.fill(operands[0], slice(operands, 1))};
     case Op::Pack: return {b.pack(operands)};
@@ -112,7 +112,7 @@ Values Rewriter::build(const Stmt& stmt, const Values& operands) {
     case Op::Update: return {b.update(operands[0], slice(operands, 1, 1), operands.back())};
     case Op::NewAcc: return {b.new_acc(operands[0])};
     case Op::Freeze: return {b.freeze(operands[0])};
-    case Op::Stated: return {b.stated(operands[0], slice(operands, 1))};
+    case Op::CustomDerivative: return {b.custom_derivative(operands[0], slice(operands, 1))};
     case Op::Pop: {
       Value* popped = b.emit(Op::Pop, operands, result_types())->result();
       popped->range = stmt.result()->range;

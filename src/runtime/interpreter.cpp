@@ -203,7 +203,7 @@ class Frame {
       case Op::NewAcc: return copy_of(get(operands[0]));
       case Op::Freeze:
         return operands[0]->type.rank == 0 ? Cell{memory(operands[0]).elements[0]} : get(operands[0]);
-      case Op::Stated: return get(operands[0]);
+      case Op::CustomDerivative: return get(operands[0]);
       case Op::Alloc:  // poisoned, so that a read before a write shows
         return filled(numbers<int>(operands), stmt.result()->type.scalar == Scalar::F64
                                                   ? std::numeric_limits<double>::quiet_NaN()

@@ -36,7 +36,7 @@ int64_t width_of(const Stmt& stmt) {
   for (const ir::Block* block : stmt.blocks) {
     for (const Stmt* inner : block->stmts) widest = std::max(widest, width_of(*inner));
   }
-  return stmt.spread == ir::Spread::Serial ? widest : std::min<int64_t>(widest * trips_of(stmt), INT32_MAX);
+  return stmt.mapping == ir::Mapping::Serial ? widest : std::min<int64_t>(widest * trips_of(stmt), INT32_MAX);
 }
 
 bool stands_alone(const Stmt& stmt) {

@@ -15,7 +15,7 @@ class Buffers : public ::testing::Test {
   // Also holds the buffer form against the value form.
   void assign(const Values& results) {
     b.finish(results);
-    assigned = passes::assign_buffers(program, Results::Packed);
+    assigned = passes::bufferise(program, Results::Packed);
     ir::verify(assigned, "buffers");
     std::vector<double> input(100, 0.25);
     EXPECT_EQ(interpreted(assigned, input), interpreted(program, input));
@@ -93,7 +93,7 @@ TEST_F(Buffers, StopsAtAnArrayTooLargeToIndex) {
   Value* square = b.update(b.fill(b.real(0), {side, side}), {b.integer(0), b.integer(0)}, b.real(1));
   b.finish({square});
   ir::Runtime runtime;
-  runtime::interpret(passes::assign_buffers(program, Results::Exported), std::vector(100, 1e5), runtime);
+  runtime::interpret(passes::bufferise(program, Results::Exported), std::vector(100, 1e5), runtime);
   ASSERT_TRUE(runtime.failure);
   EXPECT_NE(runtime.failure->message.find("Check its sizes"), std::string::npos);
 }
@@ -101,7 +101,7 @@ TEST_F(Buffers, StopsAtAnArrayTooLargeToIndex) {
 TEST(RandomBuffers, AgreeWithValueForm) {
   for (int seed = 0; seed < 150; ++seed) {
     ir::Program program = RandomIr::make(seed);
-    ir::Program assigned = passes::assign_buffers(program, Results::Packed);
+    ir::Program assigned = passes::bufferise(program, Results::Packed);
     ir::verify(assigned, "buffers");
     ASSERT_EQ(interpreted(assigned, RandomIr::input()), interpreted(program, RandomIr::input()))
         << "seed " << seed;

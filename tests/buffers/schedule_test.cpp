@@ -9,8 +9,8 @@
 namespace stanpede::testing {
 namespace {
 
+using ir::Mapping;
 using ir::Op;
-using ir::Spread;
 using ir::Value;
 using ir::Values;
 
@@ -35,10 +35,10 @@ class Schedule : public ::testing::Test {
   }
 
   // Of the maps, in order.
-  std::vector<Spread> spreads() const {
-    std::vector<Spread> all;
+  std::vector<Mapping> spreads() const {
+    std::vector<Mapping> all;
     ir::walk(*program.entry().body, [&](const ir::Stmt& stmt) {
-      if (stmt.op == Op::Map) all.push_back(stmt.spread);
+      if (stmt.op == Op::Map) all.push_back(stmt.mapping);
     });
     return all;
   }
@@ -61,20 +61,20 @@ class Schedule : public ::testing::Test {
 
 TEST_F(Schedule, SpreadsTheRowsOfATallMatrixAndTurnsIt) {
   sum_rows(500, 6);
-  EXPECT_EQ(spreads(), (std::vector{Spread::Lanes, Spread::Serial}));
+  EXPECT_EQ(spreads(), (std::vector{Mapping::Lanes, Mapping::Serial}));
   EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{32, 6, 16}}));
 }
 
 TEST_F(Schedule, SpreadsTheColumnsOfAWideMatrix) {
   sum_rows(2, 500);
-  EXPECT_EQ(spreads(), (std::vector{Spread::Serial, Spread::Lanes}));
+  EXPECT_EQ(spreads(), (std::vector{Mapping::Serial, Mapping::Lanes}));
   EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{2, 500}}));
 }
 
 TEST_F(Schedule, KeepsRandomNumbersInOrder) {
   b.finish({b.tabulate({b.integer(100)}, [&](const Values&) { return b.uniform(); })});
   targets::cpu::schedule_for_cpu(program);
-  EXPECT_EQ(spreads(), std::vector{Spread::Serial});
+  EXPECT_EQ(spreads(), std::vector{Mapping::Serial});
 }
 
 TEST_F(Schedule, TurnsAMiddleAxis) {
@@ -85,7 +85,7 @@ TEST_F(Schedule, TurnsAMiddleAxis) {
         return Values{b.tabulate({b.integer(2), b.integer(3)},
                                  [&](const Values& at) { return b.index(x, {at[0], i, at[1]}); })};
       },
-      Spread::Grid));
+      Mapping::Grid));
   EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{2, 3, 70}}));
 }
 

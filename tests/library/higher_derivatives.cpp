@@ -86,14 +86,14 @@ bool is_left_open(const Row& row, int order) {
 std::vector<double> direction_of(const Row& row) {
   const Vector point = call_of(row).point;
   const std::vector<bool> kept = compared(row, 1);
-  const bool is_stated = !figures_of(row, 2).empty();
+  const bool is_custom = !figures_of(row, 2).empty();
   Vector direction;
   for (size_t k = 0; k < point.size(); ++k) {
     const auto place = static_cast<double>(k + 1);
     // Irregular, so that it parts ties and meets no symmetry.
     const double share = (k % 3 == 1 ? -1 : 1) * (0.75 + 0.25 * std::sin(place * place));
     direction.push_back(!kept.at(k) || !std::isfinite(point[k]) ? 0
-                        : is_stated                             ? 1 / place
+                        : is_custom                             ? 1 / place
                                                                 : share * scale_of(point[k]));
   }
   return direction;
@@ -119,7 +119,7 @@ bool agree_along(const Row& row, int order, const Vector& first, const Vector& s
 std::string fault_in_derivative(const testing::Subject& subject, const Vector& weights, const Row& row,
                                 int order) {
   if (std::ranges::count(compared(row, order), true) == 0) return "";
-  const Derivatives derivatives(subject, weights, row);
+  const Phase phase(subject, weights, row);
   const Vector all = derivatives.all_at(0, order);
   const Vector gradient = derivatives.part(all, order == 2 ? 1 : 3);
   if (!matches(row, 1, gradient)) return fmt::format("at order {}, the gradient{}", order, shown(gradient));

@@ -98,12 +98,12 @@ void expect_side_by_side(const std::string& program, int rows) {
         if (stmt.op != ir::Op::While) return;
         ++whiles;
         EXPECT_TRUE(top->op == ir::Op::Map && top->operands[0]->as_int() > rows / 2 &&
-                    top->spread != ir::Spread::Serial);
+                    top->mapping != ir::Mapping::Serial);
       });
     }
     EXPECT_GT(whiles, 0);
   }
-  const ir::Program in_buffers = passes::assign_buffers(for_gpu, passes::Results::Packed);
+  const ir::Program in_buffers = passes::bufferise(for_gpu, passes::Results::Packed);
   ir::walk(*in_buffers.entry().body, [](const ir::Stmt& stmt) { EXPECT_NE(stmt.op, ir::Op::NewTape); });
 }
 

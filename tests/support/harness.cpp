@@ -75,8 +75,8 @@ struct Subject::State {
     ir::Program source = lowered().density({.directions = directions, .splits_ties = splits_ties});
     if (target == Target::Reference) {
       ir::verify(source, "lowering");
-      gradient = passes::derive(source);
-      ir::verify(gradient, "derive");
+      gradient = passes::reverse_mode(source);
+      ir::verify(gradient, "reverse-mode");
     } else {
       compiler::Pipeline steps = pipeline(std::move(source));
       steps.optimise_density();
@@ -253,9 +253,9 @@ std::vector<double> Subject::finite_differences(const std::vector<double>& point
 ir::Program Subject::optimised_gradient() const {
   compiler::Pipeline steps = state_->pipeline(state_->lowered().density({}));
   steps.optimise_density();
-  if (state_->target > Target::Cpu) steps.widen();
+  if (state_->target > Target::Cpu) steps.segment_long_recurrences();
   steps.differentiate();
-  return passes::simplify(steps.program(), passes::Derivatives::Settled);
+  return passes::simplify(steps.program(), passes::Phase::AfterAd);
 }
 
 }  // namespace stanpede::testing

@@ -24,7 +24,7 @@ class Compiled {
                     const targets::CompileOptions& options = {},
                     const targets::cpu::Processor& processor = targets::cpu::this_processor(), int cores = 1)
       : executable_(
-            targets::open_cpu(processor, cores)->compile(passes::assign_buffers(program, results), options)),
+            targets::open_cpu(processor, cores)->compile(passes::bufferise(program, results), options)),
         batch_(executable_->open(1)) {}
 
   std::vector<double> run(const std::vector<double>& input) {
@@ -100,7 +100,7 @@ ir::Program rows_by_group(int rows) {
         b.add_to(acc, {b.apply(Op::Rem, {b.mul(i, b.integer(7)), b.integer(500)})}, log);
         return Values{log};
       },
-      ir::Spread::Lanes);
+      ir::Mapping::Lanes);
   b.finish({b.freeze(acc), logs[0]});
   return program;
 }
@@ -110,7 +110,7 @@ TEST(CpuThreads, OnlyLongMapsAreCut) {
     std::string code;
     const Compiled compiled(rows_by_group(rows), passes::Results::Packed,
                             {.dump = [&](auto, std::string_view text) { code = text; }});
-    return code.find("@host.spread") != std::string::npos;
+    return code.find("@host.mapping") != std::string::npos;
   };
   EXPECT_FALSE(is_cut(2000));
   EXPECT_TRUE(is_cut(200'000));
@@ -154,7 +154,7 @@ TEST_F(Cpu, AFailingLaneShowsItsOwnValues) {
         b.check(b.lt(b.real(0), element), site(ir::Site::Kind::Reject, {"x[", "] is ", ""}), {i, element});
         return Values{};
       },
-      ir::Spread::Lanes);
+      ir::Mapping::Lanes);
   b.finish({});
   Compiled compiled(program);
   std::vector<double> input(21, 1);
@@ -194,7 +194,7 @@ TEST_F(Cpu, SumsTiledRowsByGroup) {
                    [&](const Values& at) { b.add_to(acc, {b.index(rows, {i, at[0]})}, weight); });
         return Values{};
       },
-      ir::Spread::Lanes);
+      ir::Mapping::Lanes);
   b.finish({b.freeze(acc)});
   std::vector<double> input(kRows);
   std::iota(input.begin(), input.end(), 1);
@@ -213,7 +213,7 @@ TEST_F(Cpu, AnIterationReadsBackItsOwnSums) {
         Value* row = b.freeze(acc);
         return Values{row, b.index(row, {b.integer(1)})};
       },
-      ir::Spread::Lanes));
+      ir::Mapping::Lanes));
   std::vector<double> input(100, 0.5);
   EXPECT_EQ(Compiled(program).run(input), interpreted(program, input));
 }
@@ -279,7 +279,7 @@ TEST_F(Cpu, SoftplusKeepsItsPrecision) {
       [&](Value* i) {
         return Values{b.apply(Op::Log1p, {b.apply(Op::Exp, {b.neg(b.apply(Op::Abs, {b.index(x, {i})}))})})};
       },
-      ir::Spread::Lanes));
+      ir::Mapping::Lanes));
   std::vector<double> found = Compiled(program).run(xs);
   for (size_t k = 0; k < xs.size(); ++k) ASSERT_DOUBLE_EQ(found[k], log1pl(expl(-xs[k]))) << "at " << xs[k];
 }
@@ -308,7 +308,7 @@ TEST_P(VectorMath, IsWithinAFewUlps) {
         Value* element = b.index(x, {i});
         return Values{b.apply(op, op == Op::Pow ? Values{element, b.real(-7.3)} : Values{element})};
       },
-      ir::Spread::Lanes));
+      ir::Mapping::Lanes));
   std::vector<double> found = Compiled(program).run(xs);
   for (size_t k = 0; k < xs.size(); ++k) {
     auto expected = static_cast<double>(exact(xs[k]));

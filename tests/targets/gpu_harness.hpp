@@ -24,7 +24,7 @@ inline std::vector<std::shared_ptr<targets::Device>> gpus_under_test() {
 }
 
 inline ir::Program buffer_form(const ir::Program& scheduled) {
-  return passes::assign_buffers(passes::choose_layouts(scheduled), passes::Results::Packed);
+  return passes::bufferise(passes::choose_layouts(scheduled), passes::Results::Packed);
 }
 
 // By default, what an H100 would be given.

@@ -85,7 +85,7 @@ std::unique_ptr<Executable> gradient_on(Device& device, const char* stan, uint64
   compiler::Pipeline density = compiler.pipeline("density", lowering.density({}));
   density.optimise_density();
   const auto share = [&](int index, int count) {
-    compiler::Pipeline part = density.share_of_rows(index, count);
+    compiler::Pipeline part = density.shard_of_rows(index, count);
     part.differentiate();
     return part;
   };

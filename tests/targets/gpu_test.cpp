@@ -11,17 +11,17 @@
 namespace stanpede::testing {
 namespace {
 
+using ir::Mapping;
 using ir::Op;
 using ir::Scalar;
-using ir::Spread;
 using ir::Value;
 using ir::Values;
 
 // Whatever is safe for a group is safe for a grid, so small programs can try both, and the host around them.
 void promote_to_grids(const ir::Block& block, bool nested_too) {
   for (ir::Stmt* stmt : block.stmts) {
-    if (stmt->spread == Spread::Group) stmt->spread = Spread::Grid;
-    if (stmt->spread != Spread::Serial || !nested_too) continue;
+    if (stmt->mapping == Mapping::Group) stmt->mapping = Mapping::Grid;
+    if (stmt->mapping != Mapping::Serial || !nested_too) continue;
     for (const ir::Block* inner : stmt->blocks) promote_to_grids(*inner, true);
   }
 }

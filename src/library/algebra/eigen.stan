@@ -40,13 +40,13 @@ any self_adjoint_eigenpairs(any E, any V, vector values) {
     dV = V * (skew_part((adjoint(V) * R) .* F) - 0.5 * (adjoint(dV) * dV));
     dl = projections(V, R);
   }
-  any vectors = restated(V, dV);
+  any vectors = with_surrogate(V, dV);
   if (splits_ties__()) {
-    any split = split_values(restated(values, dl), least_gap(gaps_between(values)));
+    any split = split_values(with_surrogate(values, dl), least_gap(gaps_between(values)));
     any tied = over_ties("over_tied_gaps", P, gaps_between(split), values, V);
     return (vectors + vectors * skew_part(tied.1) + tied.2, split);
   } else {
-    return (vectors, restated(values, dl));
+    return (vectors, with_surrogate(values, dl));
   }
 }
 
@@ -81,14 +81,14 @@ any general_eigenpairs(complex_matrix E, any found) {
     dV = turn_of_unit_vectors(V, refined .* F) - diag_post_multiply(V, 0.5 * columns_dot_self(dV));
     dl = diagonal(refined);
   }
-  any vectors = restated(V, dV);
+  any vectors = with_surrogate(V, dV);
   if (splits_ties__()) {
-    any split = split_values(restated(values, dl), least_gap(gaps_between(values)));
+    any split = split_values(with_surrogate(values, dl), least_gap(gaps_between(values)));
     // In V * diag_matrix(f) / V the terms cancel before they reach V's cotangent.
     any tied = over_ties("over_cancelled_gaps", P, gaps_between(split), values, V);
     return (vectors + turn_of_unit_vectors(vectors, tied.1) + tied.2, split);
   } else {
-    return (vectors, restated(values, dl));
+    return (vectors, with_surrogate(values, dl));
   }
 }
 

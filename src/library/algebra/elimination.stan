@@ -28,7 +28,7 @@ matrix differentiable_inverse(matrix A, matrix V) {
   any E = change_in(A);
   any dV = -(V * E * V);
   for (sweep in 2:order__()) dV = -(V * E * (V + dV));
-  return restated(V, dV);
+  return with_surrogate(V, dV);
 }
 
 matrix inverse(matrix A) {
@@ -72,7 +72,7 @@ any determinants(matrix A) {
   if (is_small(rows(A))) {
     any found = eliminate(A);
     real log_change = order__() > 1 ? change_in_log_determinant(A, found.1) : trace_dot(found.1, A);
-    return (partials__(found.2, log_change, order__() > 0 ? found.2 * exp(log_change) : found.2), restated(found.3, log_change));
+    return (partials__(found.2, log_change, order__() > 0 ? found.2 * exp(log_change) : found.2), with_surrogate(found.3, log_change));
   } else {
     any found = routine__("determinant", A);
     return (found.1[1], found.2[1]);

@@ -16,7 +16,7 @@ any complex_schur_decompose(complex_matrix A) {
     dT = R + T * X - X * T;
   }
   int n = rows(A);
-  return (restated(U, U * X), [[j < i ? T[i, j] : restated(T[i, j], dT[i, j]) for j in 1:n] for i in 1:n]);
+  return (with_surrogate(U, U * X), [[j < i ? T[i, j] : with_surrogate(T[i, j], dT[i, j]) for j in 1:n] for i in 1:n]);
 }
 
 // The skew-Hermitian X for which P + T * X - X * T is upper triangular. Equal eigenvalues leave none.

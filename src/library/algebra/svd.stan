@@ -42,8 +42,8 @@ any singular_triples(any E, any U, vector s, any V) {
     dV = singular_vector_change(V, s, RV, PV, PU) + V * HV;
     ds = 0.5 * real_part(diagonal(PU + PV));
   }
-  if (splits_ties__()) return split_singular_triples(restated(U, dU), restated(s, ds), restated(V, dV), EV, EU, P);
-  else return (restated(U, dU), restated(s, ds), restated(V, dV));
+  if (splits_ties__()) return split_singular_triples(with_surrogate(U, dU), with_surrogate(s, ds), with_surrogate(V, dV), EV, EU, P);
+  else return (with_surrogate(U, dU), with_surrogate(s, ds), with_surrogate(V, dV));
 }
 
 // Adds the turns across ties, and across singular values of zero.
@@ -82,7 +82,7 @@ matrix generalized_inverse(matrix A) {
     any kept = {inverses[k] == 0 ? 0.0 : 1.0 for k in 1:size(s)};
     any X = diag_post_multiply(found.1, kept) + diag_post_multiply(E * found.3, inverses);
     any Y = diag_post_multiply(found.3, kept) + diag_post_multiply(E' * found.1, inverses);
-    return restated(G, Y * solve_general(add_diag(X' * A * Y, 1 - to_vector(kept)), X'));
+    return with_surrogate(G, Y * solve_general(add_diag(X' * A * Y, 1 - to_vector(kept)), X'));
   } else {
     any left = tcrossprod(G) * A';
     any right = (A' * G') * G;

@@ -32,6 +32,6 @@ any from_jet(vector terms, int order, vector theta) {
     int m = jet_size(order - 1, size(theta));
     any changes = [sum__({partials__(0.0, theta[j], terms[j * m + k] / jet_scale(theta[j])) for j in 1:size(theta)})
                    for k in 1:m]';
-    return from_jet(restated(terms[1:m], changes), order - 1, theta);
+    return from_jet(with_surrogate(terms[1:m], changes), order - 1, theta);
   }
 }

@@ -13,7 +13,7 @@ real integrand_at(any node, real a, real b, any f, any... args) {
   real x = sign * node.2;
   int is_lower = node.3 < node.4;
   real end = sign * (is_lower ? node.1.2 : node.1.3);
-  real xc = restated(sign * (is_lower ? -node.3 : node.4), (end == a ? a : end == b ? b : 0.0) - x);
+  real xc = with_surrogate(sign * (is_lower ? -node.3 : node.4), (end == a ? a : end == b ? b : 0.0) - x);
   return f(x, is_finite(b - a) ? xc : not_a_number(), args...);
 }
 
@@ -210,7 +210,7 @@ vector integrate_range(real a, real b, real tolerance, vector theta, int order, 
 // The area between y and `moved`, which is y with derivatives. It is zero, with derivatives that are right to the fourth
 // order by Gauss's rule of two nodes.
 real area_swept(any part, real y, real moved, any... call) {
-  real change = restated(0.0, moved);
+  real change = with_surrogate(0.0, moved);
   if (order__() <= 1) return partials__(0.0, moved, integrand_at(node_at(part, y), call...));
   else return 0.5 * change * sum__({integrand_at(node_at(part, y + (0.5 + (k - 1.5) / sqrt__(3)) * change), call...) for k in 1:2});
 }

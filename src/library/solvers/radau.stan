@@ -131,7 +131,7 @@ vector sweep_radau_step(int is_ode, vector y, real h, row_vector times, array[] 
   any slopes = root;
   for (sweep in 1:(min(iterations, 14) * order__())) {
     any correction = radau_correction(slopes, factors, y, h, state_residual, times, system...);
-    slopes = {restated(root[s], slopes[s] - correction[s]) for s in 1:3};
+    slopes = {with_surrogate(root[s], slopes[s] - correction[s]) for s in 1:3};
   }
   return radau_states(y, h, slopes)[3];
 }

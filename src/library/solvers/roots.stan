@@ -152,7 +152,7 @@ vector solve_powell_tol(any f, vector guess, real step_tolerance, real function_
   // The implicit function theorem: each of Newton's steps makes one more order of the root's derivatives right.
   // One that is not differentiated costs nothing, and shows an outer solver the system's switches.
   vector[size(guess)] root = found.1;
-  for (sweep in 1:max(order__(), 1)) root = restated(found.1, root + newton_step(found.3, system_residual(root, f, args...)));
+  for (sweep in 1:max(order__(), 1)) root = with_surrogate(found.1, root + newton_step(found.3, system_residual(root, f, args...)));
   return root;
 }
 

@@ -100,9 +100,9 @@ any step_through(any method, int switches, int directions, any seeding, vector s
         if (retraces) {
           real arrival = end == goal ? ts[i] : clock + h;
           if (switches == 2 && is_at_switch && end < goal) arrival = switch_time(end, coming.2, found.1[1], span, y0, rest...);
-          y = restated(found.1[1], retrace_step(method, y, arrival - clock, stage_times(method, clock, arrival - clock, window),
+          y = with_surrogate(found.1[1], retrace_step(method, y, arrival - clock, stage_times(method, clock, arrival - clock, window),
                                                 found.5.2, found.4, y0, rest...));
-          clock = restated(end, arrival);
+          clock = with_surrogate(end, arrival);
         }
         z = found.1;
         dz = found.6;
@@ -158,7 +158,7 @@ array[] vector integrate(any method, int prefers_reverse, vector y0, vector slop
   } else if (has_inputs(t0)) {
     // To start later is to start from where the solution was earlier.
     any rate = detach__(residual_at((just_after(t0), y0, zeros_vector(size(y0))), y0, rest...));
-    return by_sensitivities(method, switches, slope0, t0, ts, tolerance, max_steps, restated(y0, y0 - t0 * rate), rest...);
+    return by_sensitivities(method, switches, slope0, t0, ts, tolerance, max_steps, with_surrogate(y0, y0 - t0 * rate), rest...);
   } else {
     return by_sensitivities(method, switches, slope0, t0, ts, tolerance, max_steps, y0, rest...);
   }

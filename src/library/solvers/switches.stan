@@ -36,7 +36,7 @@ any next_switch(real start, real end, vector y, any... system) {
 // A stage's time, kept between two switches. Without switches, the window is known to be endless.
 real within(real t, any window) {
   if (known__(window.2 == positive_infinity())) return t;
-  else return restated(fmin(fmax(t, window.1), window.2), t);
+  else return with_surrogate(fmin(fmax(t, window.1), window.2), t);
 }
 
 // How far the switch that has just passed moves back for a unit of its surface. The steps also stop where what is
@@ -50,8 +50,8 @@ real switch_delay(real t, vector y, real span, any... system) {
 real switch_time(real before, real after, vector y, real span, any... system) {
   real delay = switch_delay(after, y, span, system...);
   real time = after;
-  for (sweep in 1:order__()) time = restated(after, time + delay * switch_surface((time, y), system...));
-  return restated(before, time);
+  for (sweep in 1:order__()) time = with_surrogate(after, time + delay * switch_surface((time, y), system...));
+  return with_surrogate(before, time);
 }
 
 // An ODE's sensitivities jump at a switch whose time depends on the inputs.

@@ -11,19 +11,20 @@ namespace stanpede::passes {
 using namespace ir;
 using namespace analysis;
 
-StatedOrders::StatedOrders(const Block& block) {
+DerivativeOrders::DerivativeOrders(const Block& block) {
   Callees callees;
   settle(block, callees);
 }
 
-int StatedOrders::operator[](const Value* value) const {
-  if (value->is_constant() && std::bit_cast<uint64_t>(value->number) == std::bit_cast<uint64_t>(kUnstated))
+int DerivativeOrders::operator[](const Value* value) const {
+  if (value->is_constant() &&
+      std::bit_cast<uint64_t>(value->number) == std::bit_cast<uint64_t>(kMissingDerivative))
     return -1;
   const auto found = orders_.find(value);
   return found == orders_.end() ? kEndless : found->second;
 }
 
-void StatedOrders::settle(const Block& block, Callees& callees) {
+void DerivativeOrders::settle(const Block& block, Callees& callees) {
   bool changed = true;
   const auto limit = [&](const Value* value, int order) {
     if (value->type.scalar != Scalar::F64 || order >= (*this)[value]) return;
@@ -31,7 +32,7 @@ void StatedOrders::settle(const Block& block, Callees& callees) {
     changed = true;
   };
   const auto visit = [&](const Stmt& stmt) {
-    if (stmt.op == Op::Stated) {
+    if (stmt.op == Op::CustomDerivative) {
       for (size_t k = 1; k < stmt.operands.size(); k += 2)
         limit(stmt.result(), std::min((*this)[stmt.operands[k]], (*this)[stmt.operands[k + 1]] + 1));
       return;
@@ -44,10 +45,10 @@ void StatedOrders::settle(const Block& block, Callees& callees) {
 }
 
 // A function's calls of itself add no limit.
-int StatedOrders::of_results(const Function& function, Callees& callees) {
+int DerivativeOrders::of_results(const Function& function, Callees& callees) {
   const auto [known, is_new] = callees.try_emplace(&function, kEndless);
   if (!is_new) return known->second;
-  const StatedOrders orders(*function.body, callees);
+  const DerivativeOrders orders(*function.body, callees);
   for (const Value* result : function.body->yields) known->second = std::min(known->second, orders[result]);
   return known->second;
 }

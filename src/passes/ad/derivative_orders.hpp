@@ -1,4 +1,4 @@
-// How often a value can be differentiated before that needs a derivative which the library has not stated.
+// How often a value can be differentiated before that needs a derivative which the library does not give.
 #pragma once
 
 #include <map>
@@ -8,19 +8,19 @@
 
 namespace stanpede::passes {
 
-class StatedOrders {
+class DerivativeOrders {
  public:
   static constexpr int kEndless = 1'000;
 
   // Values from outside the block have no limit, and nor have the results of an unfinished function.
-  explicit StatedOrders(const ir::Block& block);
+  explicit DerivativeOrders(const ir::Block& block);
 
   int operator[](const ir::Value* value) const;
 
  private:
   using Callees = std::map<const ir::Function*, int>;
 
-  StatedOrders(const ir::Block& block, Callees& callees) { settle(block, callees); }
+  DerivativeOrders(const ir::Block& block, Callees& callees) { settle(block, callees); }
   void settle(const ir::Block& block, Callees& callees);
   static int of_results(const ir::Function& function, Callees& callees);
 

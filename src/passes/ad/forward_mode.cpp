@@ -165,15 +165,15 @@ class TangentBuilder : private Rewriter {
 
   Value* chain_rule(const Stmt& stmt) {
     Builder& b = builder();
-    const bool is_stated = stmt.op == Op::Stated;
-    ensure(is_stated || is_scalar_op(stmt.op), "forward mode comes before reverse mode");
+    const bool is_custom = stmt.op == Op::CustomDerivative;
+    ensure(is_custom || is_scalar_op(stmt.op), "forward mode comes before reverse mode");
     const Values operands = get(stmt.operands);
     if (observer_) observer_(stmt, operands, tangents_of(stmt.operands));
     Value* total = b.real(0);
-    for (size_t k = is_stated ? 1 : 0; k < operands.size(); k += is_stated ? 2 : 1) {
+    for (size_t k = is_custom ? 1 : 0; k < operands.size(); k += is_custom ? 2 : 1) {
       Value* change = tangent(stmt.operands[k]);
       if (change == nullptr || change->is(0)) continue;
-      Value* partial = is_stated ? operands[k + 1]
+      Value* partial = is_custom ? operands[k + 1]
                                  : pull_back_scalar(b, stmt.op, operands, get(stmt.result()), k, b.real(1));
       total = b.add(total, has_tame_partials(stmt.op) ? b.mul(partial, change) : product(partial, change));
     }
@@ -186,7 +186,8 @@ class TangentBuilder : private Rewriter {
     Builder& b = builder();
     Value* plain = b.mul(partial, change);
     if (change->is_constant() || (partial->is_constant() && std::isfinite(partial->number))) return plain;
-    return b.stated(b.select(b.eq(change, b.real(0)), b.real(0), plain), {change, partial, partial, change});
+    return b.custom_derivative(b.select(b.eq(change, b.real(0)), b.real(0), plain),
+                               {change, partial, partial, change});
   }
 
   void call(const Stmt& stmt) {

@@ -20,7 +20,7 @@ struct Term {
   Term number(double constant) const { return {builder, builder->real(constant)}; }
   Term operator()(Op op) const { return {builder, builder->apply(op, {value})}; }
   Term operator()(Op op, Term other) const { return {builder, builder->apply(op, {value, other.value})}; }
-  Term detached() const { return {builder, builder->stated(value)}; }
+  Term detached() const { return {builder, builder->custom_derivative(value)}; }
   Term choose(Term then, Term otherwise) const {
     return {builder, builder->select(value, then.value, otherwise.value)};
   }
@@ -90,11 +90,11 @@ Term by_second(Op op, Term x, Term y, Term z, Term g) {
 
 }  // namespace
 
-void ensure_derivatives_were_stated(const Program& program) {
+void ensure_no_derivative_is_missing(const Program& program) {
   for (const auto& function : program.functions) {
-    const Value* unstated = function->constant(Scalar::F64, kUnstated);
+    const Value* missing = function->constant(Scalar::F64, kMissingDerivative);
     walk(*function->body, [&](const Stmt& stmt) {
-      ensure(stmt.op == Op::Stated || std::ranges::count(stmt.operands, unstated) == 0,
+      ensure(stmt.op == Op::CustomDerivative || std::ranges::count(stmt.operands, missing) == 0,
              "a custom derivative was differentiated past its order");
     });
   }

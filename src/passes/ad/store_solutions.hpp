@@ -3,7 +3,7 @@
 //
 //   ys = map n ^(i)                  table = map n ^(i) while ...
 //     x = while ...           =>     ys = map n ^(i)
-//     yield stated x, ...              yield stated table[i], ...
+//     yield f x                        yield f table[i]
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 
 namespace stanpede::passes {
 
-// Just before `derive`: fusion would join the two maps again.
+// Just before reverse mode: fusion would join the two maps again.
 std::optional<ir::Program> store_solutions(const ir::Program& program);
 
 }  // namespace stanpede::passes

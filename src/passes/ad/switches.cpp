@@ -24,7 +24,7 @@ using Role = SwitchFinder::Role;
 class SwitchBuilder : private Rewriter {
  public:
   SwitchBuilder(SwitchFinder& finder, const Block& source, int order)
-      : finder_(finder), stated_orders_(source), order_(order) {}
+      : finder_(finder), derivative_orders_(source), order_(order) {}
 
   Switches in_place(const Block& block, Builder& b, const Values& args) {
     begin_block(block, b);
@@ -85,7 +85,7 @@ class SwitchBuilder : private Rewriter {
         if (inner.op == Op::AddTo) how = std::max(how, need_of(inner.operands[0]));
       });
       if (how == Need::None || (how == Need::Smoothly && stmt.is_loop())) continue;
-      if (stmt.op == Op::Stated) {
+      if (stmt.op == Op::CustomDerivative) {
         need({stmt.operands[0]}, Need::Smoothly);
         for (size_t x = 1; x < stmt.operands.size(); x += 2) need({stmt.operands[x]}, how);
         continue;
@@ -119,7 +119,8 @@ class SwitchBuilder : private Rewriter {
   void mark_compared(const Stmt& stmt) {
     for (const Value* operand : stmt.operands) {
       const Stmt* maker = operand->def;
-      const bool is_scalar = maker != nullptr && (is_scalar_op(maker->op) || maker->op == Op::Stated);
+      const bool is_scalar =
+          maker != nullptr && (is_scalar_op(maker->op) || maker->op == Op::CustomDerivative);
       if (is_scalar && on_time_[operand] && compared_.insert(maker).second) mark_compared(*maker);
     }
   }
@@ -143,8 +144,8 @@ class SwitchBuilder : private Rewriter {
   // Detached code, such as the search for a root, was not lowered to be differentiated. Its switches count,
   // but do not move with the parameters.
   Value* detached_if_need_be(const Stmt& stmt, Value* value) {
-    const auto is_short = [&](const Value* operand) { return stated_orders_[operand] < order_; };
-    return std::ranges::any_of(stmt.operands, is_short) ? builder().stated(value) : value;
+    const auto is_short = [&](const Value* operand) { return derivative_orders_[operand] < order_; };
+    return std::ranges::any_of(stmt.operands, is_short) ? builder().custom_derivative(value) : value;
   }
 
   void note_switch(const Stmt& stmt) {
@@ -210,7 +211,7 @@ class SwitchBuilder : private Rewriter {
     Builder& b = builder();
     Value* size = b.add(b.apply(Op::Abs, {difference}), b.real(kLeastDifference));
     const auto squared = [&] {
-      Value* ratio = b.mul(difference, b.stated(b.div(b.real(1), size)));
+      Value* ratio = b.mul(difference, b.custom_derivative(b.div(b.real(1), size)));
       return Values{b.mul(ratio, ratio)};
     };
     b.add_to(distance_, {},
@@ -232,7 +233,7 @@ class SwitchBuilder : private Rewriter {
   }
 
   SwitchFinder& finder_;
-  StatedOrders stated_orders_;
+  DerivativeOrders derivative_orders_;
   int order_;
   ValueSet on_time_;
   ValueSet on_state_;

@@ -29,7 +29,7 @@ class TurnFinder {
       case Op::Erf:
       case Op::Erfc:
       case Op::Tanh: return note(operands[0], tangents[0]);
-      case Op::Stated: return observe_stated(stmt, operands, tangents);
+      case Op::CustomDerivative: return observe_custom_derivative(stmt, operands, tangents);
       default: return;
     }
   }
@@ -41,7 +41,7 @@ class TurnFinder {
 
  private:
   // The library states the derivatives of its powers, and of functions of a standardised value.
-  void observe_stated(const Stmt& stmt, const Values& operands, const Values& tangents) {
+  void observe_custom_derivative(const Stmt& stmt, const Values& operands, const Values& tangents) {
     const Value* value = stmt.operands[0];
     const bool is_power = value->is(Op::Pow) || value->is(Op::Div) || value->is(Op::Sqrt);
     if (is_power && tangents[1] != nullptr) {

@@ -13,10 +13,10 @@ using namespace analysis;
 namespace {
 
 // Calls `at_kept` right after each kept value is made.
-class StageRewriter : public Rewriter {
+class PartialEvaluator : public Rewriter {
  protected:
-  explicit StageRewriter(const Stages& stages) : stages(stages) {
-    for (const Value* value : stages.kept()) slots_.emplace(value, slots_.size());
+  explicit PartialEvaluator(const BindingTimes& binding_times) : binding_times(binding_times) {
+    for (const Value* value : binding_times.kept()) slots_.emplace(value, slots_.size());
   }
 
   virtual void at_kept(const Value* old, size_t slot, const Values& key) = 0;
@@ -30,7 +30,7 @@ class StageRewriter : public Rewriter {
     }
   }
 
-  const Stages& stages;
+  const BindingTimes& binding_times;
 
  private:
   void visit_kept(const Values& values) {
@@ -38,7 +38,7 @@ class StageRewriter : public Rewriter {
       auto slot = slots_.find(old);
       if (slot == slots_.end()) continue;
       Values key;
-      for (const Stmt* loop : stages.keys(old)) key.push_back(get(loop->body().args[0]));
+      for (const Stmt* loop : binding_times.keys(old)) key.push_back(get(loop->body().args[0]));
       at_kept(old, slot->second, key);
     }
   }
@@ -47,16 +47,16 @@ class StageRewriter : public Rewriter {
 };
 
 // The program that gives each kept value, or its table.
-class SetUp : public StageRewriter {
+class SetUp : public PartialEvaluator {
  public:
-  explicit SetUp(const Stages& stages) : StageRewriter(stages) {}
+  explicit SetUp(const BindingTimes& binding_times) : PartialEvaluator(binding_times) {}
 
   Program build(const Function& source) {
     Program program;
     begin_function(source, program.add("set_up"));
     program.entry().body->args.clear();
     Builder& b = builder();
-    for (const Value* old : stages.kept())
+    for (const Value* old : binding_times.kept())
       results_.push_back(old->block == source.body ? nullptr : new_table(old));
     rewrite_statements(*source.body);
     for (Value*& result : results_) {
@@ -71,7 +71,7 @@ class SetUp : public StageRewriter {
   Value* new_table(const Value* old) {
     Builder& b = builder();
     Values dims;
-    for (const Stmt* loop : stages.keys(old))
+    for (const Stmt* loop : binding_times.keys(old))
       dims.push_back(b.integer(static_cast<int>(loop->operands[0]->range.high)));
     // Adding to a negative zero keeps every real as it is.
     return b.new_acc(b.fill(old->type == kReal ? b.real(-0.0) : b.integer(0), dims));
@@ -90,17 +90,18 @@ class SetUp : public StageRewriter {
   Values fixed(const Values& values, const Values& by) const {
     Values some;
     for (size_t k = 0; k < values.size(); ++k) {
-      if (stages.is_fixed(by[k])) some.push_back(values[k]);
+      if (binding_times.is_fixed(by[k])) some.push_back(values[k]);
     }
     return some;
   }
 
   void rewrite(const Stmt& stmt) override {
     if (stmt.blocks.empty()) {
-      if (!stages.is_fixed(stmt)) return;
+      if (!binding_times.is_fixed(stmt)) return;
       return stmt.op == Op::Check ? builder().check(get(stmt.operands[0]), stmt.site) : copy(stmt);
     }
-    if (stages.has_fixed_control(stmt)) return bind(fixed(stmt.results, stmt.results), fixed_part(stmt));
+    if (binding_times.has_fixed_control(stmt))
+      return bind(fixed(stmt.results, stmt.results), fixed_part(stmt));
     // All that is fixed in these blocks is arithmetic on outer values.
     for (const Block* block : stmt.blocks) rewrite_statements(*block);
   }
@@ -140,12 +141,12 @@ class SetUp : public StageRewriter {
 };
 
 // The program again, with look-ups for the kept values. What made them is then dead.
-class Residual : public StageRewriter {
+class Residual : public PartialEvaluator {
  public:
-  Residual(const Stages& stages, const Function& entry, std::vector<TensorPtr> tables)
-      : StageRewriter(stages), entry_(entry), tables_(std::move(tables)) {
+  Residual(const BindingTimes& binding_times, const Function& entry, std::vector<TensorPtr> tables)
+      : PartialEvaluator(binding_times), entry_(entry), tables_(std::move(tables)) {
     for (size_t slot = 0; slot < tables_.size(); ++slot) {
-      if (auto exit = stages.summed_into(stages.kept()[slot]))
+      if (auto exit = binding_times.summed_into(binding_times.kept()[slot]))
         sums_[exit->acc].emplace_back(slot, exit->factor);
     }
   }
@@ -156,13 +157,13 @@ class Residual : public StageRewriter {
   void at_kept(const Value* old, size_t slot, const Values& key) override {
     Builder& b = builder();
     Value* value = b.data(tables_[slot]);
-    if (stages.summed_into(old)) value = b.real(0);
+    if (binding_times.summed_into(old)) value = b.real(0);
     if (!key.empty()) value = b.index(value, key);
     bind(old, old->type == kBool && value->type != kBool ? b.eq(value, b.integer(1)) : value);
   }
 
   void rewrite(const Stmt& stmt) override {
-    if (stmt.op == Op::Check && in_entry_ && stages.is_fixed(stmt)) return;
+    if (stmt.op == Op::Check && in_entry_ && binding_times.is_fixed(stmt)) return;
     copy(stmt);
     if (stmt.op != Op::NewAcc) return;
     Builder& b = builder();
@@ -180,16 +181,16 @@ class Residual : public StageRewriter {
 
 }  // namespace
 
-std::optional<Program> stage(const Program& program, const Evaluator& evaluate) {
-  const Stages stages(program.entry());
-  if (stages.kept().empty() && !stages.has_fixed_checks()) return std::nullopt;
+std::optional<Program> partially_evaluate(const Program& program, const Evaluator& evaluate) {
+  const BindingTimes binding_times(program.entry());
+  if (binding_times.kept().empty() && !binding_times.has_fixed_checks()) return std::nullopt;
   std::vector<TensorPtr> tables;
   try {
-    tables = evaluate(SetUp(stages).build(program.entry()));
+    tables = evaluate(SetUp(binding_times).build(program.entry()));
   } catch (const InputError&) {
     return std::nullopt;
   }
-  return Residual(stages, program.entry(), std::move(tables)).run(program);
+  return Residual(binding_times, program.entry(), std::move(tables)).run(program);
 }
 
 }  // namespace stanpede::passes

@@ -100,7 +100,7 @@ class Precomputer : public Rewriter {
   }
 
   std::optional<Keyed> combined(const Stmt& stmt, const Stmt& loop) const {
-    if (!is_scalar_op(stmt.op) && (stmt.op != Op::Stated || stmt.result()->type != kReal))
+    if (!is_scalar_op(stmt.op) && (stmt.op != Op::CustomDerivative || stmt.result()->type != kReal))
       return std::nullopt;
     if (stmt.result()->type == kInt || tables_.contains(stmt.result())) return std::nullopt;
     Keyed keyed{.cost = cost_of(stmt) > 1 ? cost_of(stmt) : 0};

@@ -13,7 +13,7 @@ using namespace analysis;
 
 namespace {
 
-// The acc that `forward_sums` made the density's result. Null if it has since been folded away.
+// The acc that `flatten_sums` made the density's result. Null if it has since been folded away.
 const Value* total_of(const Block& body) {
   return body.yields[0]->is(Op::Freeze) ? body.yields[0]->def->operands[0] : nullptr;
 }
@@ -115,7 +115,7 @@ bool has_independent_rows(const Stmt& stmt) {
   return reads_rows;
 }
 
-Program share_rows(const Program& density, int index, int count) {
+Program shard_rows(const Program& density, int index, int count) {
   return Sharer(density.entry(), index, count).run(density);
 }
 

@@ -11,6 +11,6 @@ bool has_independent_rows(const ir::Stmt& stmt);
 
 // Share `index` of `count`: its range of each such sum, with only those rows of the data. The other terms of
 // the density go to share 0, but their checks, and whatever the rows need, are repeated in every share.
-ir::Program share_rows(const ir::Program& density, int index, int count);
+ir::Program shard_rows(const ir::Program& density, int index, int count);
 
 }  // namespace stanpede::passes

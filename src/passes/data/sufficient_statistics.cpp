@@ -202,6 +202,8 @@ class RowMerger : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> merge_rows(const Program& program) { return RowMerger().try_run(program); }
+std::optional<Program> use_sufficient_statistics(const Program& program) {
+  return RowMerger().try_run(program);
+}
 
 }  // namespace stanpede::passes

@@ -99,6 +99,6 @@ class Forwarder : public Rewriter {
 
 }  // namespace
 
-Program forward_sums(const Program& density) { return Forwarder(density.entry()).run(density); }
+Program flatten_sums(const Program& density) { return Forwarder(density.entry()).run(density); }
 
 }  // namespace stanpede::passes

@@ -14,15 +14,15 @@ using namespace analysis;
 
 namespace {
 
-// Siblings that share nothing but their length are not merged past this size.
+// Siblings that share nothing but their length are not fused past this size.
 constexpr int kMostStatements = 800;
 
-bool is_mergeable(const Stmt* stmt) { return stmt->op == Op::Map || stmt->op == Op::If; }
+bool is_fusible(const Stmt* stmt) { return stmt->op == Op::Map || stmt->op == Op::If; }
 
 // Statements that will be one. All but maps and ifs stay alone.
 struct Cluster {
   std::vector<int> members;
-  Value* control = nullptr;  // the length or condition; null unless it may be merged
+  Value* control = nullptr;  // the length or condition; null unless it may be fused
   bool on_host = false;
   int size = 0;
   bool has_derivative = false;
@@ -59,7 +59,7 @@ class Clustering {
   Cluster describe(int at) const {
     const Stmt& stmt = *block_.stmts[at];
     Cluster cluster{{at}};
-    if (!is_mergeable(&stmt) || effects_of(stmt).ordered) return cluster;
+    if (!is_fusible(&stmt) || effects_of(stmt).ordered) return cluster;
     cluster.control = stmt.operands[0];
     cluster.on_host = needs_host(stmt);
     cluster.size = statement_count(stmt.body());
@@ -165,9 +165,9 @@ class Clustering {
   std::unordered_map<const Stmt*, int> positions_;
 };
 
-class Merger : public Rewriter {
+class Fuser : public Rewriter {
  public:
-  explicit Merger(Derivatives derivatives) : pending_(derivatives == Derivatives::Pending) {}
+  explicit Fuser(Phase phase) : pending_(phase == Phase::BeforeAd) {}
 
  private:
   void analyse(const Function& function) override {
@@ -176,7 +176,7 @@ class Merger : public Rewriter {
   }
 
   void rewrite_statements(const Block& block) override {
-    if (std::ranges::count_if(block.stmts, is_mergeable) < 2) return Rewriter::rewrite_statements(block);
+    if (std::ranges::count_if(block.stmts, is_fusible) < 2) return Rewriter::rewrite_statements(block);
     for (const std::vector<int>& members :
          Clustering(block, uses_, pending_ ? &active_ : nullptr).ordered()) {
       std::vector<const Stmt*> stmts(members.size());
@@ -186,7 +186,7 @@ class Merger : public Rewriter {
         rewrite(*stmts[0]);
       } else {
         changed = true;
-        stmts[0]->op == Op::Map ? merge(stmts) : merge_branches(stmts);
+        stmts[0]->op == Op::Map ? fuse(stmts) : fuse_branches(stmts);
       }
     }
   }
@@ -197,7 +197,7 @@ class Merger : public Rewriter {
     bind(stmt.result(), builder().index(row->second, get(slice(stmt.operands, 2))));
   }
 
-  void merge_branches(const std::vector<const Stmt*>& ifs) {
+  void fuse_branches(const std::vector<const Stmt*>& ifs) {
     Values results;
     for (const Stmt* stmt : ifs) results = concat(results, stmt->results);
     const auto side = [&](int k) {
@@ -208,7 +208,7 @@ class Merger : public Rewriter {
          builder().branch(get(ifs[0]->operands[0]), [&] { return side(0); }, [&] { return side(1); }));
   }
 
-  void merge(const std::vector<const Stmt*>& maps) {
+  void fuse(const std::vector<const Stmt*>& maps) {
     Values results;
     const Values stacks = builder().map(get(maps[0]->operands[0]), [&](Value* i) {
       Values yields;
@@ -227,13 +227,13 @@ class Merger : public Rewriter {
   Uses uses_;
   ValueSet active_;
   std::unordered_map<const Value*, Value*>
-      rows_;  // within a merged map, the current row of each member's result
+      rows_;  // within a fused map, the current row of each member's result
 };
 
 }  // namespace
 
-std::optional<Program> merge_maps(const Program& program, Derivatives derivatives) {
-  return Merger(derivatives).try_run(program);
+std::optional<Program> fuse_maps(const Program& program, Phase phase) {
+  return Fuser(phase).try_run(program);
 }
 
 }  // namespace stanpede::passes

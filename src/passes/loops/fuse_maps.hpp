@@ -10,6 +10,6 @@ namespace stanpede::passes {
 // them at their own index. While derivatives are pending, a map that would need no second sweep is kept apart
 // from one that does.
 // Ifs on the same condition are fused likewise.
-std::optional<ir::Program> merge_maps(const ir::Program& program, Derivatives derivatives);
+std::optional<ir::Program> fuse_maps(const ir::Program& program, Phase phase);
 
 }  // namespace stanpede::passes

@@ -35,7 +35,7 @@ struct Recipe {
 
 bool is_guard(const Stmt* stmt) { return stmt->op == Op::Check && stmt->site->kind == Site::Kind::Guard; }
 
-// Index arithmetic and guards are nearly always folded or staged away.
+// Index arithmetic and guards are nearly always folded or partially evaluated away.
 double weight(const Stmt& stmt) {
   return is_guard(&stmt) || (is_scalar_op(stmt.op) && stmt.operands.back()->type != kReal) ? 0
                                                                                            : cost_of(stmt);
@@ -185,6 +185,6 @@ class Inliner : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> inline_maps(const Program& program) { return Inliner().try_run(program); }
+std::optional<Program> inline_producers(const Program& program) { return Inliner().try_run(program); }
 
 }  // namespace stanpede::passes

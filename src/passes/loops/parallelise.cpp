@@ -62,18 +62,18 @@ Values without(Values values, int k) {
   return values;
 }
 
-class Raiser : public Rewriter {
+class Paralleliser : public Rewriter {
  public:
-  explicit Raiser(Round round) : round_(round) {}
+  explicit Paralleliser(Round round) : round_(round) {}
 
  private:
   void analyse(const Function& function) override {
     uses_ = Uses(function);
     exits_.emplace(function, uses_);
-    // Only the entry function is staged.
+    // Only the entry function is partially evaluated.
     const bool is_entry = std::exchange(next_is_entry_, false);
-    stages_.reset();
-    if (round_ == Round::Scattering && is_entry) stages_.emplace(function);
+    binding_times_.reset();
+    if (round_ == Round::Scattering && is_entry) binding_times_.emplace(function);
   }
 
   void rewrite(const Stmt& stmt) override {
@@ -110,13 +110,13 @@ class Raiser : public Rewriter {
   }
 
   bool writes_where_fixed(const Stmt& loop, const Accesses& accesses) const {
-    if (!stages_ || loop.parent->owner != nullptr) return false;
+    if (!binding_times_ || loop.parent->owner != nullptr) return false;
     if (!has_constant_shape(accesses.versions[0])) return false;
     double writes = 0;
     for (const Stmt* write : accesses.writes) {
-      if (!stages_->runs_as_fixed(*write)) return false;
+      if (!binding_times_->runs_as_fixed(*write)) return false;
       for (const Value* index : slice(write->operands, 1, 1)) {
-        if (!stages_->is_fixed(index)) return false;
+        if (!binding_times_->is_fixed(index)) return false;
       }
       writes += frequency(write->parent, loop.parent);
     }
@@ -208,7 +208,7 @@ class Raiser : public Rewriter {
     });
     auto stack = stacks.begin();
     for (const Plan& plan : plans) {
-      if (plan.remedy == Remedy::Rows) bind(plan.carry.result, merge_rows(plan, n, *stack++));
+      if (plan.remedy == Remedy::Rows) bind(plan.carry.result, use_sufficient_statistics(plan, n, *stack++));
       if (plan.remedy == Remedy::WriteLater) bind(plan.carry.result, write_all(plan, n, stack));
     }
   }
@@ -258,7 +258,7 @@ class Raiser : public Rewriter {
         [&] { return b.fill(b.zero(start->type.scalar), dims); });
   }
 
-  Value* merge_rows(const Plan& plan, Value* n, Value* rows) {
+  Value* use_sufficient_statistics(const Plan& plan, Value* n, Value* rows) {
     Builder& b = builder();
     Value* start = get(plan.carry.start);
     Value* offset = offset_of(plan);
@@ -298,7 +298,7 @@ class Raiser : public Rewriter {
 
   Round round_;
   bool next_is_entry_ = true;
-  std::optional<Stages> stages_;
+  std::optional<BindingTimes> binding_times_;
   Uses uses_;
   std::optional<LinearExits> exits_;
   std::unordered_set<const Value*> claimed_;  // arrays that an outer loop rewrites in this round
@@ -307,14 +307,16 @@ class Raiser : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> raise_loops(const Program& program) { return Raiser(Round::Plain).try_run(program); }
-
-std::optional<Program> raise_scattering_loops(const Program& program) {
-  return Raiser(Round::Scattering).try_run(program);
+std::optional<Program> parallelise_loops(const Program& program) {
+  return Paralleliser(Round::Plain).try_run(program);
 }
 
-std::optional<Program> raise_remaining_loops(const Program& program) {
-  return Raiser(Round::Last).try_run(program);
+std::optional<Program> parallelise_scattering_loops(const Program& program) {
+  return Paralleliser(Round::Scattering).try_run(program);
+}
+
+std::optional<Program> parallelise_remaining_loops(const Program& program) {
+  return Paralleliser(Round::Last).try_run(program);
 }
 
 }  // namespace stanpede::passes

@@ -10,15 +10,16 @@ namespace stanpede::passes {
 
 // One round; nothing if no loop changes. A carry that only sums becomes an acc, an array of which each
 // iteration touches its own row is stacked from those rows, and a loop with no other carries becomes a map.
-std::optional<ir::Program> raise_loops(const ir::Program& program);
+std::optional<ir::Program> parallelise_loops(const ir::Program& program);
 
 // The same, and an array that is only written, at indexes that the data settles, becomes an acc. That is
-// right only if no element is written twice, so the result checks this: keep it only if it can be staged.
-std::optional<ir::Program> raise_scattering_loops(const ir::Program& program);
+// right only if no element is written twice, so the result checks this: keep it only if partial evaluation
+// passes that check.
+std::optional<ir::Program> parallelise_scattering_loops(const ir::Program& program);
 
 // The same, with two more remedies that would hide an array's accesses from an outer loop, and so come last:
 // any array that is only added to becomes an acc, and one that is only written is filled by a second, cheap
 // loop.
-std::optional<ir::Program> raise_remaining_loops(const ir::Program& program);
+std::optional<ir::Program> parallelise_remaining_loops(const ir::Program& program);
 
 }  // namespace stanpede::passes

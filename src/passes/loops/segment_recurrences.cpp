@@ -13,23 +13,23 @@ using namespace analysis;
 namespace {
 
 constexpr int kLongLoop = 8192;
-constexpr int kLeastStrands = 32;
-constexpr int kLeastStrandsWithSolver = 4;
+constexpr int kLeastSegments = 32;
+constexpr int kLeastSegmentsWithSolver = 4;
 
 using Ints = std::vector<int>;
 
-class Cutter : public Rewriter {
+class Segmenter : public Rewriter {
  public:
-  Cutter(const Program& program, Recurrences which) {
+  Segmenter(const Program& program, Recurrences which) {
     const bool wants_long = which == Recurrences::Long;
     const Uses uses(program.entry());
     for (const Stmt* stmt : program.entry().body->stmts) {
       if (stmt->op != Op::Loop ||
           !(wants_long ? stmt->operands[0]->as_int() >= kLongLoop : holds_solver(*stmt)))
         continue;
-      if (std::optional<Strands> strands =
-              strands_of(*stmt, uses, wants_long ? kLeastStrands : kLeastStrandsWithSolver))
-        loops_.emplace(stmt, std::move(*strands));
+      if (std::optional<Segments> segments =
+              segments_of(*stmt, uses, wants_long ? kLeastSegments : kLeastSegmentsWithSolver))
+        loops_.emplace(stmt, std::move(*segments));
     }
   }
 
@@ -37,7 +37,7 @@ class Cutter : public Rewriter {
 
  private:
   void rewrite(const Stmt& stmt) override {
-    if (const auto loop = loops_.find(&stmt); loop != loops_.end()) return cut(stmt, loop->second);
+    if (const auto loop = loops_.find(&stmt); loop != loops_.end()) return segment_loop(stmt, loop->second);
     const auto found = accesses_.find(&stmt);
     if (found == accesses_.end()) return copy(stmt);
     const auto [dim, places] = found->second;
@@ -49,61 +49,62 @@ class Cutter : public Rewriter {
          stmt.op == Op::Index ? b.index(array, at) : b.update(array, at, get(stmt.operands.back())));
   }
 
-  void cut(const Stmt& loop, const Strands& strands) {
+  void segment_loop(const Stmt& loop, const Segments& segments) {
     Builder& b = builder();
-    for (const std::optional<DealtRows>& dealt : strands.carries) {
-      if (!dealt) continue;
-      Value* places = table(dealt->rows.places);
-      for (const auto& accesses : {dealt->accesses.reads, dealt->accesses.writes}) {
-        for (const Stmt* access : accesses) accesses_[access] = {dealt->dim, places};
+    for (const std::optional<PartitionedRows>& parted : segments.carries) {
+      if (!parted) continue;
+      Value* places = table(parted->rows.places);
+      for (const auto& accesses : {parted->accesses.reads, parted->accesses.writes}) {
+        for (const Stmt* access : accesses) accesses_[access] = {parted->dim, places};
       }
     }
     const Values starts = get(slice(loop.operands, 1));
-    const Deal& iterations = strands.iterations;
-    const Values stacks = b.map(b.integer(static_cast<int>(iterations.counts.size())), [&](Value* strand) {
+    const Partition& iterations = segments.iterations;
+    const Values stacks = b.map(b.integer(static_cast<int>(iterations.counts.size())), [&](Value* segment) {
       Values own = starts;
       for (size_t k = 0; k < own.size(); ++k) {
-        if (strands.carries[k]) own[k] = own_rows(starts[k], *strands.carries[k], strand);
+        if (segments.carries[k]) own[k] = own_rows(starts[k], *segments.carries[k], segment);
       }
-      Value* numbers = hands(iterations, 0);
+      Value* numbers = members(iterations, 0);
       const bool is_even = std::ranges::min(iterations.counts) == iterations.most;
-      Value* count = is_even ? b.integer(iterations.most) : b.index(table(iterations.counts), {strand});
+      Value* count = is_even ? b.integer(iterations.most) : b.index(table(iterations.counts), {segment});
       return b.loop(count, own, [&](Value* step, const Values& carries) {
-        return rewrite_block(loop.body(), concat({b.index(numbers, {strand, step})}, carries));
+        return rewrite_block(loop.body(), concat({b.index(numbers, {segment, step})}, carries));
       });
     });
     for (size_t k = 0; k < stacks.size(); ++k) {
-      bind(loop.results[k], strands.carries[k] ? merged(starts[k], *strands.carries[k], stacks[k])
-                                               : b.index(stacks[k], {b.integer(iterations.strands.back())}));
+      bind(loop.results[k], segments.carries[k]
+                                ? merged(starts[k], *segments.carries[k], stacks[k])
+                                : b.index(stacks[k], {b.integer(iterations.segments.back())}));
     }
   }
 
   // Padding reads nothing, so that in the adjoint each element has one owner.
-  Value* own_rows(Value* start, const DealtRows& dealt, Value* strand) {
+  Value* own_rows(Value* start, const PartitionedRows& parted, Value* segment) {
     Builder& b = builder();
     Values dims = b.dims(start);
-    dims[dealt.dim] = b.integer(dealt.rows.most);
+    dims[parted.dim] = b.integer(parted.rows.most);
     if (start->is(Op::Fill)) return b.fill(start->def->operands[0], dims);
-    Value* rows = hands(dealt.rows, -1);
+    Value* rows = members(parted.rows, -1);
     return b.tabulate(dims, [&](Values at) {
-      at[dealt.dim] = b.index(rows, {strand, at[dealt.dim]});
+      at[parted.dim] = b.index(rows, {segment, at[parted.dim]});
       return if_any(
-          at[dealt.dim], [&] { return b.index(start, at); }, [&] { return b.zero(start->type.scalar); });
+          at[parted.dim], [&] { return b.index(start, at); }, [&] { return b.zero(start->type.scalar); });
     });
   }
 
-  Value* merged(Value* start, const DealtRows& dealt, Value* stack) {
+  Value* merged(Value* start, const PartitionedRows& parted, Value* stack) {
     Builder& b = builder();
-    Value* owners = table(dealt.rows.strands);
-    Value* places = table(dealt.rows.places);
+    Value* owners = table(parted.rows.segments);
+    Value* places = table(parted.rows.places);
     return b.tabulate(b.dims(start), [&](const Values& at) {
-      Value* strand = b.index(owners, {at[dealt.dim]});
+      Value* segment = b.index(owners, {at[parted.dim]});
       const auto stacked = [&] {
         Values within = at;
-        within[dealt.dim] = b.index(places, {at[dealt.dim]});
-        return b.index(stack, concat({strand}, within));
+        within[parted.dim] = b.index(places, {at[parted.dim]});
+        return b.index(stack, concat({segment}, within));
       };
-      return if_any(strand, stacked, [&] { return b.index(start, at); });
+      return if_any(segment, stacked, [&] { return b.index(start, at); });
     });
   }
 
@@ -113,15 +114,15 @@ class Cutter : public Rewriter {
         b.le(b.integer(0), number), [&] { return Values{some()}; }, [&] { return Values{none()}; })[0];
   }
 
-  // Each strand's numbers, in order.
-  Value* hands(const Deal& deal, int padding) {
-    const int count = static_cast<int>(deal.counts.size());
-    Ints numbers(static_cast<size_t>(count) * deal.most, padding);
-    for (int number = 0; number < std::ssize(deal.strands); ++number) {
-      const int64_t strand = deal.strands[number];
-      if (strand >= 0) numbers[(strand * deal.most) + deal.places[number]] = number;
+  // Each segment's numbers, in order.
+  Value* members(const Partition& partition, int padding) {
+    const int count = static_cast<int>(partition.counts.size());
+    Ints numbers(static_cast<size_t>(count) * partition.most, padding);
+    for (int number = 0; number < std::ssize(partition.segments); ++number) {
+      const int64_t segment = partition.segments[number];
+      if (segment >= 0) numbers[(segment * partition.most) + partition.places[number]] = number;
     }
-    return table(numbers, {count, deal.most});
+    return table(numbers, {count, partition.most});
   }
 
   Value* table(const Ints& ints, Ints dims = {}) {
@@ -135,16 +136,16 @@ class Cutter : public Rewriter {
     return builder().data(*found);
   }
 
-  std::unordered_map<const Stmt*, Strands> loops_;
+  std::unordered_map<const Stmt*, Segments> loops_;
   std::unordered_map<const Stmt*, std::pair<int, Value*>> accesses_;  // the dim, and the place of each row
   std::vector<TensorPtr> tables_;
 };
 
 }  // namespace
 
-std::optional<Program> cut_recurrences(const Program& program, Recurrences which) {
-  Cutter cutter(program, which);
-  return cutter.has_work() ? std::optional(cutter.run(program)) : std::nullopt;
+std::optional<Program> segment_recurrences(const Program& program, Recurrences which) {
+  Segmenter segmenter(program, which);
+  return segmenter.has_work() ? std::optional(segmenter.run(program)) : std::nullopt;
 }
 
 }  // namespace stanpede::passes

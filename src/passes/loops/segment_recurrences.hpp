@@ -8,11 +8,11 @@
 
 namespace stanpede::passes {
 
-// Cutting adds work. On a CPU that pays only where each iteration is costly.
+// Segmenting adds work. On a CPU that pays only where each iteration is costly.
 enum class Recurrences : uint8_t { WithSolvers, Long };
 
-// Makes such a loop a map over its strands (see strands.hpp). Each loops over its own iterations, and carries
-// only its own rows of each array. Nothing if no loop changes.
-std::optional<ir::Program> cut_recurrences(const ir::Program& program, Recurrences which);
+// Makes such a loop a map over its segments (see segments.hpp). Each loops over its own iterations, and
+// carries only its own rows of each array. Nothing if no loop changes.
+std::optional<ir::Program> segment_recurrences(const ir::Program& program, Recurrences which);
 
 }  // namespace stanpede::passes

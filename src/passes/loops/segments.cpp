@@ -17,33 +17,33 @@ constexpr int kMostPadding = 4;  // as a factor
 using Ints = std::vector<int>;
 
 // Sets of iterations, each known by its first.
-class Ties {
+class DisjointSets {
  public:
-  explicit Ties(int count) : parents_(count) { std::iota(parents_.begin(), parents_.end(), 0); }
+  explicit DisjointSets(int count) : parents_(count) { std::iota(parents_.begin(), parents_.end(), 0); }
 
-  void tie(int a, int b) {
+  void unite(int a, int b) {
     const int first = first_of(a);
     const int second = first_of(b);
     parents_[std::max(first, second)] = std::min(first, second);
   }
 
-  // The strand of each iteration. Small sets share one, up to the size of the largest.
-  Ints strands() {
+  // The segment of each iteration. Small sets share one, up to the size of the largest.
+  Ints segments() {
     const int count = static_cast<int>(parents_.size());
     Ints sizes(count);
     for (int k = 0; k < count; ++k) ++sizes[first_of(k)];
     const int largest = std::ranges::max(sizes);
-    Ints strands(count);
-    int strand = 0;
+    Ints segments(count);
+    int segment = 0;
     for (int k = 0, filled = 0; k < count; ++k) {
       filled += sizes[k];
       if (filled > largest) {
-        ++strand;
+        ++segment;
         filled = sizes[k];
       }
-      strands[k] = sizes[k] > 0 ? strand : strands[first_of(k)];
+      segments[k] = sizes[k] > 0 ? segment : segments[first_of(k)];
     }
-    return strands;
+    return segments;
   }
 
  private:
@@ -55,73 +55,75 @@ class Ties {
   Ints parents_;
 };
 
-Deal deal(Ints strands, int count) {
-  Deal dealt{.strands = std::move(strands), .counts = Ints(count)};
-  for (const int strand : dealt.strands) dealt.places.push_back(strand < 0 ? 0 : dealt.counts[strand]++);
-  dealt.most = std::ranges::max(dealt.counts);
-  return dealt;
+Partition partition_of(Ints segments, int count) {
+  Partition parted{.segments = std::move(segments), .counts = Ints(count)};
+  for (const int segment : parted.segments)
+    parted.places.push_back(segment < 0 ? 0 : parted.counts[segment]++);
+  parted.most = std::ranges::max(parted.counts);
+  return parted;
 }
 
-void tie_scalar(const Stmt& loop, const Carry& carry, const Uses& uses, Ties& ties) {
+void unite_by_scalar(const Stmt& loop, const Carry& carry, const Uses& uses, DisjointSets& sets) {
   for (const Use& use : uses[carry.arg]) {
     for (const int iteration : iterations_that_may_reach(loop, use)) {
-      if (iteration > 0) ties.tie(iteration - 1, iteration);
+      if (iteration > 0) sets.unite(iteration - 1, iteration);
     }
   }
 }
 
-// Leaves in `rows.strands` an iteration that touches each row.
-std::optional<DealtRows> tie_array(const Stmt& loop, const Carry& carry, const Uses& uses, Ties& ties) {
+// Leaves in `rows.segments` an iteration that touches each row.
+std::optional<PartitionedRows> unite_by_array(const Stmt& loop, const Carry& carry, const Uses& uses,
+                                              DisjointSets& sets) {
   std::optional<Accesses> accesses = accesses_of(carry, uses);
   if (!accesses || constant_size(carry.start).value_or(0) == 0) return std::nullopt;
   std::vector<const Stmt*> all = accesses->reads;
   all.insert(all.end(), accesses->writes.begin(), accesses->writes.end());
   const Values& shape = carry.start->shape;
   const auto longest = std::ranges::max_element(shape, {}, &Value::number);
-  DealtRows dealt{.accesses = std::move(*accesses), .dim = static_cast<int>(longest - shape.begin())};
-  Ints& touchers = dealt.rows.strands;
+  PartitionedRows parted{.accesses = std::move(*accesses), .dim = static_cast<int>(longest - shape.begin())};
+  Ints& touchers = parted.rows.segments;
   touchers.assign(*(*longest)->as_int(), -1);
   for (const Stmt* access : all) {
-    if (!is_traceable(loop, *access, dealt.dim)) return std::nullopt;
-    const Executions executions = trace(loop, *access, dealt.dim);
+    if (!is_traceable(loop, *access, parted.dim)) return std::nullopt;
+    const Executions executions = trace(loop, *access, parted.dim);
     for (size_t k = 0; k < executions.elements.size(); ++k) {
       if (executions.elements[k] < 0) continue;
       int& toucher = touchers[executions.elements[k]];
-      if (toucher >= 0) ties.tie(toucher, executions.iterations[k]);
+      if (toucher >= 0) sets.unite(toucher, executions.iterations[k]);
       toucher = executions.iterations[k];
     }
   }
-  return dealt;
+  return parted;
 }
 
 }  // namespace
 
-std::optional<Strands> strands_of(const Stmt& loop, const Uses& uses, int least_strands) {
+std::optional<Segments> segments_of(const Stmt& loop, const Uses& uses, int least_segments) {
   const int iterations = loop.operands[0]->as_int().value_or(0);
-  if (iterations < least_strands || effects_of(loop).ordered || needs_host(loop)) return std::nullopt;
-  Strands strands;
-  Ties ties(iterations);
+  if (iterations < least_segments || effects_of(loop).ordered || needs_host(loop)) return std::nullopt;
+  Segments segments;
+  DisjointSets sets(iterations);
   for (const Carry& carry : carries_of(loop)) {
-    std::optional<DealtRows>& dealt = strands.carries.emplace_back();
+    std::optional<PartitionedRows>& parted = segments.carries.emplace_back();
     if (carry.arg->type.is_scalar()) {
-      tie_scalar(loop, carry, uses, ties);
-    } else if (dealt = tie_array(loop, carry, uses, ties); !dealt) {
+      unite_by_scalar(loop, carry, uses, sets);
+    } else if (parted = unite_by_array(loop, carry, uses, sets); !parted) {
       return std::nullopt;
     }
   }
-  const Ints owners = ties.strands();
+  const Ints owners = sets.segments();
   const int count = std::ranges::max(owners) + 1;
-  if (count < least_strands) return std::nullopt;
-  strands.iterations = deal(owners, count);
-  for (std::optional<DealtRows>& dealt : strands.carries) {
-    if (!dealt) continue;
-    Ints rows = std::move(dealt->rows.strands);
+  if (count < least_segments) return std::nullopt;
+  segments.iterations = partition_of(owners, count);
+  for (std::optional<PartitionedRows>& parted : segments.carries) {
+    if (!parted) continue;
+    Ints rows = std::move(parted->rows.segments);
     for (int& row : rows) row = row < 0 ? -1 : owners[row];
-    dealt->rows = deal(std::move(rows), count);
-    const int64_t padded = int64_t{count} * dealt->rows.most;
-    if (padded == 0 || padded > kMostPadding * std::ssize(dealt->rows.strands)) return std::nullopt;
+    parted->rows = partition_of(std::move(rows), count);
+    const int64_t padded = int64_t{count} * parted->rows.most;
+    if (padded == 0 || padded > kMostPadding * std::ssize(parted->rows.segments)) return std::nullopt;
   }
-  return strands;
+  return segments;
 }
 
 }  // namespace stanpede::passes

@@ -8,29 +8,29 @@
 
 namespace stanpede::passes {
 
-// Numbers from 0, dealt out among the strands.
-struct Deal {
-  std::vector<int> strands;  // for each number; -1 if none has it
-  std::vector<int> places;   // for each number: how many smaller ones its strand has
-  std::vector<int> counts;   // for each strand
+// Numbers from 0, partitioned among the segments.
+struct Partition {
+  std::vector<int> segments;  // for each number; -1 if none has it
+  std::vector<int> places;    // for each number: how many smaller ones its segment has
+  std::vector<int> counts;    // for each segment
   int most = 0;
 };
 
-// How a carried array is dealt out, in rows along one dim.
-struct DealtRows {
+// How a carried array is partitioned, in rows along one dim.
+struct PartitionedRows {
   analysis::Accesses accesses;
   int dim = 0;
-  Deal rows;
+  Partition rows;
 };
 
-// A strand is a set of iterations that shares no row of a carried array with another, and takes no scalar
+// A segment is a set of iterations that shares no row of a carried array with another, and takes no scalar
 // from one.
-struct Strands {
-  Deal iterations;
-  std::vector<std::optional<DealtRows>> carries;  // none for a scalar
+struct Segments {
+  Partition iterations;
+  std::vector<std::optional<PartitionedRows>> carries;  // none for a scalar
 };
 
-// Nothing unless the loop falls into at least so many strands of much the same size.
-std::optional<Strands> strands_of(const ir::Stmt& loop, const analysis::Uses& uses, int least_strands);
+// Nothing unless the loop falls into at least so many segments of much the same size.
+std::optional<Segments> segments_of(const ir::Stmt& loop, const analysis::Uses& uses, int least_segments);
 
 }  // namespace stanpede::passes

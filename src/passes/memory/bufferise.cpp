@@ -177,7 +177,7 @@ class Assigner {
   // place.
   void suggest(const Value* array, const Place& destination, const Block& block) {
     while (array != nullptr) {
-      array = unstated(array);
+      array = without_derivative(array);
       if (array->type.is_scalar() || array->block != &block || array->def == nullptr) return;
       if (needs_whole_buffer(array) || !destinations_.emplace(array, destination).second) return;
       array = overwritten_by(array);
@@ -197,7 +197,7 @@ class Assigner {
   bool needs_whole_buffer(const Value* value) const {
     const auto& users = liveness_.users(value);
     return value->type.kind == ir::Kind::Acc && std::any_of(users.begin(), users.end(), [](const Stmt* user) {
-             return user->op == Op::Call || user->combine == ir::Combine::Bins;
+             return user->op == Op::Call || user->reduction == ir::Reduction::Privatised;
            });
   }
 
@@ -292,7 +292,7 @@ class Assigner {
       case Op::AddTo: return write_element(stmt);
       case Op::NewAcc: take_over(stmt, operands[0], stmt.result()); return;
       case Op::Freeze:
-      case Op::Stated: return bind(stmt.result(), place(operands[0]));
+      case Op::CustomDerivative: return bind(stmt.result(), place(operands[0]));
       default: write_scalar(stmt);
     }
   }
@@ -347,7 +347,7 @@ class Assigner {
     builder_.line = stmt.line;
     memory_.copy_all(rows, places(body.yields));
     builder_.leave();
-    builder_.close_map(n, twin, {}, stmt.spread);
+    builder_.close_map(n, twin, {}, stmt.mapping);
   }
 
   // A carried array stays in one buffer, so only the scalars are still carried.
@@ -419,8 +419,8 @@ class Assigner {
 
   std::optional<Place> find_home(const Stmt& stmt, const Value* result, const std::vector<Place>& taken) {
     if (result->type.is_scalar()) return {};
-    std::array given{unstated(stmt.blocks[0]->yields[result->position]),
-                     unstated(stmt.blocks[1]->yields[result->position])};
+    std::array given{without_derivative(stmt.blocks[0]->yields[result->position]),
+                     without_derivative(stmt.blocks[1]->yields[result->position])};
     Values dims = place(given[0]).dims;
     if (dims != place(given[1]).dims) return {};
     for (const Value* array : given) {
@@ -495,7 +495,7 @@ class Assigner {
 
 }  // namespace
 
-ir::Program assign_buffers(const ir::Program& program, Results results) {
+ir::Program bufferise(const ir::Program& program, Results results) {
   ir::Program assigned;
   Twins twins;
   for (const auto& function : program.functions) twins[function.get()] = &assigned.add(function->name);

@@ -11,7 +11,7 @@ enum class Results {
   Exported,  // by Export, each in its own shape and type
 };
 
-// The Maps that it adds, which fill or copy a buffer, are Spread::Serial.
-ir::Program assign_buffers(const ir::Program& program, Results results);
+// The Maps that it adds, which fill or copy a buffer, are Mapping::Serial.
+ir::Program bufferise(const ir::Program& program, Results results);
 
 }  // namespace stanpede::passes

@@ -73,7 +73,8 @@ const ir::Tensor* tensor_read_by(const Stmt& stmt) {
 bool suits_tiles(const Stmt& read, int axis, const Stmt& map) {
   const ir::Tensor& tensor = *tensor_read_by(read);
   bool fits = tensor.dims[axis] >= kShortestTiledAxis && tensor.size() < INT32_MAX / 2;
-  if (!fits || map.spread != ir::Spread::Lanes || read.operands[1 + axis] != map.body().args[0]) return false;
+  if (!fits || map.mapping != ir::Mapping::Lanes || read.operands[1 + axis] != map.body().args[0])
+    return false;
   return std::all_of(read.operands.begin() + 1, read.operands.end(),
                      [&](const ir::Value* index) { return index->is_constant() || defined_in(map, index); });
 }
@@ -87,7 +88,7 @@ class Turner : public Rewriter {
  private:
   void collect(const ir::Block& block, const Stmt* map, const Variation* variation) {
     for (const Stmt* stmt : block.stmts) {
-      if (stmt->op == Op::Map && stmt->spread != ir::Spread::Serial) {
+      if (stmt->op == Op::Map && stmt->mapping != ir::Mapping::Serial) {
         Variation inner(*stmt);
         collect(stmt->body(), stmt, &inner);
         continue;

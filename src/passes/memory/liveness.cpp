@@ -15,8 +15,8 @@ bool owns_memory(const ir::Value* array) {
 
 }  // namespace
 
-const ir::Value* unstated(const ir::Value* value) {
-  while (value->is(Op::Stated)) value = value->def->operands[0];
+const ir::Value* without_derivative(const ir::Value* value) {
+  while (value->is(Op::CustomDerivative)) value = value->def->operands[0];
   return value;
 }
 
@@ -29,14 +29,14 @@ void Liveness::number(const ir::Block& block) {
   for (const ir::Stmt* stmt : block.stmts) {
     int first = next_++;
     for (const ir::Value* operand : stmt->operands) {
-      if (operand->type.is_scalar() || stmt->op == Op::Dim || stmt->op == Op::Stated) continue;
-      uses_[unstated(operand)->id].push_back(first);
-      users_[unstated(operand)->id].push_back(stmt);
+      if (operand->type.is_scalar() || stmt->op == Op::Dim || stmt->op == Op::CustomDerivative) continue;
+      uses_[without_derivative(operand)->id].push_back(first);
+      users_[without_derivative(operand)->id].push_back(stmt);
     }
     for (const ir::Block* nested : stmt->blocks) number(*nested);
     extents_[stmt] = {first, next_ - 1};
   }
-  for (const ir::Value* yield : block.yields) uses_[unstated(yield)->id].push_back(next_);
+  for (const ir::Value* yield : block.yields) uses_[without_derivative(yield)->id].push_back(next_);
   ends_[&block] = next_++;
 }
 
@@ -47,7 +47,7 @@ int Liveness::count_uses(const ir::Value* value, int first, int last) const {
 }
 
 bool Liveness::is_free_after(const ir::Stmt& stmt, const ir::Value* array) const {
-  array = unstated(array);
+  array = without_derivative(array);
   if (!owns_memory(array)) return false;
   for (const ir::Stmt* at = &stmt;; at = at->parent->owner) {
     if (count_uses(array, extents_.at(at).last + 1, ends_.at(at->parent)) > 0) return false;
@@ -59,7 +59,7 @@ bool Liveness::is_free_after(const ir::Stmt& stmt, const ir::Value* array) const
 
 bool Liveness::consumes(const ir::Stmt& stmt, const ir::Value* array) const {
   Extent extent = extents_.at(&stmt);
-  return is_free_after(stmt, array) && count_uses(unstated(array), extent.first, extent.last) == 1;
+  return is_free_after(stmt, array) && count_uses(without_derivative(array), extent.first, extent.last) == 1;
 }
 
 }  // namespace stanpede::passes

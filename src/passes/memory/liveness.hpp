@@ -8,8 +8,8 @@
 
 namespace stanpede::passes {
 
-// The value itself, past any Stated.
-const ir::Value* unstated(const ir::Value* value);
+// The value itself, past any CustomDerivative.
+const ir::Value* without_derivative(const ir::Value* value);
 
 class Liveness {
  public:
@@ -20,7 +20,8 @@ class Liveness {
   // The same, and the statement uses the array just once.
   bool consumes(const ir::Stmt& stmt, const ir::Value* array) const;
 
-  // The statements that take an array, acc or tape as an operand, in order. Dim and Stated do not count.
+  // The statements that take an array, acc or tape as an operand, in order. Dim and CustomDerivative do not
+  // count.
   const std::vector<const ir::Stmt*>& users(const ir::Value* value) const { return users_[value->id]; }
 
  private:

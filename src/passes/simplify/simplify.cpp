@@ -36,7 +36,7 @@ bool repeats(const Stmt& stmt) {
 
 class Simplifier : public Rewriter {
  public:
-  explicit Simplifier(Derivatives derivatives) : pending_(derivatives == Derivatives::Pending) {}
+  explicit Simplifier(Phase phase) : pending_(phase == Phase::BeforeAd) {}
 
  private:
   void analyse(const Function& function) override {
@@ -47,7 +47,7 @@ class Simplifier : public Rewriter {
 
   void rewrite(const Stmt& stmt) override {
     switch (stmt.op) {
-      case Op::Stated: return stated(stmt);
+      case Op::CustomDerivative: return custom_derivative(stmt);
       case Op::Routine: return routine(stmt);
       case Op::Loop: return loop(stmt);
       case Op::While:
@@ -78,14 +78,15 @@ class Simplifier : public Rewriter {
     bind(stmt.results, results);
   }
 
-  void stated(const Stmt& stmt) {
+  void custom_derivative(const Stmt& stmt) {
     Values pairs;
     for (size_t k = 1; k < stmt.operands.size(); k += 2) {
       if (varied_[stmt.operands[k]])
         pairs.insert(pairs.end(), {get(stmt.operands[k]), get(stmt.operands[k + 1])});
     }
     Value* value = get(stmt.operands[0]);
-    bind(stmt.result(), pairs.empty() && !varied_[stmt.operands[0]] ? value : builder().stated(value, pairs));
+    bind(stmt.result(),
+         pairs.empty() && !varied_[stmt.operands[0]] ? value : builder().custom_derivative(value, pairs));
   }
 
   void add_repeated_terms(const Stmt& map) {
@@ -143,8 +144,6 @@ class Simplifier : public Rewriter {
 
 }  // namespace
 
-Program simplify(const Program& program, Derivatives derivatives) {
-  return Simplifier(derivatives).run(program);
-}
+Program simplify(const Program& program, Phase phase) { return Simplifier(phase).run(program); }
 
 }  // namespace stanpede::passes

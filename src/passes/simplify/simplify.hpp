@@ -4,12 +4,12 @@
 
 namespace stanpede::passes {
 
-// Whether the program is still to be differentiated. If not, stated derivatives go, and arithmetic may be
+// Whether the program is still to be differentiated. If not, custom derivatives go, and arithmetic may be
 // speculated.
-enum class Derivatives : uint8_t { Pending, Settled };
+enum class Phase : uint8_t { BeforeAd, AfterAd };
 
 // Rebuilds the program through the builder. Also drops loops that never run and carries that never change,
 // and gives counters and repeated terms their closed form.
-ir::Program simplify(const ir::Program& program, Derivatives derivatives);
+ir::Program simplify(const ir::Program& program, Phase phase);
 
 }  // namespace stanpede::passes

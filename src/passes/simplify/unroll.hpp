@@ -10,8 +10,8 @@ namespace stanpede::passes {
 // Unrolls maps and loops of a few iterations, and makes plain sums of accs that then need none.
 std::optional<ir::Program> unroll_short_loops(const ir::Program& program);
 
-// Passes short vectors through loops and branches as their elements. This hides `a[i] += v`, so raise loops
-// first.
+// Passes short vectors through loops and branches as their elements. This hides `a[i] += v`, so parallelise
+// loops first.
 std::optional<ir::Program> unpack_short_vectors(const ir::Program& program);
 
 }  // namespace stanpede::passes

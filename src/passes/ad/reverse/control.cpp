@@ -41,7 +41,7 @@ void Differentiator::reverse_map(const Stmt& stmt, bool terminal) {
     std::vector<const Value*> read_back;
     for (const Value* result : stmt.results) {
       const Value* element = body.yields[result->position];
-      if (element->is(Op::Stated)) element = element->def->operands[0];
+      if (element->is(Op::CustomDerivative)) element = element->def->operands[0];
       if (terminal || outer.recording != nullptr || !active_[result] || element->block != &body) continue;
       if (element->is(Op::Sqrt) || (element->def != nullptr && is_transcendental(element->def->op))) {
         stacked_[element] = {result, i};

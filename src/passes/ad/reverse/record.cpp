@@ -53,7 +53,7 @@ bool Differentiator::is_replayed(const Stmt& stmt) const {
     case Op::Fill:
     case Op::Pack:
     case Op::Dim:
-    case Op::Stated: return true;
+    case Op::CustomDerivative: return true;
     case Op::Index: return !defined_in(*context_.recording, stmt.operands[0]);
     default:
       return is_scalar_op(stmt.op) &&

@@ -54,10 +54,12 @@ void Differentiator::reverse_scalar(const Stmt& stmt, Value* cotangent) {
   const Op op = stmt.op;
   const Values operands = get(stmt.operands);
   const bool may_vanish = may_vanish_.contains(cotangent);
-  for (size_t k = op == Op::Stated ? 1 : 0; k < operands.size(); k += op == Op::Stated ? 2 : 1) {
+  for (size_t k = op == Op::CustomDerivative ? 1 : 0; k < operands.size();
+       k += op == Op::CustomDerivative ? 2 : 1) {
     if (!active_[stmt.operands[k]]) continue;
-    Value* gain = op == Op::Stated ? b.mul(cotangent, operands[k + 1])
-                                   : pull_back_scalar(b, op, operands, get(stmt.result()), k, cotangent);
+    Value* gain = op == Op::CustomDerivative
+                      ? b.mul(cotangent, operands[k + 1])
+                      : pull_back_scalar(b, op, operands, get(stmt.result()), k, cotangent);
     // What was not used must add nothing, even where its derivative is infinite. Data is taken to be finite.
     const bool is_linear = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Select ||
                            (op == Op::Mul && !active_[stmt.operands[1 - k]]);

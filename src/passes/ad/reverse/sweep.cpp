@@ -29,10 +29,10 @@ Values active_sinks(const Stmt& stmt, const ValueSet& active) {
 
 }  // namespace
 
-Program derive(const Program& program) {
+Program reverse_mode(const Program& program) {
   Differentiator first;
   Program gradient = first.differentiate(program);
-  ensure_derivatives_were_stated(gradient);
+  ensure_no_derivative_is_missing(gradient);
   Differentiator::Stmts needless = first.needless_saves(gradient);
   return needless.empty() ? std::move(gradient) : Differentiator(std::move(needless)).differentiate(program);
 }
@@ -99,7 +99,7 @@ void Differentiator::build_pull_back(const Function& source) {
 // The statement's own work, less what has been done before.
 void Differentiator::rewrite(const Stmt& stmt) {
   switch (stmt.op) {
-    case Op::Stated: return bind(stmt.result(), get(stmt.operands[0]));
+    case Op::CustomDerivative: return bind(stmt.result(), get(stmt.operands[0]));
     case Op::Check:
     case Op::Print:
       if (context_.quiet && stmt.site->kind != Site::Kind::Guard) return;

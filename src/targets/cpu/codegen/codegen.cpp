@@ -160,7 +160,7 @@ class FunctionCoder {
     for (const Reg& input : passed(cut.inputs)) regs.push_back(input);
     Reg words = writer_.stack_slot(Element::F64, 1, static_cast<int>(regs.size()) + 1);
     store_words(words, regs);
-    stop_if_stopped(writer_.call_host(Element::I32, "spread",
+    stop_if_stopped(writer_.call_host(Element::I32, "run_pieces",
                                       {context(), int32(static_cast<int>(number)), words}, Purity::Impure));
   }
 

@@ -79,7 +79,7 @@ bool Lanes::diverges(const ir::Stmt& stmt) const {
 void Lanes::find_maps(const ir::Block& block, int width) {
   for (const ir::Stmt* stmt : block.stmts) {
     int lanes = stmt->op == Op::Map ? choose_width(*stmt, width) : 1;
-    if (lanes > 1 && (stmt->spread == ir::Spread::Lanes || is_plain_copy(*stmt))) {
+    if (lanes > 1 && (stmt->mapping == ir::Mapping::Lanes || is_plain_copy(*stmt))) {
       widths_[stmt] = lanes;
       analyse(*stmt);
     } else {

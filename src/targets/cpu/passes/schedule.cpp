@@ -66,7 +66,7 @@ double scalar_cost(const Stmt& stmt) {
     case Op::Dim:
     case Op::Fill:
     case Op::Freeze:
-    case Op::Stated: return 0;
+    case Op::CustomDerivative: return 0;
     case Op::NewAcc: return size_of(stmt.result()->shape);
     case Op::AddTo: return 2;
     case Op::Abs: return 1;
@@ -187,8 +187,8 @@ double schedule(const ir::Block& block) {
     }
     double on_lanes = stmt->op == Op::Map ? LaneCost(*stmt).total() : kImpossible;
     if (on_lanes < serial) {
-      ir::walk(*stmt, [](Stmt& nested) { nested.spread = ir::Spread::Serial; });
-      stmt->spread = ir::Spread::Lanes;
+      ir::walk(*stmt, [](Stmt& nested) { nested.mapping = ir::Mapping::Serial; });
+      stmt->mapping = ir::Mapping::Lanes;
     }
     cost += std::min(serial, on_lanes);
   }

@@ -5,7 +5,7 @@
 
 namespace stanpede::targets::cpu {
 
-// Takes value form, and marks at most one Map of each nest Spread::Lanes.
+// Takes value form, and marks at most one Map of each nest Mapping::Lanes.
 void schedule_for_cpu(ir::Program& program);
 
 }  // namespace stanpede::targets::cpu

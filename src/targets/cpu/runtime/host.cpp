@@ -81,9 +81,9 @@ ir::TensorPtr copy_of(ir::Scalar scalar, const ir::Operand& array) {
 
 }  // namespace
 
-Host::Host(std::span<const Request> requests, Spread spread)
+Host::Host(std::span<const Request> requests, RunPieces run_pieces)
     : requests_(requests),
-      spread_(std::move(spread)),
+      run_pieces_(std::move(run_pieces)),
       recurses_(std::any_of(requests.begin(), requests.end(),
                             [](const Request& r) { return r.op == ir::Op::Call; })) {
   context_.host = this;
@@ -111,7 +111,7 @@ void Host::limit_recursion() {
 const std::vector<Host::Symbol>& Host::symbols() {
   static const std::vector<Symbol> kSymbols = [] {
     std::vector<Symbol> all{symbol("serve", serve), symbol("fail", serve), symbol("take_chunk", take_chunk),
-                            symbol("grow_tape", grow_tape), symbol("spread", spread)};
+                            symbol("grow_tape", grow_tape), symbol("run_pieces", run_pieces)};
     add_math<1, reentrant_lgamma>(all, "lgamma");
     add_math<1, ::cbrt>(all, "cbrt");
     add_math<1, ::exp>(all, "exp");
@@ -206,10 +206,10 @@ Status Host::serve(Context* context, int32_t request, Word* words) noexcept {
   return host.guarded([&] { host.carry_out(host.requests_[request], words); });
 }
 
-Status Host::spread(Context* context, int32_t map, Word* words) noexcept {
+Status Host::run_pieces(Context* context, int32_t map, Word* words) noexcept {
   Host& host = *context->host;
   const Status status =
-      host.guarded([&] { host.runtime_->failure = host.spread_(map, words, context->deadline); });
+      host.guarded([&] { host.runtime_->failure = host.run_pieces_(map, words, context->deadline); });
   return host.runtime_->failure ? Status::Stopped : status;
 }
 

@@ -66,10 +66,10 @@ using Entry = Status (*)(Context* context, const std::byte* constants, std::byte
 class Host {
  public:
   // Runs the pieces of one of the Maps that are cut.
-  using Spread =
+  using RunPieces =
       std::function<std::optional<ir::Failure>(int map, const Word* words, const Deadline& deadline)>;
 
-  explicit Host(std::span<const Request> requests, Spread spread = {});
+  explicit Host(std::span<const Request> requests, RunPieces run_pieces = {});
   Host(const Host&) = delete;
 
   // No exception may pass through compiled code: one that a request raises stops the run, and is thrown from
@@ -96,7 +96,7 @@ class Host {
   };
 
   static Status serve(Context* context, int32_t request, Word* words) noexcept;
-  static Status spread(Context* context, int32_t map, Word* words) noexcept;
+  static Status run_pieces(Context* context, int32_t map, Word* words) noexcept;
   static Chunk* take_chunk(Context* context, int64_t bytes) noexcept;
   static Status grow_tape(Context* context, Chunk* tape) noexcept;
 
@@ -109,7 +109,7 @@ class Host {
   std::span<const ir::Operand> arrays(const Request& request, const Word* words);
 
   std::span<const Request> requests_;
-  Spread spread_;
+  RunPieces run_pieces_;
   bool recurses_;
   Context context_;
   ir::Runtime* runtime_ = nullptr;

@@ -65,7 +65,7 @@ void GroupWriter::write_block(const Stmts& stmts) {
       return print.reads.contains(buffers_.family(acc)) || print.stores.contains(buffers_.family(acc));
     };
     if (std::ranges::any_of(open, is_needed)) close_bins(open);
-    if (print.spreads) open_bins(*stmt, print, open);
+    if (print.has_parallel_map) open_bins(*stmt, print, open);
     write_statement(*stmt, print);
   }
   close_bins(open);
@@ -75,12 +75,12 @@ void GroupWriter::write_statement(ir::Stmt& stmt, const Footprint& print) {
   const Traffic traffic = traffic_of(print);
   if (stmt.op == Op::Alloc) {
     if (!share(stmt.result())) thread_.declare_alloc(stmt.result());
-  } else if (is_spread(stmt)) {
+  } else if (is_parallel(stmt)) {
     admit(traffic, false);
     thread_.escapable({threads_, some_may_have_failed_, !print.is_open_ended},
                       [&] { write_nest_for_threads(stmt, {"LANE", lanes_}); });
     some_may_have_failed_ |= print.may_fail;
-  } else if (print.spreads) {
+  } else if (print.has_parallel_map) {
     settle();
     thread_.control(stmt, [&](const ir::Block& block) {
       write_block(block.stmts);
@@ -202,7 +202,7 @@ void GroupWriter::open_bins(const ir::Stmt& stmt, const Footprint& print, ir::Va
   for (ir::Value* acc : print.binned) {
     ir::Value* family = buffers_.family(acc);
     const bool needs_sum = print.reads.contains(family) || print.stores.contains(family);
-    if (thread_.bins.contains(acc) || (needs_sum && !is_spread(stmt))) continue;
+    if (thread_.bins.contains(acc) || (needs_sum && !is_parallel(stmt))) continue;
     thread_.open_bins(open.emplace_back(acc), buffers_.capacity(acc));
   }
 }

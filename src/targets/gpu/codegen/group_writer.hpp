@@ -1,5 +1,6 @@
 // Writes the C that a work group runs together. Every thread computes the scalars and follows the branches,
-// so all meet the same barriers. Spread maps are shared out, and other writes are left to lane 0, the leader.
+// so all meet the same barriers. Parallel maps are shared out, and other writes are left to lane 0, the
+// leader.
 #pragma once
 
 #include "targets/gpu/codegen/thread_writer.hpp"

@@ -25,7 +25,8 @@ int lanes_for(const Phase& phase, const Machine& machine) {
   int64_t longest = kWarp;
   for (ir::Stmt* stmt : phase.stmts) {
     ir::walk(*stmt, [&](ir::Stmt& inner) {
-      if (inner.spread == ir::Spread::Group) longest = std::max(longest, iterations_of(perfect_nest(inner)));
+      if (inner.mapping == ir::Mapping::Group)
+        longest = std::max(longest, iterations_of(perfect_nest(inner)));
     });
   }
   const int most = phase.kind == Phase::Kind::Chain ? machine.width : std::max(1, machine.width / 2);
@@ -216,7 +217,7 @@ class RouteWriter {
 Translation translate(ir::Program program, Machine machine, const ir::Routine& launch) {
   ir::Block& body = *program.entry().body;
   const Buffers buffers(program);
-  spread_copies(body, buffers);
+  parallelise_copies(body, buffers);
   const bool needs_host = !runs_wholly_on_gpu(body, buffers, machine);
   std::vector<Region> regions = {{body.stmts, {body.args[0]}, {body.args[1]}}};
   if (needs_host) {

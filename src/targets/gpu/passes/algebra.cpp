@@ -160,11 +160,12 @@ class Expander {
   }
 
   void fill(const View& view, const std::function<Value*(Cell&)>& element) {
-    stmts.push_back(editor_.map(size_of(view), spread_for_copy(size_of(view)), [&](Stmts& body, Value* flat) {
-      Cell cell(editor_, body, flat, view.matrix);
-      Value* value = element(cell);
-      body.push_back(editor_.stmt(Op::Store, {view.buffer, flat, value}));
-    }));
+    stmts.push_back(
+        editor_.map(size_of(view), mapping_for_copy(size_of(view)), [&](Stmts& body, Value* flat) {
+          Cell cell(editor_, body, flat, view.matrix);
+          Value* value = element(cell);
+          body.push_back(editor_.stmt(Op::Store, {view.buffer, flat, value}));
+        }));
   }
 
   void copy_lower(const View& to, const View& from) {

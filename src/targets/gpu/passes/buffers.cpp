@@ -29,8 +29,8 @@ double sequence_length(const ir::Block& block) {
 
 double sequence_length(const ir::Stmt& stmt) {
   double body = 0;
-  for (const ir::Block* block : stmt.blocks) body += is_spread(stmt) ? 0 : sequence_length(*block);
-  if (!stmt.is_loop() || is_spread(stmt)) return 1 + body;
+  for (const ir::Block* block : stmt.blocks) body += is_parallel(stmt) ? 0 : sequence_length(*block);
+  if (!stmt.is_loop() || is_parallel(stmt)) return 1 + body;
   return body * (is_open_ended(stmt) ? analysis::kUnknownTrips : bound_of(stmt.operands[0]));
 }
 
@@ -108,7 +108,7 @@ Footprint Buffers::footprint(ir::Stmt& stmt) const {
       use(block->yields);
       own.insert(block->args.begin(), block->args.end());
     }
-    print.spreads |= is_spread(inner);
+    print.has_parallel_map |= is_parallel(inner);
     print.is_open_ended |= is_open_ended(inner);
     print.may_fail |= inner.op == Op::Check || is_open_ended(inner);
     if (inner.op == Op::Alloc && !fits_a_thread(inner.result())) print.scratch += capacity(inner.result());
@@ -123,7 +123,7 @@ Footprint Buffers::footprint(ir::Stmt& stmt) const {
     if (inner.op == Op::Store) print.stores.insert(family(buffer));
     if (inner.op != Op::AddTo) return;
     print.adds.insert(buffer);
-    if (inner.combine == ir::Combine::Bins && !own.contains(buffer)) print.binned.insert(buffer);
+    if (inner.reduction == ir::Reduction::Privatised && !own.contains(buffer)) print.binned.insert(buffer);
   });
   std::erase_if(print.uses, [&](ir::Value* value) { return value->is_constant() || own.contains(value); });
   return print;

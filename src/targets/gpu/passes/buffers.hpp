@@ -33,19 +33,19 @@ inline bool is_open_ended(const ir::Stmt& stmt) {
 double sequence_length(const ir::Stmt& stmt);
 double sequence_length(const ir::Block& block);
 
-inline bool is_spread(const ir::Stmt& stmt) {
-  return stmt.op == ir::Op::Map && stmt.spread != ir::Spread::Serial;
+inline bool is_parallel(const ir::Stmt& stmt) {
+  return stmt.op == ir::Op::Map && stmt.mapping != ir::Mapping::Serial;
 }
 
 // What a statement does to the world outside it.
 struct Footprint {
-  ValueSet uses;         // the values that it needs, constants apart
-  ValueSet reads;        // the families that it loads from
-  ValueSet stores;       // the families that it stores to
-  ValueSet adds;         // the buffers that it adds to
-  ValueSet binned;       // those of them that need private bins
-  int64_t scratch = 0;   // the words that it allocates, beyond what a thread keeps to itself
-  bool spreads = false;  // it is, or holds, a spread map
+  ValueSet uses;                  // the values that it needs, constants apart
+  ValueSet reads;                 // the families that it loads from
+  ValueSet stores;                // the families that it stores to
+  ValueSet adds;                  // the buffers that it adds to
+  ValueSet binned;                // those of them that need private bins
+  int64_t scratch = 0;            // the words that it allocates, beyond what a thread keeps to itself
+  bool has_parallel_map = false;  // or is one
   bool may_fail = false;
   bool is_open_ended = false;  // it holds a loop that may end only because an earlier check held
 };

@@ -38,10 +38,10 @@ class Editor {
     return value(unlisted, ir::Op::Alloc, {integer(length)}, ir::buffer_of(scalar));
   }
 
-  ir::Stmt* map(int64_t count, ir::Spread spread,
+  ir::Stmt* map(int64_t count, ir::Mapping mapping,
                 const std::function<void(Stmts& body, ir::Value* i)>& fill) {
     ir::Stmt* made = stmt(ir::Op::Map, {integer(count)});
-    made->spread = spread;
+    made->mapping = mapping;
     ir::Block* body = made->blocks.emplace_back(function_.new_block());
     body->owner = made;
     ir::Value* i = body->args.emplace_back(function_.new_value(ir::kInt));

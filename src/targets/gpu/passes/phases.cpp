@@ -8,14 +8,14 @@
 namespace stanpede::targets::gpu {
 namespace {
 
+using ir::Mapping;
 using ir::Op;
-using ir::Spread;
 
 constexpr int64_t kScratchWords = 8 << 20;  // for one map and one chain
 
 constexpr double kLongIteration = 2000;
 
-bool is_grid(const ir::Stmt* stmt) { return stmt->spread == Spread::Grid; }
+bool is_grid(const ir::Stmt* stmt) { return stmt->mapping == Mapping::Grid; }
 
 // A statement, or several, as the ordering sees them.
 struct Effects {
@@ -103,7 +103,7 @@ class Cutter {
 
   ir::Stmt* copy(ir::Value* from, ir::Value* to) {
     const int64_t count = buffers_.capacity(from);
-    return editor_.map(count, spread_for_copy(count), [&](Stmts& body, ir::Value* i) {
+    return editor_.map(count, mapping_for_copy(count), [&](Stmts& body, ir::Value* i) {
       ir::Value* element = editor_.value(body, Op::Load, {from, i}, {from->type.scalar});
       body.push_back(editor_.stmt(Op::Store, {to, i, element}));
     });
@@ -113,8 +113,9 @@ class Cutter {
   void place_grid(ir::Stmt& map) {
     const Footprint print = buffers_.footprint(map);
     const Stmts nest = perfect_nest(map);
-    const bool by_groups = std::ranges::any_of(
-        nest.back()->body().stmts, [&](ir::Stmt* stmt) { return buffers_.footprint(*stmt).spreads; });
+    const bool by_groups = std::ranges::any_of(nest.back()->body().stmts, [&](ir::Stmt* stmt) {
+      return buffers_.footprint(*stmt).has_parallel_map;
+    });
     const int rows = by_groups ? 1 : rows_for(nest);
     const int groups = groups_for(iterations_of(nest), rows, print);
     ValueMap<ir::Value*> partials;
@@ -124,7 +125,7 @@ class Cutter {
     ir::walk(map, [&](ir::Stmt& stmt) {
       if (stmt.op != Op::AddTo || !partials.contains(stmt.operands[0])) return;
       stmt.operands[0] = partials[stmt.operands[0]];
-      stmt.combine = ir::Combine::Bins;
+      stmt.reduction = ir::Reduction::Privatised;
     });
     place({.stmt = &map,
            .groups = groups,
@@ -154,16 +155,17 @@ class Cutter {
   }
 
   ir::Stmt* sum_of(const ValueMap<ir::Value*>& partials, int groups) {
-    return editor_.map(groups, Spread::Group, [&](Stmts& body, ir::Value* group) {
+    return editor_.map(groups, Mapping::Group, [&](Stmts& body, ir::Value* group) {
       for (const auto& entry : partials) {
         body.push_back(
-            editor_.map(buffers_.capacity(entry.first), Spread::Serial, [&](Stmts& inner, ir::Value* bin) {
+            editor_.map(buffers_.capacity(entry.first), Mapping::Serial, [&](Stmts& inner, ir::Value* bin) {
               const auto [acc, sums] = entry;
               ir::Value* row = editor_.value(inner, Op::Mul, {bin, editor_.integer(groups)}, ir::kInt);
               ir::Value* at = editor_.value(inner, Op::Add, {row, group}, ir::kInt);
               row->range = at->range = {0, buffers_.capacity(sums)};
               ir::Value* sum = editor_.value(inner, Op::Load, {sums, at}, {acc->type.scalar});
-              inner.emplace_back(editor_.stmt(Op::AddTo, {acc, bin, sum}))->combine = ir::Combine::Bins;
+              inner.emplace_back(editor_.stmt(Op::AddTo, {acc, bin, sum}))->reduction =
+                  ir::Reduction::Privatised;
             }));
       }
     });
@@ -252,7 +254,7 @@ Stmts perfect_nest(ir::Stmt& map) {
   while (!nest.back()->body().stmts.empty()) {
     const Stmts& body = nest.back()->body().stmts;
     ir::Stmt* inner = body.back();
-    if (!is_spread(*inner) || !std::all_of(body.begin(), body.end() - 1, can_repeat)) break;
+    if (!is_parallel(*inner) || !std::all_of(body.begin(), body.end() - 1, can_repeat)) break;
     const int count = inner->operands[0]->as_int().value_or(0);
     if (count == 0 || iterations_of(nest) * count > INT32_MAX / 2) break;
     nest.push_back(inner);

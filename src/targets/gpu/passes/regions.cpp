@@ -8,32 +8,32 @@
 namespace stanpede::targets::gpu {
 namespace {
 
+using ir::Mapping;
 using ir::Op;
-using ir::Spread;
 
-constexpr int64_t kShortestSpread = 32;
+constexpr int64_t kShortestParallel = 32;
 constexpr int64_t kLongestGroupCopy = 1024;
 constexpr int64_t kMostBins = 4096;
 constexpr int64_t kSmallestMatrix = 256 * 256;
 // One thread of a GPU takes as long for this many statements as the host takes for them and a round trip.
 constexpr double kLongestSequence = 1e5;
 
-void spread_copies(ir::Block& block, const Buffers& buffers, bool may_use_grid) {
+void parallelise_copies(ir::Block& block, const Buffers& buffers, bool may_use_grid) {
   for (ir::Stmt* stmt : block.stmts) {
-    const bool is_idle = stmt->op == Op::Map && stmt->spread == Spread::Serial;
-    if (is_idle && bound_of(stmt->operands[0]) >= kShortestSpread) {
+    const bool is_idle = stmt->op == Op::Map && stmt->mapping == Mapping::Serial;
+    if (is_idle && bound_of(stmt->operands[0]) >= kShortestParallel) {
       const Footprint print = buffers.footprint(*stmt);
-      if (print.adds.empty() && !print.spreads) {
-        stmt->spread = may_use_grid ? spread_for_copy(bound_of(stmt->operands[0])) : Spread::Group;
+      if (print.adds.empty() && !print.has_parallel_map) {
+        stmt->mapping = may_use_grid ? mapping_for_copy(bound_of(stmt->operands[0])) : Mapping::Group;
         continue;
       }
     }
     for (ir::Block* nested : stmt->blocks) {
       // Where one thread does the rest, it had better do the copies too.
       const bool has_group = std::ranges::any_of(
-          nested->stmts, [&](ir::Stmt* inner) { return buffers.footprint(*inner).spreads; });
-      if (stmt->op == Op::If || (has_group && stmt->spread != Spread::Group))
-        spread_copies(*nested, buffers, false);
+          nested->stmts, [&](ir::Stmt* inner) { return buffers.footprint(*inner).has_parallel_map; });
+      if (stmt->op == Op::If || (has_group && stmt->mapping != Mapping::Group))
+        parallelise_copies(*nested, buffers, false);
     }
   }
 }
@@ -50,7 +50,7 @@ bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
     case Op::Print: return stmt.site->kind == ir::Site::Kind::Message;
     case Op::Alloc: return buffers.is_bounded(stmt.result());
     case Op::AddTo:
-      return stmt.combine != ir::Combine::Bins || buffers.capacity(stmt.operands[0]) <= kMostBins;
+      return stmt.reduction != ir::Reduction::Privatised || buffers.capacity(stmt.operands[0]) <= kMostBins;
     default: return true;
   }
 }
@@ -60,7 +60,7 @@ bool suits_gpu(ir::Stmt& stmt, const Buffers& buffers, const Machine& machine) {
   if (stmt.op == Op::Routine) return machine.has_algebra && has_algebra_form(stmt, buffers);
   bool suits = sequence_length(stmt) <= kLongestSequence;
   ir::walk(stmt, [&](const ir::Stmt& inner) {
-    suits = suits && has_gpu_form(inner, buffers) && (&inner == &stmt || inner.spread != Spread::Grid);
+    suits = suits && has_gpu_form(inner, buffers) && (&inner == &stmt || inner.mapping != Mapping::Grid);
   });
   return suits;
 }
@@ -85,7 +85,7 @@ class Extractor {
       }
       if (end == all.end()) break;
       ir::Stmt& stays = **end;
-      if (!is_spread(stays)) {
+      if (!is_parallel(stays)) {
         for (ir::Block* nested : stays.blocks) cut(*nested, is_repeated || stays.is_loop());
       }
       block.stmts.push_back(&stays);
@@ -109,9 +109,9 @@ class Extractor {
 
   bool is_worth_a_trip(ir::Stmt& stmt, bool is_repeated) const {
     if (stmt.op == Op::Routine) return buffers_.capacity(stmt.operands[0]) >= kSmallestMatrix;
-    bool is_worth = stmt.spread == Spread::Grid;
+    bool is_worth = stmt.mapping == Mapping::Grid;
     ir::walk(stmt, [&](const ir::Stmt& inner) {
-      is_worth |= !is_repeated && is_spread(inner) && bound_of(inner.operands[0]) >= kShortestSpread;
+      is_worth |= !is_repeated && is_parallel(inner) && bound_of(inner.operands[0]) >= kShortestParallel;
     });
     return is_worth;
   }
@@ -208,9 +208,9 @@ class Extractor {
 
 }  // namespace
 
-void spread_copies(ir::Block& body, const Buffers& buffers) { spread_copies(body, buffers, true); }
+void parallelise_copies(ir::Block& body, const Buffers& buffers) { parallelise_copies(body, buffers, true); }
 
-Spread spread_for_copy(int64_t count) { return count > kLongestGroupCopy ? Spread::Grid : Spread::Group; }
+Mapping mapping_for_copy(int64_t count) { return count > kLongestGroupCopy ? Mapping::Grid : Mapping::Group; }
 
 bool runs_wholly_on_gpu(const ir::Block& body, const Buffers& buffers, const Machine& machine) {
   return std::ranges::all_of(body.stmts, [&](ir::Stmt* stmt) { return suits_gpu(*stmt, buffers, machine); });
@@ -221,7 +221,7 @@ std::vector<Region> extract_regions(ir::Program& program, const Buffers& buffers
   Extractor extractor(program.entry(), buffers, machine, launch);
   extractor.cut(*program.entry().body, false);
   for (const auto& function : program.functions) {
-    ir::walk(*function->body, [](ir::Stmt& stmt) { stmt.spread = Spread::Serial; });
+    ir::walk(*function->body, [](ir::Stmt& stmt) { stmt.mapping = Mapping::Serial; });
   }
   return std::move(extractor.regions);
 }

@@ -15,10 +15,10 @@ struct Region {
 };
 
 // Spreads the fills and copies that the buffers pass made, after the schedule had run.
-void spread_copies(ir::Block& body, const Buffers& buffers);
+void parallelise_copies(ir::Block& body, const Buffers& buffers);
 
-// How a map that can be spread, and does little in each iteration, is best spread.
-ir::Spread spread_for_copy(int64_t count);
+// How a map that can be mapping, and does little in each iteration, is best spread.
+ir::Mapping mapping_for_copy(int64_t count);
 
 bool runs_wholly_on_gpu(const ir::Block& body, const Buffers& buffers, const Machine& machine);
 

@@ -68,7 +68,8 @@ class Inverter : public Rewriter {
     if (!stores_.contains(&stmt)) return copy(stmt);
     const Store& store = stores_[&stmt];
     if (store.acc == nullptr) return;
-    builder().add_to(store.acc, {number_of(*store.executions)}, get(stmt.operands.back()), Combine::Owner);
+    builder().add_to(store.acc, {number_of(*store.executions)}, get(stmt.operands.back()),
+                     Reduction::ConflictFree);
   }
 
   void invert(const Stmt& map, const std::vector<std::vector<Landing>>& scatters) {
@@ -89,11 +90,11 @@ class Inverter : public Rewriter {
       const Values yields = rewrite_block(map.body(), {i});
       return concat(yields, get(yielded));
     };
-    const Values results = b.map(get(map.operands[0]), body, map.spread);
+    const Values results = b.map(get(map.operands[0]), body, map.mapping);
     bind(map.results, slice(results, 0, yielded.size()));
     for (size_t k = 0; k < yielded.size(); ++k) stacked_[yielded[k]] = results[map.results.size() + k];
     b.line = map.line;
-    for (const auto& landings : scatters) gather(landings, map.spread);
+    for (const auto& landings : scatters) gather(landings, map.mapping);
   }
 
   Value* number_of(const Executions& executions) {
@@ -107,7 +108,7 @@ class Inverter : public Rewriter {
     return number;
   }
 
-  void gather(const std::vector<Landing>& landings, Spread spread) {
+  void gather(const std::vector<Landing>& landings, Mapping mapping) {
     Builder& b = builder();
     const Value* old_acc = landings.front().add->operands[0];
     const int size = *constant_size(old_acc);
@@ -117,20 +118,20 @@ class Inverter : public Rewriter {
       Runs runs =
           sorted_by_element(store.acc != nullptr ? b.freeze(store.acc) : stacked_[add->operands.back()],
                             executions.elements, size);
-      while (runs.longest() > kLongestSum) runs = sum_chunks(runs, spread);
+      while (runs.longest() > kLongestSum) runs = sum_chunks(runs, mapping);
       sources.push_back(std::move(runs));
     }
     const auto add_element = [&](Value* element) {
       Value* total = b.zero(old_acc->type.scalar);
       for (const Runs& runs : sources) total = b.add(total, sum_of_run(runs, element));
-      b.add_to(get(old_acc), unflattened(element, get(old_acc->shape)), total, Combine::Owner);
+      b.add_to(get(old_acc), unflattened(element, get(old_acc->shape)), total, Reduction::ConflictFree);
       return Values{};
     };
-    b.map(b.integer(size), add_element, size > kLongestGroupMap ? spread : Spread::Group);
+    b.map(b.integer(size), add_element, size > kLongestGroupMap ? mapping : Mapping::Group);
   }
 
   // The same runs, of the sums of their chunks.
-  Runs sum_chunks(const Runs& runs, Spread spread) {
+  Runs sum_chunks(const Runs& runs, Mapping mapping) {
     const int length = chunk_for(runs.longest());
     Runs chunks{runs.terms, runs.order, {}};
     Runs sums{nullptr, {}, {0}};
@@ -142,7 +143,7 @@ class Inverter : public Rewriter {
     Builder& b = builder();
     sums.terms = b.map(
         b.integer(chunks.count()), [&](Value* chunk) { return Values{sum_of_run(chunks, chunk)}; },
-        chunks.count() > kLongestGroupMap ? spread : Spread::Group)[0];
+        chunks.count() > kLongestGroupMap ? mapping : Mapping::Group)[0];
     return sums;
   }
 

@@ -35,7 +35,7 @@ enum class Way : uint8_t { Owner, Bins, Inverse };
 
 struct Choice {
   Stmt* map;
-  Spread spread;
+  Mapping mapping;
   std::vector<std::pair<Scatter, Way>> scatters;
 };
 
@@ -75,7 +75,7 @@ bool depends_on_a_lookup(const Stmt& map, const Value* index) {
 }
 
 // Bins are registers only if the compiler can tell which one each AddTo reaches.
-bool suits_bins(const Stmt& map, Spread spread, const Scatter& scatter, int64_t size) {
+bool suits_bins(const Stmt& map, Mapping mapping, const Scatter& scatter, int64_t size) {
   if (size <= kFewBins) return true;
   const bool looks_up = std::ranges::any_of(scatter.adds, [&](const Stmt* add) {
     return std::any_of(add->operands.begin() + 1, add->operands.end() - 1,
@@ -83,12 +83,12 @@ bool suits_bins(const Stmt& map, Spread spread, const Scatter& scatter, int64_t 
   });
   double executions = 0;
   for (const Stmt* add : scatter.adds) executions += frequency(add->parent, map.parent);
-  return !looks_up && (executions > 4 * size || spread == Spread::Grid);
+  return !looks_up && (executions > 4 * size || mapping == Mapping::Grid);
 }
 
 // Nothing if some scatter has no way.
-std::optional<Plan> spread_map(Stmt& map, Spread spread, Context& context) {
-  Plan plan{.choices = {{&map, spread}}};
+std::optional<Plan> map_in_parallel(Stmt& map, Mapping mapping, Context& context) {
+  Plan plan{.choices = {{&map, mapping}}};
   int64_t bins = 0;
   for (Scatter& scatter : scatters_of(map)) {
     if (std::ranges::count(context.settled, scatter.acc) > 0) continue;
@@ -97,12 +97,12 @@ std::optional<Plan> spread_map(Stmt& map, Spread spread, Context& context) {
     Way way = Way::Owner;
     if (!has_one_owner(map, scatter)) {
       const bool inverts =
-          !(fits_bins && suits_bins(map, spread, scatter, size)) &&
+          !(fits_bins && suits_bins(map, mapping, scatter, size)) &&
           std::ranges::all_of(scatter.adds, [&](const Stmt* add) { return is_traceable(map, *add); });
       if (!inverts && !fits_bins) return std::nullopt;
       way = inverts ? Way::Inverse : Way::Bins;
       bins += inverts ? 0 : size;
-      plan.time += inverts ? (spread == Spread::Grid ? kKernel : kRound) : kBin * size;
+      plan.time += inverts ? (mapping == Mapping::Grid ? kKernel : kRound) : kBin * size;
       context.settled.push_back(scatter.acc);
     }
     plan.choices[0].scatters.emplace_back(std::move(scatter), way);
@@ -117,25 +117,25 @@ double time_in_rounds(double count, double side_by_side, double each) {
 }
 
 // A thread for each iteration of the map and of the `depth` maps that it flattens with.
-std::optional<Plan> on_threads(Stmt& map, Spread spread, int depth, Context context) {
+std::optional<Plan> on_threads(Stmt& map, Mapping mapping, int depth, Context context) {
   Plan plan;
   double count = 1;
   Stmt* level = &map;
   for (int k = 0; k <= depth; ++k) {
     if (k > 0) level = flattenable_inner(*level);
-    std::optional<Plan> step = spread_map(*level, k == 0 ? spread : Spread::Group, context);
+    std::optional<Plan> step = map_in_parallel(*level, k == 0 ? mapping : Mapping::Group, context);
     if (!step) return std::nullopt;
     plan.add(*step);
     count *= likely_count(level->operands[0]);
   }
   const double each = cost_of(*level) / std::max(likely_count(level->operands[0]), 1.0);
   plan.time +=
-      time_in_rounds(std::max(count, 1.0), spread == Spread::Grid ? kGridThreads : kGroupThreads, each);
+      time_in_rounds(std::max(count, 1.0), mapping == Mapping::Grid ? kGridThreads : kGroupThreads, each);
   return plan;
 }
 
 std::optional<Plan> on_groups(Stmt& map, Context context) {
-  std::optional<Plan> plan = spread_map(map, Spread::Grid, context);
+  std::optional<Plan> plan = map_in_parallel(map, Mapping::Grid, context);
   if (!plan) return std::nullopt;
   Plan body = best_for(map.body(), {.in_grid = true, .settled = context.settled});
   if (body.choices.empty()) return std::nullopt;
@@ -166,8 +166,8 @@ Plan best_for(Stmt& stmt, const Context& context) {
   const double grid_start = context.in_branch_or_loop ? kHostRoundTrip : kKernel;
   int depth = 0;
   for (const Stmt* level = &stmt; level != nullptr; level = flattenable_inner(*level), ++depth) {
-    consider(on_threads(stmt, Spread::Group, depth, context), context.in_loop ? kBarrierInLoop : kBarrier);
-    if (!context.in_grid) consider(on_threads(stmt, Spread::Grid, depth, context), grid_start);
+    consider(on_threads(stmt, Mapping::Group, depth, context), context.in_loop ? kBarrierInLoop : kBarrier);
+    if (!context.in_grid) consider(on_threads(stmt, Mapping::Grid, depth, context), grid_start);
   }
   if (!context.in_grid) consider(on_groups(stmt, context), grid_start);
   return best;
@@ -193,12 +193,13 @@ bool collides(const std::vector<Landing>& landings, int64_t size, bool by_iterat
 }
 
 void route(Stmt& map, const Scatter& scatter, Way way, Inversions& inversions) {
-  for (Stmt* add : scatter.adds) add->combine = way == Way::Bins ? Combine::Bins : Combine::Owner;
+  for (Stmt* add : scatter.adds)
+    add->reduction = way == Way::Bins ? Reduction::Privatised : Reduction::ConflictFree;
   if (way != Way::Inverse) return;
   std::vector<Landing> landings;
   for (const Stmt* add : scatter.adds) landings.push_back({add, trace(map, *add)});
   bool one_thread_each = true;
-  walk(map.body(), [&](const Stmt& inner) { one_thread_each &= inner.spread == Spread::Serial; });
+  walk(map.body(), [&](const Stmt& inner) { one_thread_each &= inner.mapping == Mapping::Serial; });
   if (collides(landings, *constant_size(scatter.acc), one_thread_each))
     inversions[&map].push_back(std::move(landings));
 }
@@ -208,10 +209,10 @@ void route(Stmt& map, const Scatter& scatter, Way way, Inversions& inversions) {
 Program schedule_for_gpu(const Program& program) {
   const Program localised = localise_sums(interchange_wide_sums(program));
   for (const auto& function : localised.functions) {
-    walk(*function->body, [](Stmt& stmt) { stmt.spread = Spread::Serial; });
+    walk(*function->body, [](Stmt& stmt) { stmt.mapping = Mapping::Serial; });
   }
   const Plan plan = best_for(*localised.entry().body, {});
-  for (const Choice& choice : plan.choices) choice.map->spread = choice.spread;
+  for (const Choice& choice : plan.choices) choice.map->mapping = choice.mapping;
   Inversions inversions;
   for (const Choice& choice : plan.choices) {
     for (const auto& [scatter, way] : choice.scatters) route(*choice.map, scatter, way, inversions);
