@@ -92,7 +92,8 @@ any step_through(any method, int switches, int directions, any seeding, vector s
       any found = detach__(attempt(method, factors, stage_times(method, t, h, window), z, dz, h, tolerance, seeding, y0, rest...));
       int passes = found.2 <= 1;
       real growth = step_factor(found.3, method.1);
-      real next = h * growth;
+      // Rounding may have lengthened a short step, and the next try must be shorter all the same.
+      real next = (passes ? h : fmin(h, proposal)) * growth;
       if (keeps_factors && passes && found.4 <= 4 && growth < 1.4) next = h;
       else factored_step = 0;
 
