@@ -1,6 +1,8 @@
 #include "passes/ad/turns.hpp"
 
+#include <algorithm>
 #include <random>
+#include <unordered_map>
 
 namespace stanpede::passes {
 
@@ -13,7 +15,7 @@ constexpr double kWeightOfPowers = 4;
 
 class TurnFinder {
  public:
-  explicit TurnFinder(Builder& builder) : b_(builder) {}
+  TurnFinder(Builder& builder, const Value* x) : b_(builder), varies_{{x, true}} {}
 
   void observe(const Stmt& stmt, const Values& operands, const Values& tangents) {
     switch (stmt.op) {
@@ -51,8 +53,21 @@ class TurnFinder {
     for (size_t k = is_power ? 3 : 1; k < operands.size(); k += 2) note(tangents[k], tangents[k]);
   }
 
+  // Whether the value may depend on x, other than by the choice of a branch.
+  bool varies(const Value* value) {
+    if (const auto found = varies_.find(value); found != varies_.end()) return found->second;
+    if (value->is_constant() || value->type.scalar != Scalar::F64) return false;
+    const Stmt* maker = value->def;
+    if (maker == nullptr) return value->block->depth > depth_;
+    const bool is_plain = maker->blocks.empty() && maker->op != Op::Freeze;
+    const bool result =
+        !is_plain || std::ranges::any_of(maker->operands, std::bind_front(&TurnFinder::varies, this));
+    return varies_[value] = result;
+  }
+
+  // A base that is linear in x is steep beside its zero, but has no peak.
   void note_base(Value* base, Value* slope) {
-    if (slope != nullptr) note(slope, b_.mul(b_.real(kWeightOfPowers), b_.div(slope, base)));
+    if (slope != nullptr && varies(slope)) note(slope, b_.mul(b_.real(kWeightOfPowers), b_.div(slope, base)));
   }
 
   // A slope that has underflowed or is NaN counts as falling, as it does in a tail.
@@ -66,6 +81,8 @@ class TurnFinder {
   }
 
   Builder& b_;
+  int depth_ = b_.current()->depth;
+  std::unordered_map<const Value*, bool> varies_;
   Value* signs_ = b_.new_acc(b_.integer(0));
   Value* squares_ = b_.new_acc(b_.real(0));
   bool has_signs_ = false;
@@ -75,7 +92,7 @@ class TurnFinder {
 }  // namespace
 
 Turns find_turns(ForwardMode& mode, const Block& block, Builder& builder, Value* x) {
-  TurnFinder finder(builder);
+  TurnFinder finder(builder, x);
   mode.tangents_of(block, builder, {x}, {builder.real(1)}, std::bind_front(&TurnFinder::observe, &finder));
   return finder.finish();
 }
