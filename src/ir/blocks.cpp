@@ -1,5 +1,6 @@
 // The builder's maps, loops and branches.
 #include <algorithm>
+#include <map>
 
 #include "ir/scalar_ops.hpp"
 #include "ir/scopes.hpp"
@@ -202,6 +203,9 @@ Values Builder::close_if(Value* condition, Block* then, Values then_yields, Bloc
     move_statements(*otherwise, *current());
   }
   Values results(then_yields.size());
+  // Equal pairs of scalars share a result, so that what is computed from them is shared too.
+  std::map<std::pair<const Value*, const Value*>, size_t> shared;
+  std::vector<size_t> positions(results.size());
   for (size_t k = 0; k < results.size(); ++k) {
     Value* a = then_yields[k];
     Value* b = otherwise_yields[k];
@@ -210,21 +214,25 @@ Values Builder::close_if(Value* condition, Block* then, Values then_yields, Bloc
     } else if (a->type.is_scalar() && in_scope(a) && in_scope(b)) {
       results[k] = select(condition, a, b);
     } else {
+      const size_t next = then->yields.size();
+      positions[k] = a->type.is_scalar() ? shared.try_emplace({a, b}, next).first->second : next;
+      if (positions[k] < next) continue;
       then->yields.push_back(a);
       otherwise->yields.push_back(b);
     }
   }
   if (then->stmts.empty() && otherwise->stmts.empty() && then->yields.empty()) return results;
-  auto slot = results.begin();
-  for (Value* result : close(Op::If, {condition}, {then, otherwise}, types_of(then->yields))->results) {
+  const Values& made = close(Op::If, {condition}, {then, otherwise}, types_of(then->yields))->results;
+  for (Value* result : made) {
     const Value* a = then->yields[result->position];
     const Value* b = otherwise->yields[result->position];
     result->range = join(a->range, b->range);
     for (size_t k = 0; k < result->shape.size(); ++k) {
       if (a->shape[k] == b->shape[k]) result->shape[k] = a->shape[k];
     }
-    slot = std::find(slot, results.end(), nullptr);
-    *slot = result;
+  }
+  for (size_t k = 0; k < results.size(); ++k) {
+    if (results[k] == nullptr) results[k] = made[positions[k]];
   }
   return results;
 }
