@@ -180,6 +180,27 @@ TEST(Integrals, AreRejectedWhereTheyCannotBeHad) {
     EXPECT_NE(rejection_of(program_of("p / x", "0, 1"), target, 2), "") << name_of(target);
 }
 
+TEST(Integrals, ShareTheIntegrandAmongItsDerivatives) {
+  const auto tails_computed = [](const std::string& theta) {
+    const ir::Program gradient = Subject(R"(
+      functions {
+        real f(real x, real xc, array[] real p, array[] real r, array[] int i) {
+          return exp(lognormal_lccdf(x | p[1] * p[2], p[3]));
+        }
+      }
+      parameters { real a, b, c; }
+      model { target += integrate_1d(f, 0, 3, )" +
+                                             theta + ", {0.0}, {0}); }",
+                                         "{}", Target::Optimised)
+                                     .optimised_gradient();
+    int count = 0;
+    ir::walk(*gradient.entry().body, [&](const ir::Stmt& stmt) { count += stmt.op == ir::Op::Erfc ? 1 : 0; });
+    return count;
+  };
+  EXPECT_GT(tails_computed("{a, b, c}"), 0);
+  EXPECT_EQ(tails_computed("{a, b, c}"), tails_computed("{a, 0.5, 0.7}"));
+}
+
 TEST(Integrals, RunSideBySide) {
   expect_side_by_side(R"(
     functions {
