@@ -119,7 +119,7 @@ bool agree_along(const Row& row, int order, const Vector& first, const Vector& s
 std::string fault_in_derivative(const testing::Subject& subject, const Vector& weights, const Row& row,
                                 int order) {
   if (std::ranges::count(compared(row, order), true) == 0) return "";
-  const Phase phase(subject, weights, row);
+  const Derivatives derivatives(subject, weights, row);
   const Vector all = derivatives.all_at(0, order);
   const Vector gradient = derivatives.part(all, order == 2 ? 1 : 3);
   if (!matches(row, 1, gradient)) return fmt::format("at order {}, the gradient{}", order, shown(gradient));
