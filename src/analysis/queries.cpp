@@ -94,6 +94,7 @@ Effects effects_of(const Stmt& stmt) {
         break;
       case Op::Print:
       case Op::Uniform:
+      case Op::SelectStream:
       case Op::Call: effects.ordered = true; break;
       case Op::Push:
       case Op::Pop: effects.ordered |= on_outer(); break;
@@ -107,8 +108,8 @@ Effects effects_of(const Stmt& stmt) {
 bool needs_host(const Stmt& stmt) {
   bool found = false;
   visit_all(stmt, [&](const Stmt& inner) {
-    found |=
-        inner.op == Op::Routine || inner.op == Op::Call || inner.op == Op::Print || inner.op == Op::Uniform;
+    found |= inner.op == Op::Routine || inner.op == Op::Call || inner.op == Op::Print ||
+             inner.op == Op::Uniform || inner.op == Op::SelectStream;
   });
   return found;
 }

@@ -83,9 +83,9 @@ Block* Builder::open_while(const Values& starts) {
   return body;
 }
 
-Block* Builder::open_branch(Value* condition, bool taken_if) {
+Block* Builder::open_branch(Value* condition, Side side) {
   Block* block = open_block({});
-  Scopes::learn(*scopes_->current, condition, taken_if);
+  Scopes::learn(*scopes_->current, condition, side == Side::Then);
   return block;
 }
 
@@ -266,10 +266,10 @@ Values Builder::branch(Value* condition, const std::function<Values()>& then,
                        const std::function<Values()>& otherwise) {
   if (auto known = truth(condition)) return *known ? then() : otherwise();
   const int own_line = line;
-  Block* first = open_branch(condition, true);
+  Block* first = open_branch(condition, Side::Then);
   Values first_yields = then();
   leave();
-  Block* second = open_branch(condition, false);
+  Block* second = open_branch(condition, Side::Else);
   Values second_yields = otherwise();
   line = own_line;
   return close_if(condition, first, std::move(first_yields), second, std::move(second_yields));

@@ -103,7 +103,7 @@ Stmt* Builder::emit(Op op, Values operands, const std::vector<Type>& results, co
   if (stmt->line == 0) stmt->line = line;
   if (op == Op::Pop || op == Op::Fill)
     stmt->result()->shape.assign(stmt->operands.begin() + 1, stmt->operands.end());
-  if (op == Op::Print || (op == Op::Check && stmt->site->kind == Site::Kind::Guard))
+  if (op == Op::Print || op == Op::SelectStream || (op == Op::Check && stmt->site->kind == Site::Kind::Guard))
     scopes_->current->guarded = true;
   return stmt;
 }
@@ -290,6 +290,8 @@ void Builder::print(SitePtr site, const Values& shown) {
 }
 
 Value* Builder::uniform() { return emit(Op::Uniform, {}, {kReal})->result(); }
+
+void Builder::select_stream(Value* stream) { emit(Op::SelectStream, {stream}); }
 
 Values Builder::call(Function& callee, Values args, const std::vector<Type>& results) {
   return emit(Op::Call, std::move(args), results, {.callee = &callee})->results;

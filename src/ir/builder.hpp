@@ -9,6 +9,9 @@
 
 namespace stanpede::ir {
 
+// The two blocks of an If.
+enum class Side : uint8_t { Then, Else };
+
 class Builder {
  public:
   explicit Builder(Function& function);
@@ -55,7 +58,11 @@ class Builder {
   Values dims(Value* array);
   Value* index(Value* array, const Values& indexes);
   Value* update(Value* array, const Values& indexes, Value* value);
-  Value* custom_derivative(Value* value, const Values& pairs = {});
+  // The value, with the given derivatives in place of its own. `pairs` holds each input, then the partial by
+  // it.
+  Value* custom_derivative(Value* value, const Values& pairs);
+  // The value, with no derivatives.
+  Value* detach(Value* value) { return custom_derivative(value, {}); }
 
   Value* new_acc(Value* start);
   void add_to(Value* acc, const Values& indexes, Value* value, Reduction reduction = Reduction::Any);
@@ -64,6 +71,7 @@ class Builder {
   void check(Value* condition, SitePtr site, const Values& shown = {});
   void print(SitePtr site, const Values& shown);
   Value* uniform();
+  void select_stream(Value* stream);
   Values call(Function& callee, Values args, const std::vector<Type>& results);
   Values routine(const Routine& routine, Values operands);
 
@@ -88,7 +96,7 @@ class Builder {
   Block* open_map(Value* n);
   Block* open_loop(Value* n, const Values& starts);
   Block* open_while(const Values& starts);
-  Block* open_branch(Value* condition, bool taken_if);
+  Block* open_branch(Value* condition, Side side);
   void leave();
   void reenter(Block* block);
   Values close_map(Value* n, Block* body, Values yields, Mapping mapping = Mapping::Serial);

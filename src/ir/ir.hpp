@@ -1,5 +1,5 @@
 // The IR: structured SSA, first over immutable arrays ("value form") and, after passes/memory/bufferise, over
-// flat memory ("buffer form"). ops.def gives each operation's operands and meaning.
+// flat memory ("buffer form"). ops.def gives each operation's operands and meaning, and views.hpp names them.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +37,9 @@ struct Type {
   bool operator==(const Type&) const = default;
   bool is_scalar() const { return kind == Kind::Scalar; }
   bool is_array() const { return kind == Kind::Array; }
+  // Whether it is a real, or holds reals.
+  bool is_real() const { return ir::is_real(scalar); }
+  bool is_real_scalar() const { return is_real() && is_scalar(); }
 };
 
 inline constexpr Type kReal{Scalar::F64};
@@ -72,6 +75,7 @@ struct Value {
   // The dims of an array or acc, where the builder knows a value for them; else null. See Builder::dim.
   std::vector<Value*> shape;
 
+  bool is_real() const { return type.is_real(); }
   bool is_constant() const { return block == nullptr; }
   bool is(double constant) const { return is_constant() && number == constant; }
   inline bool is(Op op) const;

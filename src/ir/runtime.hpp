@@ -19,6 +19,7 @@ struct Failure {
 class Runtime {
  public:
   std::function<double()> uniform;
+  std::function<void(int stream)> select_stream;
   std::function<void(std::string_view)> output;
 
   std::optional<Failure> failure;
@@ -42,6 +43,20 @@ struct Operand {
 
 class Builder;
 
+// What a routine computes, where the compiler has a use for that: to price it, or to give it a form on a GPU.
+enum class RoutineKind : uint8_t {
+  Other,
+  Product,
+  Gram,
+  Cholesky,
+  CholeskyAdjoint,
+  CholeskyInverse,
+  SolveLower,
+  SolveLowerTransposed,
+  Fourier,
+  Spectral,  // an eigendecomposition or a singular value decomposition
+};
+
 // Work that the host's libraries do, such as a Cholesky factor. A routine is pure, and cannot fail: it marks
 // a failure in its results, for a Check to find.
 struct Routine {
@@ -49,7 +64,8 @@ struct Routine {
     Scalar scalar;
     Values dims;  // at least one
   };
-  const char* name;
+  const char* name;  // for dumps and messages, and for `routine__` in the library
+  RoutineKind kind = RoutineKind::Other;
   std::vector<Result> (*results)(Builder& builder, const Values& operands);
   void (*run)(std::span<const Operand> operands, std::span<const Operand> results);
   // Builds the operands' cotangents from the results'; null stands for zero on both sides, and is enough for

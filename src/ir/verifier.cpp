@@ -87,6 +87,7 @@ bool is_typed(const Stmt& stmt) {
     case Op::Update: return access_is_typed(operands, Kind::Array, true);
     case Op::Freeze: return operands[0]->type.kind == Kind::Acc && operands[0]->block == stmt.parent;
     case Op::CustomDerivative: return operands.size() % 2 == 1 && all_are(operands.subspan(1), kReal);
+    case Op::SelectStream:
     case Op::Alloc: return operands.size() == 1 && operands[0]->type == kInt;
     case Op::Load: return access_is_typed(operands, Kind::Buffer, false);
     case Op::Store: return access_is_typed(operands, Kind::Buffer, true);

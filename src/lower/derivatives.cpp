@@ -17,10 +17,10 @@ Value detached(Emitter& emitter, Value value) {
   for (Leaf& leaf : value.leaves) {
     if (leaf.scalar() != ir::Scalar::F64) continue;
     const auto element = [&emitter, leaf](const ir::Values& at) {
-      return emitter.custom_derivative(leaf.at(emitter, at));
+      return emitter.detach(leaf.at(emitter, at));
     };
     leaf = leaf.is_view() ? Leaf::view(leaf.scalar(), leaf.dims(), element)
-                          : Leaf(emitter.custom_derivative(leaf.store(emitter)), leaf.dims());
+                          : Leaf(emitter.detach(leaf.store(emitter)), leaf.dims());
   }
   return value;
 }

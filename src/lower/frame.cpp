@@ -81,7 +81,7 @@ Value Frame::choose(ir::Value* condition, const std::function<Value()>& then,
 
 Frame::Side Frame::run_side(ir::Value* condition, bool taken_if, const Action& action) {
   Slots before = slots_;
-  ir::Block* block = emitter_.open_branch(condition, taken_if);
+  ir::Block* block = emitter_.open_branch(condition, taken_if ? ir::Side::Then : ir::Side::Else);
   action();
   emitter_.leave();
   return {block, std::exchange(slots_, std::move(before))};

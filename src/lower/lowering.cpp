@@ -22,11 +22,10 @@ using syntax::Declaration;
 
 namespace {
 
-void run_steps(Expander& expander, const std::vector<Slice::Step>& steps, bool marks_streams) {
+void run_steps(Expander& expander, const std::vector<Slice::Step>& steps, const OutputOptions& options) {
+  Emitter& emitter = expander.emitter();
   for (const auto& [stmt, stream] : steps) {
-    if (stream && marks_streams)
-      expander.emitter().write(ir::Site::Kind::Output,
-                               Message().append(kStreamMark + std::to_string(*stream)));
+    if (stream && options.selects_streams) emitter.select_stream(emitter.integer(*stream));
     expander.run({stmt, 1});
   }
 }
@@ -294,7 +293,7 @@ Lowering::Outputs Lowering::outputs(const OutputOptions& options) const {
   Emitter& emitter = expander.emitter();
   state_->constrain(expander, false);
   for (const Block block : {Block::TransformedParameters, Block::GeneratedQuantities}) {
-    run_steps(expander, slice.of(block), options.marks_streams);
+    run_steps(expander, slice.of(block), options);
     for (const Declaration* declaration : declarations_of(*state_->program, block)) {
       if (std::ranges::count(chosen, declaration) > 0) validate(expander, *declaration);
     }

@@ -41,12 +41,9 @@ struct DensityOptions {
 
 struct OutputOptions {
   std::vector<bool> kept;  // for each variable that has columns; none keeps them all
-  // Before each statement that has a random stream of its own (see slice.hpp), print kStreamMark and its
-  // number.
-  bool marks_streams = false;
+  // Selects the random stream before each statement that has one of its own. See slice.hpp.
+  bool selects_streams = false;
 };
-
-inline constexpr char kStreamMark = '\0';  // which no string of a program holds
 
 // The programs below take the unconstrained parameters, shaped so that packed they are Stan's unconstrained
 // vector.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "support/errors.hpp"
@@ -74,20 +73,14 @@ class HostPrograms::Writer final : public OutputWriter {
     batch_ = code_.executable->open(1);
     ir::Runtime& runtime = batch_->runtime(0);
     runtime.uniform = [this] { return random_.uniform(); };
-    runtime.output = [this, output = std::move(output)](std::string_view text) {
-      if (uint32_t stream = 0; text.starts_with(lower::kStreamMark)) {
-        std::from_chars(text.data() + 1, text.data() + text.size(), stream);
-        choose_stream(stream);
-      } else if (output) {
-        output(text);
-      }
-    };
+    runtime.select_stream = [this](int stream) { select_stream(stream); };
+    runtime.output = std::move(output);
   }
 
   std::string write(std::span<const double> point, uint64_t seed, int chain, int64_t draw,
                     std::span<double> row) override {
     std::tie(seed_, chain_, draw_) = std::tie(seed, chain, draw);
-    choose_stream(0);
+    select_stream(0);
     std::ranges::copy(point, batch_->input(0).begin());
     batch_->run(1);
     if (const std::optional<ir::Failure>& failure = batch_->runtime(0).failure) {
@@ -102,7 +95,7 @@ class HostPrograms::Writer final : public OutputWriter {
   }
 
  private:
-  void choose_stream(uint32_t stream) {
+  void select_stream(uint32_t stream) {
     random_ = RandomStream(seed_, kForGeneratedQuantities | stream << 8U, chain_, draw_);
   }
 
@@ -202,7 +195,7 @@ const HostPrograms::Code& HostPrograms::outputs(const Keep& keep) {
   const std::scoped_lock lock(compiling_);
   Code& code = outputs_[kept];
   if (!code.executable) {
-    auto [program, order] = lowered_.get()->outputs({.kept = kept, .marks_streams = true});
+    auto [program, order] = lowered_.get()->outputs({.kept = kept, .selects_streams = true});
     code = {compile("outputs", std::move(program)), std::move(order)};
   }
   return code;

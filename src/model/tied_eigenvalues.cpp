@@ -66,8 +66,7 @@ bool has_eigenvectors(const ir::Program& density) {
   bool found = false;
   for (const auto& function : density.functions) {
     ir::walk(*function->body, [&](const ir::Stmt& stmt) {
-      const std::string_view name = stmt.op == ir::Op::Routine ? stmt.routine->name : "";
-      found = found || name.ends_with("_eigen") || name.ends_with("_svd");
+      found = found || (stmt.op == ir::Op::Routine && stmt.routine->kind == ir::RoutineKind::Spectral);
     });
   }
   return found;

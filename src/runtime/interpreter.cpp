@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/threads.hpp"
 #include "runtime/recursion.hpp"
@@ -173,6 +174,8 @@ class Frame {
         runtime_.fail(stmt.site, numbers<double>(Span(operands).subspan(1)));
         throw CheckFailed{};
       case Op::Print: return runtime_.print(*stmt.site, numbers<double>(operands));
+      case Op::SelectStream:
+        return runtime_.select_stream(static_cast<int>(number(SelectStreamOp(stmt).stream())));
       case Op::Push: return memory(operands[0]).stack.push_back(get(operands[1]));
       case Op::Store: element(memory(operands[0]), operands) = number(operands.back()); return;
       case Op::AddTo: {

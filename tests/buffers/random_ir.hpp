@@ -197,7 +197,7 @@ class RandomIr {
       case 3: return keep({b_.index(subject, indexes(subject))});
       case 4:
       case 5: return keep({b_.update(subject, indexes(subject), real())});
-      case 6: return keep({below(2) == 0 ? b_.fill(real(), {size()}) : b_.custom_derivative(subject)});
+      case 6: return keep({below(2) == 0 ? b_.fill(real(), {size()}) : b_.detach(subject)});
       case 7: return keep({b_.pack({real(), real(), real(), real(), real()})});
       case 8: return pools_.ints.push_back(b_.index(picks_, {index(b_.dim(picks_, 0))}));
       case 9:

@@ -20,7 +20,7 @@ struct Term {
   Term number(double constant) const { return {builder, builder->real(constant)}; }
   Term operator()(Op op) const { return {builder, builder->apply(op, {value})}; }
   Term operator()(Op op, Term other) const { return {builder, builder->apply(op, {value, other.value})}; }
-  Term detached() const { return {builder, builder->custom_derivative(value)}; }
+  Term detached() const { return {builder, builder->detach(value)}; }
   Term choose(Term then, Term otherwise) const {
     return {builder, builder->select(value, then.value, otherwise.value)};
   }

@@ -107,7 +107,7 @@ class Splitter : public Rewriter {
     });
     for (const Value* result : stored) {
       Value* table = b.freeze(tables_[result]);
-      tables_[result] = result->type.scalar == Scalar::F64 ? b.custom_derivative(table) : table;
+      tables_[result] = result->type.scalar == Scalar::F64 ? b.detach(table) : table;
     }
     is_storing_ = false;
     copy(map);

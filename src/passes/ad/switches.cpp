@@ -145,7 +145,7 @@ class SwitchBuilder : private Rewriter {
   // but do not move with the parameters.
   Value* detached_if_need_be(const Stmt& stmt, Value* value) {
     const auto is_short = [&](const Value* operand) { return derivative_orders_[operand] < order_; };
-    return std::ranges::any_of(stmt.operands, is_short) ? builder().custom_derivative(value) : value;
+    return std::ranges::any_of(stmt.operands, is_short) ? builder().detach(value) : value;
   }
 
   void note_switch(const Stmt& stmt) {
@@ -211,7 +211,7 @@ class SwitchBuilder : private Rewriter {
     Builder& b = builder();
     Value* size = b.add(b.apply(Op::Abs, {difference}), b.real(kLeastDifference));
     const auto squared = [&] {
-      Value* ratio = b.mul(difference, b.custom_derivative(b.div(b.real(1), size)));
+      Value* ratio = b.mul(difference, b.detach(b.div(b.real(1), size)));
       return Values{b.mul(ratio, ratio)};
     };
     b.add_to(distance_, {},

@@ -38,7 +38,7 @@ class PointDetacher : public Rewriter {
   Values rewrite_body(const Function& function) override {
     const Values& parameters = function.body->args;
     for (size_t k = 0; &function == &entry_ && k < parameters.size() / 2; ++k)
-      bind(parameters[k], builder().custom_derivative(get(parameters[k])));
+      bind(parameters[k], builder().detach(get(parameters[k])));
     return rewrite_block(*function.body);
   }
 

@@ -9,6 +9,7 @@
 
 #include "ir/differences.hpp"
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 #include "passes/memory/flat_arrays.hpp"
 #include "passes/memory/liveness.hpp"
 #include "passes/memory/tapes.hpp"
@@ -278,6 +279,7 @@ class Assigner {
         return builder_.check(scalar(operands[0]), stmt.site, scalars(std::span(operands).subspan(1)));
       case Op::Print: return builder_.print(stmt.site, scalars(operands));
       case Op::Uniform: return bind_opaque(stmt.result(), builder_.uniform());
+      case Op::SelectStream: return builder_.select_stream(scalar(ir::SelectStreamOp(stmt).stream()));
       case Op::NewTape: return delay_tape(stmt.result());
       case Op::Push: return tapes_.at(operands[0]).push(place(operands[1]));
       case Op::Pop: return write_pop(stmt);
@@ -390,7 +392,7 @@ class Assigner {
     Value* condition = scalar(stmt.operands[0]);
     std::array<Block*, 2> sides{};
     for (int side : {0, 1}) {
-      sides[side] = builder_.open_branch(condition, side == 0);
+      sides[side] = builder_.open_branch(condition, side == 0 ? ir::Side::Then : ir::Side::Else);
       write(*stmt.blocks[side]);
       builder_.leave();
     }

@@ -18,6 +18,7 @@ bool is_always_needed(const Stmt& stmt) {
     case Op::Check:
     case Op::Print:
     case Op::Uniform:
+    case Op::SelectStream:
     case Op::Call:
     case Op::Store:
     case Op::Export: return true;

@@ -135,9 +135,12 @@ Values push_forward_cholesky_inverse(Builder& b, const Values& operands, const V
 
 }  // namespace
 
-const Routine kCholesky{"cholesky", like_operand<0>, run_cholesky, pull_back_cholesky, push_forward_cholesky};
-const Routine kCholeskyAdjoint{"cholesky_adjoint", like_operand<0>, run_cholesky_adjoint};
-const Routine kCholeskyInverse{"cholesky_inverse", like_operand<0>, run_cholesky_inverse,
-                               pull_back_cholesky_inverse, push_forward_cholesky_inverse};
+const Routine kCholesky{"cholesky",   RoutineKind::Cholesky, like_operand<0>,
+                        run_cholesky, pull_back_cholesky,    push_forward_cholesky};
+const Routine kCholeskyAdjoint{"cholesky_adjoint", RoutineKind::CholeskyAdjoint, like_operand<0>,
+                               run_cholesky_adjoint};
+const Routine kCholeskyInverse{
+    "cholesky_inverse",   RoutineKind::CholeskyInverse, like_operand<0>,
+    run_cholesky_inverse, pull_back_cholesky_inverse,   push_forward_cholesky_inverse};
 
 }  // namespace stanpede::runtime::routines

@@ -47,9 +47,13 @@ void run_schur(Operands operands, Operands results) {
 
 }  // namespace
 
-const Routine kHermitianEigen{"hermitian_eigen", spectral_shapes<'V', 'V', 's'>, run_hermitian_eigen};
-const Routine kComplexEigen{"complex_eigen", spectral_shapes<'V', 'V', 's', 's'>, run_eigen};
-const Routine kComplexSvd{"complex_svd", spectral_shapes<'U', 'U', 's', 'V', 'V'>, run_svd};
-const Routine kComplexSchur{"complex_schur", spectral_shapes<'U', 'U', 'V', 'V'>, run_schur};
+const Routine kHermitianEigen{"hermitian_eigen", RoutineKind::Spectral, spectral_shapes<'V', 'V', 's'>,
+                              run_hermitian_eigen};
+const Routine kComplexEigen{"complex_eigen", RoutineKind::Spectral, spectral_shapes<'V', 'V', 's', 's'>,
+                            run_eigen};
+const Routine kComplexSvd{"complex_svd", RoutineKind::Spectral, spectral_shapes<'U', 'U', 's', 'V', 'V'>,
+                          run_svd};
+const Routine kComplexSchur{"complex_schur", RoutineKind::Other, spectral_shapes<'U', 'U', 'V', 'V'>,
+                            run_schur};
 
 }  // namespace stanpede::runtime::routines

@@ -44,6 +44,7 @@ Values push_forward_fourier(Builder& builder, const Values& operands, const Valu
 
 }  // namespace
 
-const Routine kFourier{"fourier", fourier_shapes, run_fourier, pull_back_fourier, push_forward_fourier};
+const Routine kFourier{"fourier",   RoutineKind::Fourier, fourier_shapes,
+                       run_fourier, pull_back_fourier,    push_forward_fourier};
 
 }  // namespace stanpede::runtime::routines

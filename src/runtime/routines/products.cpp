@@ -55,8 +55,9 @@ Values push_forward_gram(Builder& builder, const Values& operands, const Values&
 
 }  // namespace
 
-const Routine kProduct{"product", product_shape, run_product, pull_back_product, push_forward_product};
-const Routine kGram{"gram", gram_shape, run_gram, pull_back_gram, push_forward_gram};
+const Routine kProduct{"product",   RoutineKind::Product, product_shape,
+                       run_product, pull_back_product,    push_forward_product};
+const Routine kGram{"gram", RoutineKind::Gram, gram_shape, run_gram, pull_back_gram, push_forward_gram};
 
 Value* transposed(Builder& builder, Value* matrix) {
   return builder.tabulate({builder.dim(matrix, 1), builder.dim(matrix, 0)},

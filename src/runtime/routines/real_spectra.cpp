@@ -32,8 +32,9 @@ void run_svd(Operands operands, Operands results) {
 
 }  // namespace
 
-const Routine kSymmetricEigen{"symmetric_eigen", spectral_shapes<'V', 's'>, run_symmetric_eigen};
-const Routine kRealEigen{"real_eigen", spectral_shapes<'V', 'V', 's', 's'>, run_eigen};
-const Routine kRealSvd{"real_svd", spectral_shapes<'U', 's', 'V'>, run_svd};
+const Routine kSymmetricEigen{"symmetric_eigen", RoutineKind::Spectral, spectral_shapes<'V', 's'>,
+                              run_symmetric_eigen};
+const Routine kRealEigen{"real_eigen", RoutineKind::Spectral, spectral_shapes<'V', 'V', 's', 's'>, run_eigen};
+const Routine kRealSvd{"real_svd", RoutineKind::Spectral, spectral_shapes<'U', 's', 'V'>, run_svd};
 
 }  // namespace stanpede::runtime::routines

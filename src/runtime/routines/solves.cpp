@@ -123,7 +123,8 @@ void run_lu_solve(Operands operands, Operands results) {
   }
 }
 
-const Routine kLuSolveTransposed{"lu_solve_transposed", like_operand<1>, run_lu_solve<CblasConjTrans>};
+const Routine kLuSolveTransposed{"lu_solve_transposed", RoutineKind::Other, like_operand<1>,
+                                 run_lu_solve<CblasConjTrans>};
 
 // The factors have no derivative.
 Values pull_back_lu_solve(Builder& builder, const Values& operands, const Values&, const Values& cotangents,
@@ -172,16 +173,21 @@ Values push_forward_determinant(Builder& b, const Values& operands, const Values
 
 }  // namespace
 
-const Routine kSolveLower{"solve_lower", like_operand<1>, run_solve_lower<CblasNoTrans>,
-                          pull_back_solve_lower<CblasNoTrans>, push_forward_solve_lower<CblasNoTrans>};
-const Routine kSolveLowerTransposed{"solve_lower_transposed", like_operand<1>, run_solve_lower<CblasTrans>,
-                                    pull_back_solve_lower<CblasTrans>, push_forward_solve_lower<CblasTrans>};
-const Routine kSolveRight{"solve_right", like_operand<0>, run_solve_right, pull_back_solve_right,
-                          push_forward_solve_right};
-const Routine kLu{"lu", lu_shape, run_lu};
-const Routine kLuSolve{"lu_solve", like_operand<1>, run_lu_solve<CblasNoTrans>, pull_back_lu_solve,
-                       push_forward_lu_solve};
-const Routine kDeterminant{"determinant", determinant_shape, run_determinant, pull_back_determinant,
-                           push_forward_determinant};
+const Routine kSolveLower{"solve_lower",
+                          RoutineKind::SolveLower,
+                          like_operand<1>,
+                          run_solve_lower<CblasNoTrans>,
+                          pull_back_solve_lower<CblasNoTrans>,
+                          push_forward_solve_lower<CblasNoTrans>};
+const Routine kSolveLowerTransposed{
+    "solve_lower_transposed",    RoutineKind::SolveLowerTransposed, like_operand<1>,
+    run_solve_lower<CblasTrans>, pull_back_solve_lower<CblasTrans>, push_forward_solve_lower<CblasTrans>};
+const Routine kSolveRight{"solve_right",   RoutineKind::Other,    like_operand<0>,
+                          run_solve_right, pull_back_solve_right, push_forward_solve_right};
+const Routine kLu{"lu", RoutineKind::Other, lu_shape, run_lu};
+const Routine kLuSolve{"lu_solve",         RoutineKind::Other,   like_operand<1>, run_lu_solve<CblasNoTrans>,
+                       pull_back_lu_solve, push_forward_lu_solve};
+const Routine kDeterminant{"determinant",   RoutineKind::Other,    determinant_shape,
+                           run_determinant, pull_back_determinant, push_forward_determinant};
 
 }  // namespace stanpede::runtime::routines

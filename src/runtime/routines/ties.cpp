@@ -117,7 +117,7 @@ void run_limits(Operands operands, Operands results) {
 }
 
 template <Evidence evidence>
-const Routine kLimits{"limits_at_ties", like_operand<0>, run_limits<evidence>};
+const Routine kLimits{"limits_at_ties", RoutineKind::Other, like_operand<0>, run_limits<evidence>};
 
 // The operands are P, the gaps, the values' magnitudes and the vectors.
 Shapes over_gaps_shapes(Builder& b, const Values& operands) {
@@ -139,7 +139,7 @@ Values pull_back_with_tangents(Builder& b, const Values& operands, const Values&
 }
 
 template <Evidence evidence>
-const Routine kWithTangents{"over_tied_gaps_forward", with_tangents_shapes, run_zeros,
+const Routine kWithTangents{"over_tied_gaps_forward", RoutineKind::Other, with_tangents_shapes, run_zeros,
                             pull_back_with_tangents<evidence>};
 
 template <Evidence evidence>
@@ -150,12 +150,22 @@ Values push_forward_over_gaps(Builder& b, const Values& operands, const Values&,
 
 }  // namespace
 
-const Routine kSplitTies{"split_ties", like_operand<0>, run_zeros, pull_back_split, push_forward_split};
-const Routine kOverTiedGaps{"over_tied_gaps", over_gaps_shapes, run_zeros, nullptr,
-                            push_forward_over_gaps<Evidence::Whole>};
-const Routine kOverCancelledGaps{"over_cancelled_gaps", over_gaps_shapes, run_zeros, nullptr,
+const Routine kSplitTies{"split_ties", RoutineKind::Other, like_operand<0>,
+                         run_zeros,    pull_back_split,    push_forward_split};
+const Routine kOverTiedGaps{"over_tied_gaps", RoutineKind::Other,
+                            over_gaps_shapes, run_zeros,
+                            nullptr,          push_forward_over_gaps<Evidence::Whole>};
+const Routine kOverCancelledGaps{"over_cancelled_gaps",
+                                 RoutineKind::Other,
+                                 over_gaps_shapes,
+                                 run_zeros,
+                                 nullptr,
                                  push_forward_over_gaps<Evidence::Cancelled>};
-const Routine kOverSharedGaps{"over_shared_gaps", over_gaps_shapes, run_zeros, nullptr,
+const Routine kOverSharedGaps{"over_shared_gaps",
+                              RoutineKind::Other,
+                              over_gaps_shapes,
+                              run_zeros,
+                              nullptr,
                               push_forward_over_gaps<Evidence::Partial>};
 
 }  // namespace stanpede::runtime::routines

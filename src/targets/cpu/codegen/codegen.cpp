@@ -303,6 +303,7 @@ class FunctionCoder {
       case Op::Check: return write_check(stmt);
       case Op::Print:
       case Op::Uniform:
+      case Op::SelectStream:
       case Op::Routine:
       case Op::Export: return write_request(stmt);
       case Op::NewTape: return storage_.new_tape(stmt.result());

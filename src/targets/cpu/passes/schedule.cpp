@@ -121,6 +121,7 @@ class LaneCost {
       case Op::Call:
       case Op::Print:
       case Op::Uniform:
+      case Op::SelectStream:
       case Op::Routine: return kImpossible;
       case Op::Push: return is_bounded(stmt) ? 2 * kVectorOp : kImpossible;
       case Op::Index:

@@ -220,6 +220,9 @@ void Host::carry_out(const Request& request, Word* words) {
     case ir::Op::Check: runtime_->fail(attributes.site, shown(request, words)); break;
     case ir::Op::Print: runtime_->print(*attributes.site, shown(request, words)); break;
     case ir::Op::Uniform: words->real = runtime_->uniform(); break;
+    case ir::Op::SelectStream:
+      runtime_->select_stream(static_cast<int>(shown(request, words).front()));
+      break;
     case ir::Op::Export:
       runtime_->exported.push_back(copy_of(request.operands.front().scalar, arrays(request, words).front()));
       break;

@@ -44,6 +44,7 @@ bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
     case Op::Routine:
     case Op::Export:
     case Op::Uniform:
+    case Op::SelectStream:
     case Op::NewTape:
     case Op::Push:
     case Op::Pop: return false;
