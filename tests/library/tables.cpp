@@ -129,16 +129,19 @@ Table read_table(const std::string& name) {
                           [&](const std::string& word) { return texts.contains(word) ? texts[word] : word; });
   };
   double tolerance = 1e-10;
+  int highest_order = 3;
   for (const auto& [number, line] : entries_of(path)) {
     if (line.starts_with("within ")) {
       tolerance = std::stod(line.substr(line.find(' ')));
+    } else if (line.starts_with("checked to order ")) {
+      highest_order = std::stoi(line.substr(line.rfind(' ')));
     } else if (line.starts_with("let ")) {
       texts[words_of(line)[1]] = expanded(line.substr(line.find('=') + 1));
     } else if (!line.starts_with("from ")) {
       const size_t arrow = std::min(line.find("->"), line.size());
       const size_t outcome = std::min(line.find_first_not_of(' ', arrow + 2), line.size());
       table.rows.push_back({path + ":" + std::to_string(number), expanded(line.substr(0, arrow)),
-                            expanded(line.substr(outcome)), tolerance});
+                            expanded(line.substr(outcome)), tolerance, highest_order});
     }
   }
   return table;

@@ -12,6 +12,7 @@ struct Row {
   std::string expression;  // with the names of `let` replaced
   std::string outcome;     // what follows the arrow
   double tolerance = 0;
+  int highest_order = 3;
 };
 
 struct Table {

@@ -122,7 +122,7 @@ class Checker {
     std::string fault = mismatch(row, got, {result.gradient.begin() + weights, result.gradient.end()});
     if (figures_of(row, 1).empty()) return fault;
     point.resize(weights);
-    for (int order = 2; order <= highest_order() && fault.empty(); ++order)
+    for (int order = 2; order <= std::min(highest_order(), row.highest_order) && fault.empty(); ++order)
       fault = fault_in_derivative(subject(blocks), point, row, order);
     return fault;
   }
@@ -166,7 +166,7 @@ class Checker {
     }
 
     // The interpreter's second derivatives have been checked row by row.
-    std::erase_if(rows, [](const Row& row) { return is_left_open(row, 2); });
+    std::erase_if(rows, [](const Row& row) { return row.highest_order < 2 || is_left_open(row, 2); });
     if (rows.empty()) return;
     loop = Loop(rows, kIterations);
     const Loop once(rows, rows.size());

@@ -137,6 +137,13 @@ TEST_P(Integrator, HasSecondDerivatives) {
   expect_known_solutions(functions_of(GetParam()), systems(GetParam(), 5), Target::Cpu, 2, 10 * kAllowed);
 }
 
+// Only the interpreters take third derivatives, so the problem is a short one.
+TEST_P(Integrator, HasThirdDerivatives) {
+  const Problem dose{
+      .kind = kMovingDose, .inputs = {0.5, 1, 2.5}, .units = {1, 1, 1}, .size = 1, .data = {1, 1, 2}};
+  expect_known_solutions(functions_of(GetParam()), {dose}, Target::Optimised, 3, 100 * kAllowed);
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, Integrator, ::testing::ValuesIn(kSolvers),
                          [](const auto& info) { return info.param.name; });
 

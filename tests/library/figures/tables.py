@@ -83,7 +83,7 @@ def read(table: Path) -> list[Row]:
         elif word == "let":
             name, _, text = rest.partition(" = ")
             names[name] = expanded(text)
-        elif line and not line.startswith("#"):
+        elif line and word != "checked" and not line.startswith("#"):
             written, arrow, outcome = (part.strip() for part in line.partition("->"))
             given = outcome if arrow else None
             rows.append(Row(table, index, written, expanded(written), given, source, tolerance, order))
