@@ -7,7 +7,7 @@
 #include "analysis/trip_counts.hpp"
 #include "platform/memory.hpp"
 #include "targets/cpu/codegen/codegen.hpp"
-#include "targets/cpu/runtime/pieces.hpp"
+#include "targets/cpu/runtime/chunk_runner.hpp"
 #include "targets/inspection.hpp"
 
 namespace stanpede::targets {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "targets/cpu/codegen/regions.hpp"
-#include "targets/cpu/passes/cuts.hpp"
+#include "targets/cpu/passes/chunking.hpp"
 #include "targets/cpu/runtime/host.hpp"
 #include "targets/cpu/runtime/jit.hpp"
 

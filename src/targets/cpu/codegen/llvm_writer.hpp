@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "targets/cpu/codegen/parts.hpp"
+#include "targets/cpu/codegen/outliner.hpp"
 
 namespace stanpede::targets::cpu {
 

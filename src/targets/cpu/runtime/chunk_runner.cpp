@@ -1,4 +1,4 @@
-#include "targets/cpu/runtime/pieces.hpp"
+#include "targets/cpu/runtime/chunk_runner.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "targets/cpu/passes/cuts.hpp"
+#include "targets/cpu/passes/chunking.hpp"
 
 #include <algorithm>
 #include <map>

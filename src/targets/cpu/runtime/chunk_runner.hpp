@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "platform/crew.hpp"
-#include "targets/cpu/passes/cuts.hpp"
+#include "targets/cpu/passes/chunking.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
 namespace stanpede::targets::cpu {

@@ -1,4 +1,4 @@
-#include "targets/cpu/codegen/parts.hpp"
+#include "targets/cpu/codegen/outliner.hpp"
 
 #include <fmt/core.h>
 
