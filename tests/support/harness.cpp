@@ -199,7 +199,7 @@ std::vector<double> Subject::hessian_times(std::vector<double> point,
 std::vector<Evaluation> Subject::evaluate_in_pieces(const std::vector<std::vector<double>>& points,
                                                     int cores) const {
   targets::cpu::Processor processor = targets::cpu::this_processor();
-  processor.shortest_piece = 0;
+  processor.shortest_chunk = 0;
   compiler::Pipeline steps = state_->pipeline(state_->lowered().density({}));
   steps.optimise_density();
   steps.differentiate();

@@ -69,7 +69,7 @@ TEST(RandomCpu, AgreesWithTheInterpreter) {
 TEST(RandomCpu, ThreadsDoNotChangeOneBit) {
   targets::cpu::Processor processor = targets::cpu::this_processor();
   if (processor.lanes == 8) processor = {processor.triple, "haswell", "", 4};
-  processor.shortest_piece = 0;
+  processor.shortest_chunk = 0;
   const char* asked = std::getenv("STANPEDE_TEST_PROGRAMS");
   for (int seed = 0; seed < (asked != nullptr ? std::atoi(asked) : 10); ++seed) {
     const ir::Program program = RandomIr::make(seed);
@@ -105,15 +105,15 @@ ir::Program rows_by_group(int rows) {
   return program;
 }
 
-TEST(CpuThreads, OnlyLongMapsAreCut) {
-  const auto is_cut = [](int rows) {
+TEST(CpuThreads, OnlyLongMapsAreChunked) {
+  const auto is_chunked = [](int rows) {
     std::string code;
     const Compiled compiled(rows_by_group(rows), passes::Results::Packed,
                             {.dump = [&](auto, std::string_view text) { code = text; }});
-    return code.find("@host.mapping") != std::string::npos;
+    return code.find("@host.run_chunks") != std::string::npos;
   };
-  EXPECT_FALSE(is_cut(2000));
-  EXPECT_TRUE(is_cut(200'000));
+  EXPECT_FALSE(is_chunked(2000));
+  EXPECT_TRUE(is_chunked(200'000));
 }
 
 TEST(CpuThreads, GiveTheSameSumsAndTheFirstFailure) {

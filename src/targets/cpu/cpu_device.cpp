@@ -71,9 +71,9 @@ class CpuExecutable final : public Executable {
         output_size_(output_size),
         largest_line_(largest_line),
         cores_(cores),
-        piece_code_{std::move(code.cuts), {}, requests_, constants_.data(), code.piece_arena.size()} {
-    for (size_t cut = 0; cut < piece_code_.cuts.size(); ++cut)
-      piece_code_.entries.push_back(reinterpret_cast<Entry>(object_.find(piece_name(cut).c_str())));
+        chunk_code_{std::move(code.chunkings), {}, requests_, constants_.data(), code.chunk_arena.size()} {
+    for (size_t map = 0; map < chunk_code_.chunkings.size(); ++map)
+      chunk_code_.entries.push_back(reinterpret_cast<Entry>(object_.find(chunk_function_name(map).c_str())));
   }
 
   std::unique_ptr<Batch> open(int slots) const override try {
@@ -95,11 +95,11 @@ class CpuExecutable final : public Executable {
         : executable_(executable),
           host_(executable.requests_,
                 [this](int map, const Word* words, const Deadline& deadline) {
-                  return pieces_->run(map, words, deadline);
+                  return chunk_runner_->run(map, words, deadline);
                 }),
           arena_(executable.arena_size_) {
-      if (!executable.piece_code_.cuts.empty())
-        pieces_ = std::make_unique<Pieces>(executable.piece_code_, executable.cores_);
+      if (!executable.chunk_code_.chunkings.empty())
+        chunk_runner_ = std::make_unique<ChunkRunner>(executable.chunk_code_, executable.cores_);
       slots_.reserve(slots);
       while (slots_.size() < slots)
         slots_.push_back({Row(executable.input_size_), Row(executable.output_size_)});
@@ -127,7 +127,7 @@ class CpuExecutable final : public Executable {
     const CpuExecutable& executable_;
     Host host_;
     RawMemory arena_;
-    std::unique_ptr<Pieces> pieces_;
+    std::unique_ptr<ChunkRunner> chunk_runner_;
     std::vector<Slot> slots_;
   };
 
@@ -140,7 +140,7 @@ class CpuExecutable final : public Executable {
   int output_size_;
   int largest_line_;
   int cores_;
-  PieceCode piece_code_;
+  ChunkCode chunk_code_;
 };
 
 class CpuDevice final : public Device {

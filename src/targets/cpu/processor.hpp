@@ -11,8 +11,8 @@ struct Processor {
   std::string features;
   int lanes = 1;  // of f64 in a vector; 1 where our vector math would be slow
   bool has_masked_stores = false;
-  int longest_block = 1000;      // in statements; a longer one is cut into parts
-  double shortest_piece = 8000;  // in nanoseconds, of a Map that threads share; with 0, any is cut
+  int longest_block = 1000;      // in statements; a longer one is outlined
+  double shortest_chunk = 8000;  // in nanoseconds, of a Map that threads share; with 0, all are chunked
 };
 
 Processor this_processor();

@@ -16,35 +16,35 @@ constexpr size_t kSampledOffsets = 1 << 16;
 
 }  // namespace
 
-double frequency_of_step(const ir::Value* offset, int step, const Lanes& lanes) {
+double frequency_of_stride(const ir::Value* offset, int stride, const Lanes& lanes) {
   if (offset->def == nullptr) return 0;
   const ir::Values& operands = offset->def->operands;
-  if (offset->is(Op::Add) || (offset->is(Op::Mul) && step == 0)) {
-    if (lanes.is_uniform(operands[0])) return frequency_of_step(operands[1], step, lanes);
-    return lanes.is_uniform(operands[1]) ? frequency_of_step(operands[0], step, lanes) : 0;
+  if (offset->is(Op::Add) || (offset->is(Op::Mul) && stride == 0)) {
+    if (lanes.is_uniform(operands[0])) return frequency_of_stride(operands[1], stride, lanes);
+    return lanes.is_uniform(operands[1]) ? frequency_of_stride(operands[0], stride, lanes) : 0;
   }
-  if (!offset->is(Op::Load) || !operands[0]->is(Op::Data) || lanes.step(operands[1]) != 1) return 0;
+  if (!offset->is(Op::Load) || !operands[0]->is(Op::Data) || lanes.stride(operands[1]) != 1) return 0;
   const std::vector<int32_t>& ints = operands[0]->def->data->ints;
   size_t count = std::min(ints.size(), kSampledOffsets);
   double found = 0;
-  for (size_t k = 1; k < count; ++k) found += int64_t{ints[k]} - ints[k - 1] == step ? 1 : 0;
+  for (size_t k = 1; k < count; ++k) found += int64_t{ints[k]} - ints[k - 1] == stride ? 1 : 0;
   return found / static_cast<double>(count + 1);
 }
 
 Target Accesses::target_of(const ir::Stmt& stmt) const {
   const ir::Value* buffer = stmt.operands[0];
   const ir::Value* offset = stmt.operands[1];
-  return {storage_.of(buffer), Scope::stored_element(buffer->type.scalar), offset, scope_.lanes.step(offset),
-          scope_.first(offset)};
+  return {storage_.of(buffer), Scope::stored_element(buffer->type.scalar), offset,
+          scope_.lanes.stride(offset), scope_.first(offset)};
 }
 
 // Long-form data often lists each group's rows together, and each item in turn within a group.
-Regs Accesses::guessing_step(const Target& target, const std::function<Regs(const Target&)>& access) {
-  if (target.step || target.buffer.readers || !scope_.all_in_range_run()) return access(target);
-  for (int step : {0, 1}) {
-    bool usual = frequency_of_step(target.offset, step, scope_.lanes) > 1 - 0.5 / scope_.width;
-    if (!usual || (step == 1 && !target.buffer.padded)) continue;
-    Target guess{target.buffer, target.element, target.offset, step, writer_.lane(target.at, int32(0))};
+Regs Accesses::guessing_stride(const Target& target, const std::function<Regs(const Target&)>& access) {
+  if (target.stride || target.buffer.readers || !scope_.all_in_range_run()) return access(target);
+  for (int stride : {0, 1}) {
+    bool usual = frequency_of_stride(target.offset, stride, scope_.lanes) > 1 - 0.5 / scope_.width;
+    if (!usual || (stride == 1 && !target.buffer.padded)) continue;
+    Target guess{target.buffer, target.element, target.offset, stride, writer_.lane(target.at, int32(0))};
     Reg strays = writer_.both(scope_.mask, writer_.compare("ne", target.at, offsets(guess)));
     return writer_.choose(writer_.any(strays), [&] { return access(target); }, [&] { return access(guess); });
   }
@@ -53,7 +53,8 @@ Regs Accesses::guessing_step(const Target& target, const std::function<Regs(cons
 
 Reg Accesses::offsets(const Target& target) {
   Reg all = writer_.splat(target.at, scope_.width);
-  return target.step.value_or(0) == 0 ? all : writer_.binary("add", all, ramp(scope_.width, *target.step));
+  return target.stride.value_or(0) == 0 ? all
+                                        : writer_.binary("add", all, ramp(scope_.width, *target.stride));
 }
 
 Reg Accesses::element(const Buffer& buffer, Element element, const Reg& offset) {
@@ -91,8 +92,8 @@ Reg Accesses::read(const Target& target) {
   auto load_at = [&](const Reg& at) {
     return writer_.load(target.element, buffer.copies, element(buffer, target.element, at), buffer.alias);
   };
-  if (target.step == 0) return load_at(target.at);
-  if (target.step == 1 && buffer.copies == 1) return read_run(target);
+  if (target.stride == 0) return load_at(target.at);
+  if (target.stride == 1 && buffer.copies == 1) return read_run(target);
   std::optional<ir::Range> few = few_elements(target);
   if (!few) return writer_.gather(target.element, addresses(target), buffer.alias);
 
@@ -137,13 +138,13 @@ void Accesses::write_shared(const Reg& values, const Reg& address, const Reg& ma
 
 void Accesses::write(const Target& target, const Reg& value) {
   const Buffer& buffer = target.buffer;
-  if (target.step == 0 && buffer.copies == 1 && !value.is_vector()) {
+  if (target.stride == 0 && buffer.copies == 1 && !value.is_vector()) {
     return writer_.store(value, element(buffer, target.element, target.at), buffer.alias);
   }
 
   Reg values = writer_.splat(value, scope_.width);
   Reg mask = mask_for(target);
-  if (target.step == (buffer.copies == 1 ? 1 : 0)) {
+  if (target.stride == (buffer.copies == 1 ? 1 : 0)) {
     Reg address = element(buffer, target.element, target.at);
     if (buffer.shared && !mask.is_true() && !processor_.has_masked_stores)
       return write_shared(values, address, mask, buffer.alias);
@@ -164,10 +165,10 @@ void Accesses::write(const Target& target, const Reg& value) {
 }
 
 void Accesses::add(const Target& target, const Reg& value) {
-  if (scope_.map == nullptr || target.buffer.readers || target.step == 1) {
+  if (scope_.map == nullptr || target.buffer.readers || target.stride == 1) {
     return write(target, write_sum(writer_, read(target), value));
   }
-  if (target.step != 0) return add_lane_by_lane(target.buffer, offsets(target), value);
+  if (target.stride != 0) return add_lane_by_lane(target.buffer, offsets(target), value);
   Reg added = writer_.select(scope_.mask, writer_.splat(value, scope_.width), zero(value.element));
   add_scalar(target.buffer, target.at, writer_.sum(added));
 }

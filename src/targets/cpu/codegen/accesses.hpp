@@ -13,12 +13,12 @@ struct Target {
   const Buffer& buffer;
   Element element;
   const ir::Value* offset;
-  std::optional<int> step;  // from lane to lane
-  Reg at;                   // the first lane's offset if there is a step, else every lane's
+  std::optional<int> stride;  // from lane to lane
+  Reg at;                     // the first lane's offset if there is a stride, else every lane's
 };
 
-// How often an offset that comes from integer data is `step` more than the one before, from 0 to 1.
-double frequency_of_step(const ir::Value* offset, int step, const Lanes& lanes);
+// How often an offset that comes from integer data is `stride` more than the one before, from 0 to 1.
+double frequency_of_stride(const ir::Value* offset, int stride, const Lanes& lanes);
 
 class Accesses {
  public:
@@ -32,8 +32,9 @@ class Accesses {
   void write(const Target& target, const Reg& value);
   void add(const Target& target, const Reg& value);
 
-  // Gives `access` the target as it is or, where the data suggests one and a test bears it out, with a step.
-  Regs guessing_step(const Target& target, const std::function<Regs(const Target&)>& access);
+  // Gives `access` the target as it is or, where the data suggests one and a test bears it out, with a
+  // stride.
+  Regs guessing_stride(const Target& target, const std::function<Regs(const Target&)>& access);
 
   // The address of an element, or of its first copy.
   Reg element(const Buffer& buffer, Element element, const Reg& offset);

@@ -26,13 +26,14 @@ using ir::Values;
 constexpr double kAlwaysUnrolled = 12;
 constexpr double kUnrolledIfHot = 600;
 constexpr double kHotRepeats = 50;
-constexpr int kMostUnrolledTrips = 8;
+constexpr int kLongestUnrolledLoop = 8;
 constexpr size_t kMostCachedElements = 1 << 17;
 // Testing a mask costs about as much as this many statements.
 constexpr size_t kShortBranch = 6;
 // A loop that ends within so many statements, or about a second, need not look at the deadline.
 constexpr double kLongLoop = 2e8;
-// Values pass between the parts of a block through memory, which would double the time of a solver's step.
+// Values pass between the outlined parts of a block through memory, which would double the time of a solver's
+// step.
 constexpr int kLongerInWhile = 12;
 
 // As if all loops within were unrolled too.
@@ -100,7 +101,7 @@ struct Job {
   const ir::Program& program;
   const Processor& processor;
   Effort effort;
-  CutMaps cut_maps;
+  ChunkedMaps chunked_maps;
   Code code;
   ModuleWriter module;
   AliasClass read_only = module.new_alias_class(true);
@@ -146,33 +147,34 @@ class FunctionCoder {
 
  private:
   // Some of a Map's iterations.
-  struct Rows {
+  struct Iterations {
     Reg first;
     Reg count;
     int likely_count;
   };
 
-  void write_cut(const Stmt& map, const CutMap& cut) {
-    const size_t number = job_.code.cuts.size();
-    job_.code.cuts.push_back(cut.cut);
-    FunctionCoder(job_, function_, piece_name(number), job_.code.piece_arena).write_piece(map, cut, *this);
-    Regs regs = passed(std::span(map.operands).last(cut.copies.size()));
-    for (const Reg& input : passed(cut.inputs)) regs.push_back(input);
+  void write_chunked(const Stmt& map, const ChunkedMap& chunked) {
+    const size_t number = job_.code.chunkings.size();
+    job_.code.chunkings.push_back(chunked.chunking);
+    FunctionCoder(job_, function_, chunk_function_name(number), job_.code.chunk_arena)
+        .write_chunk_function(map, chunked, *this);
+    Regs regs = passed(std::span(map.operands).last(chunked.copies.size()));
+    for (const Reg& input : passed(chunked.inputs)) regs.push_back(input);
     Reg words = writer_.stack_slot(Element::F64, 1, static_cast<int>(regs.size()) + 1);
     store_words(words, regs);
-    stop_if_stopped(writer_.call_host(Element::I32, "run_pieces",
+    stop_if_stopped(writer_.call_host(Element::I32, "run_chunks",
                                       {context(), int32(static_cast<int>(number)), words}, Purity::Impure));
   }
 
-  void write_piece(const Stmt& map, const CutMap& cut, const FunctionCoder& caller) {
+  void write_chunk_function(const Stmt& map, const ChunkedMap& chunked, const FunctionCoder& caller) {
     const Regs parameters = parameters_of(function_);
     int word = 0;
-    for (const SharedSum& sum : cut.cut.sums) {
+    for (const PrivatisedSum& sum : chunked.chunking.sums) {
       Reg low = writer_.byte_address(parameters[1], sum.place);
       Reg base = writer_.address(low, Scope::stored_element(sum.scalar), int32(-sum.low));
-      storage_.bind(cut.copies[word++], {base, job_.module.new_alias_class()});
+      storage_.bind(chunked.copies[word++], {base, job_.module.new_alias_class()});
     }
-    for (const Value* input : cut.inputs) {
+    for (const Value* input : chunked.inputs) {
       Reg reg = load_word(parameters[0], word++, input);
       if (input->type.is_scalar()) {
         scope_.bind(input, reg);
@@ -186,25 +188,26 @@ class FunctionCoder {
     auto from_context = [&](size_t offset) {
       return writer_.load(Element::I32, 1, writer_.byte_address(context(), offset));
     };
-    scope_.repeats = caller.scope_.repeats * cut.cut.pieces();
-    write_rows(map, {from_context(offsetof(Context, first_row)), from_context(offsetof(Context, row_count)),
-                     cut.cut.piece_length});
+    scope_.repeats = caller.scope_.repeats * chunked.chunking.chunks();
+    write_iterations(map, {from_context(offsetof(Context, chunk_start)),
+                           from_context(offsetof(Context, chunk_length)), chunked.chunking.chunk_length});
     writer_.leave(done());
     writer_.finish();
   }
 
-  void write_rows(const Stmt& map, const Rows& rows) {
-    if (lanes_.of(map) > 1) return write_on_lanes(map, rows);
-    scope_.repeats *= rows.likely_count;
-    writer_.count(rows.count, 1, {}, [&](const Reg& i, const Regs&) {
-      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", rows.first, i));
-      write_trip(map);
+  void write_iterations(const Stmt& map, const Iterations& iterations) {
+    if (lanes_.of(map) > 1) return write_on_lanes(map, iterations);
+    scope_.repeats *= iterations.likely_count;
+    writer_.count(iterations.count, 1, {}, [&](const Reg& i, const Regs&) {
+      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", iterations.first, i));
+      write_loop_body(map);
       return Regs{};
     });
   }
 
   void write_map(const Stmt& map) {
-    if (auto cut = job_.cut_maps.find(&map); cut != job_.cut_maps.end()) return write_cut(map, cut->second);
+    if (auto found = job_.chunked_maps.find(&map); found != job_.chunked_maps.end())
+      return write_chunked(map, found->second);
     if (lanes_.of(map) == 1) return write_counted(map);
     write_on_lanes(map, {int32(0), scope_.first(map.operands[0]), analysis::likely_trips(map)});
   }
@@ -265,10 +268,10 @@ class FunctionCoder {
   }
 
   void write_iteration(const Block& block) {
-    storage_.freeing_chunks(block, [&] { write(block); });
+    storage_.freeing_heap_buffers(block, [&] { write(block); });
   }
 
-  void write_trip(const Stmt& loop) {
+  void write_loop_body(const Stmt& loop) {
     if (most_steps(loop) > kLongLoop) heed_deadline(loop);
     write_iteration(loop.body());
   }
@@ -327,27 +330,28 @@ class FunctionCoder {
 
   void write_load(const Stmt& stmt) {
     int lanes = lanes_.varies(stmt.result()) ? scope_.width : 1;
-    Regs stored = accesses_.guessing_step(accesses_.target_of(stmt), [&](const Target& target) {
+    Regs stored = accesses_.guessing_stride(accesses_.target_of(stmt), [&](const Target& target) {
       return Regs{writer_.splat(accesses_.read(target), lanes)};
     });
     scope_.bind(stmt.result(), scope_.from_memory(stored.front(), stmt.result()->type.scalar));
   }
 
-  void write_on_lanes(const Stmt& map, const Rows& rows) {
+  void write_on_lanes(const Stmt& map, const Iterations& iterations) {
     int width = scope_.width = lanes_.of(map);
     scope_.map = &map;
-    double repeats = std::exchange(scope_.repeats, scope_.repeats * std::max(rows.likely_count / width, 1));
+    double repeats =
+        std::exchange(scope_.repeats, scope_.repeats * std::max(iterations.likely_count / width, 1));
     const Value* count = map.operands[0];
-    const Reg& n = rows.count;
+    const Reg& n = iterations.count;
     auto iterate = [&](const Reg& i, const Regs&) {
       if (!count->is_constant() || *count->as_int() % width != 0) {
         scope_.mask = scope_.in_range = writer_.compare("slt", ramp(width), writer_.binary("sub", n, i));
       }
-      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", rows.first, i));
-      write_trip(map);
+      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", iterations.first, i));
+      write_loop_body(map);
       return Regs{};
     };
-    sums_.open(rows.likely_count);
+    sums_.open(iterations.likely_count);
     if (count->is_constant() && count->number <= width) {
       iterate(int32(0), {});
     } else {
@@ -362,7 +366,7 @@ class FunctionCoder {
 
   bool unrolls(const Stmt& loop) const {
     std::optional<int> n = loop.operands[0]->as_int();
-    if (!n || *n > kMostUnrolledTrips || job_.effort == Effort::Least) return false;
+    if (!n || *n > kLongestUnrolledLoop || job_.effort == Effort::Least) return false;
     return *n <= 1 ||
            unrolled_size(loop) <= (scope_.repeats >= kHotRepeats ? kUnrolledIfHot : kAlwaysUnrolled);
   }
@@ -374,7 +378,7 @@ class FunctionCoder {
     Reg mask = scope_.mask;
     if (diverges) scope_.mask = running;
     bind(std::span(body.args).last(carries.size()), carries);
-    write_trip(loop);
+    write_loop_body(loop);
     Regs next = like_results(loop, body.yields);
     for (size_t k = 0; diverges && k < next.size(); ++k)
       next[k] = writer_.select(running, next[k], carries[k]);
@@ -396,7 +400,7 @@ class FunctionCoder {
     } else {
       double repeats = std::exchange(scope_.repeats, scope_.repeats * analysis::likely_trips(loop));
       Reg most = n.is_vector() ? writer_.greatest(writer_.select(scope_.mask, n, int32(0))) : n;
-      sums_.taking_turns(loop, [&] { carries = writer_.count(most, 1, carries, step); });
+      sums_.with_partial_sums(loop, [&] { carries = writer_.count(most, 1, carries, step); });
       scope_.repeats = repeats;
     }
     bind(loop.results, carries);
@@ -537,7 +541,7 @@ class FunctionCoder {
 
 Code generate_code(ir::Program& program, const Processor& processor, Effort effort) {
   Job job{program, processor, effort};
-  if (effort == Effort::Full) job.cut_maps = cut_long_maps(program, processor);
+  if (effort == Effort::Full) job.chunked_maps = chunk_long_maps(program, processor);
   for (const auto& function : program.functions)
     FunctionCoder(job, *function, kEntryName, job.code.arena).write();
   job.code.assembly = job.module.text();

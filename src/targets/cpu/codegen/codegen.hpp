@@ -12,7 +12,7 @@
 namespace stanpede::targets::cpu {
 
 inline constexpr const char* kEntryName = "run";
-inline std::string piece_name(size_t cut) { return "piece" + std::to_string(cut); }
+inline std::string chunk_function_name(size_t map) { return "chunk" + std::to_string(map); }
 
 // The text depends on the data's shapes and integers, but not on its reals.
 struct Code {
@@ -20,8 +20,8 @@ struct Code {
   std::vector<Request> requests;
   Constants constants;
   Arena arena;
-  std::vector<Cut> cuts;  // each has an Entry of its piece_name
-  Arena piece_arena;
+  std::vector<Chunking> chunkings;  // each has an Entry of its chunk_function_name
+  Arena chunk_arena;
 };
 
 Code generate_code(ir::Program& program, const Processor& processor, Effort effort);

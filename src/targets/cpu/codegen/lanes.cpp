@@ -14,7 +14,7 @@ namespace {
 
 using ir::Op;
 
-constexpr int64_t kLargestStep = 1 << 20;
+constexpr int64_t kLargestStride = 1 << 20;
 // A long Map with a short body takes two registers at a time, since one chain of dependent steps leaves most
 // of the processor idle.
 constexpr int kLongMap = 512;
@@ -51,9 +51,9 @@ int choose_width(const ir::Stmt& map, int width) {
     has_while = has_while || stmt.op == Op::While;
     possible = possible && runs_on_lanes(stmt);
   });
-  int64_t most_trips = map.operands[0]->range.high;
-  if (!possible || width == 1 || most_trips < 2) return 1;
-  if (most_trips < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_trips)));
+  int64_t most_iterations = map.operands[0]->range.high;
+  if (!possible || width == 1 || most_iterations < 2) return 1;
+  if (most_iterations < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_iterations)));
   // More lanes wait longer for the last to leave a `while`, and crowd the cache with its state.
   if (has_while && size > kShortBody) return width;
   bool doubles = is_wide ? analysis::likely_trips(map) >= 4 * width
@@ -63,7 +63,7 @@ int choose_width(const ir::Stmt& map, int width) {
 
 }  // namespace
 
-Lanes::Lanes(const ir::Function& function, int width) : steps_(function.value_count(), 0) {
+Lanes::Lanes(const ir::Function& function, int width) : strides_(function.value_count(), 0) {
   find_maps(*function.body, width);
 }
 
@@ -99,7 +99,7 @@ bool Lanes::is_plain_copy(const ir::Stmt& map) {
 
   analyse(map);
   bool contiguous = std::all_of(stmts.begin(), stmts.end(), [&](const ir::Stmt* stmt) {
-    return !is_access(stmt) || step(stmt->operands[1]) == 1;
+    return !is_access(stmt) || stride(stmt->operands[1]) == 1;
   });
   set(map.body().args[0], 0);
   for (const ir::Stmt* stmt : stmts) {
@@ -118,9 +118,9 @@ void Lanes::analyse(const ir::Stmt& map) {
   } while (changed_);
 }
 
-void Lanes::set(const ir::Value* value, std::optional<int> step) {
-  changed_ = changed_ || steps_[value->id] != step;
-  steps_[value->id] = step;
+void Lanes::set(const ir::Value* value, std::optional<int> stride) {
+  changed_ = changed_ || strides_[value->id] != stride;
+  strides_[value->id] = stride;
 }
 
 void Lanes::visit(const ir::Block& block, int divergence) {
@@ -136,7 +136,7 @@ void Lanes::visit(const ir::Block& block, int divergence) {
       if (divergence > found->second || !is_uniform(operands[1]) || !is_uniform(operands[2]))
         set(operands[0], {});
     } else if (!stmt->results.empty()) {
-      set(stmt->result(), step_of_result(*stmt));
+      set(stmt->result(), stride_of_result(*stmt));
     }
   }
 }
@@ -156,7 +156,7 @@ void Lanes::visit_region(const ir::Stmt& stmt, int divergence) {
   }
 }
 
-std::optional<int> Lanes::step_of_result(const ir::Stmt& stmt) const {
+std::optional<int> Lanes::stride_of_result(const ir::Stmt& stmt) const {
   const ir::Values& operands = stmt.operands;
   if (std::all_of(operands.begin(), operands.end(), [&](ir::Value* v) { return is_uniform(v); })) return 0;
   if (std::any_of(operands.begin(), operands.end(), [&](ir::Value* v) { return varies(v); })) return {};
@@ -166,8 +166,8 @@ std::optional<int> Lanes::step_of_result(const ir::Stmt& stmt) const {
                     operands[1]->as_int() > 0 && *operands[1]->as_int() % kMostLanes == 0;
   if (finds_tile) return stmt.op == Op::Div ? 0 : 1;
 
-  int64_t first = *step(operands.front());
-  int64_t last = *step(operands.back());
+  int64_t first = *stride(operands.front());
+  int64_t last = *stride(operands.back());
   int64_t result = 0;
   if (stmt.op == Op::Add) {
     result = first + last;
@@ -180,7 +180,7 @@ std::optional<int> Lanes::step_of_result(const ir::Stmt& stmt) const {
   } else {
     return {};
   }
-  return std::abs(result) <= kLargestStep ? std::optional(static_cast<int>(result)) : std::nullopt;
+  return std::abs(result) <= kLargestStride ? std::optional(static_cast<int>(result)) : std::nullopt;
 }
 
 }  // namespace stanpede::targets::cpu

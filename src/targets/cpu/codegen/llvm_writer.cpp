@@ -83,7 +83,7 @@ std::string ModuleWriter::text() const {
 
 FunctionWriter::FunctionWriter(ModuleWriter& module, std::string heading, std::string name,
                                const Regs& parameters)
-    : module_(module), parts_(std::move(heading), std::move(name), list(parameters, &Reg::typed)) {
+    : module_(module), outliner_(std::move(heading), std::move(name), list(parameters, &Reg::typed)) {
   begin(new_label());
 }
 
@@ -95,26 +95,26 @@ std::string FunctionWriter::take_body() {
 }
 
 void FunctionWriter::finish() {
-  parts_.finish_part(0, take_body());
-  module_.define(parts_.text());
+  outliner_.finish_part(0, take_body());
+  module_.define(outliner_.text());
 }
 
 Reg FunctionWriter::outline(const std::function<Reg()>& body) {
-  int outer = std::exchange(part_, parts_.add_part(part_));
+  int outer = std::exchange(part_, outliner_.add_part(part_));
   std::vector<Label> order = std::exchange(order_, {});
   begin(new_label());
   Reg last = body();
-  parts_.finish_part(part_, take_body(), last.typed());
+  outliner_.finish_part(part_, take_body(), last.typed());
   int inner = std::exchange(part_, outer);
   order_ = std::move(order);
   current_ = order_.back();
   Reg result = new_register(Element::I32, 1);
-  blocks_[current_.index] += parts_.call(inner, result.name);
+  blocks_[current_.index] += outliner_.call(inner, result.name);
   return result;
 }
 
 Reg FunctionWriter::new_register(Element element, int lanes) {
-  int number = parts_.add_register(part_, type_of(element, lanes), lanes * facts(Element::F64).size);
+  int number = outliner_.add_register(part_, type_of(element, lanes), lanes * facts(Element::F64).size);
   return {element, lanes, fmt::format("%v{}", number)};
 }
 
@@ -242,7 +242,7 @@ Reg FunctionWriter::greatest(const Reg& integers) {
 
 Reg FunctionWriter::stack_slot(Element element, int lanes, int count) {
   Reg slot = new_register(Element::Ptr, 1);
-  parts_.make_slot(register_count() - 1, fmt::format("[{} x {}]", count, type_of(element, lanes)));
+  outliner_.make_slot(register_count() - 1, fmt::format("[{} x {}]", count, type_of(element, lanes)));
   return slot;
 }
 

@@ -71,7 +71,7 @@ class FunctionWriter {
   void finish();
 
   ModuleWriter& module() const { return module_; }
-  int register_count() const { return parts_.register_count(); }
+  int register_count() const { return outliner_.register_count(); }
 
   Reg unary(std::string_view opcode, const Reg& a);
   Reg binary(std::string_view opcode, const Reg& a, const Reg& b);
@@ -153,7 +153,7 @@ class FunctionWriter {
   void merge(Label at, const Regs& merged, const Arrival& one, const Arrival& other);
 
   ModuleWriter& module_;
-  Parts parts_;
+  Outliner outliner_;
   int part_ = 0;
   std::vector<std::string> blocks_;
   std::vector<Label> order_;

@@ -19,37 +19,37 @@ std::set<int> registers_in(const std::string& text) {
 
 }  // namespace
 
-Parts::Parts(std::string heading, std::string name, std::string parameters)
+Outliner::Outliner(std::string heading, std::string name, std::string parameters)
     : heading_(std::move(heading)), name_(std::move(name)), parameters_(std::move(parameters)) {}
 
-int Parts::add_part(int parent) {
+int Outliner::add_part(int parent) {
   parts_.push_back({parent});
   return static_cast<int>(parts_.size()) - 1;
 }
 
-std::string Parts::call(int part, const std::string& result) {
+std::string Outliner::call(int part, const std::string& result) {
   parts_[part].call =
       fmt::format("  {} = call fastcc i32 @{}.{}({}, ptr %frame)\n", result, name_, part, parameters_);
   return fmt::format("{}{}\n", kCallMark, part);
 }
 
-void Parts::finish_part(int part, std::string body, std::string result) {
+void Outliner::finish_part(int part, std::string body, std::string result) {
   parts_[part].body = std::move(body);
   parts_[part].result = std::move(result);
 }
 
-int Parts::add_register(int part, std::string type, int bytes) {
+int Outliner::add_register(int part, std::string type, int bytes) {
   registers_.push_back({part, std::move(type), bytes});
   return register_count() - 1;
 }
 
 // 0 if `part` does not lie within `ancestor`.
-int Parts::child_towards(int ancestor, int part) const {
+int Outliner::child_towards(int ancestor, int part) const {
   while (part != 0 && parts_[part].parent != ancestor) part = parts_[part].parent;
   return part;
 }
 
-void Parts::route(int number, int user) {
+void Outliner::route(int number, int user) {
   Register& shared = registers_[number];
   if (shared.part == user) return;
   if (shared.offset < 0) {
@@ -65,7 +65,7 @@ void Parts::route(int number, int user) {
       .insert(number);
 }
 
-std::string Parts::transfers(const std::set<int>& numbers, bool loads) {
+std::string Outliner::transfers(const std::set<int>& numbers, bool loads) {
   std::string text;
   for (int number : numbers) {
     const Register& shared = registers_[number];
@@ -77,7 +77,7 @@ std::string Parts::transfers(const std::set<int>& numbers, bool loads) {
   return text;
 }
 
-std::string Parts::text_of(int index, const std::string& slots) {
+std::string Outliner::text_of(int index, const std::string& slots) {
   const Part& part = parts_[index];
   std::string text =
       index == 0 ? fmt::format("define {} @{}({}) nounwind {{\n", heading_, name_, parameters_)
@@ -95,7 +95,7 @@ std::string Parts::text_of(int index, const std::string& slots) {
   return text + (index == 0 ? "" : fmt::format("  ret {}\n", part.result)) + "}\n\n";
 }
 
-std::string Parts::text() {
+std::string Outliner::text() {
   int count = static_cast<int>(parts_.size());
   for (int index = 0; count > 1 && index < count; ++index) {
     parts_[index].used = registers_in(parts_[index].body);

@@ -1,5 +1,5 @@
-// A long function, cut into parts that are functions of their own. LLVM's time grows much faster than a
-// function's length.
+// Outlining: the parts of a long function become functions of their own, since LLVM's time grows much faster
+// than a function's length.
 #pragma once
 
 #include <set>
@@ -10,10 +10,10 @@ namespace stanpede::targets::cpu {
 
 // The parts are written as if they were one function: a register, %v and its number, may be used in any part
 // that its definition dominates. Those that cross between parts are then passed through a frame on the stack.
-class Parts {
+class Outliner {
  public:
   // Part 0 is the function itself. `heading` precedes its parameters, which every part may use.
-  Parts(std::string heading, std::string name, std::string parameters);
+  Outliner(std::string heading, std::string name, std::string parameters);
 
   int add_part(int parent);
   // Stands in the parent's text for the call, which leaves the part's i32 result in `result`.

@@ -17,8 +17,8 @@ Reg Scope::first(const ir::Value* value) const {
 }
 
 Reg Scope::all(const ir::Value* value) {
-  if (lanes.step(value).value_or(0) == 0) return first(value);
-  return writer.binary("add", first(value), ramp(width, *lanes.step(value)));
+  if (lanes.stride(value).value_or(0) == 0) return first(value);
+  return writer.binary("add", first(value), ramp(width, *lanes.stride(value)));
 }
 
 Reg Scope::all_as(const ir::Value* like, const ir::Value* value) {

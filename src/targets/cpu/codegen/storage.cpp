@@ -42,7 +42,7 @@ void Storage::find_uses(const ir::Block& block) {
       Uses& uses = uses_[operand];
       uses.last = stmt;
       while (uses.last->parent != operand->block) uses.last = uses.last->parent->owner;
-      bool in_runs = !is_access(*stmt) || scope_.lanes.step(stmt->operands[1]) == 1;
+      bool in_runs = !is_access(*stmt) || scope_.lanes.stride(stmt->operands[1]) == 1;
       uses.needs_padding = uses.needs_padding || (in_runs && !scope_.lanes.varies(operand));
     }
     for (const ir::Block* nested : stmt->blocks) find_uses(*nested);
@@ -57,9 +57,9 @@ Storage::Home Storage::home_of(const ir::Value* buffer) const {
   const ir::Value* length = buffer->def->operands[0];
   int copies = scope_.lanes.varies(buffer) ? kMostLanes : 1;
   if (!length->is_constant() && length->range.high * copies * sizeof(double) > kLargestBound)
-    return Home::Chunk;
+    return Home::Heap;
   if (length->range.high <= kLongestOnStack && !uses.needs_padding && !uses.yielded) return Home::Stack;
-  return arena_ != nullptr ? Home::Arena : Home::Chunk;
+  return arena_ != nullptr ? Home::Arena : Home::Heap;
 }
 
 Buffer Storage::take(Home home, ir::Scalar scalar, int64_t most, const Reg& length, int copies) {
@@ -75,9 +75,9 @@ Buffer Storage::take(Home home, ir::Scalar scalar, int64_t most, const Reg& leng
     buffer.alias = buffer.slot->alias;
   } else {
     Reg elements = writer_.cast("zext", writer_.intrinsic("smax", {length, int32(1)}), Element::I64);
-    Reg chunk = take_chunk(writer_.binary("mul", elements, int64(static_cast<int64_t>(step))));
-    buffer.base = writer_.load(Element::Ptr, 1, field(chunk, offsetof(Chunk, begin)));
-    // Chunks are reused, but never in the sight of LLVM: a call to the host lies between two uses.
+    Reg heap = take_heap_buffer(writer_.binary("mul", elements, int64(static_cast<int64_t>(step))));
+    buffer.base = writer_.load(Element::Ptr, 1, field(heap, offsetof(HeapBuffer, begin)));
+    // Heap buffers are reused, but never in the sight of LLVM: a call to the host lies between two uses.
     buffer.alias = writer_.module().new_alias_class();
   }
   return buffer;
@@ -88,7 +88,7 @@ void Storage::allocate(const ir::Stmt& alloc) {
   const ir::Value* length = alloc.operands[0];
   Home home = home_of(result);
   Reg longest = scope_.first(length);
-  if (home == Home::Chunk && !scope_.lanes.is_uniform(length)) {
+  if (home == Home::Heap && !scope_.lanes.is_uniform(length)) {
     longest = writer_.greatest(writer_.select(scope_.mask, scope_.all(length), int32(0)));
   }
   int copies = scope_.lanes.varies(result) ? scope_.width : 1;
@@ -105,7 +105,7 @@ void Storage::release_after(const ir::Stmt& stmt) {
 }
 
 Buffer Storage::take_vectors(ir::Scalar scalar, int lanes, int count) {
-  Home home = count <= kLongestOnStack ? Home::Stack : arena_ != nullptr ? Home::Arena : Home::Chunk;
+  Home home = count <= kLongestOnStack ? Home::Stack : arena_ != nullptr ? Home::Arena : Home::Heap;
   return take(home, scalar, count, int32(count), lanes);
 }
 
@@ -113,41 +113,41 @@ void Storage::give_back(const Buffer& buffer) {
   if (buffer.slot) arena_->give_back(*buffer.slot);
 }
 
-bool Storage::takes_chunks(const ir::Block& block) const {
+bool Storage::uses_heap(const ir::Block& block) const {
   return std::any_of(block.stmts.begin(), block.stmts.end(), [&](const ir::Stmt* stmt) {
     switch (stmt->op) {
-      case Op::If: return takes_chunks(*stmt->blocks[0]) || takes_chunks(*stmt->blocks[1]);
-      case Op::Alloc: return home_of(stmt->result()) == Home::Chunk;
+      case Op::If: return uses_heap(*stmt->blocks[0]) || uses_heap(*stmt->blocks[1]);
+      case Op::Alloc: return home_of(stmt->result()) == Home::Heap;
       case Op::Map: return arena_ == nullptr && scope_.lanes.of(*stmt) > 1;
       default: return stmt->op == Op::NewTape || stmt->op == Op::Call;
     }
   });
 }
 
-void Storage::freeing_chunks(const ir::Block& block, const std::function<void()>& write) {
-  if (!takes_chunks(block)) return write();
-  Reg count = field(context(), offsetof(Context, chunks_in_use));
+void Storage::freeing_heap_buffers(const ir::Block& block, const std::function<void()>& write) {
+  if (!uses_heap(block)) return write();
+  Reg count = field(context(), offsetof(Context, heap_buffers_in_use));
   Reg before = writer_.load(Element::I64, 1, count);
   write();
   writer_.store(before, count);
 }
 
-Reg Storage::take_chunk(const Reg& bytes) {
-  Reg chunk = writer_.call_host(Element::Ptr, "take_chunk", {context(), bytes}, Purity::Impure);
-  writer_.leave_if(writer_.compare("eq", chunk, pointer("null")), stopped);
-  return chunk;
+Reg Storage::take_heap_buffer(const Reg& bytes) {
+  Reg heap = writer_.call_host(Element::Ptr, "take_heap_buffer", {context(), bytes}, Purity::Impure);
+  writer_.leave_if(writer_.compare("eq", heap, pointer("null")), stopped);
+  return heap;
 }
 
-Reg Storage::field(const Reg& chunk, size_t offset) { return writer_.byte_address(chunk, offset); }
+Reg Storage::field(const Reg& heap, size_t offset) { return writer_.byte_address(heap, offset); }
 
-void Storage::new_tape(const ir::Value* tape) { bind(tape, {take_chunk(int64(0))}); }
+void Storage::new_tape(const ir::Value* tape) { bind(tape, {take_heap_buffer(int64(0))}); }
 
 void Storage::push(const ir::Value* tape, const Reg& value) {
-  const Reg& chunk = of(tape).base;
-  Reg top_field = field(chunk, offsetof(Chunk, top));
-  Reg end = writer_.load(Element::Ptr, 1, field(chunk, offsetof(Chunk, end)));
+  const Reg& heap = of(tape).base;
+  Reg top_field = field(heap, offsetof(HeapBuffer, top));
+  Reg end = writer_.load(Element::Ptr, 1, field(heap, offsetof(HeapBuffer, end)));
   writer_.when(writer_.compare("eq", writer_.load(Element::Ptr, 1, top_field), end), [&] {
-    Reg status = writer_.call_host(Element::I32, "grow_tape", {context(), chunk}, Purity::Cold);
+    Reg status = writer_.call_host(Element::I32, "grow_tape", {context(), heap}, Purity::Cold);
     writer_.leave_if(writer_.compare("eq", status, stopped()), stopped);
   });
   Reg top = writer_.load(Element::Ptr, 1, top_field);
@@ -156,7 +156,7 @@ void Storage::push(const ir::Value* tape, const Reg& value) {
 }
 
 Reg Storage::pop(const ir::Value* tape) {
-  Reg top_field = field(of(tape).base, offsetof(Chunk, top));
+  Reg top_field = field(of(tape).base, offsetof(HeapBuffer, top));
   Reg top = writer_.address(writer_.load(Element::Ptr, 1, top_field), Element::F64, int32(-1));
   writer_.store(top, top_field);
   ir::Scalar scalar = tape->type.scalar;

@@ -1,4 +1,4 @@
-// Gives each buffer and tape of a function its memory: on the stack, in the arena, or in a chunk.
+// Gives each buffer and tape of a function its memory: on the stack, in the arena, or on the heap.
 #pragma once
 
 #include <optional>
@@ -39,15 +39,15 @@ class Storage {
   Buffer take_vectors(ir::Scalar scalar, int lanes, int count);
   void give_back(const Buffer& buffer);
 
-  // Writes a block that is an iteration, or a whole function, and then frees the chunks that it took.
-  void freeing_chunks(const ir::Block& block, const std::function<void()>& write);
+  // Writes a block that is an iteration, or a whole function, and then frees the heap buffers that it took.
+  void freeing_heap_buffers(const ir::Block& block, const std::function<void()>& write);
 
   void new_tape(const ir::Value* tape);
   void push(const ir::Value* tape, const Reg& value);
   Reg pop(const ir::Value* tape);
 
  private:
-  enum class Home : uint8_t { Stack, Arena, Chunk };
+  enum class Home : uint8_t { Stack, Arena, Heap };
 
   struct Uses {
     const ir::Stmt* last = nullptr;  // in the block that makes the buffer
@@ -58,9 +58,9 @@ class Storage {
   void find_uses(const ir::Block& block);
   Home home_of(const ir::Value* buffer) const;
   Buffer take(Home home, ir::Scalar scalar, int64_t most, const Reg& length, int copies);
-  bool takes_chunks(const ir::Block& block) const;
-  Reg take_chunk(const Reg& bytes);
-  Reg field(const Reg& chunk, size_t offset);
+  bool uses_heap(const ir::Block& block) const;
+  Reg take_heap_buffer(const Reg& bytes);
+  Reg field(const Reg& heap, size_t offset);
 
   Scope& scope_;
   FunctionWriter& writer_;

@@ -8,10 +8,10 @@
 namespace stanpede::targets::cpu {
 namespace {
 
-// Adding to each of this many bins under a mask beats adding lane by lane.
-constexpr int kFewBins = 12;
-constexpr int kTurns = 4;
-constexpr int kFewestTermsInTurn = 32;
+// Adding to each of this many elements under a mask beats adding lane by lane.
+constexpr int kFewElements = 12;
+constexpr int kPartialSums = 4;
+constexpr int kFewestTermsToSplit = 32;
 constexpr size_t kLongestTerm = 12;
 
 bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
@@ -24,16 +24,16 @@ bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
 
 }  // namespace
 
-void Sums::open(int rows) {
-  plan(scope_.map->body(), static_cast<double>(rows) / scope_.width);
-  for (Bins& bins : bins_) {
-    ir::Scalar scalar = bins.buffer->type.scalar;
-    // The Map's two registers share a bin, which halves the loads and stores.
+void Sums::open(int trip_count) {
+  plan(scope_.map->body(), static_cast<double>(trip_count) / scope_.width);
+  for (LaneSums& sums : lane_sums_) {
+    ir::Scalar scalar = sums.buffer->type.scalar;
+    // The Map's two registers share a private sum, which halves the loads and stores.
     int lanes = std::min(scope_.width, register_lanes_);
-    bins.memory = storage_.take_vectors(scalar, lanes, bins.count);
+    sums.memory = storage_.take_vectors(scalar, lanes, sums.count);
     Reg zeros = writer_.splat(zero(element_of(scalar)), lanes);
-    writer_.count(bins.count, bins.count <= kFewBins, [&](const Reg& k) {
-      writer_.store(zeros, accesses_.element(bins.memory, zeros.element, k), bins.memory.alias);
+    writer_.count(sums.count, sums.count <= kFewElements, [&](const Reg& k) {
+      writer_.store(zeros, accesses_.element(sums.memory, zeros.element, k), sums.memory.alias);
     });
   }
 }
@@ -41,81 +41,82 @@ void Sums::open(int rows) {
 void Sums::plan(const ir::Block& block, double repeats) {
   for (const ir::Stmt* stmt : block.stmts) {
     for (const ir::Block* nested : stmt->blocks) plan(*nested, repeats * analysis::likely_trips(*stmt));
-    std::optional<Bins> bins = stmt->op == ir::Op::AddTo ? bins_for(*stmt, repeats) : std::nullopt;
-    if (!bins) continue;
-    auto same = std::find_if(bins_.begin(), bins_.end(), [&](const Bins& other) {
-      return other.buffer == bins->buffer && other.start == bins->start && other.low == bins->low &&
-             other.count == bins->count;
+    std::optional<LaneSums> sums = stmt->op == ir::Op::AddTo ? privatise(*stmt, repeats) : std::nullopt;
+    if (!sums) continue;
+    auto same = std::find_if(lane_sums_.begin(), lane_sums_.end(), [&](const LaneSums& other) {
+      return other.buffer == sums->buffer && other.start == sums->start && other.low == sums->low &&
+             other.count == sums->count;
     });
-    bins_of_[stmt] = same - bins_.begin();
-    if (same == bins_.end()) bins_.push_back(*bins);
+    lane_sums_of_[stmt] = same - lane_sums_.begin();
+    if (same == lane_sums_.end()) lane_sums_.push_back(*sums);
   }
 }
 
-std::optional<Sums::Bins> Sums::bins_for(const ir::Stmt& add_to, double repeats) const {
+std::optional<Sums::LaneSums> Sums::privatise(const ir::Stmt& add_to, double repeats) const {
   auto is_outside = [&](const ir::Value* value) {
     return value->is_constant() || value->block->depth < scope_.map->body().depth;
   };
   const ir::Value* buffer = add_to.operands[0];
   const ir::Value* offset = add_to.operands[1];
-  if (!is_outside(buffer) || scope_.lanes.step(offset).value_or(0) != 0) return {};
-  if (is_outside(offset)) return Bins{buffer, offset};
+  if (!is_outside(buffer) || scope_.lanes.stride(offset).value_or(0) != 0) return {};
+  if (is_outside(offset)) return LaneSums{buffer, offset};
 
   int64_t count = offset->range.high - offset->range.low + 1;
   bool varies = scope_.lanes.varies(offset);
   double savings = varies ? repeats * scope_.width / 2 : repeats;
-  if (count < 1 || count > kMostBins || savings < 2.0 * static_cast<double>(count)) return {};
+  if (count < 1 || count > kMostLaneSums || savings < 2.0 * static_cast<double>(count)) return {};
   // Lane by lane, an addition is slow only if it must wait for the one before.
-  if (varies && count > kFewBins && frequency_of_step(offset, 0, scope_.lanes) < 0.5) return {};
+  if (varies && count > kFewElements && frequency_of_stride(offset, 0, scope_.lanes) < 0.5) return {};
   // An iteration may start an acc in its own part of the Map's result, and read it back.
   if (varies && stores_to(*scope_.map, buffer)) return {};
-  return Bins{buffer, nullptr, static_cast<int>(offset->range.low), static_cast<int>(count)};
+  return LaneSums{buffer, nullptr, static_cast<int>(offset->range.low), static_cast<int>(count)};
 }
 
 void Sums::add_to(const ir::Stmt& stmt) {
   Reg value = scope_.all(stmt.operands[2]);
-  if (auto turns = turns_of_.find(&stmt); turns != turns_of_.end()) return add_in_turn(turns->second, value);
+  if (auto partials = partials_of_.find(&stmt); partials != partials_of_.end())
+    return add_to_partials(partials->second, value);
   add(stmt, value);
 }
 
 void Sums::add(const ir::Stmt& stmt, const Reg& value) {
-  auto found = bins_of_.find(&stmt);
-  accesses_.guessing_step(accesses_.target_of(stmt), [&](const Target& target) {
-    if (found == bins_of_.end() || target.step == 1) {
+  auto found = lane_sums_of_.find(&stmt);
+  accesses_.guessing_stride(accesses_.target_of(stmt), [&](const Target& target) {
+    if (found == lane_sums_of_.end() || target.stride == 1) {
       accesses_.add(target, value);
     } else {
-      add(bins_[found->second], target, value);
+      add(lane_sums_[found->second], target, value);
     }
     return Regs{};
   });
 }
 
-void Sums::add(const Bins& bins, const Target& target, const Reg& value) {
-  Reg bin = bins.start != nullptr ? int32(0) : writer_.binary("sub", target.at, int32(bins.low));
-  int lanes = bins.memory.copies;
+void Sums::add(const LaneSums& sums, const Target& target, const Reg& value) {
+  Reg position = sums.start != nullptr ? int32(0) : writer_.binary("sub", target.at, int32(sums.low));
+  int lanes = sums.memory.copies;
   auto add_where = [&](const Reg& mask, const Reg& at) {
-    Reg address = accesses_.element(bins.memory, value.element, at);
-    Reg sum = writer_.load(value.element, lanes, address, bins.memory.alias);
+    Reg address = accesses_.element(sums.memory, value.element, at);
+    Reg sum = writer_.load(value.element, lanes, address, sums.memory.alias);
     for (int first = 0; first < scope_.width; first += lanes) {
       Reg more = write_sum(writer_, sum, writer_.some_lanes(value, first, lanes));
       sum = writer_.select(writer_.some_lanes(mask, first, lanes), more, sum);
     }
-    writer_.store(sum, address, bins.memory.alias);
+    writer_.store(sum, address, sums.memory.alias);
   };
-  if (target.step == 0) return add_where(scope_.mask, bin);
-  if (bins.count > kFewBins) {
+  if (target.stride == 0) return add_where(scope_.mask, position);
+  if (sums.count > kFewElements) {
     Reg lane = writer_.binary("urem", ramp(scope_.width), int32(lanes));
-    Reg own = writer_.binary("add", writer_.binary("mul", bin, int32(lanes)), lane);
-    return accesses_.add_lane_by_lane({bins.memory.base, bins.memory.alias}, own, value);
+    Reg own = writer_.binary("add", writer_.binary("mul", position, int32(lanes)), lane);
+    return accesses_.add_lane_by_lane({sums.memory.base, sums.memory.alias}, own, value);
   }
-  Reg all = writer_.splat(bin, scope_.width);
-  for (int k = 0; k < bins.count; ++k)
+  Reg all = writer_.splat(position, scope_.width);
+  for (int k = 0; k < sums.count; ++k)
     add_where(writer_.both(scope_.mask, writer_.compare("eq", all, int32(k))), int32(k));
 }
 
 const ir::Stmt* Sums::only_sum_of(const ir::Stmt& map) const {
   const std::vector<ir::Stmt*>& stmts = map.body().stmts;
-  bool is_long = map.op == ir::Op::Map && map.operands[0]->range.low >= kFewestTermsInTurn &&
+  bool is_long = map.op == ir::Op::Map && map.operands[0]->range.low >= kFewestTermsToSplit &&
                  !scope_.lanes.diverges(map);
   if (!is_long || stmts.empty() || stmts.size() > kLongestTerm || stmts.back()->op != ir::Op::AddTo)
     return nullptr;
@@ -124,53 +125,53 @@ const ir::Stmt* Sums::only_sum_of(const ir::Stmt& map) const {
   return is_fixed && !scope_.lanes.is_uniform(operands[2]) ? stmts.back() : nullptr;
 }
 
-void Sums::taking_turns(const ir::Stmt& map, const std::function<void()>& write) {
+void Sums::with_partial_sums(const ir::Stmt& map, const std::function<void()>& write) {
   const ir::Stmt* sum = only_sum_of(map);
   if (sum == nullptr) return write();
   Reg total = writer_.splat(zero(element_of(sum->operands[2]->type.scalar)), scope_.width);
-  Reg turns = turns_of_[sum] = writer_.stack_slot(total.element, total.lanes, kTurns);
-  for (int k = 0; k < kTurns; ++k) writer_.store(total, turn(turns, total, k));
+  Reg partials = partials_of_[sum] = writer_.stack_slot(total.element, total.lanes, kPartialSums);
+  for (int k = 0; k < kPartialSums; ++k) writer_.store(total, partial(partials, total, k));
   write();
-  turns_of_.erase(sum);
-  for (int k = 0; k < kTurns; ++k)
-    total = write_sum(writer_, total, writer_.load(total.element, total.lanes, turn(turns, total, k)));
+  partials_of_.erase(sum);
+  for (int k = 0; k < kPartialSums; ++k)
+    total = write_sum(writer_, total, writer_.load(total.element, total.lanes, partial(partials, total, k)));
   add(*sum, total);
 }
 
-Reg Sums::turn(const Reg& turns, const Reg& like, int k) {
-  return writer_.address(turns, like.element, int32(k), like.lanes);
+Reg Sums::partial(const Reg& partials, const Reg& like, int k) {
+  return writer_.address(partials, like.element, int32(k), like.lanes);
 }
 
 // The first partial sum takes the value, and goes to the back of the queue. LLVM keeps them all in registers.
-void Sums::add_in_turn(const Reg& turns, const Reg& value) {
-  auto load = [&](int k) { return writer_.load(value.element, value.lanes, turn(turns, value, k)); };
+void Sums::add_to_partials(const Reg& partials, const Reg& value) {
+  auto load = [&](int k) { return writer_.load(value.element, value.lanes, partial(partials, value, k)); };
   Reg sum = write_sum(writer_, load(0), value);
-  for (int k = 1; k < kTurns; ++k) writer_.store(load(k), turn(turns, value, k - 1));
-  writer_.store(sum, turn(turns, value, kTurns - 1));
+  for (int k = 1; k < kPartialSums; ++k) writer_.store(load(k), partial(partials, value, k - 1));
+  writer_.store(sum, partial(partials, value, kPartialSums - 1));
 }
 
 void Sums::close() {
-  for (const Bins& bins : bins_) {
-    Element type = element_of(bins.buffer->type.scalar);
-    const Buffer& buffer = storage_.of(bins.buffer);
-    Reg start = bins.start != nullptr ? scope_.first(bins.start) : int32(bins.low);
+  for (const LaneSums& sums : lane_sums_) {
+    Element type = element_of(sums.buffer->type.scalar);
+    const Buffer& buffer = storage_.of(sums.buffer);
+    Reg start = sums.start != nullptr ? scope_.first(sums.start) : int32(sums.low);
     ir::Range range =
-        bins.start != nullptr ? bins.start->range : ir::Range{bins.low, bins.low + (bins.count - 1)};
+        sums.start != nullptr ? sums.start->range : ir::Range{sums.low, sums.low + (sums.count - 1)};
     bool exist =
         !buffer.shared && range.low >= 0 && buffer.length != nullptr && range.high < buffer.length->range.low;
-    writer_.count(bins.count, bins.count <= kFewBins, [&](const Reg& k) {
+    writer_.count(sums.count, sums.count <= kFewElements, [&](const Reg& k) {
       Reg lanes =
-          writer_.load(type, bins.memory.copies, accesses_.element(bins.memory, type, k), bins.memory.alias);
+          writer_.load(type, sums.memory.copies, accesses_.element(sums.memory, type, k), sums.memory.alias);
       Reg total = writer_.sum(lanes);
       auto add = [&] { accesses_.add_scalar(buffer, writer_.binary("add", start, k), total); };
       if (exist) return add();
       // An element that nothing was added to may lie out of range, or be another thread's.
       writer_.when(writer_.compare(type == Element::F64 ? "une" : "ne", total, zero(type)), add);
     });
-    storage_.give_back(bins.memory);
+    storage_.give_back(sums.memory);
   }
-  bins_.clear();
-  bins_of_.clear();
+  lane_sums_.clear();
+  lane_sums_of_.clear();
 }
 
 }  // namespace stanpede::targets::cpu

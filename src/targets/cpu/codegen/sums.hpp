@@ -1,4 +1,4 @@
-// AddTo, with the sums that stand in for a buffer's elements until a Map has ended.
+// AddTo, with the privatised sums that stand in for a buffer's elements until a Map has ended.
 #pragma once
 
 #include <unordered_map>
@@ -8,7 +8,7 @@
 
 namespace stanpede::targets::cpu {
 
-inline constexpr int kMostBins = 4096;
+inline constexpr int kMostLaneSums = 4096;
 
 class Sums {
  public:
@@ -19,20 +19,20 @@ class Sums {
         accesses_(accesses),
         register_lanes_(register_lanes) {}
 
-  // Around the scope's Map on lanes. Where they often add to the same element, each sums in bins of its own.
-  void open(int rows);
+  // Around the scope's Map on lanes. Where lanes often add to the same element, each gets a private sum.
+  void open(int trip_count);
   void close();
 
-  // Writes a serial Map. If it is little more than a sum, several partial sums take turns, so that an
+  // Writes a serial Map. If it is little more than a sum, the sum is split into partial sums, so that an
   // addition need not wait for the one before.
-  void taking_turns(const ir::Stmt& map, const std::function<void()>& write);
+  void with_partial_sums(const ir::Stmt& map, const std::function<void()>& write);
 
   // Writes any AddTo.
   void add_to(const ir::Stmt& stmt);
 
  private:
   // Stands for `count` elements of a buffer, from `start`, or else from `low`.
-  struct Bins {
+  struct LaneSums {
     const ir::Value* buffer = nullptr;
     const ir::Value* start = nullptr;
     int low = 0;
@@ -41,21 +41,21 @@ class Sums {
   };
 
   void plan(const ir::Block& block, double repeats);
-  std::optional<Bins> bins_for(const ir::Stmt& add_to, double repeats) const;
+  std::optional<LaneSums> privatise(const ir::Stmt& add_to, double repeats) const;
   void add(const ir::Stmt& add_to, const Reg& value);
-  void add(const Bins& bins, const Target& target, const Reg& value);
+  void add(const LaneSums& sums, const Target& target, const Reg& value);
   const ir::Stmt* only_sum_of(const ir::Stmt& map) const;
-  Reg turn(const Reg& turns, const Reg& like, int k);
-  void add_in_turn(const Reg& turns, const Reg& value);
+  Reg partial(const Reg& partials, const Reg& like, int k);
+  void add_to_partials(const Reg& partials, const Reg& value);
 
   Scope& scope_;
   FunctionWriter& writer_;
   Storage& storage_;
   Accesses& accesses_;
   int register_lanes_;
-  std::unordered_map<const ir::Stmt*, Reg> turns_of_;
-  std::vector<Bins> bins_;
-  std::unordered_map<const ir::Stmt*, size_t> bins_of_;
+  std::unordered_map<const ir::Stmt*, Reg> partials_of_;
+  std::vector<LaneSums> lane_sums_;
+  std::unordered_map<const ir::Stmt*, size_t> lane_sums_of_;
 };
 
 }  // namespace stanpede::targets::cpu

@@ -25,10 +25,10 @@ constexpr double kStep = 0.3;
 constexpr double kMathStep = 8;
 constexpr double kRoutine = 500;
 constexpr double kCopiedElement = 0.4;
-constexpr double kBinnedElement = 3;  // a short sum has a vector of bins for each element
+constexpr double kElementOnLanes = 3;  // a short sum has a vector of partial sums for each element
 
 constexpr double kGainOfLanes = 5;
-// The share of a Map's time that its copies may take: for a cut in two, and for a finer one.
+// The share of a Map's time that its copies may take: with two chunks, and with more.
 constexpr double kWasteForTwo = 0.04;
 constexpr double kWasteForMore = 0.015;
 
@@ -150,18 +150,19 @@ std::optional<std::vector<Run>> shared_runs(const Stmt& map) {
   return std::ranges::all_of(runs, can_be_copied) ? std::optional(runs) : std::nullopt;
 }
 
-int count_pieces(double time, const std::vector<Run>& sums, const Processor& processor) {
+int count_chunks(double time, const std::vector<Run>& sums, const Processor& processor) {
   double waste = 0;
   for (const Run& sum : sums)
-    waste += static_cast<double>(sum.count()) * (sum.count() <= kMostBins ? kBinnedElement : kCopiedElement);
-  const auto pays = [&](int pieces) {
-    return processor.shortest_piece == 0 ||
-           (time >= pieces * processor.shortest_piece &&
-            pieces * waste <= time * (pieces == 2 ? kWasteForTwo : kWasteForMore));
+    waste +=
+        static_cast<double>(sum.count()) * (sum.count() <= kMostLaneSums ? kElementOnLanes : kCopiedElement);
+  const auto pays = [&](int chunks) {
+    return processor.shortest_chunk == 0 ||
+           (time >= chunks * processor.shortest_chunk &&
+            chunks * waste <= time * (chunks == 2 ? kWasteForTwo : kWasteForMore));
   };
-  int pieces = 1;
-  while (pieces < Crew::kMostPieces && pays(2 * pieces)) pieces *= 2;
-  return pieces;
+  int chunks = 1;
+  while (chunks < Crew::kMostPieces && pays(2 * chunks)) chunks *= 2;
+  return chunks;
 }
 
 ir::Values inputs_of(const Stmt& map) {
@@ -180,46 +181,47 @@ ir::Values inputs_of(const Stmt& map) {
   return inputs;
 }
 
-class Cutter {
+class Chunker {
  public:
-  Cutter(ir::Program& program, const Processor& processor)
+  Chunker(ir::Program& program, const Processor& processor)
       : program_(program), processor_(processor), lanes_(program.entry(), processor.lanes) {}
 
   void visit(const ir::Block& block) {
     for (Stmt* stmt : block.stmts) {
-      if ((stmt->op == Op::Map && cut(*stmt)) || lanes_.of(*stmt) > 1) continue;
+      if ((stmt->op == Op::Map && try_chunking(*stmt)) || lanes_.of(*stmt) > 1) continue;
       for (const ir::Block* nested : stmt->blocks) visit(*nested);
     }
   }
 
-  CutMaps maps;
+  ChunkedMaps maps;
 
  private:
-  bool cut(Stmt& map) {
-    const int rows = map.operands[0]->as_int().value_or(0);
+  bool try_chunking(Stmt& map) {
+    const int trip_count = map.operands[0]->as_int().value_or(0);
     const double time = nanoseconds(map, lanes_);
-    if (rows < 2 || time < 2 * processor_.shortest_piece || has_order(map)) return false;
+    if (trip_count < 2 || time < 2 * processor_.shortest_chunk || has_order(map)) return false;
     const std::optional<std::vector<Run>> sums = shared_runs(map);
     if (!sums) return false;
     for (const Run& sum : *sums) {
       if (!sum.buffer->is(Op::Alloc) && sum.range.high >= program_.output_size) return false;
     }
     // Lanes start at a multiple of their number.
-    const size_t length = round_up(((rows - 1) / count_pieces(time, *sums, processor_)) + 1, lanes_.of(map));
-    if (length >= rows) return false;
-    CutMap& made = maps[&map] = {{rows, static_cast<int>(length)}};
+    const size_t length =
+        round_up(((trip_count - 1) / count_chunks(time, *sums, processor_)) + 1, lanes_.of(map));
+    if (length >= trip_count) return false;
+    ChunkedMap& made = maps[&map] = {{trip_count, static_cast<int>(length)}};
     for (const Run& sum : *sums) redirect(map, sum, made);
     made.inputs = inputs_of(map);
     std::erase_if(made.inputs, [&](Value* input) { return std::ranges::count(made.copies, input) > 0; });
     return true;
   }
 
-  void redirect(Stmt& map, const Run& sum, CutMap& made) {
+  void redirect(Stmt& map, const Run& sum, ChunkedMap& made) {
     const ir::Scalar scalar = sum.buffer->type.scalar;
-    Cut& cut = made.cut;
-    cut.sums.push_back(
-        {scalar, static_cast<int>(sum.range.low), static_cast<int>(sum.count()), cut.bytes + kPadding});
-    cut.bytes += round_up(sum.count() * element_size(scalar), kCacheLine) + (2 * kPadding);
+    Chunking& chunking = made.chunking;
+    chunking.sums.push_back(
+        {scalar, static_cast<int>(sum.range.low), static_cast<int>(sum.count()), chunking.bytes + kPadding});
+    chunking.bytes += round_up(sum.count() * element_size(scalar), kCacheLine) + (2 * kPadding);
     Value* copy = made.copies.emplace_back(program_.entry().new_value(sum.buffer->type));
     copy->block = map.parent;
     map.operands.push_back(sum.buffer);
@@ -233,10 +235,10 @@ class Cutter {
 
 }  // namespace
 
-CutMaps cut_long_maps(ir::Program& program, const Processor& processor) {
-  Cutter cutter(program, processor);
-  cutter.visit(*program.entry().body);
-  return std::move(cutter.maps);
+ChunkedMaps chunk_long_maps(ir::Program& program, const Processor& processor) {
+  Chunker chunker(program, processor);
+  chunker.visit(*program.entry().body);
+  return std::move(chunker.maps);
 }
 
 }  // namespace stanpede::targets::cpu

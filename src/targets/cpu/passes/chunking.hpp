@@ -1,5 +1,11 @@
-// Which Maps are cut into pieces for threads to share. The cuts follow from the program and its data alone,
-// and are made on one thread too, so a result does not depend on the number of threads.
+// Divides long Maps into chunks, which are ranges of iterations that threads take. The chunks follow from the
+// program and its data alone, and one thread runs the same ones, so no result depends on the number of
+// threads.
+//
+//   map 100000 (i)                     for each chunk of 12504 iterations, on any thread
+//     add_to sums, group[i], x    =>     map (i in the chunk)
+//                                          add_to the chunk's copy of sums, group[i], x
+//                                      add the copies to sums, in the order of the chunks
 #pragma once
 
 #include <unordered_map>
@@ -10,34 +16,34 @@
 
 namespace stanpede::targets::cpu {
 
-// Elements of an outer buffer that several pieces may add to. Each piece adds to a copy, and the copies are
-// added to the buffer in the order of the pieces.
-struct SharedSum {
+// Elements of an outer buffer that several chunks may add to. Each chunk adds to a copy, and the copies are
+// added to the buffer in the order of the chunks.
+struct PrivatisedSum {
   ir::Scalar scalar;
   int low = 0;
   int count = 0;
-  size_t place = 0;  // of element `low` among a piece's copies, in bytes
+  size_t place = 0;  // of element `low` among a chunk's copies, in bytes
 };
 
-struct Cut {
-  int rows = 0;
-  int piece_length = 0;  // the last may be shorter
-  std::vector<SharedSum> sums;
-  size_t bytes = 0;  // of a piece's copies
+struct Chunking {
+  int trip_count = 0;
+  int chunk_length = 0;  // the last may be shorter
+  std::vector<PrivatisedSum> sums;
+  size_t bytes = 0;  // of a chunk's copies
 
-  int pieces() const { return ((rows - 1) / piece_length) + 1; }
+  int chunks() const { return ((trip_count - 1) / chunk_length) + 1; }
 };
 
 // The Map gains an operand for the buffer of each sum. Its AddTos go to the matching one of `copies` instead.
-struct CutMap {
-  Cut cut;
+struct ChunkedMap {
+  Chunking chunking;
   ir::Values copies;
   ir::Values inputs;  // all else that the body takes from outside
 };
 
-using CutMaps = std::unordered_map<const ir::Stmt*, CutMap>;
+using ChunkedMaps = std::unordered_map<const ir::Stmt*, ChunkedMap>;
 
-// Takes buffer form, and cuts only in the entry.
-CutMaps cut_long_maps(ir::Program& program, const Processor& processor);
+// Takes buffer form, and chunks only the Maps of the entry.
+ChunkedMaps chunk_long_maps(ir::Program& program, const Processor& processor);
 
 }  // namespace stanpede::targets::cpu

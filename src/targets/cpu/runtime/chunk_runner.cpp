@@ -13,75 +13,76 @@ namespace {
 constexpr size_t kManyBytes = 64 << 10;
 
 template <typename Number>
-void add_slice(const SharedSum& sum, const std::byte* copies, void* buffer, int64_t slice, int slices) {
+void add_stripe(const PrivatisedSum& sum, const std::byte* copies, void* buffer, int64_t stripe,
+                int stripes) {
   const Number* __restrict from = reinterpret_cast<const Number*>(copies + sum.place);
   Number* __restrict to = static_cast<Number*>(buffer) + sum.low;
-  const int64_t end = sum.count * (slice + 1) / slices;
-  for (int64_t k = sum.count * slice / slices; k < end; ++k) to[k] += from[k];
+  const int64_t end = sum.count * (stripe + 1) / stripes;
+  for (int64_t k = sum.count * stripe / stripes; k < end; ++k) to[k] += from[k];
 }
 
 }  // namespace
 
-std::optional<ir::Failure> Pieces::run(int map, const Word* words, const Deadline& deadline) {
-  cut_ = &code_.cuts[map];
+std::optional<ir::Failure> ChunkRunner::run(int map, const Word* words, const Deadline& deadline) {
+  chunking_ = &code_.chunkings[map];
   entry_ = code_.entries[map];
   words_ = words;
   deadline_ = deadline;
-  const int members = crew_.muster(cut_->pieces());
-  while (members_.size() < crew_.most_members()) members_.emplace_back(code_);
-  if (const size_t size = cut_->bytes * (members == 1 ? 1 : cut_->pieces()); size > copies_size_) {
+  const int workers = crew_.muster(chunking_->chunks());
+  while (workers_.size() < crew_.most_members()) workers_.emplace_back(code_);
+  if (const size_t size = chunking_->bytes * (workers == 1 ? 1 : chunking_->chunks()); size > copies_size_) {
     copies_ = RawMemory(size);
     copies_size_ = size;
   }
-  return members == 1 ? run_alone() : run_together(members);
+  return workers == 1 ? run_alone() : run_together(workers);
 }
 
-std::optional<ir::Failure> Pieces::run_alone() {
-  for (int piece = 0; piece < cut_->pieces(); ++piece) {
-    if (auto& failure = run_piece(piece, members_.front(), copies_of(0))) return std::move(failure);
+std::optional<ir::Failure> ChunkRunner::run_alone() {
+  for (int chunk = 0; chunk < chunking_->chunks(); ++chunk) {
+    if (auto& failure = run_chunk(chunk, workers_.front(), copies_of(0))) return std::move(failure);
     add_copies(copies_of(0), 0, 1);
   }
   return std::nullopt;
 }
 
-std::optional<ir::Failure> Pieces::run_together(int members) {
-  crew_.run(cut_->pieces(), [this](int piece, int member) {
+std::optional<ir::Failure> ChunkRunner::run_together(int workers) {
+  crew_.run(chunking_->chunks(), [this](int chunk, int worker) {
     try {
-      if (auto& failure = run_piece(piece, members_[member], copies_of(piece)))
-        outcomes_[piece].failure = std::move(failure);
+      if (auto& failure = run_chunk(chunk, workers_[worker], copies_of(chunk)))
+        outcomes_[chunk].failure = std::move(failure);
     } catch (...) {
-      outcomes_[piece].error = std::current_exception();
+      outcomes_[chunk].error = std::current_exception();
     }
   });
   Outcome first;
-  for (int piece = cut_->pieces(); piece-- > 0;) {
-    if (outcomes_[piece].failure || outcomes_[piece].error) first = std::exchange(outcomes_[piece], {});
+  for (int chunk = chunking_->chunks(); chunk-- > 0;) {
+    if (outcomes_[chunk].failure || outcomes_[chunk].error) first = std::exchange(outcomes_[chunk], {});
   }
   if (first.error) std::rethrow_exception(first.error);
   if (first.failure) return std::move(first.failure);
 
-  const int slices = cut_->bytes * cut_->pieces() > kManyBytes ? members : 1;
-  const auto add_all = [this, slices](int slice, int /*member*/) {
-    for (int piece = 0; piece < cut_->pieces(); ++piece) add_copies(copies_of(piece), slice, slices);
+  const int stripes = chunking_->bytes * chunking_->chunks() > kManyBytes ? workers : 1;
+  const auto add_all = [this, stripes](int stripe, int /*worker*/) {
+    for (int chunk = 0; chunk < chunking_->chunks(); ++chunk) add_copies(copies_of(chunk), stripe, stripes);
   };
-  slices == 1 ? add_all(0, 0) : crew_.run(slices, add_all);
+  stripes == 1 ? add_all(0, 0) : crew_.run(stripes, add_all);
   return std::nullopt;
 }
 
-std::optional<ir::Failure>& Pieces::run_piece(int piece, Member& member, std::byte* copies) const {
-  for (const SharedSum& sum : cut_->sums)
+std::optional<ir::Failure>& ChunkRunner::run_chunk(int chunk, Worker& worker, std::byte* copies) const {
+  for (const PrivatisedSum& sum : chunking_->sums)
     std::memset(copies + sum.place, 0, sum.count * element_size(sum.scalar));
-  const int first = piece * cut_->piece_length;
-  member.host.set_rows(first, std::min(cut_->piece_length, cut_->rows - first));
-  member.host.run(entry_, code_.constants, member.arena.data(), words_, copies, member.runtime, deadline_);
-  return member.runtime.failure;
+  const int first = chunk * chunking_->chunk_length;
+  worker.host.set_chunk(first, std::min(chunking_->chunk_length, chunking_->trip_count - first));
+  worker.host.run(entry_, code_.constants, worker.arena.data(), words_, copies, worker.runtime, deadline_);
+  return worker.runtime.failure;
 }
 
-void Pieces::add_copies(const std::byte* copies, int slice, int slices) const {
+void ChunkRunner::add_copies(const std::byte* copies, int stripe, int stripes) const {
   const Word* buffer = words_;
-  for (const SharedSum& sum : cut_->sums) {
-    const auto add = sum.scalar == ir::Scalar::F64 ? add_slice<double> : add_slice<uint32_t>;
-    add(sum, copies, buffer++->address, slice, slices);
+  for (const PrivatisedSum& sum : chunking_->sums) {
+    const auto add = sum.scalar == ir::Scalar::F64 ? add_stripe<double> : add_stripe<uint32_t>;
+    add(sum, copies, buffer++->address, stripe, stripes);
   }
 }
 

@@ -1,4 +1,4 @@
-// Runs the pieces of a Map that has been cut, on as many threads as are to spare.
+// Runs the chunks of a Map, on as many threads as are to spare.
 #pragma once
 
 #include <deque>
@@ -10,27 +10,27 @@
 
 namespace stanpede::targets::cpu {
 
-// What the pieces of a program's Maps need.
-struct PieceCode {
-  std::vector<Cut> cuts;
-  // For each cut. Its `in` is the address of each sum's buffer and then the Map's inputs, and its `out` is
-  // the piece's copies.
+// What the chunks of a program's Maps need.
+struct ChunkCode {
+  std::vector<Chunking> chunkings;
+  // For each chunked Map. Its `in` is the address of each sum's buffer and then the Map's inputs, and its
+  // `out` is the chunk's copies.
   std::vector<Entry> entries;
   std::span<const Request> requests;
   const std::byte* constants = nullptr;
   size_t arena_size = 0;
 };
 
-class Pieces {
+class ChunkRunner {
  public:
-  Pieces(const PieceCode& code, int cores) : code_(code), crew_(cores) {}
+  ChunkRunner(const ChunkCode& code, int cores) : code_(code), crew_(cores) {}
 
-  // Gives the failure of the first piece that fails.
+  // Gives the failure of the first chunk that fails.
   std::optional<ir::Failure> run(int map, const Word* words, const Deadline& deadline);
 
  private:
-  struct Member {
-    explicit Member(const PieceCode& code) : host(code.requests), arena(code.arena_size) {}
+  struct Worker {
+    explicit Worker(const ChunkCode& code) : host(code.requests), arena(code.arena_size) {}
     Host host;
     RawMemory arena;
     ir::Runtime runtime;
@@ -42,18 +42,18 @@ class Pieces {
   };
 
   std::optional<ir::Failure> run_alone();
-  std::optional<ir::Failure> run_together(int members);
-  std::byte* copies_of(int piece) const { return copies_.data() + (piece * cut_->bytes); }
-  std::optional<ir::Failure>& run_piece(int piece, Member& member, std::byte* copies) const;
-  void add_copies(const std::byte* copies, int slice, int slices) const;
+  std::optional<ir::Failure> run_together(int workers);
+  std::byte* copies_of(int chunk) const { return copies_.data() + (chunk * chunking_->bytes); }
+  std::optional<ir::Failure>& run_chunk(int chunk, Worker& worker, std::byte* copies) const;
+  void add_copies(const std::byte* copies, int stripe, int stripes) const;
 
-  const PieceCode& code_;
-  std::deque<Member> members_;
+  const ChunkCode& code_;
+  std::deque<Worker> workers_;
   RawMemory copies_;
   size_t copies_size_ = 0;
   std::vector<Outcome> outcomes_{Crew::kMostPieces};
   // Of the Map that is running.
-  const Cut* cut_ = nullptr;
+  const Chunking* chunking_ = nullptr;
   Entry entry_ = nullptr;
   const Word* words_ = nullptr;
   Deadline deadline_;

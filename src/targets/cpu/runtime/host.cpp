@@ -18,7 +18,7 @@ namespace {
 
 constexpr double kDeepestRecursion = 256 << 20;  // in bytes of stack
 constexpr size_t kLeastTape = 256;
-constexpr int64_t kManyChunks = 256;
+constexpr int64_t kManyHeapBuffers = 256;
 constexpr size_t kShareOfMemory = 8;  // each chain has a Host
 
 template <int kArity>
@@ -81,9 +81,9 @@ ir::TensorPtr copy_of(ir::Scalar scalar, const ir::Operand& array) {
 
 }  // namespace
 
-Host::Host(std::span<const Request> requests, RunPieces run_pieces)
+Host::Host(std::span<const Request> requests, RunChunks run_chunks)
     : requests_(requests),
-      run_pieces_(std::move(run_pieces)),
+      run_chunks_(std::move(run_chunks)),
       recurses_(std::any_of(requests.begin(), requests.end(),
                             [](const Request& r) { return r.op == ir::Op::Call; })) {
   context_.host = this;
@@ -93,7 +93,7 @@ void Host::run(Entry entry, const std::byte* constants, std::byte* arena, const 
                ir::Runtime& runtime, const Deadline& deadline) {
   runtime.reset();
   runtime_ = &runtime;
-  context_.chunks_in_use = 0;
+  context_.heap_buffers_in_use = 0;
   context_.deadline = deadline;
   if (recurses_) limit_recursion();
   entry(&context_, constants, arena, in, out);
@@ -110,8 +110,9 @@ void Host::limit_recursion() {
 
 const std::vector<Host::Symbol>& Host::symbols() {
   static const std::vector<Symbol> kSymbols = [] {
-    std::vector<Symbol> all{symbol("serve", serve), symbol("fail", serve), symbol("take_chunk", take_chunk),
-                            symbol("grow_tape", grow_tape), symbol("run_pieces", run_pieces)};
+    std::vector<Symbol> all{symbol("serve", serve), symbol("fail", serve),
+                            symbol("take_heap_buffer", take_heap_buffer), symbol("grow_tape", grow_tape),
+                            symbol("run_chunks", run_chunks)};
     add_math<1, reentrant_lgamma>(all, "lgamma");
     add_math<1, ::cbrt>(all, "cbrt");
     add_math<1, ::exp>(all, "exp");
@@ -153,7 +154,7 @@ Status Host::guarded(const Work& work) noexcept {
 }
 
 // Keeps what lies below `top`.
-void Host::OwnedChunk::reserve(size_t words, std::string_view purpose, std::string_view advice) try {
+void Host::OwnedHeapBuffer::reserve(size_t words, std::string_view purpose, std::string_view advice) try {
   RawMemory larger(words * sizeof(Word) + 2 * kPadding);
   auto* start = reinterpret_cast<Word*>(larger.data() + kPadding);
   top = std::copy(begin, top, start);
@@ -164,37 +165,37 @@ void Host::OwnedChunk::reserve(size_t words, std::string_view purpose, std::stri
   throw OutOfMemory(failure, purpose, advice);
 }
 
-Chunk* Host::take_chunk(Context* context, int64_t bytes) noexcept {
-  OwnedChunk* chunk = nullptr;
+HeapBuffer* Host::take_heap_buffer(Context* context, int64_t bytes) noexcept {
+  OwnedHeapBuffer* heap = nullptr;
   Status status = context->host->guarded([&] {
-    std::deque<OwnedChunk>& chunks = context->host->chunks_;
-    if (context->chunks_in_use == chunks.size()) chunks.emplace_back();
-    chunk = &chunks[context->chunks_in_use++];
-    chunk->top = chunk->begin;
+    std::deque<OwnedHeapBuffer>& buffers = context->host->heap_buffers_;
+    if (context->heap_buffers_in_use == buffers.size()) buffers.emplace_back();
+    heap = &buffers[context->heap_buffers_in_use++];
+    heap->top = heap->begin;
     size_t wanted = bytes / sizeof(Word) + 1;
-    size_t held = chunk->end - chunk->begin;
+    size_t held = heap->end - heap->begin;
     if (wanted <= held) return;
-    chunk->reserve(
+    heap->reserve(
         std::max(wanted, held + held / 2), "an array of the program",
         "Check the sizes of its local variables and that its recursions end, or use fewer threads.");
-    context->host->note_growth((chunk->end - chunk->begin - held) * sizeof(Word));
+    context->host->note_growth((heap->end - heap->begin - held) * sizeof(Word));
   });
-  return status == Status::Done ? chunk : nullptr;
+  return status == Status::Done ? heap : nullptr;
 }
 
 // Recursion on large arrays would exhaust the memory long before the stack. The next call now finds no stack
 // left.
 void Host::note_growth(size_t bytes) {
-  chunk_bytes_ += bytes;
-  if (recurses_ && context_.chunks_in_use > kManyChunks &&
-      static_cast<double>(chunk_bytes_) > memory_limit() / kShareOfMemory) {
+  heap_bytes_ += bytes;
+  if (recurses_ && context_.heap_buffers_in_use > kManyHeapBuffers &&
+      static_cast<double>(heap_bytes_) > memory_limit() / kShareOfMemory) {
     context_.stack_limit = static_cast<const std::byte*>(__builtin_frame_address(0)) + runtime::kStackReserve;
   }
 }
 
-Status Host::grow_tape(Context* context, Chunk* tape) noexcept {
+Status Host::grow_tape(Context* context, HeapBuffer* tape) noexcept {
   return context->host->guarded([&] {
-    static_cast<OwnedChunk*>(tape)->reserve(
+    static_cast<OwnedHeapBuffer*>(tape)->reserve(
         std::max<size_t>(kLeastTape, 2 * (tape->end - tape->begin)),
         "the steps of a loop, which the gradient goes back over",
         "Check that each `while` loop ends, take fewer steps, or use fewer threads.");
@@ -206,10 +207,10 @@ Status Host::serve(Context* context, int32_t request, Word* words) noexcept {
   return host.guarded([&] { host.carry_out(host.requests_[request], words); });
 }
 
-Status Host::run_pieces(Context* context, int32_t map, Word* words) noexcept {
+Status Host::run_chunks(Context* context, int32_t map, Word* words) noexcept {
   Host& host = *context->host;
   const Status status =
-      host.guarded([&] { host.runtime_->failure = host.run_pieces_(map, words, context->deadline); });
+      host.guarded([&] { host.runtime_->failure = host.run_chunks_(map, words, context->deadline); });
   return host.runtime_->failure ? Status::Stopped : status;
 }
 

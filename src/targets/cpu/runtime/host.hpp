@@ -36,7 +36,7 @@ struct Request {
 };
 
 // A buffer of run-time length, or a tape.
-struct Chunk {
+struct HeapBuffer {
   Word* top = nullptr;  // of a tape
   Word* end = nullptr;
   Word* begin = nullptr;
@@ -46,14 +46,15 @@ class Host;
 
 // The part of a Host that compiled code reads and writes directly.
 struct Context {
-  // Chunks are taken like a stack, and all taken since some point are given back by restoring this count.
-  int64_t chunks_in_use = 0;
+  // Heap buffers are taken like a stack, and all taken since some point are given back by restoring this
+  // count.
+  int64_t heap_buffers_in_use = 0;
   const std::byte* stack_limit = nullptr;
   Deadline deadline;
   Host* host = nullptr;
-  // Of the piece that is running.
-  int32_t first_row = 0;
-  int32_t row_count = 0;
+  // Of the chunk that is running.
+  int32_t chunk_start = 0;
+  int32_t chunk_length = 0;
 };
 
 // What compiled functions return.
@@ -62,14 +63,14 @@ enum class Status : int32_t { Stopped, Done };
 using Entry = Status (*)(Context* context, const std::byte* constants, std::byte* arena, const void* in,
                          void* out);
 
-// Serves one run at a time. Chunks keep their memory, so a run like an earlier one allocates nothing.
+// Serves one run at a time. Heap buffers keep their memory, so a run like an earlier one allocates nothing.
 class Host {
  public:
-  // Runs the pieces of one of the Maps that are cut.
-  using RunPieces =
+  // Runs all chunks of one of the chunked Maps.
+  using RunChunks =
       std::function<std::optional<ir::Failure>(int map, const Word* words, const Deadline& deadline)>;
 
-  explicit Host(std::span<const Request> requests, RunPieces run_pieces = {});
+  explicit Host(std::span<const Request> requests, RunChunks run_chunks = {});
   Host(const Host&) = delete;
 
   // No exception may pass through compiled code: one that a request raises stops the run, and is thrown from
@@ -77,9 +78,9 @@ class Host {
   void run(Entry entry, const std::byte* constants, std::byte* arena, const void* in, void* out,
            ir::Runtime& runtime, const Deadline& deadline);
 
-  void set_rows(int first, int count) {
-    context_.first_row = first;
-    context_.row_count = count;
+  void set_chunk(int first, int count) {
+    context_.chunk_start = first;
+    context_.chunk_length = count;
   }
 
   struct Symbol {
@@ -90,15 +91,15 @@ class Host {
   static const std::vector<Symbol>& symbols();
 
  private:
-  struct OwnedChunk : Chunk {
+  struct OwnedHeapBuffer : HeapBuffer {
     RawMemory memory;
     void reserve(size_t words, std::string_view purpose, std::string_view advice);
   };
 
   static Status serve(Context* context, int32_t request, Word* words) noexcept;
-  static Status run_pieces(Context* context, int32_t map, Word* words) noexcept;
-  static Chunk* take_chunk(Context* context, int64_t bytes) noexcept;
-  static Status grow_tape(Context* context, Chunk* tape) noexcept;
+  static Status run_chunks(Context* context, int32_t map, Word* words) noexcept;
+  static HeapBuffer* take_heap_buffer(Context* context, int64_t bytes) noexcept;
+  static Status grow_tape(Context* context, HeapBuffer* tape) noexcept;
 
   template <typename Work>
   Status guarded(const Work& work) noexcept;
@@ -109,13 +110,13 @@ class Host {
   std::span<const ir::Operand> arrays(const Request& request, const Word* words);
 
   std::span<const Request> requests_;
-  RunPieces run_pieces_;
+  RunChunks run_chunks_;
   bool recurses_;
   Context context_;
   ir::Runtime* runtime_ = nullptr;
   std::exception_ptr error_;
-  std::deque<OwnedChunk> chunks_;
-  size_t chunk_bytes_ = 0;
+  std::deque<OwnedHeapBuffer> heap_buffers_;
+  size_t heap_bytes_ = 0;
   std::vector<double> shown_;
   std::vector<int> dims_;
   std::vector<ir::Operand> arrays_;
