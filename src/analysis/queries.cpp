@@ -16,18 +16,6 @@ void visit_all(const Stmt& stmt, const Visit& visit) {
   for (const Block* block : stmt.blocks) walk(*block, visit);
 }
 
-double cost_of(const Block& block) {
-  double cost = 0;
-  for (const Stmt* stmt : block.stmts) cost += analysis::cost_of(*stmt);
-  return cost;
-}
-
-constexpr double kGuessedCount = 32;
-
-double trips(const Stmt& stmt) {
-  return stmt.op == Op::While ? kGuessedCount : likely_count(stmt.operands[0]);
-}
-
 Values outer_values(const Stmt& stmt, bool with_operands) {
   Values found;
   std::unordered_set<const Value*> seen;
@@ -114,15 +102,6 @@ bool needs_host(const Stmt& stmt) {
   return found;
 }
 
-bool holds_solver(const Stmt& stmt) {
-  constexpr double kLeastCost = 150;
-  bool found = false;
-  visit_all(stmt, [&](const Stmt& inner) {
-    found = found || (inner.op == Op::While && cost_of(inner.body()) >= kLeastCost);
-  });
-  return found;
-}
-
 Uses::Uses(const Function& function) : starts_(function.value_count() + 1) {
   std::vector<std::pair<int, Use>> found;
   const auto note = [&](const Values& values, Stmt* stmt, const Block* block) {
@@ -152,58 +131,6 @@ bool reads_data(const Value* value) { return value->is(Op::Index) && value->def-
 bool has_constant_shape(const Value* value) {
   return std::ranges::all_of(value->shape,
                              [](const Value* size) { return size != nullptr && size->is_constant(); });
-}
-
-double likely_count(const Value* count) {
-  constexpr int64_t kUnbounded = INT32_MAX / 2;
-  if (count == nullptr || (count->range.high >= kUnbounded && !count->is_constant())) return kGuessedCount;
-  return static_cast<double>(std::max<int64_t>(count->range.high, 0));
-}
-
-double likely_size(const Value* array) {
-  double size = 1;
-  for (const Value* dim : array->shape) size *= likely_count(dim);
-  return size;
-}
-
-double cost_of(const Stmt& stmt) {
-  constexpr double kDivision = 4;
-  constexpr double kTranscendental = 15;
-  constexpr double kOpaque = 1000;
-  switch (stmt.op) {
-    case Op::Map:
-    case Op::Loop:
-    case Op::While: return trips(stmt) * (1 + cost_of(stmt.body()));
-    case Op::If: return 1 + cost_of(*stmt.blocks[0]) + cost_of(*stmt.blocks[1]);
-    case Op::Fill:
-    case Op::Pack: return likely_size(stmt.result());
-    case Op::Call: return kOpaque;
-    case Op::Routine:
-      return kOpaque + (stmt.results.empty() ? 0 : kTranscendental * likely_size(stmt.result()));
-    case Op::Data:
-    case Op::Dim:
-    case Op::CustomDerivative:
-    case Op::NewAcc:
-    case Op::Freeze: return 0;
-    case Op::Div:
-    case Op::Rem:
-    case Op::Sqrt: return kDivision;
-    default: return is_transcendental(stmt.op) ? kTranscendental : 1;
-  }
-}
-
-double frequency(const Block* block, const Block* outer) {
-  double runs = 1;
-  for (; block != outer && block->owner != nullptr; block = block->owner->parent) {
-    if (block->owner->is_loop()) runs *= trips(*block->owner);
-  }
-  return runs;
-}
-
-int statement_count(const Block& block) {
-  int count = 0;
-  walk(block, [&](const Stmt&) { ++count; });
-  return count;
 }
 
 }  // namespace stanpede::analysis

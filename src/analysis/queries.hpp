@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "analysis/cost.hpp"
 #include "ir/ir.hpp"
 
 namespace stanpede::analysis {
@@ -43,9 +44,6 @@ Effects effects_of(const ir::Stmt& stmt);
 // Whether the statement holds something that only the host can do: a routine, call, print or random number.
 bool needs_host(const ir::Stmt& stmt);
 
-// Whether the statement is or holds a `while` with a costly body, unlike that of a special function's series.
-bool holds_solver(const ir::Stmt& stmt);
-
 // An operand of `stmt` or, if that is null, a yield of `block`.
 struct Use {
   ir::Stmt* stmt;
@@ -72,15 +70,5 @@ bool consumes(const Use& use);
 bool has_constant_shape(const ir::Value* value);
 // Whether it is an element of the data.
 bool reads_data(const ir::Value* value);
-
-// Estimates. A size that is only known at run time counts as its upper bound, or as a guess if it has none.
-double likely_count(const ir::Value* count);
-double likely_size(const ir::Value* array);
-// In units of about one addition, for one execution.
-double cost_of(const ir::Stmt& stmt);
-// How often the block runs for each run of `outer`, which holds it.
-double frequency(const ir::Block* block, const ir::Block* outer);
-
-int statement_count(const ir::Block& block);
 
 }  // namespace stanpede::analysis

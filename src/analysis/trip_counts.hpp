@@ -1,20 +1,26 @@
-// The guess at a loop's length on which cost models rest.
+// How often loops run and how large arrays are, estimated where only the run will tell.
 #pragma once
-
-#include <algorithm>
 
 #include "ir/ir.hpp"
 
 namespace stanpede::analysis {
 
-inline constexpr int kUnknownTrips = 16;
+// For a `while`, and for any count that has no useful bound.
+inline constexpr int kGuessedTripCount = 16;
 
-// How often a statement is likely to run each of its blocks.
-inline int likely_trips(const ir::Stmt& stmt) {
-  if (!stmt.is_loop()) return 1;
-  if (stmt.op == ir::Op::While) return kUnknownTrips;
-  const ir::Range& n = stmt.operands[0]->range;
-  return static_cast<int>(std::max({int64_t{0}, n.low, std::min<int64_t>(n.high, kUnknownTrips)}));
-}
+// What to make of a count that is not constant but has an upper bound, as the length of a ragged row has.
+enum class Estimate : uint8_t {
+  Longest,  // the bound: right for memory, and for a GPU, whose threads wait for the slowest
+  Typical,  // at most the guess, unless the count is surely more: right for time on a CPU
+};
+
+// A null count is an unknown one.
+double likely_count(const ir::Value* count, Estimate estimate = Estimate::Longest);
+double likely_size(const ir::Value* array);
+
+// How often the statement runs each of its blocks: 1 unless it is a loop.
+double trip_count(const ir::Stmt& stmt, Estimate estimate = Estimate::Longest);
+// How often the block runs for each run of `outer`, which holds it.
+double frequency(const ir::Block* block, const ir::Block* outer);
 
 }  // namespace stanpede::analysis

@@ -25,13 +25,13 @@ ir::Values flattened(ir::Values indexes, const ir::Values& dims, ir::Value* zero
   return indexes;
 }
 
-Variation::Variation(const ir::Stmt& map) {
+Uniformity::Uniformity(const ir::Stmt& map) {
   kinds_[map.body().args[0]] = Kind::Consecutive;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) { visit(stmt); });
 }
 
 // An inner loop's index is uniform, even if its count is not. What it carries is taken to vary.
-void Variation::visit(const ir::Stmt& stmt) {
+void Uniformity::visit(const ir::Stmt& stmt) {
   const ir::Values& operands = stmt.operands;
   if (stmt.is_loop()) {
     for (const ir::Value* carry : std::span(stmt.body().args).subspan(stmt.op == Op::While ? 0 : 1)) {
@@ -47,16 +47,16 @@ void Variation::visit(const ir::Stmt& stmt) {
   for (const ir::Value* result : stmt.results) kinds_[result] = consecutive ? Kind::Consecutive : Kind::Any;
 }
 
-bool Variation::is_consecutive(const ir::Value* value) const {
+bool Uniformity::is_consecutive(const ir::Value* value) const {
   auto found = kinds_.find(value);
   return found != kinds_.end() && found->second == Kind::Consecutive;
 }
 
-bool Variation::has_uniform_indexes(const ir::Stmt& access) const {
+bool Uniformity::has_uniform_indexes(const ir::Stmt& access) const {
   return std::ranges::all_of(indexes_of(access), [&](ir::Value* index) { return is_uniform(index); });
 }
 
-std::optional<int> Variation::running_axis(const ir::Stmt& access) const {
+std::optional<int> Uniformity::running_axis(const ir::Stmt& access) const {
   std::optional<int> axis;
   ir::Value zero;
   const ir::Value* array = access.operands[0];

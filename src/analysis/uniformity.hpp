@@ -12,9 +12,9 @@ namespace stanpede::analysis {
 // reach the same place in memory, and plainly do so in step with x.
 ir::Values flattened(ir::Values indexes, const ir::Values& dims, ir::Value* zero);
 
-class Variation {
+class Uniformity {
  public:
-  explicit Variation(const ir::Stmt& map);
+  explicit Uniformity(const ir::Stmt& map);
 
   bool is_uniform(const ir::Value* value) const { return !kinds_.contains(value); }
 

@@ -132,7 +132,7 @@ void Pipeline::fuse(Phase phase) {
 
 ir::Program Pipeline::for_cpu(Results results) {
   accept("reuse", targets::cpu::reuse_elements(program_));
-  targets::cpu::schedule_for_cpu(program_);
+  targets::cpu::schedule_for_cpu(program_, targets::cpu::this_processor());
   accept("schedule", std::move(program_));
   accept("layout", choose_layouts(program_));
   accept("bufferise", bufferise(program_, results));

@@ -17,17 +17,11 @@ constexpr double kLeastKernelWork = 200;
 constexpr double kTrialSeconds = 0.3;
 constexpr size_t kLeastTrials = 5;
 
-int64_t trips_of(const Stmt& stmt) {
-  const bool is_bounded =
-      stmt.is_loop() && stmt.op != Op::While && stmt.operands[0]->range.high < INT32_MAX / 2;
-  return is_bounded ? std::max<int64_t>(stmt.operands[0]->range.high, 0) : analysis::likely_trips(stmt);
-}
-
 void add_work(const Stmt& stmt, double runs, std::map<int, double>& work) {
   if (stmt.op == Op::Data || stmt.op == Op::Alloc) return;
   work[stmt.line] += runs * (stmt.op == Op::Routine ? kRoutineWork : ir::is_math_op(stmt.op) ? kMathWork : 1);
   for (const ir::Block* block : stmt.blocks) {
-    for (const Stmt* inner : block->stmts) add_work(*inner, runs * trips_of(stmt), work);
+    for (const Stmt* inner : block->stmts) add_work(*inner, runs * analysis::trip_count(stmt), work);
   }
 }
 
@@ -36,7 +30,9 @@ int64_t width_of(const Stmt& stmt) {
   for (const ir::Block* block : stmt.blocks) {
     for (const Stmt* inner : block->stmts) widest = std::max(widest, width_of(*inner));
   }
-  return stmt.mapping == ir::Mapping::Serial ? widest : std::min<int64_t>(widest * trips_of(stmt), INT32_MAX);
+  return stmt.mapping == ir::Mapping::Serial
+             ? widest
+             : std::min<int64_t>(widest * static_cast<int64_t>(analysis::trip_count(stmt)), INT32_MAX);
 }
 
 bool stands_alone(const Stmt& stmt) {

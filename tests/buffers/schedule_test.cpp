@@ -24,18 +24,18 @@ class Schedule : public ::testing::Test {
   }
 
   // The sum over the rows of exp(the row's sum / 1e9).
-  void sum_rows(int rows, int columns) {
+  void sum_rows(int rows, int columns, int lanes = 8) {
     Value* x = counting({rows, columns});
     b.finish({b.sum(ir::Scalar::F64, {b.integer(rows)}, [&](const Values& row) {
       Value* total = b.sum(ir::Scalar::F64, {b.integer(columns)},
                            [&](const Values& column) { return b.index(x, {row[0], column[0]}); });
       return b.apply(Op::Exp, {b.div(total, b.real(1e9))});
     })});
-    targets::cpu::schedule_for_cpu(program);
+    targets::cpu::schedule_for_cpu(program, {.lanes = lanes});
   }
 
   // Of the maps, in order.
-  std::vector<Mapping> spreads() const {
+  std::vector<Mapping> mappings() const {
     std::vector<Mapping> all;
     ir::walk(*program.entry().body, [&](const ir::Stmt& stmt) {
       if (stmt.op == Op::Map) all.push_back(stmt.mapping);
@@ -59,22 +59,27 @@ class Schedule : public ::testing::Test {
   ir::Builder b{program.add("main")};
 };
 
-TEST_F(Schedule, SpreadsTheRowsOfATallMatrixAndTurnsIt) {
+TEST_F(Schedule, VectorisesTheRowsOfATallMatrixAndTurnsIt) {
   sum_rows(500, 6);
-  EXPECT_EQ(spreads(), (std::vector{Mapping::Lanes, Mapping::Serial}));
+  EXPECT_EQ(mappings(), (std::vector{Mapping::Lanes, Mapping::Serial}));
   EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{32, 6, 16}}));
 }
 
-TEST_F(Schedule, SpreadsTheColumnsOfAWideMatrix) {
+TEST_F(Schedule, VectorisesTheColumnsOfAWideMatrix) {
   sum_rows(2, 500);
-  EXPECT_EQ(spreads(), (std::vector{Mapping::Serial, Mapping::Lanes}));
+  EXPECT_EQ(mappings(), (std::vector{Mapping::Serial, Mapping::Lanes}));
   EXPECT_EQ(shapes(), (std::vector<std::vector<int>>{{2, 500}}));
+}
+
+TEST_F(Schedule, LeavesAllSerialOnAProcessorWithOneLane) {
+  sum_rows(500, 6, 1);
+  EXPECT_EQ(mappings(), (std::vector{Mapping::Serial, Mapping::Serial}));
 }
 
 TEST_F(Schedule, KeepsRandomNumbersInOrder) {
   b.finish({b.tabulate({b.integer(100)}, [&](const Values&) { return b.uniform(); })});
-  targets::cpu::schedule_for_cpu(program);
-  EXPECT_EQ(spreads(), std::vector{Mapping::Serial});
+  targets::cpu::schedule_for_cpu(program, {.lanes = 8});
+  EXPECT_EQ(mappings(), std::vector{Mapping::Serial});
 }
 
 TEST_F(Schedule, TurnsAMiddleAxis) {

@@ -86,16 +86,16 @@ class Turner : public Rewriter {
   }
 
  private:
-  void collect(const ir::Block& block, const Stmt* map, const Variation* variation) {
+  void collect(const ir::Block& block, const Stmt* map, const Uniformity* uniformity) {
     for (const Stmt* stmt : block.stmts) {
       if (stmt->op == Op::Map && stmt->mapping != ir::Mapping::Serial) {
-        Variation inner(*stmt);
+        Uniformity inner(*stmt);
         collect(stmt->body(), stmt, &inner);
         continue;
       }
-      for (const ir::Block* nested : stmt->blocks) collect(*nested, map, variation);
+      for (const ir::Block* nested : stmt->blocks) collect(*nested, map, uniformity);
       if (map == nullptr || tensor_read_by(*stmt) == nullptr) continue;
-      if (std::optional<int> axis = variation->running_axis(*stmt)) {
+      if (std::optional<int> axis = uniformity->running_axis(*stmt)) {
         Layout layout = asked_[stmt] = {*axis, suits_tiles(*stmt, *axis, *map)};
         reads_[tensor_read_by(*stmt)][layout] += frequency(&block, nullptr);
       }

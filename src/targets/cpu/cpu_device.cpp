@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "analysis/trip_counts.hpp"
 #include "platform/memory.hpp"
 #include "targets/cpu/codegen/codegen.hpp"
+#include "targets/cpu/costs.hpp"
 #include "targets/cpu/runtime/chunk_runner.hpp"
 #include "targets/inspection.hpp"
 
@@ -16,17 +16,6 @@ namespace {
 
 // Optimising a statement takes about as long as running it this often without.
 constexpr double kRepeatsWorthOptimising = 50'000;
-
-double likely_steps(const ir::Block& block) {
-  double steps = 0;
-  for (const ir::Stmt* stmt : block.stmts) {
-    steps += 1;
-    for (const ir::Block* nested : stmt->blocks) {
-      steps += likely_steps(*nested) * analysis::likely_trips(*stmt);
-    }
-  }
-  return steps;
-}
 
 Effort effort_for(const ir::Program& program, const CompileOptions& options) {
   if (!options.runs_once) return Effort::Full;

@@ -5,13 +5,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <utility>
 
-#include "analysis/trip_counts.hpp"
 #include "targets/cpu/codegen/arithmetic.hpp"
 #include "targets/cpu/codegen/sums.hpp"
+#include "targets/cpu/costs.hpp"
 
 namespace stanpede::targets::cpu {
 namespace {
@@ -30,32 +29,12 @@ constexpr int kLongestUnrolledLoop = 8;
 constexpr size_t kMostCachedElements = 1 << 17;
 // Testing a mask costs about as much as this many statements.
 constexpr size_t kShortBranch = 6;
-// A loop that ends within so many statements, or about a second, need not look at the deadline.
+// A loop that ends within so many statements, or about a second, need not look at the deadline. Routines
+// and calls look for themselves.
 constexpr double kLongLoop = 2e8;
 // Values pass between the outlined parts of a block through memory, which would double the time of a solver's
 // step.
 constexpr int kLongerInWhile = 12;
-
-// As if all loops within were unrolled too.
-double unrolled_size(const Stmt& stmt) {
-  double size = stmt.is_loop() ? 0 : 1;
-  for (const Block* block : stmt.blocks) {
-    for (const Stmt* nested : block->stmts) size += unrolled_size(*nested);
-  }
-  return size * analysis::likely_trips(stmt);
-}
-
-// The most statements that it can run. A routine or a call counts as one, since it heeds the deadline itself.
-double most_steps(const Stmt& stmt) {
-  if (stmt.op == Op::While) return HUGE_VAL;
-  const int64_t trips = stmt.is_loop() ? stmt.operands[0]->range.high : 1;
-  if (trips <= 0) return 0;
-  double steps = 1;
-  for (const Block* block : stmt.blocks) {
-    for (const Stmt* nested : block->stmts) steps += most_steps(*nested);
-  }
-  return steps * static_cast<double>(trips);
-}
 
 bool is_in_while(const Block& block) {
   return block.owner != nullptr && (block.owner->op == Op::While || is_in_while(*block.owner->parent));
@@ -209,7 +188,7 @@ class FunctionCoder {
     if (auto found = job_.chunked_maps.find(&map); found != job_.chunked_maps.end())
       return write_chunked(map, found->second);
     if (lanes_.of(map) == 1) return write_counted(map);
-    write_on_lanes(map, {int32(0), scope_.first(map.operands[0]), analysis::likely_trips(map)});
+    write_on_lanes(map, {int32(0), scope_.first(map.operands[0]), typical_trip_count(map)});
   }
 
   void bind(std::span<Value* const> values, const Regs& regs) {
@@ -396,9 +375,9 @@ class FunctionCoder {
     };
     Regs carries = like_results(loop, loop.operands);
     if (unrolls(loop)) {
-      for (int i = 0; i < analysis::likely_trips(loop); ++i) carries = step(int32(i), carries);
+      for (int i = 0; i < typical_trip_count(loop); ++i) carries = step(int32(i), carries);
     } else {
-      double repeats = std::exchange(scope_.repeats, scope_.repeats * analysis::likely_trips(loop));
+      double repeats = std::exchange(scope_.repeats, scope_.repeats * typical_trip_count(loop));
       Reg most = n.is_vector() ? writer_.greatest(writer_.select(scope_.mask, n, int32(0))) : n;
       sums_.with_partial_sums(loop, [&] { carries = writer_.count(most, 1, carries, step); });
       scope_.repeats = repeats;
@@ -412,7 +391,7 @@ class FunctionCoder {
     auto going = [&](const Reg& running, const Value* go) {
       return diverges ? writer_.both(running, writer_.splat(scope_.all(go), scope_.width)) : scope_.all(go);
     };
-    double repeats = std::exchange(scope_.repeats, scope_.repeats * analysis::likely_trips(loop));
+    double repeats = std::exchange(scope_.repeats, scope_.repeats * typical_trip_count(loop));
     Regs starts = like_results(loop, loop.operands);
     // What an idle lane holds by chance may be subnormal, and Intel's processors are very slow with those.
     for (Reg& start : starts) {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "analysis/trip_counts.hpp"
+#include "targets/cpu/costs.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
 namespace stanpede::targets::cpu {
@@ -47,7 +47,7 @@ int choose_width(const ir::Stmt& map, int width) {
   bool has_while = false;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) {
     ++size;
-    is_wide = is_wide || analysis::likely_trips(stmt) >= kLongInnerLoop;
+    is_wide = is_wide || typical_trip_count(stmt) >= kLongInnerLoop;
     has_while = has_while || stmt.op == Op::While;
     possible = possible && runs_on_lanes(stmt);
   });
@@ -56,8 +56,8 @@ int choose_width(const ir::Stmt& map, int width) {
   if (most_iterations < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_iterations)));
   // More lanes wait longer for the last to leave a `while`, and crowd the cache with its state.
   if (has_while && size > kShortBody) return width;
-  bool doubles = is_wide ? analysis::likely_trips(map) >= 4 * width
-                         : analysis::likely_trips(map) >= kLongMap && size <= kShortBody;
+  bool doubles = is_wide ? typical_trip_count(map) >= 4 * width
+                         : typical_trip_count(map) >= kLongMap && size <= kShortBody;
   return doubles ? std::min(2 * width, kMostLanes) : width;
 }
 
@@ -93,7 +93,7 @@ bool Lanes::is_plain_copy(const ir::Stmt& map) {
   const std::vector<ir::Stmt*>& stmts = map.body().stmts;
   auto is_access = [](const ir::Stmt* stmt) { return stmt->op == Op::Load || stmt->op == Op::Store; };
   auto is_plain = [&](const ir::Stmt* stmt) { return is_access(stmt) || stmt->op == Op::Add; };
-  if (analysis::likely_trips(map) < analysis::kUnknownTrips ||
+  if (typical_trip_count(map) < analysis::kGuessedTripCount ||
       !std::all_of(stmts.begin(), stmts.end(), is_plain))
     return false;
 

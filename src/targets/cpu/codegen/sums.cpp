@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/trip_counts.hpp"
 #include "targets/cpu/codegen/arithmetic.hpp"
+#include "targets/cpu/costs.hpp"
 
 namespace stanpede::targets::cpu {
 namespace {
@@ -40,7 +40,7 @@ void Sums::open(int trip_count) {
 
 void Sums::plan(const ir::Block& block, double repeats) {
   for (const ir::Stmt* stmt : block.stmts) {
-    for (const ir::Block* nested : stmt->blocks) plan(*nested, repeats * analysis::likely_trips(*stmt));
+    for (const ir::Block* nested : stmt->blocks) plan(*nested, repeats * typical_trip_count(*stmt));
     std::optional<LaneSums> sums = stmt->op == ir::Op::AddTo ? privatise(*stmt, repeats) : std::nullopt;
     if (!sums) continue;
     auto same = std::find_if(lane_sums_.begin(), lane_sums_.end(), [&](const LaneSums& other) {

@@ -5,12 +5,12 @@
 #include <numeric>
 #include <optional>
 
-#include "analysis/trip_counts.hpp"
 #include "ir/scalar_ops.hpp"
 #include "platform/crew.hpp"
 #include "targets/cpu/codegen/lanes.hpp"
 #include "targets/cpu/codegen/regions.hpp"
 #include "targets/cpu/codegen/sums.hpp"
+#include "targets/cpu/costs.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
 namespace stanpede::targets::cpu {
@@ -21,27 +21,12 @@ using ir::Stmt;
 using ir::Value;
 
 // In nanoseconds.
-constexpr double kStep = 0.3;
-constexpr double kMathStep = 8;
-constexpr double kRoutine = 500;
 constexpr double kCopiedElement = 0.4;
 constexpr double kElementOnLanes = 3;  // a short sum has a vector of partial sums for each element
 
-constexpr double kGainOfLanes = 5;
 // The share of a Map's time that its copies may take: with two chunks, and with more.
 constexpr double kWasteForTwo = 0.04;
 constexpr double kWasteForMore = 0.015;
-
-double nanoseconds(const Stmt& stmt, const Lanes& lanes) {
-  if (stmt.op == Op::Routine) return kRoutine;
-  if (stmt.blocks.empty()) return ir::is_transcendental(stmt.op) ? kMathStep : kStep;
-  double each = 0;
-  for (const ir::Block* block : stmt.blocks) {
-    for (const Stmt* nested : block->stmts) each += nanoseconds(*nested, lanes);
-  }
-  if (stmt.op == Op::If) return each / 2;
-  return each * analysis::likely_trips(stmt) / (lanes.of(stmt) > 1 ? kGainOfLanes : 1);
-}
 
 bool is_outside(const Value* value, const Stmt& map) {
   return !value->is_constant() && value->block->depth <= map.parent->depth;
@@ -50,7 +35,8 @@ bool is_outside(const Value* value, const Stmt& map) {
 bool has_order(const Stmt& map) {
   bool found = false;
   ir::walk(map.body(), [&](const Stmt& stmt) {
-    found |= stmt.op == Op::Print || stmt.op == Op::Uniform || stmt.op == Op::Call || stmt.op == Op::Export ||
+    found |= stmt.op == Op::Print || stmt.op == Op::Uniform || stmt.op == Op::SelectStream ||
+             stmt.op == Op::Call || stmt.op == Op::Export ||
              ((stmt.op == Op::Push || stmt.op == Op::Pop) && is_outside(stmt.operands[0], map));
   });
   return found;
@@ -198,7 +184,7 @@ class Chunker {
  private:
   bool try_chunking(Stmt& map) {
     const int trip_count = map.operands[0]->as_int().value_or(0);
-    const double time = nanoseconds(map, lanes_);
+    const double time = nanoseconds(map, [&](const Stmt& stmt) { return lanes_.of(stmt) > 1; });
     if (trip_count < 2 || time < 2 * processor_.shortest_chunk || has_order(map)) return false;
     const std::optional<std::vector<Run>> sums = shared_runs(map);
     if (!sums) return false;

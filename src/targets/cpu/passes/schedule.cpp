@@ -1,13 +1,14 @@
 // Each Map is priced twice, on lanes and with the best choice for the Maps within it. Costs are in scalar
-// instructions, for a processor with 8 lanes; the choice is rarely different for 4.
+// instructions.
 #include "targets/cpu/passes/schedule.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <unordered_set>
 
-#include "analysis/queries.hpp"
-#include "analysis/trip_counts.hpp"
 #include "analysis/uniformity.hpp"
+#include "targets/cpu/costs.hpp"
 
 namespace stanpede::targets::cpu {
 
@@ -18,105 +19,58 @@ namespace {
 using ir::Op;
 using ir::Stmt;
 
-constexpr double kLanes = 8;
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
 constexpr double kVectorOp = 1.5;  // times the scalar one
-constexpr double kGather = 14;
-constexpr double kScatter = 24;
+constexpr double kGatherOfLane = 1.75;
+constexpr double kScatterOfLane = 3;
 constexpr double kSumOfLanes = 10;
 constexpr double kStartOfLanes = 20;  // vectors wait long for what scalars have just stored, and the reverse
 constexpr double kIteration = 1;
 constexpr double kRaggedWaste = 1.5;
 constexpr double kFewElements = 8;
 
-bool has_vector_form(Op op) {
-  switch (op) {
-    case Op::Exp:
-    case Op::Expm1:
-    case Op::Log:
-    case Op::Log1p:
-    case Op::Tanh:
-    case Op::Atan:
-    case Op::Erf:
-    case Op::Erfc:
-    case Op::Sin:
-    case Op::Cos:
-    case Op::Lgamma:
-    case Op::Pow:
-    case Op::Abs:
-    case Op::Floor:
-    case Op::Ceil:
-    case Op::Round:
-    case Op::Trunc:
-    case Op::Sqrt: return true;
-    default: return !ir::is_math_op(op);
-  }
-}
-
-double size_of(std::span<ir::Value* const> dims) {
-  double size = 1;
-  for (const ir::Value* dim : dims)
-    size *= dim != nullptr && dim->is_constant() ? dim->number : analysis::kUnknownTrips;
-  return size;
-}
-
-double scalar_cost(const Stmt& stmt) {
-  switch (stmt.op) {
-    case Op::Data:
-    case Op::Dim:
-    case Op::Fill:
-    case Op::Freeze:
-    case Op::CustomDerivative: return 0;
-    case Op::NewAcc: return size_of(stmt.result()->shape);
-    case Op::AddTo: return 2;
-    case Op::Abs: return 1;
-    case Op::Div:
-    case Op::Sqrt: return 6;
-    default: return ir::is_math_op(stmt.op) ? 30 : 1;
-  }
-}
-
 class LaneCost {
  public:
-  explicit LaneCost(const Stmt& map) : map_(map), variation_(map) {}
+  LaneCost(const Stmt& map, int lanes)
+      : map_(map), uniformity_(map), lanes_(lanes), rounds_(std::ceil(typical_trip_count(map) / lanes_)) {}
 
   double total() {
-    double rounds = std::ceil(analysis::likely_trips(map_) / kLanes);
-    double round = kIteration + of(map_.body(), rounds, {});
-    for (const ir::Value* yield : map_.body().yields) {
-      round += yield->type.is_scalar() ? kVectorOp : kScatter * size_of(yield->shape);
-    }
-    return kStartOfLanes + sums_ + std::max(rounds, 1.0) * round;
+    const CostTable table{
+        .price = [this](const Stmt& stmt) { return price(stmt); },
+        .runs = [this](const Stmt& stmt) { return runs(stmt); },
+        .entry = [](const ir::Block& block) { return kIteration + (kVectorOp * block.yields.size()); }};
+    double round = kIteration + cost_of(map_.body(), table);
+    for (const ir::Value* yield : map_.body().yields)
+      round += yield->type.is_scalar() ? kVectorOp : kScatterOfLane * lanes_ * typical_size(yield);
+    return kStartOfLanes + sums_ + (std::max(rounds_, 1.0) * round);
   }
 
  private:
   // Lanes wait for each other in loops of unequal length, and run both sides of a branch. Each is counted
   // once for a nest: lanes that have come the same way mostly go on alike, and a side that none takes is
   // skipped.
-  struct Nest {
-    bool is_ragged = false;
-    bool is_branched = false;
-  };
-
-  double of(const ir::Block& block, double repeats, Nest outer) {
-    double cost = 0;
-    for (const Stmt* stmt : block.stmts) {
-      cost += of(*stmt, repeats);
-      const bool is_ragged =
-          stmt->op == Op::While || (stmt->is_loop() && !variation_.is_uniform(stmt->operands[0]));
-      const Nest inner{outer.is_ragged || is_ragged, outer.is_branched || stmt->op == Op::If};
-      double trips = std::max(analysis::likely_trips(*stmt), 1);
-      if (is_ragged && !outer.is_ragged) trips *= kRaggedWaste;
-      if (stmt->op == Op::If && outer.is_branched) trips *= 0.5;
-      for (const ir::Block* nested : stmt->blocks) {
-        cost +=
-            trips * (kIteration + kVectorOp * nested->yields.size() + of(*nested, repeats * trips, inner));
-      }
+  double runs(const Stmt& stmt) const {
+    bool in_ragged_loop = false;
+    bool in_branch = false;
+    for (const Stmt* outer = stmt.parent->owner; outer != &map_; outer = outer->parent->owner) {
+      in_ragged_loop |= is_ragged(*outer);
+      in_branch |= outer->op == Op::If;
     }
-    return cost;
+    if (stmt.op == Op::If) return in_branch ? 0.5 : 1;
+    return std::max(typical_trip_count(stmt), 1) * (is_ragged(stmt) && !in_ragged_loop ? kRaggedWaste : 1);
   }
 
-  double of(const Stmt& stmt, double repeats) {
+  bool is_ragged(const Stmt& stmt) const {
+    return stmt.op == Op::While || (stmt.is_loop() && !uniformity_.is_uniform(stmt.operands[0]));
+  }
+
+  // How often the statement runs in the whole Map.
+  double repeats(const Stmt& stmt) const {
+    const Stmt& owner = *stmt.parent->owner;
+    return &owner == &map_ ? rounds_ : repeats(owner) * runs(owner);
+  }
+
+  double price(const Stmt& stmt) {
     switch (stmt.op) {
       case Op::Call:
       case Op::Print:
@@ -126,11 +80,11 @@ class LaneCost {
       case Op::Push: return is_bounded(stmt) ? 2 * kVectorOp : kImpossible;
       case Op::Index:
       case Op::Update:
-      case Op::AddTo: return of_access(stmt, repeats);
+      case Op::AddTo: return price_of_access(stmt);
       default: break;
     }
-    if (stmt.results.size() == 1 && variation_.is_uniform(stmt.result())) return scalar_cost(stmt);
-    return scalar_cost(stmt) * (has_vector_form(stmt.op) ? kVectorOp : kLanes);
+    if (stmt.results.size() == 1 && uniformity_.is_uniform(stmt.result())) return scalar_price(stmt);
+    return scalar_price(stmt) * (has_vector_form(stmt.op) ? kVectorOp : lanes_);
   }
 
   // Lanes cannot share a tape that grows.
@@ -144,20 +98,20 @@ class LaneCost {
     return true;
   }
 
-  double of_access(const Stmt& stmt, double repeats) {
+  double price_of_access(const Stmt& stmt) {
     const ir::Value* array = stmt.operands[0];
     bool is_private = array->block->depth >= map_.body().depth && !array->is(Op::Data);
-    double in_a_run = scalar_cost(stmt) * kVectorOp;
-    if (variation_.has_uniform_indexes(stmt)) {
+    double contiguous = scalar_price(stmt) * kVectorOp;
+    if (uniformity_.has_uniform_indexes(stmt)) {
       if (stmt.op == Op::AddTo && !is_private)
-        sums_ += kSumOfLanes * std::min(repeats, elements_reached(stmt));
-      return in_a_run;
+        sums_ += kSumOfLanes * std::min(repeats(stmt), elements_reached(stmt));
+      return contiguous;
     }
-    if (is_private && size_of(array->shape) <= kFewElements) return kVectorOp * 2 * size_of(array->shape);
+    if (is_private && typical_size(array) <= kFewElements) return kVectorOp * 2 * typical_size(array);
     // The layout pass will turn data to suit.
-    std::optional<int> axis = variation_.running_axis(stmt);
-    if (!is_private && axis && (array->is(Op::Data) || *axis == array->type.rank - 1)) return in_a_run;
-    return stmt.op == Op::Index ? kGather : kScatter;
+    std::optional<int> axis = uniformity_.running_axis(stmt);
+    if (!is_private && axis && (array->is(Op::Data) || *axis == array->type.rank - 1)) return contiguous;
+    return lanes_ * (stmt.op == Op::Index ? kGatherOfLane : kScatterOfLane);
   }
 
   double elements_reached(const Stmt& add_to) const {
@@ -172,34 +126,49 @@ class LaneCost {
   }
 
   const Stmt& map_;
-  Variation variation_;
+  Uniformity uniformity_;
+  double lanes_;
+  double rounds_;
   double sums_ = 0;  // paid once, when the Map ends
 };
 
-// Gives the block's cost as scheduled.
-double schedule(const ir::Block& block) {
-  double cost = 0;
-  for (Stmt* stmt : block.stmts) {
-    double serial = scalar_cost(*stmt);
-    for (const ir::Block* nested : stmt->blocks) {
+// Those that cost less on lanes than with the best choice for the Maps within them.
+std::unordered_set<const Stmt*> maps_that_gain(const ir::Block& body, int lanes) {
+  std::unordered_set<const Stmt*> maps;
+  const CostTable table{
+      .price = scalar_price,
       // A branch around a solver skips only the odd row.
-      double share = stmt->op == Op::If && !holds_solver(*stmt) ? 0.5 : analysis::likely_trips(*stmt);
-      serial += share * (kIteration + nested->yields.size() + schedule(*nested));
-    }
-    double on_lanes = stmt->op == Op::Map ? LaneCost(*stmt).total() : kImpossible;
-    if (on_lanes < serial) {
+      .runs =
+          [](const Stmt& stmt) {
+            return stmt.op == Op::If && !holds_solver(stmt) ? 0.5 : typical_trip_count(stmt);
+          },
+      .entry = [](const ir::Block& block) { return kIteration + block.yields.size(); },
+      .revise =
+          [&](const Stmt& stmt, double serial) {
+            const double on_lanes = stmt.op == Op::Map ? LaneCost(stmt, lanes).total() : kImpossible;
+            if (on_lanes < serial) maps.insert(&stmt);
+            return std::min(serial, on_lanes);
+          }};
+  cost_of(body, table);
+  return maps;
+}
+
+void mark_outermost(const ir::Block& block, const std::unordered_set<const Stmt*>& maps) {
+  for (Stmt* stmt : block.stmts) {
+    if (maps.contains(stmt)) {
       ir::walk(*stmt, [](Stmt& nested) { nested.mapping = ir::Mapping::Serial; });
       stmt->mapping = ir::Mapping::Lanes;
+    } else {
+      for (const ir::Block* nested : stmt->blocks) mark_outermost(*nested, maps);
     }
-    cost += std::min(serial, on_lanes);
   }
-  return cost;
 }
 
 }  // namespace
 
-void schedule_for_cpu(ir::Program& program) {
-  for (const auto& function : program.functions) schedule(*function->body);
+void schedule_for_cpu(ir::Program& program, const Processor& processor) {
+  for (const auto& function : program.functions)
+    mark_outermost(*function->body, maps_that_gain(*function->body, processor.lanes));
 }
 
 }  // namespace stanpede::targets::cpu

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "ir/ir.hpp"
+#include "targets/cpu/processor.hpp"
 
 namespace stanpede::targets::cpu {
 
 // Takes value form, and marks at most one Map of each nest Mapping::Lanes.
-void schedule_for_cpu(ir::Program& program);
+void schedule_for_cpu(ir::Program& program, const Processor& processor);
 
 }  // namespace stanpede::targets::cpu

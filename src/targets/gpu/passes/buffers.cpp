@@ -31,7 +31,7 @@ double sequence_length(const ir::Stmt& stmt) {
   double body = 0;
   for (const ir::Block* block : stmt.blocks) body += is_parallel(stmt) ? 0 : sequence_length(*block);
   if (!stmt.is_loop() || is_parallel(stmt)) return 1 + body;
-  return body * (is_open_ended(stmt) ? analysis::kUnknownTrips : bound_of(stmt.operands[0]));
+  return body * (is_open_ended(stmt) ? analysis::kGuessedTripCount : bound_of(stmt.operands[0]));
 }
 
 Buffers::Buffers(const ir::Program& program) {
