@@ -93,15 +93,6 @@ Effects effects_of(const Stmt& stmt) {
   return effects;
 }
 
-bool needs_host(const Stmt& stmt) {
-  bool found = false;
-  visit_all(stmt, [&](const Stmt& inner) {
-    found |= inner.op == Op::Routine || inner.op == Op::Call || inner.op == Op::Print ||
-             inner.op == Op::Uniform || inner.op == Op::SelectStream;
-  });
-  return found;
-}
-
 Uses::Uses(const Function& function) : starts_(function.value_count() + 1) {
   std::vector<std::pair<int, Use>> found;
   const auto note = [&](const Values& values, Stmt* stmt, const Block* block) {

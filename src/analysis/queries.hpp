@@ -41,9 +41,6 @@ struct Effects {
 };
 Effects effects_of(const ir::Stmt& stmt);
 
-// Whether the statement holds something that only the host can do: a routine, call, print or random number.
-bool needs_host(const ir::Stmt& stmt);
-
 // An operand of `stmt` or, if that is null, a yield of `block`.
 struct Use {
   ir::Stmt* stmt;

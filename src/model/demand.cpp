@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/legality.hpp"
 #include "analysis/queries.hpp"
 #include "ir/runtime.hpp"
 #include "targets/gpu/passes/algebra.hpp"
@@ -101,7 +102,7 @@ void add_statement(const Stmt& stmt, Demand& demand) {
   if (stmt.op == Op::Routine) return add_routine(stmt, demand);
   const double work = cost_of(stmt);
   demand.guessed_work += guessed_work(stmt);
-  if (analysis::needs_host(stmt)) {
+  if (!analysis::can_run(stmt, analysis::Executor::Gpu)) {
     demand.host_work += work;
     demand.host_flops += flops(stmt);
     ++demand.host_visits;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "analysis/legality.hpp"
 #include "analysis/queries.hpp"
 #include "passes/memory/bufferise.hpp"
 #include "targets/cpu/passes/schedule.hpp"
@@ -93,7 +94,7 @@ void expect_side_by_side(const std::string& program, int rows) {
   for (const ir::Program* scheduled : {&std::as_const(for_cpu), &for_gpu}) {
     int whiles = 0;
     for (ir::Stmt* top : scheduled->entry().body->stmts) {
-      EXPECT_FALSE(analysis::needs_host(*top));
+      EXPECT_TRUE(analysis::can_run(*top, analysis::Executor::Gpu));
       ir::walk(*top, [&](const ir::Stmt& stmt) {
         if (stmt.op != ir::Op::While) return;
         ++whiles;

@@ -5,6 +5,7 @@
 
 #include "analysis/dataflow.hpp"
 #include "analysis/dependences.hpp"
+#include "analysis/legality.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -61,7 +62,7 @@ class Clustering {
     Cluster cluster{{at}};
     if (!is_fusible(&stmt) || effects_of(stmt).ordered) return cluster;
     cluster.control = stmt.operands[0];
-    cluster.on_host = needs_host(stmt);
+    cluster.on_host = !can_run(stmt, Executor::Gpu);
     cluster.size = statement_count(stmt.body());
     if (active_ == nullptr) return cluster;
     for (Value* output : concat(stmt.results, captured_values(stmt))) {

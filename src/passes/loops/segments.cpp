@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/index_tracing.hpp"
+#include "analysis/legality.hpp"
 
 namespace stanpede::passes {
 
@@ -100,7 +101,8 @@ std::optional<PartitionedRows> unite_by_array(const Stmt& loop, const Carry& car
 
 std::optional<Segments> segments_of(const Stmt& loop, const Uses& uses, int least_segments) {
   const int iterations = loop.operands[0]->as_int().value_or(0);
-  if (iterations < least_segments || effects_of(loop).ordered || needs_host(loop)) return std::nullopt;
+  if (iterations < least_segments || effects_of(loop).ordered || !can_run(loop, Executor::Gpu))
+    return std::nullopt;
   Segments segments;
   DisjointSets sets(iterations);
   for (const Carry& carry : carries_of(loop)) {

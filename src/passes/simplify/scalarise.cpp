@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "analysis/legality.hpp"
 #include "analysis/queries.hpp"
 #include "passes/rewriter.hpp"
 
@@ -45,7 +46,8 @@ struct Unrolled {
 Unrolled choose_loops(const Block& block, double most_iterations, std::unordered_set<const Stmt*>& chosen) {
   Unrolled all;
   for (const Stmt* stmt : block.stmts) {
-    if (needs_host(*stmt) || stmt->op == Op::Push || stmt->op == Op::Pop) return {HUGE_VAL, false};
+    if (!can_run(*stmt, Executor::Gpu) || stmt->op == Op::Push || stmt->op == Op::Pop)
+      return {HUGE_VAL, false};
     Unrolled inner;
     for (const Block* nested : stmt->blocks) {
       const Unrolled part = choose_loops(*nested, most_iterations, chosen);

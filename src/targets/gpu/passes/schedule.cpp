@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/legality.hpp"
 #include "analysis/queries.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
@@ -159,7 +160,7 @@ Plan in_sequence(const Stmt& stmt, Context context) {
 Plan best_for(Stmt& stmt, const Context& context) {
   if (stmt.blocks.empty()) return {cost_of(stmt)};
   Plan best = in_sequence(stmt, context);
-  if (stmt.op != Op::Map || needs_host(stmt)) return best;
+  if (stmt.op != Op::Map || !can_run(stmt, Executor::Gpu)) return best;
   const auto consider = [&](std::optional<Plan> plan, double start) {
     if (plan && (plan->time += start) < best.time) best = std::move(*plan);
   };
