@@ -1,1 +1,1 @@
-stanpede_component(compiler stanpede_targets)
+stanpede_component(compiler stanpede_targets stanpede_syntax)

@@ -37,11 +37,6 @@ Pipeline::Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate
   accept("start", std::move(program));
 }
 
-void Pipeline::optimise() {
-  restructure(Phase::AfterAd);
-  fuse(Phase::AfterAd);
-}
-
 void Pipeline::optimise_density() {
   accept("drop-messages", drop_messages(program_));
   restructure(Phase::BeforeAd);
@@ -58,9 +53,49 @@ void Pipeline::optimise_density() {
   if (accept("precompute", precompute(program_)) || merged) fuse(Phase::BeforeAd);
 }
 
-Pipeline Pipeline::shard_of_rows(int index, int count) const {
-  if (count == 1) return {name_, simplify(program_, Phase::BeforeAd), evaluate_, dump_};
-  return {name_ + "-share" + std::to_string(index), shard_rows(program_, index, count), evaluate_, dump_};
+Pipeline Pipeline::gradient(const targets::Target& target, Shard shard) const {
+  Pipeline steps = shard_of_rows(shard);
+  // Segments add work, which pays only where thousands of threads would otherwise be idle.
+  if (target.gpu) steps.segment_long_recurrences();
+  // Here, since the loops that differentiation adds only mirror these.
+  if (remarks_ != nullptr) remark_on_recurrences(steps.program_, *remarks_);
+  steps.differentiate();
+  return steps;
+}
+
+ir::Program Pipeline::finish(const targets::Target& target) {
+  if (target.gpu) {
+    accept("schedule", targets::gpu::schedule_for_gpu(program_));
+  } else {
+    accept("reuse", targets::cpu::reuse_elements(program_));
+    targets::cpu::schedule_for_cpu(program_, target.processor);
+    accept("schedule", std::move(program_));
+  }
+  // After the schedule, which says whose iterations are neighbours.
+  accept("layout", choose_layouts(program_));
+  accept("bufferise", bufferise(program_, Results::Packed));
+  return std::move(program_);
+}
+
+void Pipeline::optimise() {
+  restructure(Phase::AfterAd);
+  fuse(Phase::AfterAd);
+}
+
+ir::Program Pipeline::finish_plainly(Results results) {
+  accept("simplify", simplify(program_, Phase::AfterAd));
+  accept("bufferise", bufferise(program_, results));
+  return std::move(program_);
+}
+
+Pipeline Pipeline::shard_of_rows(Shard shard) const {
+  const bool is_whole = shard.count == 1;
+  Pipeline steps(
+      is_whole ? name_ : name_ + "-shard" + std::to_string(shard.index),
+      is_whole ? simplify(program_, Phase::BeforeAd) : shard_rows(program_, shard.index, shard.count),
+      evaluate_, dump_);
+  steps.remarks_ = remarks_;
+  return steps;
 }
 
 void Pipeline::segment_long_recurrences() {
@@ -128,28 +163,6 @@ void Pipeline::fuse(Phase phase) {
     changed |= accept("unroll", unroll_short_loops(program_));
     if (changed) accept("simplify", simplify(program_, phase));
   }
-}
-
-ir::Program Pipeline::for_cpu(Results results) {
-  accept("reuse", targets::cpu::reuse_elements(program_));
-  targets::cpu::schedule_for_cpu(program_, targets::cpu::this_processor());
-  accept("schedule", std::move(program_));
-  accept("layout", choose_layouts(program_));
-  accept("bufferise", bufferise(program_, results));
-  return std::move(program_);
-}
-
-ir::Program Pipeline::for_gpu() {
-  accept("schedule", targets::gpu::schedule_for_gpu(program_));
-  accept("layout", choose_layouts(program_));
-  accept("bufferise", bufferise(program_, Results::Packed));
-  return std::move(program_);
-}
-
-ir::Program Pipeline::unscheduled(Results results) {
-  accept("simplify", simplify(program_, Phase::AfterAd));
-  accept("bufferise", bufferise(program_, results));
-  return std::move(program_);
 }
 
 bool Pipeline::accept(const char* pass, std::optional<ir::Program> program) {

@@ -1,4 +1,8 @@
-// The passes, in order.
+// The order of the passes. Fits, `explain` and the tests all take a density through these three steps:
+//
+//   density.optimise_density();                             once, for all targets
+//   Pipeline gradient = density.gradient(target, shard);    shard, segment, differentiate
+//   device.compile(gradient.finish(target), options);       schedule, lay out, bufferise
 #pragma once
 
 #include <functional>
@@ -6,13 +10,24 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/remarks.hpp"
 #include "ir/ir.hpp"
 #include "passes/memory/bufferise.hpp"
 #include "passes/simplify/simplify.hpp"
+#include "targets/target.hpp"
 
 namespace stanpede::compiler {
 
 using Dump = std::function<void(std::string_view title, std::string_view text)>;
+
+// One of `count` equal parts of the data's rows. The log densities and gradients of all add up to the
+// whole's.
+struct Shard {
+  int index = 0;
+  int count = 1;
+
+  Shard slice(int slice, int slices) const { return {(index * slices) + slice, count * slices}; }
+};
 
 // Holds one program on its way to a device. The IR is verified after each pass.
 class Pipeline {
@@ -21,38 +36,40 @@ class Pipeline {
   // IR after each pass that changes it.
   Pipeline(std::string name, ir::Program program, ir::Evaluator evaluate, Dump dump);
 
-  // Value form to value form; the same for every target.
-  void optimise();
-  // For a density: first this, and then, on it or on each share of it, `differentiate`.
-  void optimise_density();
-  // The shares' log densities and gradients add up to the whole's. See shard_rows.hpp.
-  Pipeline shard_of_rows(int index, int count) const;
-  // For a GPU, just before `differentiate`: adds work, where that lets more of it run side by side.
-  void segment_long_recurrences();
-  bool is_segmented() const { return is_segmented_; }
-  void differentiate();
+  // From now on the passes add their remarks to the list, here and in each gradient.
+  void collect(analysis::Remarks& remarks) { remarks_ = &remarks; }
 
-  // Each of these gives buffer form, and ends the pipeline.
-  ir::Program for_cpu(passes::Results results);
-  ir::Program for_gpu();
-  // With the least work: for a program that is small or seldom runs.
-  ir::Program unscheduled(passes::Results results);
+  void optimise_density();
+  Pipeline gradient(const targets::Target& target, Shard shard = {}) const;
+  // Gives buffer form, and ends the pipeline.
+  ir::Program finish(const targets::Target& target);
+
+  // A program that is not differentiated takes this in place of the first two steps.
+  void optimise();
+  // Like `finish`, for the CPU and with the least work: for a program that is small or seldom runs.
+  ir::Program finish_plainly(passes::Results results);
 
   const ir::Program& program() const { return program_; }
+  // Whether a GPU's gradient differs from the CPU's.
+  bool is_segmented() const { return is_segmented_; }
 
  private:
-  bool accept(const char* pass, std::optional<ir::Program> program);
+  Pipeline shard_of_rows(Shard shard) const;
+  void segment_long_recurrences();
+  void differentiate();
   void restructure(passes::Phase phase);
   void evaluate_partially(passes::Phase phase);
   void parallelise(passes::Phase phase);
   bool parallelise_by_data();
   void fuse(passes::Phase phase);
+  bool accept(const char* pass, std::optional<ir::Program> program);
 
   std::string name_;
   ir::Program program_;
   ir::Evaluator evaluate_;
   Dump dump_;
   std::string last_dumped_;
+  analysis::Remarks* remarks_ = nullptr;
   bool is_segmented_ = false;
 };
 

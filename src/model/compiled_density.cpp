@@ -35,7 +35,7 @@ class CompiledBatch final : public DensityBatch {
       if (!failure || failure->site->kind == ir::Site::Kind::Reject) continue;
       // Fused code may meet faults in another order than the program does. The plain program has the last
       // word.
-      stop_if_fatal(failure_on_host(parts_, point(slot)).value_or(*failure));
+      compiler::stop_if_fatal(failure_on_host(parts_, point(slot)).value_or(*failure));
     }
   }
 
@@ -100,12 +100,12 @@ class CompiledDensity final : public Density {
 
   std::string explain_rejection(std::span<const double> point) const override {
     const std::optional<ir::Failure> failure = failure_on_host(parts_, point);
-    return failure ? describe(*failure) : "";
+    return failure ? compiler::describe(*failure) : "";
   }
 
   std::string explain_non_finite(std::span<const double> point) const override {
     const std::optional<ir::Failure> failure = failure_on_host(parts_, point, /*checks_terms=*/true);
-    return failure ? describe(*failure) : "";
+    return failure ? compiler::describe(*failure) : "";
   }
 
   std::string blame_data(std::span<const double> point) const override {

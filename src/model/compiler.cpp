@@ -6,51 +6,76 @@
 #include "support/errors.hpp"
 #include "targets/cpu/cpu_device.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 // Below this much work, interpreting is quicker than starting LLVM.
 constexpr double kInterpretedWork = 1e6;
 
+[[noreturn]] void fail_for_memory(const std::bad_alloc& failure) {
+  throw OutOfMemory(failure, "compiling the model, which copies its data and indexes",
+                    "Check the sizes of the data and of the program's variables.");
+}
+
 }  // namespace
 
-Compiler::Compiler(const ModelOptions& options)
-    : options_(options),
-      host_(targets::open_cpu(targets::cpu::this_processor(), options.cores)),
-      random_(options.seed, kForTransformedData, 0, 0) {}
+std::optional<Pipeline>& Gradient::made_for(const targets::Target& target) {
+  if (!target.gpu && for_gpu_ && !for_gpu_->is_segmented()) return for_gpu_;
+  std::optional<Pipeline>& made = target.gpu ? for_gpu_ : for_cpu_;
+  if (!made) made = density_.gradient(target, shard_);
+  return made;
+}
+
+// The other goes too, since it holds its tables of the data.
+Pipeline Gradient::take(const targets::Target& target) {
+  Pipeline taken = std::move(*made_for(target));
+  for_gpu_.reset();
+  for_cpu_.reset();
+  return taken;
+}
+
+Compiler::Compiler(Options options)
+    : options_(std::move(options)),
+      host_(targets::open_cpu(targets::cpu::this_processor(), options_.cores)),
+      random_(options_.seed, kForTransformedData, 0, 0) {}
 
 ir::Evaluator Compiler::evaluator() {
   return [this](ir::Program program) { return evaluate(std::move(program)); };
 }
 
-compiler::Pipeline Compiler::pipeline(std::string name, ir::Program program) {
+Pipeline Compiler::pipeline(std::string name, ir::Program program) {
   return {std::move(name), std::move(program), evaluator(), options_.dump};
 }
 
-std::unique_ptr<targets::Executable> Compiler::compile(
-    compiler::Pipeline pipeline, targets::Device& device,
-    const std::function<compiler::Pipeline(int index, int count)>& share) const try {
-  targets::CompileOptions options{.dump = options_.dump};
-  if (device.info().id == host_->info().id)
-    return host_->compile(pipeline.for_cpu(passes::Results::Packed), options);
-  options.memory = options_.device_memory;
-  options.operations = work_of(pipeline.program());
-  if (share) options.share = [&](int index, int count) { return share(index, count).for_gpu(); };
-  return device.compile(pipeline.for_gpu(), options);
+std::unique_ptr<targets::Executable> Compiler::compile(Pipeline pipeline) const try {
+  return host_->compile(pipeline.finish(host_->target()), {.dump = options_.dump});
 } catch (const std::bad_alloc& failure) {
-  throw OutOfMemory(failure, "compiling the model, which copies its data and indexes",
-                    "Check the sizes of the data and of the program's variables.");
+  fail_for_memory(failure);
 }
 
-std::unique_ptr<targets::Executable> Compiler::compile_plainly(compiler::Pipeline pipeline) const {
-  return host_->compile(pipeline.unscheduled(passes::Results::Packed), {.runs_once = true});
+std::unique_ptr<targets::Executable> Compiler::compile_plainly(Pipeline pipeline) const {
+  return host_->compile(pipeline.finish_plainly(passes::Results::Packed), {.runs_once = true});
+}
+
+std::unique_ptr<targets::Executable> Compiler::compile(Gradient& gradient, targets::Device& device) const
+    try {
+  const targets::Target target = device.target();
+  Pipeline whole = gradient.take(target);
+  if (!target.gpu) return compile(std::move(whole));
+  targets::CompileOptions options{.dump = options_.dump};
+  options.memory = options_.device_memory;
+  options.operations = work_of(whole.program());
+  options.share = [&](int index, int count) { return gradient.slice(target, index, count).finish(target); };
+  return device.compile(whole.finish(target), options);
+} catch (const std::bad_alloc& failure) {
+  fail_for_memory(failure);
 }
 
 std::vector<ir::TensorPtr> Compiler::evaluate(ir::Program program) try {
-  compiler::Pipeline steps("data", std::move(program), nullptr, options_.dump);
+  Pipeline steps("data", std::move(program), nullptr, options_.dump);
   const bool is_small = steps.program().functions.size() == 1 && work_of(steps.program()) < kInterpretedWork;
   if (!is_small) steps.optimise();
-  program = steps.unscheduled(passes::Results::Exported);
+  program = steps.finish_plainly(passes::Results::Exported);
   const auto run_with = [&](ir::Runtime& runtime, const std::function<void()>& run) {
     runtime.uniform = [this] { return random_.uniform(); };
     runtime.output = options_.output;
@@ -84,4 +109,4 @@ void stop_if_fatal(const ir::Failure& failure) {
   if (failure.site->kind != ir::Site::Kind::Reject) throw InputError(describe(failure));
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

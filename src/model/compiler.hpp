@@ -2,37 +2,66 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "compiler/pipeline.hpp"
-#include "model/model.hpp"
 #include "support/random.hpp"
 #include "targets/device.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
+
+struct Options {
+  uint64_t device_memory = 0;                    // the most bytes to take on each device; 0 for no limit
+  int cores = 1;                                 // that code for the host may use
+  uint64_t seed = 0;                             // for random numbers in transformed data
+  std::function<void(std::string_view)> output;  // takes what transformed data prints
+  Dump dump;                                     // if set, takes the IR after each pass, and the emitted code
+};
+
+// The gradient of one shard of an optimised density, to which it refers. The choice of device prices it for
+// several targets before one takes it, so it is differentiated only as often as the results would differ.
+class Gradient {
+ public:
+  explicit Gradient(const Pipeline& density, Shard shard = {}) : density_(density), shard_(shard) {}
+
+  // In value form, and valid until `take`.
+  const ir::Program& program(const targets::Target& target) { return made_for(target)->program(); }
+  Pipeline take(const targets::Target& target);
+  Pipeline slice(const targets::Target& target, int index, int count) const {
+    return density_.gradient(target, shard_.slice(index, count));
+  }
+
+ private:
+  std::optional<Pipeline>& made_for(const targets::Target& target);
+
+  const Pipeline& density_;
+  Shard shard_;
+  std::optional<Pipeline> for_gpu_;  // it serves the CPU too, unless it is segmented
+  std::optional<Pipeline> for_cpu_;
+};
 
 class Compiler {
  public:
-  explicit Compiler(const ModelOptions& options);
+  explicit Compiler(Options options);
   Compiler(const Compiler&) = delete;
   Compiler& operator=(const Compiler&) = delete;
 
   // It refers to this compiler.
   ir::Evaluator evaluator();
-  compiler::Pipeline pipeline(std::string name, ir::Program program);
+  Pipeline pipeline(std::string name, ir::Program program);
 
   const std::shared_ptr<targets::Device>& host() const { return host_; }
-  // `share`, if set, cuts the program for a device that cannot hold its data.
-  std::unique_ptr<targets::Executable> compile(
-      compiler::Pipeline pipeline, targets::Device& device,
-      const std::function<compiler::Pipeline(int index, int count)>& share = {}) const;
-  // For the host, and quickly rather than well.
-  std::unique_ptr<targets::Executable> compile_plainly(compiler::Pipeline pipeline) const;
+  // Finishes a pipeline for the host. The second does so quickly rather than well.
+  std::unique_ptr<targets::Executable> compile(Pipeline pipeline) const;
+  std::unique_ptr<targets::Executable> compile_plainly(Pipeline pipeline) const;
+  // A device that cannot hold the shard's data gets it in slices.
+  std::unique_ptr<targets::Executable> compile(Gradient& gradient, targets::Device& device) const;
 
  private:
   std::vector<ir::TensorPtr> evaluate(ir::Program program);
 
-  ModelOptions options_;
+  Options options_;
   std::shared_ptr<targets::Device> host_;
   RandomStream random_;
 };
@@ -46,4 +75,4 @@ std::string describe(const ir::Failure& failure);
 // Throws InputError if the failure is a fault of the program, rather than the rejection of a point.
 void stop_if_fatal(const ir::Failure& failure);
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

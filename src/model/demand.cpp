@@ -8,7 +8,7 @@
 #include "ir/runtime.hpp"
 #include "targets/gpu/passes/algebra.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 using analysis::cost_of;
@@ -149,4 +149,4 @@ Demand demand_of(const ir::Program& gradient) {
   return demand;
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

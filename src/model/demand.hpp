@@ -3,7 +3,7 @@
 
 #include "ir/ir.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 
 // Work counts additions, as analysis::cost_of does.
 struct Demand {
@@ -38,4 +38,4 @@ struct Demand {
 // Takes an optimised gradient in value form.
 Demand demand_of(const ir::Program& gradient);
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

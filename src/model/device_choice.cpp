@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "support/errors.hpp"
-#include "targets/cpu/processor.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 using targets::DeviceInfo;
@@ -105,15 +104,6 @@ Choice weigh_in_turn(Candidate& cpu, std::vector<Candidate> cards, const Survey&
 
 }  // namespace
 
-Job job_of_part(const ir::Program& gradient, const ModelOptions& options, const Part& part) {
-  return {.demand = demand_of(gradient),
-          .chains = std::max(part.slots_of(options.chains), 1),
-          .cores = options.cores,
-          .lanes = targets::cpu::this_processor().lanes,
-          .device_memory = options.device_memory,
-          .processes = options.processes};
-}
-
 Choice choose_device(Job job, const Survey& survey) {
   Candidate cpu(job, targets::list_devices("cpu").front());
   // A solver's steps may be a hundred times fewer than guessed. The CPU's time then tells every card's
@@ -134,4 +124,4 @@ Choice choose_device(Job job, const Survey& survey) {
   return weigh_in_turn(cpu, usable_cards(job, survey), survey);
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

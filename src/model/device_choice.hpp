@@ -6,13 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "model/distributed/split.hpp"
 #include "model/forecast.hpp"
 
-namespace stanpede::model {
-
-// What falls to one part of a split, or to the only one. Its gradient is optimised, and in value form.
-Job job_of_part(const ir::Program& gradient, const ModelOptions& options, const Part& part);
+namespace stanpede::compiler {
 
 // What the choice may ask of the machine. It asks nothing for a job that no GPU could speed up.
 struct Survey {
@@ -33,4 +29,4 @@ struct Choice {
 
 Choice choose_device(Job job, const Survey& survey);
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

@@ -1,12 +1,13 @@
 #include "model/division.hpp"
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "model/compiler.hpp"
 #include "model/demand.hpp"
 #include "passes/data/shard_rows.hpp"
 #include "passes/simplify/simplify.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 void add_lines(const ir::Stmt& stmt, std::set<int>& lines) {
@@ -19,41 +20,39 @@ void add_lines(const ir::Stmt& stmt, std::set<int>& lines) {
 // Empty for work that needs no remark.
 std::string kind_of(const ir::Stmt& stmt) {
   if (stmt.op == ir::Op::Routine) {
-    const std::string name(stmt.routine->name);
-    return name == "cholesky" ? "a Cholesky factor" : "the routine " + name;
+    return stmt.routine->kind == ir::RoutineKind::Cholesky ? "a Cholesky factor"
+                                                           : "the routine " + std::string(stmt.routine->name);
   }
   return stmt.op == ir::Op::Loop || stmt.op == ir::Op::While ? "a recurrence" : "";
 }
 
-// `share` is not the first, which alone has the terms that count once.
-void add_repeated_work(const ir::Program& share, Division& division) {
+// `shard` is not the first, which alone has the terms that count once.
+void add_repeated_work(const ir::Program& shard, Division& division) {
   double work = 0;
-  for (const ir::Stmt* stmt : share.entry().body->stmts) {
+  for (const ir::Stmt* stmt : shard.entry().body->stmts) {
     if (passes::has_independent_rows(*stmt)) continue;
     work += analysis::cost_of(*stmt);
     add_lines(*stmt, division.repeated_lines);
     if (const std::string kind = kind_of(*stmt); !kind.empty() && stmt->line > 0)
       division.indivisibles.emplace(stmt->line, kind);
   }
-  division.repeated_share = work > 0 ? work / work_of(share) : 0;
+  division.repeated_share = work > 0 ? work / work_of(shard) : 0;
 }
 
 }  // namespace
 
-Division describe_division(const compiler::Pipeline& density, Split split, int parts, bool is_over_ranks) {
-  const double bytes = demand_of(density.program()).data_bytes;
-  Division division{split, parts, is_over_ranks, bytes, bytes};
-  if (parts == 1 || split == Split::Chains) return division;
+void describe_division(const ir::Program& density, Division& division) {
+  division.whole_bytes = division.part_bytes = demand_of(density).data_bytes;
+  if (division.shards == 1) return;
 
-  for (const ir::Stmt* stmt : density.program().entry().body->stmts) {
+  for (const ir::Stmt* stmt : density.entry().body->stmts) {
     if (passes::has_independent_rows(*stmt))
-      add_lines(*stmt, division.divided_lines[*stmt->operands[0]->as_int()]);
+      add_lines(*stmt, division.divided_lines[*ir::MapOp(*stmt).trip_count()->as_int()]);
   }
-  const ir::Program last =
-      passes::simplify(density.shard_of_rows(parts - 1, parts).program(), passes::Phase::BeforeAd);
+  const ir::Program last = passes::simplify(passes::shard_rows(density, division.shards - 1, division.shards),
+                                            passes::Phase::BeforeAd);
   division.part_bytes = demand_of(last).data_bytes;
   add_repeated_work(last, division);
-  return division;
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

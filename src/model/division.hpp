@@ -5,14 +5,13 @@
 #include <set>
 #include <string>
 
-#include "compiler/pipeline.hpp"
-#include "model/distributed/split.hpp"
+#include "ir/ir.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 
 struct Division {
-  Split split = Split::Chains;
   int parts = 1;
+  int shards = 1;  // as many as the parts in a split by rows, and one in a split by chains
   bool is_over_ranks = false;
   double whole_bytes = 0;  // of the data
   double part_bytes = 0;   // that one part holds
@@ -24,7 +23,7 @@ struct Division {
   std::map<int, std::string> indivisibles;  // by line, such as "a recurrence"
 };
 
-// `density` is optimised, and not yet differentiated.
-Division describe_division(const compiler::Pipeline& density, Split split, int parts, bool is_over_ranks);
+// Fills in all but the first three members. `density` is optimised, and not yet differentiated.
+void describe_division(const ir::Program& density, Division& division);
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

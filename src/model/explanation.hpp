@@ -1,19 +1,17 @@
 // What runs where in one gradient, and why, in terms of the user's program.
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "compiler/pipeline.hpp"
+#include "model/device_choice.hpp"
 #include "model/division.hpp"
-#include "model/placement.hpp"
+#include "model/notes.hpp"
 
-namespace stanpede::model {
-
-// Why some work stays sequential, or on the host.
-struct Obstacle {
-  int line;
-  std::string text;
-};
+namespace stanpede::compiler {
 
 struct ProfileTime {
   std::string name;
@@ -23,21 +21,20 @@ struct ProfileTime {
 struct Explanation {
   Choice choice;
   Job job;  // of the first device
-  std::vector<targets::KernelReport> kernels;
-  std::vector<Obstacle> obstacles;
   Division division;
+  std::vector<targets::KernelReport> kernels;
+  std::vector<Note> notes;            // in the order of their lines
   std::vector<ProfileTime> profiles;  // if the kernels were timed
 };
 
-// `density` has not been through any pass. With points, the kernels are timed at them.
-Explanation explain(const syntax::Program& program, compiler::Pipeline density, const Placement& placement,
-                    const ModelOptions& options, targets::Points points);
-
-// Takes an optimised density in value form. Minor ones are left out.
-std::vector<Obstacle> find_obstacles(const syntax::Program& program, const ir::Program& density);
+// Compiles the density as a fit would, and fills in what the choice, the job and the numbers of parts and
+// shards leave open. `density` has not been through any pass. With points, the kernels are timed at them.
+void explain(const syntax::Program& program, Pipeline density,
+             std::span<const std::shared_ptr<targets::Device>> devices, targets::Points points,
+             Explanation& explanation);
 
 // Fusion mixes lines, so a kernel's time is shared among its lines by their estimated work.
 std::vector<ProfileTime> time_profiles(const syntax::Program& program,
                                        const std::vector<targets::KernelReport>& kernels);
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

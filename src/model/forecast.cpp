@@ -4,7 +4,7 @@
 #include <cmath>
 #include <initializer_list>
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 constexpr double kMicro = 1e-6;
@@ -173,4 +173,4 @@ double typical_cycles(const Demand& demand) {
   return kHertz * on_cpu({.demand = demand, .chains = 1, .cores = 1, .lanes = 4}).gradient_seconds;
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

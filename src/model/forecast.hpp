@@ -6,7 +6,7 @@
 #include "model/demand.hpp"
 #include "targets/device.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 
 // Of each chain in a typical fit: 2,000 iterations of 15 steps.
 inline constexpr int kTypicalGradients = 30'000;
@@ -39,4 +39,4 @@ Forecast forecast(const Job& job, const targets::DeviceInfo& device);
 // Of one chain's gradient on one typical core. It is the same on every machine.
 double typical_cycles(const Demand& demand);
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

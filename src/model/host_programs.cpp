@@ -84,10 +84,10 @@ class HostPrograms::Writer final : public OutputWriter {
     std::ranges::copy(point, batch_->input(0).begin());
     batch_->run(1);
     if (const std::optional<ir::Failure>& failure = batch_->runtime(0).failure) {
-      stop_if_fatal(*failure);
+      compiler::stop_if_fatal(*failure);
       std::ranges::fill(row, NAN);
       if (OutputWriter* earlier = without_last_block()) earlier->write(point, seed, chain, draw, row);
-      return describe(*failure);
+      return compiler::describe(*failure);
     }
     const std::span<const double> results = batch_->output(0);
     std::ranges::transform(code_.order, row.begin(), [&](int k) { return results[k]; });
@@ -125,8 +125,8 @@ class HostPrograms::Writer final : public OutputWriter {
   RandomStream random_;
 };
 
-HostPrograms::HostPrograms(const syntax::Program& program, const Lowered& lowered, Compiler& compiler,
-                           const ModelOptions& options, std::mutex& compiling)
+HostPrograms::HostPrograms(const syntax::Program& program, const Lowered& lowered,
+                           compiler::Compiler& compiler, const ModelOptions& options, std::mutex& compiling)
     : lowered_(lowered),
       compiler_(compiler),
       options_(options),
@@ -167,7 +167,7 @@ std::string HostPrograms::invert(std::span<const double> columns, bool checks_co
   const std::span<double> input = batch->input(0);
   for (size_t k = 0; k < columns.size(); ++k) input[code.order[k]] = columns[k];
   batch->run(1);
-  if (const auto& failure = batch->runtime(0).failure) return describe(*failure);
+  if (const auto& failure = batch->runtime(0).failure) return compiler::describe(*failure);
   std::ranges::copy(batch->output(0).first(point.size()), point.begin());
   return {};
 }
@@ -213,9 +213,10 @@ const HostPrograms::Code& HostPrograms::inverse(bool checks_constraints) {
 
 std::unique_ptr<targets::Executable> HostPrograms::compile(const char* name, ir::Program program) {
   compiler::Pipeline pipeline = compiler_.pipeline(name, std::move(program));
-  if (work_of(pipeline.program()) < kPlainWork) return compiler_.compile_plainly(std::move(pipeline));
+  if (compiler::work_of(pipeline.program()) < kPlainWork)
+    return compiler_.compile_plainly(std::move(pipeline));
   pipeline.optimise();
-  return compiler_.compile(std::move(pipeline), *compiler_.host());
+  return compiler_.compile(std::move(pipeline));
 }
 
 }  // namespace stanpede::model

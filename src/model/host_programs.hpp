@@ -12,7 +12,7 @@ namespace stanpede::model {
 class HostPrograms {
  public:
   // Holds `compiling` while it uses the compiler.
-  HostPrograms(const syntax::Program& program, const Lowered& lowered, Compiler& compiler,
+  HostPrograms(const syntax::Program& program, const Lowered& lowered, compiler::Compiler& compiler,
                const ModelOptions& options, std::mutex& compiling);
 
   const std::vector<Variable>& variables() const { return variables_; }
@@ -33,7 +33,7 @@ class HostPrograms {
   bool rounds_to(std::span<const double> point, std::span<const double> columns);
 
   const Lowered& lowered_;
-  Compiler& compiler_;
+  compiler::Compiler& compiler_;
   const ModelOptions& options_;
   std::vector<Variable> variables_;
   std::vector<bool> mixes_elements_;  // for each parameter, whether it has a type such as simplex

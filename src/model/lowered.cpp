@@ -29,14 +29,14 @@ struct Remade {
                  compiler.evaluator()) {}
 
   size_t fingerprint = 0;
-  Compiler compiler;
+  compiler::Compiler compiler;
   lower::Lowering lowering;
 };
 
 }  // namespace
 
-Lowered::Lowered(std::shared_ptr<const syntax::Program> program, const io::DataFile& data, Compiler& compiler,
-                 const ModelOptions& options)
+Lowered::Lowered(std::shared_ptr<const syntax::Program> program, const io::DataFile& data,
+                 compiler::Compiler& compiler, const ModelOptions& options)
     : program_(std::move(program)),
       options_(options),
       held_(std::make_shared<const lower::Lowering>(

@@ -6,14 +6,15 @@
 
 #include "lower/lowering.hpp"
 #include "model/compiler.hpp"
+#include "model/model.hpp"
 
 namespace stanpede::model {
 
 // It refers to the compiler and the options. Threads may share it.
 class Lowered {
  public:
-  Lowered(std::shared_ptr<const syntax::Program> program, const io::DataFile& data, Compiler& compiler,
-          const ModelOptions& options);
+  Lowered(std::shared_ptr<const syntax::Program> program, const io::DataFile& data,
+          compiler::Compiler& compiler, const ModelOptions& options);
 
   int dimension() const { return dimension_; }
   const std::vector<std::string>& columns() const { return columns_; }

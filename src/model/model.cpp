@@ -41,7 +41,7 @@ struct Model::State {
   State(std::shared_ptr<const syntax::Program> source, const io::DataFile& data, const ModelOptions& given)
       : program(std::move(source)),
         options(given),
-        compiler(given),
+        compiler(compiler_options(given)),
         placement{.devices = open_named_devices(given)},
         lowered(program, data, compiler, options),
         host(*program, lowered, compiler, options, compiling) {}
@@ -67,8 +67,7 @@ struct Model::State {
     compiler::Pipeline density =
         compiler.pipeline("ties", lower_density(*lowered.get(), form, /*splits_ties=*/true));
     density.optimise_density();
-    density.differentiate();
-    made = compiler.compile(std::move(density), *compiler.host());
+    made = compiler.compile(density.gradient(compiler.host()->target()));
     return *made;
   }
 
@@ -98,7 +97,7 @@ struct Model::State {
 
   std::shared_ptr<const syntax::Program> program;
   ModelOptions options;
-  Compiler compiler;
+  compiler::Compiler compiler;
   Placement placement;  // of the first density
   Lowered lowered;
 
@@ -169,24 +168,33 @@ std::vector<double> Model::unconstrain(const io::DataFile& values) const {
   return unconstrain(state_->lowered.get()->read_parameters(data_reader(values)));
 }
 
-Explanation Model::explain(std::span<const std::vector<double>> points) const {
+compiler::Explanation Model::explain(std::span<const std::vector<double>> points) const {
   if (!state_->options.density) density();  // which settles the device
   State& state = *state_;
   const std::scoped_lock lock(state.compiling);
-  return model::explain(*state.program, state.compiler.pipeline("explain", state.lowered.get()->density({})),
-                        state.placement, state.options, points);
+  const Placement& placement = state.placement;
+  const int parts = static_cast<int>(placement.devices.size()) * placement.part.count;
+  compiler::Explanation explanation{.choice = placement.choice,
+                                    .job = placement.job,
+                                    .division = {.parts = parts,
+                                                 .shards = state.options.split == Split::Rows ? parts : 1,
+                                                 .is_over_ranks = placement.part.count > 1}};
+  if (state.options.device != "auto") explanation.choice.reason = "It was named by --device.";
+  compiler::explain(*state.program, state.compiler.pipeline("explain", state.lowered.get()->density({})),
+                    placement.devices, points, explanation);
+  return explanation;
 }
 
 std::function<void(std::span<double>)> Model::initial_values(const io::DataFile& values) const {
   const std::scoped_lock lock(state_->compiling);
-  Compiler& compiler = state_->compiler;
+  compiler::Compiler& compiler = state_->compiler;
   const std::shared_ptr<const targets::Executable> executable = compiler.compile_plainly(
       compiler.pipeline("initial", state_->lowered.get()->initial_point(optional_reader(values))));
   return [executable](std::span<double> point) {
     const auto batch = executable->open(1);
     std::ranges::copy(point, batch->input(0).begin());
     batch->run(1);
-    if (const auto& failure = batch->runtime(0).failure) throw InputError(describe(*failure));
+    if (const auto& failure = batch->runtime(0).failure) throw InputError(compiler::describe(*failure));
     std::ranges::copy(batch->output(0).first(point.size()), point.begin());
   };
 }
@@ -195,7 +203,7 @@ void serve_leader(std::shared_ptr<const syntax::Program> program, io::DataFile d
   options.seed = leader_seed();
   options.output = nullptr;
   options.dump = nullptr;
-  Compiler compiler(options);
+  compiler::Compiler compiler(compiler_options(options));
   std::optional<lower::Lowering> lowering(std::in_place, std::move(program), data_reader(data),
                                           compiler.evaluator());
   const int dimension = lowering->dimension();

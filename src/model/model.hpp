@@ -13,6 +13,9 @@
 #include "density/density.hpp"
 #include "model/variable.hpp"
 
+namespace stanpede::compiler {
+struct Explanation;
+}
 namespace stanpede::io {
 class DataFile;
 }
@@ -24,8 +27,6 @@ struct DeviceInfo;
 }
 
 namespace stanpede::model {
-
-struct Explanation;
 
 // What each of several devices or ranks takes.
 enum class Split : uint8_t { Chains, Rows };
@@ -88,7 +89,7 @@ class Model {
   // until a density is compiled.
   double gradient_work() const;
   // With a point for each chain, the kernels are timed too.
-  Explanation explain(std::span<const std::vector<double>> points) const;
+  compiler::Explanation explain(std::span<const std::vector<double>> points) const;
 
   // Parameters, transformed parameters and generated quantities, in the order of their columns.
   const std::vector<Variable>& variables() const;

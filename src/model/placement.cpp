@@ -14,6 +14,8 @@
 namespace stanpede::model {
 namespace {
 
+using compiler::Job;
+
 std::vector<std::string> listed_ids(const std::string& list) {
   const std::vector<std::string_view> ids = io::split(list, ',');
   return {ids.begin(), ids.end()};
@@ -67,31 +69,29 @@ struct Installed {
   std::unique_ptr<targets::Executable> gradient;
 };
 
-// Puts one device's share of the gradient on whichever device it is asked to.
+// Puts one shard's gradient on whichever device it is asked to.
 class Installer {
  public:
-  // Gives slice `index` of `count` of that share, differentiated.
-  using Slicer = std::function<compiler::Pipeline(int index, int count, bool for_gpu)>;
-
-  Installer(const Compiler& compiler, Slicer slicer, const ModelOptions& options, const Part& part)
+  Installer(const compiler::Compiler& compiler, compiler::Gradient gradient, const ModelOptions& options,
+            int chains)
       : compiler_(compiler),
         options_(options),
-        slicer_(std::move(slicer)),
-        unused_(slicer_(0, 1, true)),
-        job_(job_of_part(unused_->program(), options, part)) {}
+        gradient_(std::move(gradient)),
+        job_{.demand = compiler::demand_of(gradient_.program({.gpu = targets::gpu::Machine{}})),
+             .chains = std::max(chains, 1),
+             .cores = options.cores,
+             .lanes = compiler.host()->target().processor.lanes,
+             .device_memory = options.device_memory,
+             .processes = options.processes} {}
 
   const Job& job() const { return job_; }
 
   Installed install(std::shared_ptr<targets::Device> device) {
     device = with_room(std::move(device), job_, options_);
-    const bool for_gpu = device->info().id != compiler_.host()->info().id;
-    const auto slice = [&](int index, int count) { return slicer_(index, count, for_gpu); };
-    const bool suits = unused_ && (for_gpu || !unused_->is_segmented());
-    compiler::Pipeline pipeline = suits ? *std::exchange(unused_, std::nullopt) : slice(0, 1);
-    return {device, compiler_.compile(std::move(pipeline), *device, slice)};
+    return {device, compiler_.compile(gradient_, *device)};
   }
 
-  Installed install_on_best(Choice& choice) {
+  Installed install_on_best(compiler::Choice& choice) {
     const auto time = [&](const targets::DeviceInfo& device) {
       return time_once(job_, device,
                        [&]() -> const targets::Executable& { return *tried(device.id).gradient; });
@@ -114,10 +114,9 @@ class Installer {
                is_in_team(options_) ? card_of_this_rank(id.substr(0, id.find(':'))) : id));
   }
 
-  const Compiler& compiler_;
+  const compiler::Compiler& compiler_;
   const ModelOptions& options_;
-  Slicer slicer_;
-  std::optional<compiler::Pipeline> unused_;
+  compiler::Gradient gradient_;
   Job job_;
   std::map<std::string, Installed> tried_;
 };
@@ -136,30 +135,31 @@ Devices open_named_devices(const ModelOptions& options) {
   return devices;
 }
 
-Placement place(Compiler& compiler, compiler::Pipeline density, int dimension, Devices named,
+compiler::Options compiler_options(const ModelOptions& options) {
+  return {options.device_memory, options.cores, options.seed, options.output, options.dump};
+}
+
+Placement place(const compiler::Compiler& compiler, compiler::Pipeline density, int dimension, Devices named,
                 const ModelOptions& options, const Part& part) {
   density.optimise_density();
   Placement placement{.devices = std::move(named), .part = part};
   placement.devices.resize(std::max<size_t>(placement.devices.size(), 1));
   const int count = static_cast<int>(placement.devices.size());
-  const int shares = options.split == Split::Rows ? count * part.count : 1;
+  const int shards = options.split == Split::Rows ? count * part.count : 1;
   std::vector<std::unique_ptr<targets::Executable>> parts;
   for (int k = 0; k < count; ++k) {
-    const auto slice_of_share = [&](int slice, int slices, bool for_gpu) {
-      compiler::Pipeline gradient =
-          density.shard_of_rows(((shares == 1 ? 0 : part.index + k) * slices) + slice, shares * slices);
-      if (for_gpu) gradient.segment_long_recurrences();
-      gradient.differentiate();
-      return gradient;
-    };
-    Installer installer(compiler, slice_of_share, options, {options.split, 0, count * part.count});
+    const compiler::Shard shard{shards == 1 ? 0 : part.index + k, shards};
+    const Part first{options.split, 0, count * part.count};
+    Installer installer(compiler, compiler::Gradient(density, shard), options,
+                        first.slots_of(options.chains));
     std::shared_ptr<targets::Device>& device = placement.devices[k];
     Installed installed = device ? installer.install(device) : installer.install_on_best(placement.choice);
     device = std::move(installed.device);
     parts.push_back(std::move(installed.gradient));
     if (k == 0) {
       placement.info = device->info();
-      placement.cycles = shares * typical_cycles(installer.job().demand);
+      placement.cycles = shards * typical_cycles(installer.job().demand);
+      placement.job = installer.job();
     } else {
       placement.info.id += "," + device->info().id;
       placement.info.name += ", " + device->info().name;

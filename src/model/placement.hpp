@@ -16,17 +16,20 @@ using Devices = std::vector<std::shared_ptr<targets::Device>>;
 // unnumbered kind.
 Devices open_named_devices(const ModelOptions& options);
 
+compiler::Options compiler_options(const ModelOptions& options);
+
 struct Placement {
   Devices devices;
   targets::DeviceInfo info;  // of several, the ids and names are joined by commas
   std::unique_ptr<targets::Executable> gradient;
   Part part;
-  Choice choice;      // if the device was left to it
-  double cycles = 0;  // see typical_cycles
+  compiler::Job job;        // of the first device
+  compiler::Choice choice;  // if the device was left to it
+  double cycles = 0;        // see typical_cycles
 };
 
 // `density` has not been through any pass. `part` is this process's, among the ranks.
-Placement place(Compiler& compiler, compiler::Pipeline density, int dimension, Devices named,
+Placement place(const compiler::Compiler& compiler, compiler::Pipeline density, int dimension, Devices named,
                 const ModelOptions& options, const Part& part);
 
 }  // namespace stanpede::model

@@ -3,7 +3,7 @@
 #include "model/explanation.hpp"
 #include "model/statement_walk.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 // The statement's own lines, and those of the functions that it calls.
@@ -43,4 +43,4 @@ std::vector<ProfileTime> time_profiles(const syntax::Program& program,
   return profiles;
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

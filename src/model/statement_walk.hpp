@@ -3,7 +3,7 @@
 
 #include "syntax/walk.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 
 // Those that the density may run.
 template <typename Visit>
@@ -22,4 +22,4 @@ void walk_expressions(const syntax::Stmt& outer, const Visit& visit) {
   });
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

@@ -10,7 +10,7 @@
 #include "platform/threads.hpp"
 #include "support/stopwatch.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 constexpr double kTrialSeconds = 0.03;
@@ -83,4 +83,4 @@ std::optional<double> time_once(const Job& job, const targets::DeviceInfo& devic
   return std::isinf(seconds) ? std::nullopt : std::optional(seconds);
 }
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

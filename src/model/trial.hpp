@@ -7,11 +7,11 @@
 
 #include "model/forecast.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 
 // Seconds for one gradient of the job's chains. `build` is called only if the cache has no time yet. None if
 // the program rejects the trial's points, or if there is no cache, without which the next run could differ.
 std::optional<double> time_once(const Job& job, const targets::DeviceInfo& device,
                                 const std::function<const targets::Executable&()>& build);
 
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

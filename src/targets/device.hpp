@@ -18,6 +18,8 @@ struct LeapfrogSlot;
 
 namespace stanpede::targets {
 
+struct Target;
+
 // Memory for running one program on a fixed number of slots, one for each chain. One thread uses it at a
 // time.
 class Batch {
@@ -92,7 +94,8 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
-  // Takes buffer form, scheduled for this kind of device.
+  virtual Target target() const = 0;
+  // Takes buffer form, scheduled for that target.
   virtual std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) = 0;
   // The kernels that `compile` would make of it. If there are points, each kernel is timed at them.
   virtual std::vector<KernelReport> inspect(ir::Program program, Points points) = 0;

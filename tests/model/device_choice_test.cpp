@@ -14,7 +14,7 @@
 #include "support/harness.hpp"
 #include "syntax/load.hpp"
 
-namespace stanpede::model {
+namespace stanpede::compiler {
 namespace {
 
 using targets::DeviceInfo;
@@ -218,13 +218,13 @@ class Trial : public ::testing::Test {
     const io::DataFile data;
     Compiler compiler({});
     const SourceFile source{"test.stan", "parameters { real a; } model { " + statement + " }"};
-    const lower::Lowering lowering(syntax::load_program(source, notes), data_reader(data),
+    const lower::Lowering lowering(syntax::load_program(source, notes), model::data_reader(data),
                                    compiler.evaluator());
-    compiler::Pipeline pipeline = compiler.pipeline("density", lowering.density({}));
-    pipeline.optimise_density();
-    pipeline.differentiate();
+    Pipeline density = compiler.pipeline("density", lowering.density({}));
+    density.optimise_density();
+    Pipeline pipeline = density.gradient({});
     const Job job{demand_of(pipeline.program()), chains};
-    const auto gradient = compiler.compile(std::move(pipeline), *compiler.host());
+    const auto gradient = compiler.compile(std::move(pipeline));
     return time_once(job, compiler.host()->info(), [&]() -> const targets::Executable& {
       ++builds;
       return *gradient;
@@ -307,4 +307,4 @@ TEST(DeviceChoice, TurnsToOpenClOnlyWithoutCuda) {
 }
 
 }  // namespace
-}  // namespace stanpede::model
+}  // namespace stanpede::compiler

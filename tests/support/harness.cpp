@@ -8,6 +8,7 @@
 
 #include "ir/verifier.hpp"
 #include "model/compiler.hpp"
+#include "model/placement.hpp"
 #include "model/readers.hpp"
 #include "model/tied_eigenvalues.hpp"
 #include "passes/ad/reverse_mode.hpp"
@@ -45,7 +46,7 @@ struct Subject::State {
   std::shared_ptr<const syntax::Program> program;
   io::DataFile data;
   std::optional<model::Model> model;
-  std::optional<model::Compiler> compiler;
+  std::optional<compiler::Compiler> compiler;
   std::optional<lower::Lowering> lowering;
   std::optional<ir::Program> density;
   std::map<std::pair<int, bool>, ir::Program> gradients;  // by interpreted_gradient's arguments
@@ -63,11 +64,19 @@ struct Subject::State {
   }
 
   lower::Lowering& lowered() {
-    if (!lowering) lowering.emplace(program, model::data_reader(data), compiler.emplace(options).evaluator());
+    if (!lowering)
+      lowering.emplace(program, model::data_reader(data),
+                       compiler.emplace(model::compiler_options(options)).evaluator());
     return *lowering;
   }
 
   compiler::Pipeline pipeline(ir::Program source) { return compiler->pipeline("test", std::move(source)); }
+
+  compiler::Pipeline gradient_of(ir::Program source, const targets::Target& hardware) {
+    compiler::Pipeline steps = pipeline(std::move(source));
+    steps.optimise_density();
+    return steps.gradient(hardware);
+  }
 
   const ir::Program& interpreted_gradient(int directions, bool splits_ties = false) {
     ir::Program& gradient = gradients[{directions, splits_ties}];
@@ -78,10 +87,7 @@ struct Subject::State {
       gradient = passes::reverse_mode(source);
       ir::verify(gradient, "reverse-mode");
     } else {
-      compiler::Pipeline steps = pipeline(std::move(source));
-      steps.optimise_density();
-      steps.differentiate();
-      gradient = steps.for_cpu(passes::Results::Packed);
+      gradient = gradient_of(std::move(source), {}).finish({});
     }
     return gradient;
   }
@@ -94,7 +100,7 @@ struct Subject::State {
     if (target == Target::Optimised) {
       compiler::Pipeline steps = pipeline(std::move(outputs->program));
       steps.optimise();
-      outputs->program = steps.for_cpu(passes::Results::Packed);
+      outputs->program = steps.finish({});
     }
     return *outputs;
   }
@@ -108,8 +114,8 @@ struct Subject::State {
     runtime.output = options.output;
     std::vector<double> results = runtime::interpret(code, point, runtime);
     if (runtime.failure) {
-      model::stop_if_fatal(*runtime.failure);
-      rejection = model::describe(*runtime.failure);
+      compiler::stop_if_fatal(*runtime.failure);
+      rejection = compiler::describe(*runtime.failure);
     }
     return results;
   }
@@ -198,13 +204,11 @@ std::vector<double> Subject::hessian_times(std::vector<double> point,
 
 std::vector<Evaluation> Subject::evaluate_in_pieces(const std::vector<std::vector<double>>& points,
                                                     int cores) const {
-  targets::cpu::Processor processor = targets::cpu::this_processor();
-  processor.shortest_chunk = 0;
-  compiler::Pipeline steps = state_->pipeline(state_->lowered().density({}));
-  steps.optimise_density();
-  steps.differentiate();
+  targets::Target cpu;
+  cpu.processor.shortest_chunk = 0;
   const auto executable =
-      targets::open_cpu(processor, cores)->compile(steps.for_cpu(passes::Results::Packed), {});
+      targets::open_cpu(cpu.processor, cores)
+          ->compile(state_->gradient_of(state_->lowered().density({}), cpu).finish(cpu), {});
   const auto batch = executable->open(1);
   std::vector<Evaluation> all;
   for (const std::vector<double>& point : points) {
@@ -251,11 +255,10 @@ std::vector<double> Subject::finite_differences(const std::vector<double>& point
 }
 
 ir::Program Subject::optimised_gradient() const {
-  compiler::Pipeline steps = state_->pipeline(state_->lowered().density({}));
-  steps.optimise_density();
-  if (state_->target > Target::Cpu) steps.segment_long_recurrences();
-  steps.differentiate();
-  return passes::simplify(steps.program(), passes::Phase::AfterAd);
+  targets::Target hardware;
+  if (state_->target > Target::Cpu) hardware.gpu.emplace();
+  return passes::simplify(state_->gradient_of(state_->lowered().density({}), hardware).program(),
+                          passes::Phase::AfterAd);
 }
 
 }  // namespace stanpede::testing

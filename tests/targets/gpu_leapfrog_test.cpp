@@ -36,21 +36,21 @@ class Subject {
     const io::DataFile data = io::DataFile::from_text("{}");
     const lower::Lowering lowering(syntax::load_program(SourceFile{"test.stan", stan}, notes),
                                    model::data_reader(data), compiler_.evaluator());
-    compiler::Pipeline gradient = compiler_.pipeline("gradient", lowering.density({}));
-    gradient.optimise_density();
-    gradient.differentiate();
+    compiler::Pipeline steps = compiler_.pipeline("gradient", lowering.density({}));
+    steps.optimise_density();
+    compiler::Gradient gradient(steps);
     on_host_.code = compiler_.compile_plainly(compiler_.pipeline("density", lowering.density({})));
     density =
         model::make_density({.dimension = dimension,
                              .on_host = false,
-                             .gradient = compiler_.compile(std::move(gradient), device),
+                             .gradient = compiler_.compile(gradient, device),
                              .explainer = [this](bool) -> const model::Explainer& { return on_host_; }});
   }
 
   std::unique_ptr<Density> density;
 
  private:
-  model::Compiler compiler_;
+  compiler::Compiler compiler_;
   model::Explainer on_host_;
 };
 

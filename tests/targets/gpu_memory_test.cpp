@@ -78,18 +78,14 @@ class MeteredEmulator : public Emulator {
 
 std::unique_ptr<Executable> gradient_on(Device& device, const char* stan, uint64_t memory) {
   std::vector<std::string> notes;
-  model::Compiler compiler({.device_memory = memory});
+  compiler::Compiler compiler({.device_memory = memory});
   const io::DataFile data = io::DataFile::from_text("{}");
   const lower::Lowering lowering(syntax::load_program(SourceFile{"test.stan", stan}, notes),
                                  model::data_reader(data), compiler.evaluator());
   compiler::Pipeline density = compiler.pipeline("density", lowering.density({}));
   density.optimise_density();
-  const auto share = [&](int index, int count) {
-    compiler::Pipeline part = density.shard_of_rows(index, count);
-    part.differentiate();
-    return part;
-  };
-  return compiler.compile(share(0, 1), device, share);
+  compiler::Gradient gradient(density);
+  return compiler.compile(gradient, device);
 }
 
 // Chain 2 is rejected, and has no results.

@@ -43,7 +43,7 @@ std::string lines_named(const std::set<int>& lines) {
   return (lines.size() == 1 ? "line " : "lines ") + ranges(lines);
 }
 
-std::string to_json(const std::string& device, const model::Explanation& explanation, bool is_measured) {
+std::string to_json(const std::string& device, const compiler::Explanation& explanation, bool is_measured) {
   const auto kernel_json = [&](const KernelReport& kernel) {
     return fmt::format(
         R"({{"device": {}, "lines": {}, "parallel_iterations": {}{}}})", io::json_string(kernel.device),
@@ -56,21 +56,21 @@ std::string to_json(const std::string& device, const model::Explanation& explana
 }
 
 // As the choice had it, or else from the device's figures.
-model::Forecast forecast_for(const model::Explanation& explanation, const targets::DeviceInfo& device) {
-  const std::vector<model::Forecast>& weighed = explanation.choice.forecasts;
-  const auto found = std::ranges::find(weighed, device.id, &model::Forecast::device);
-  return found != weighed.end() ? *found : model::forecast(explanation.job, device);
+compiler::Forecast forecast_for(const compiler::Explanation& explanation, const targets::DeviceInfo& device) {
+  const std::vector<compiler::Forecast>& weighed = explanation.choice.forecasts;
+  const auto found = std::ranges::find(weighed, device.id, &compiler::Forecast::device);
+  return found != weighed.end() ? *found : compiler::forecast(explanation.job, device);
 }
 
-std::string forecasts(const model::Explanation& explanation) {
+std::string forecasts(const compiler::Explanation& explanation) {
   std::string text =
       fmt::format("\nExpected, for {} and {} gradients{}:\n", count_of(explanation.job.chains, "chain"),
-                  model::kTypicalGradients, explanation.division.parts > 1 ? " of one part" : "");
+                  compiler::kTypicalGradients, explanation.division.parts > 1 ? " of one part" : "");
   constexpr const char* kRow = "  {:12}  {:>9}  {:>12}  {:>12}  {}\n";
   text += fmt::format(kRow, "device", "start", "one gradient", "fit", "bound by");
   for (const targets::DeviceInfo& device : targets::list_devices()) {
     if (!device.usable) continue;
-    const model::Forecast forecast = forecast_for(explanation, device);
+    const compiler::Forecast forecast = forecast_for(explanation, device);
     const auto duration = [](double seconds) {
       return std::isinf(seconds) ? "-" : describe_duration(seconds);
     };
@@ -96,7 +96,7 @@ std::string kernel_table(const std::vector<KernelReport>& kernels, bool is_measu
   return text;
 }
 
-std::string split_by_rows(const model::Division& division, std::string_view part) {
+std::string split_by_rows(const compiler::Division& division, std::string_view part) {
   if (division.divided_lines.empty()) {
     return fmt::format(
         "  No sum over the data has independent rows, so each {} repeats all of the work. "
@@ -117,10 +117,10 @@ std::string split_by_rows(const model::Division& division, std::string_view part
                             division.is_over_ranks ? "reduction" : "sum on the host");
 }
 
-std::string split(const model::Explanation& explanation, int chains) {
-  const model::Division& division = explanation.division;
+std::string split(const compiler::Explanation& explanation, int chains) {
+  const compiler::Division& division = explanation.division;
   if (division.parts == 1) return "";
-  const bool by_rows = division.split == model::Split::Rows;
+  const bool by_rows = division.shards > 1;
   const char* part = division.is_over_ranks ? "rank" : "device";
   const std::string title =
       fmt::format("\nSplit by {} over {}{}:\n", by_rows ? "rows" : "chains", count_of(division.parts, part),
@@ -136,9 +136,9 @@ std::string split(const model::Explanation& explanation, int chains) {
               : "");
 }
 
-std::string remarks(const model::Explanation& explanation) {
+std::string remarks(const compiler::Explanation& explanation) {
   std::string text;
-  for (const auto& [line, why] : explanation.obstacles) text += fmt::format("Line {}: {}.\n", line, why);
+  for (const auto& [line, why] : explanation.notes) text += fmt::format("Line {}: {}.\n", line, why);
   for (const auto& [name, seconds] : explanation.profiles) {
     text += fmt::format("profile({}): about {}\n", io::json_string(name), describe_duration(seconds));
   }
@@ -152,7 +152,7 @@ struct ExplainArguments {
   bool json = false;
 };
 
-model::Explanation explanation_of(const model::Model& model, int chains, bool measure) {
+compiler::Explanation explanation_of(const model::Model& model, int chains, bool measure) {
   std::vector<std::vector<double>> points;
   if (measure) {
     for (const auto& start : inference::timing_starts(model.density(), chains)) {
@@ -173,7 +173,7 @@ void explain(const ExplainArguments& arguments) {
 }  // namespace
 
 std::string explain_text(const model::Model& model, int chains, bool measure, int threads) {
-  const model::Explanation explanation = explanation_of(model, chains, measure);
+  const compiler::Explanation explanation = explanation_of(model, chains, measure);
   const std::string text = fmt::format("Device: {} ({})\n{}\n", model.device().id, model.device().name,
                                        explanation.choice.reason) +
                            forecasts(explanation) + split(explanation, chains) +

@@ -62,9 +62,36 @@ Values without(Values values, int k) {
   return values;
 }
 
+// The lines within a loop that give a value, seen through the branches and inner loops that hand it on.
+void add_sources(const Stmt& loop, const Value* value, std::set<int>& lines) {
+  if (value->def == nullptr || !defined_in(loop, value)) return;
+  const Stmt& def = *value->def;
+  if (def.op == Op::If) {
+    for (const Block* side : def.blocks) add_sources(loop, side->yields[value->position], lines);
+  } else if (def.op == Op::Loop || def.op == Op::While) {
+    add_sources(loop, carries_of(def)[value->position].yield, lines);
+  } else if (def.line > 0) {
+    lines.insert(def.line);
+  }
+}
+
+std::optional<Obstacle> ordered_effect(const Stmt& loop) {
+  for (const Obstacle& obstacle : obstacles_in(loop, Executor::Lanes)) {
+    if (obstacle.cause != Obstacle::Cause::Routine) return obstacle;
+  }
+  return std::nullopt;
+}
+
 class Paralleliser : public Rewriter {
  public:
   explicit Paralleliser(Round round) : round_(round) {}
+
+  void remark_on_loops(const Function& function, Remarks& remarks) {
+    analyse(function);
+    walk(*function.body, [&](const Stmt& stmt) {
+      if (stmt.op == Op::Loop || stmt.op == Op::While) remarks.push_back(remark_for(stmt));
+    });
+  }
 
  private:
   void analyse(const Function& function) override {
@@ -107,6 +134,29 @@ class Paralleliser : public Rewriter {
       if (is_last && is_worth_splitting(loop, plan.accesses)) plan.remedy = Remedy::WriteLater;
     }
     return plan;
+  }
+
+  Remark remark_for(const Stmt& loop) const {
+    Remark remark = remark_on(loop, Remark::Kind::Recurrence, "");
+    bool may_collide = false;
+    bool carries = false;
+    for (const Carry& carry : carries_of(loop)) {
+      const Plan plan = loop.op == Op::Loop ? plan_for(loop, carry) : Plan{carry};
+      if (plan.remedy != Remedy::None) continue;
+      const bool is_only_written = !plan.accesses.writes.empty() && plan.accesses.reads.empty();
+      (is_only_written ? may_collide : carries) = true;
+      if (!is_only_written) add_sources(loop, carry.yield, remark.carried_from);
+    }
+    if (loop.op == Op::While) {
+      remark.cause = "its length is not known when it starts";
+    } else if (const std::optional<Obstacle> effect = ordered_effect(loop)) {
+      remark.cause = describe(*effect);
+    } else if (may_collide && !carries) {
+      remark.cause = "two iterations may write the same element";
+    } else if (!carries) {
+      remark.cause = "its iterations were not yet seen to be independent when loops were parallelised";
+    }
+    return remark;
   }
 
   bool writes_where_fixed(const Stmt& loop, const Accesses& accesses) const {
@@ -317,6 +367,10 @@ std::optional<Program> parallelise_scattering_loops(const Program& program) {
 
 std::optional<Program> parallelise_remaining_loops(const Program& program) {
   return Paralleliser(Round::Last).try_run(program);
+}
+
+void remark_on_recurrences(const Program& program, Remarks& remarks) {
+  Paralleliser(Round::Last).remark_on_loops(program.entry(), remarks);
 }
 
 }  // namespace stanpede::passes

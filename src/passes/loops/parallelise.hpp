@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "analysis/remarks.hpp"
 #include "ir/ir.hpp"
 
 namespace stanpede::passes {
@@ -21,5 +22,8 @@ std::optional<ir::Program> parallelise_scattering_loops(const ir::Program& progr
 // any array that is only added to becomes an acc, and one that is only written is filled by a second, cheap
 // loop.
 std::optional<ir::Program> parallelise_remaining_loops(const ir::Program& program);
+
+// Says of each loop in the entry function why these rounds leave it a loop.
+void remark_on_recurrences(const ir::Program& program, analysis::Remarks& remarks);
 
 }  // namespace stanpede::passes

@@ -9,6 +9,7 @@
 #include "targets/cpu/costs.hpp"
 #include "targets/cpu/runtime/chunk_runner.hpp"
 #include "targets/inspection.hpp"
+#include "targets/target.hpp"
 
 namespace stanpede::targets {
 namespace cpu {
@@ -140,6 +141,7 @@ class CpuDevice final : public Device {
         info_{"cpu", fmt::format("{}, {} reals at a time", processor_.model, processor_.lanes)} {}
 
   const DeviceInfo& info() const override { return info_; }
+  Target target() const override { return {.processor = processor_}; }
 
   std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
     Effort effort = effort_for(program, options);

@@ -7,6 +7,7 @@
 #include "targets/gpu/runtime/rounds.hpp"
 #include "targets/gpu/runtime/shared_work.hpp"
 #include "targets/gpu/runtime/streaming.hpp"
+#include "targets/target.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -62,6 +63,7 @@ class GpuDevice : public Device {
   explicit GpuDevice(std::shared_ptr<Driver> driver) : driver_(std::move(driver)) {}
 
   const DeviceInfo& info() const override { return driver_->info(); }
+  Target target() const override { return {.gpu = driver_->machine()}; }
 
   std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
     Translation translation = translated(std::move(program));
