@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "model/compiler.hpp"
+#include "compiler/compiler.hpp"
 #include "model/tied_eigenvalues.hpp"
 #include "platform/watch.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <mutex>
 
+#include "compiler/compiler.hpp"
 #include "lower/lowering.hpp"
-#include "model/compiler.hpp"
 #include "model/model.hpp"
 
 namespace stanpede::model {

@@ -5,10 +5,10 @@
 #include <mutex>
 
 #include "analysis/binding_times.hpp"
+#include "compiler/compiler.hpp"
+#include "compiler/explanation.hpp"
 #include "model/compiled_density.hpp"
-#include "model/compiler.hpp"
 #include "model/distributed/rank_group.hpp"
-#include "model/explanation.hpp"
 #include "model/host_programs.hpp"
 #include "model/placement.hpp"
 #include "model/readers.hpp"

@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "compiler/trial.hpp"
 #include "io/text.hpp"
-#include "model/trial.hpp"
 #include "platform/peers.hpp"
 #include "platform/ranks.hpp"
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "model/compiler.hpp"
-#include "model/device_choice.hpp"
+#include "compiler/compiler.hpp"
+#include "compiler/device_choice.hpp"
 #include "model/distributed/split.hpp"
 
 namespace stanpede::model {

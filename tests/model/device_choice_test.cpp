@@ -1,15 +1,15 @@
 // The cost model, fed with real gradients and the published figures of cards.
-#include "model/device_choice.hpp"
+#include "compiler/device_choice.hpp"
 
 #include <gtest/gtest.h>
 
 #include <map>
 #include <set>
 
+#include "compiler/compiler.hpp"
+#include "compiler/trial.hpp"
 #include "io/scratch_folder.hpp"
-#include "model/compiler.hpp"
 #include "model/readers.hpp"
-#include "model/trial.hpp"
 #include "support/errors.hpp"
 #include "support/harness.hpp"
 #include "syntax/load.hpp"

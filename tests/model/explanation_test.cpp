@@ -1,4 +1,4 @@
-#include "model/explanation.hpp"
+#include "compiler/explanation.hpp"
 
 #include <gtest/gtest.h>
 

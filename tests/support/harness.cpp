@@ -6,8 +6,8 @@
 #include <map>
 #include <optional>
 
+#include "compiler/compiler.hpp"
 #include "ir/verifier.hpp"
-#include "model/compiler.hpp"
 #include "model/placement.hpp"
 #include "model/readers.hpp"
 #include "model/tied_eigenvalues.hpp"

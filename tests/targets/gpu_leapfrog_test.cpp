@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "compiler/compiler.hpp"
 #include "inference/hmc/sampler.hpp"
 #include "inference/initialization.hpp"
 #include "model/compiled_density.hpp"
-#include "model/compiler.hpp"
 #include "model/readers.hpp"
 #include "support/errors.hpp"
 #include "syntax/load.hpp"

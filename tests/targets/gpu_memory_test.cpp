@@ -1,7 +1,7 @@
 // Devices too small for the data or the chains.
 #include <gmock/gmock.h>
 
-#include "model/compiler.hpp"
+#include "compiler/compiler.hpp"
 #include "model/readers.hpp"
 #include "syntax/load.hpp"
 #include "targets/gpu/gpu_device.hpp"

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/explanation.hpp"
 #include "frontends/cli/device_report.hpp"
 #include "frontends/cli/loading.hpp"
 #include "frontends/cli/messages.hpp"
 #include "inference/timing.hpp"
 #include "io/json_writer.hpp"
-#include "model/explanation.hpp"
 #include "platform/terminal.hpp"
 
 namespace stanpede::cli {

@@ -1,9 +1,9 @@
-#include "model/division.hpp"
+#include "compiler/division.hpp"
 
 #include "analysis/queries.hpp"
+#include "compiler/compiler.hpp"
+#include "compiler/demand.hpp"
 #include "ir/views.hpp"
-#include "model/compiler.hpp"
-#include "model/demand.hpp"
 #include "passes/data/shard_rows.hpp"
 #include "passes/simplify/simplify.hpp"
 

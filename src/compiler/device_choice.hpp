@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/forecast.hpp"
+#include "compiler/forecast.hpp"
 
 namespace stanpede::compiler {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "model/explanation.hpp"
-#include "model/statement_walk.hpp"
+#include "compiler/explanation.hpp"
+#include "compiler/statement_walk.hpp"
 
 namespace stanpede::compiler {
 namespace {

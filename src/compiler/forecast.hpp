@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "model/demand.hpp"
+#include "compiler/demand.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::compiler {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "compiler/device_choice.hpp"
+#include "compiler/division.hpp"
+#include "compiler/notes.hpp"
 #include "compiler/pipeline.hpp"
-#include "model/device_choice.hpp"
-#include "model/division.hpp"
-#include "model/notes.hpp"
 
 namespace stanpede::compiler {
 

@@ -1,4 +1,4 @@
-#include "model/forecast.hpp"
+#include "compiler/forecast.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
-#include "model/explanation.hpp"
+#include "compiler/explanation.hpp"
 
 #include <algorithm>
 #include <iterator>
 
-#include "model/compiler.hpp"
-#include "model/notes.hpp"
+#include "compiler/compiler.hpp"
+#include "compiler/notes.hpp"
 
 namespace stanpede::compiler {
 

@@ -1,4 +1,4 @@
-#include "model/trial.hpp"
+#include "compiler/trial.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "model/compiler.hpp"
+#include "compiler/compiler.hpp"
 
 #include "analysis/queries.hpp"
 #include "platform/memory.hpp"

@@ -1,4 +1,4 @@
-#include "model/notes.hpp"
+#include "compiler/notes.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "analysis/queries.hpp"
+#include "compiler/statement_walk.hpp"
 #include "ir/views.hpp"
-#include "model/statement_walk.hpp"
 
 namespace stanpede::compiler {
 namespace {

@@ -1,4 +1,4 @@
-#include "model/demand.hpp"
+#include "compiler/demand.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "model/device_choice.hpp"
+#include "compiler/device_choice.hpp"
 
 #include <fmt/core.h>
 

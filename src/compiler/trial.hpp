@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "model/forecast.hpp"
+#include "compiler/forecast.hpp"
 
 namespace stanpede::compiler {
 
