@@ -1,5 +1,7 @@
 #include "compiler/compiler.hpp"
 
+#include <utility>
+
 #include "analysis/queries.hpp"
 #include "platform/memory.hpp"
 #include "runtime/interpreter.hpp"
@@ -26,12 +28,8 @@ std::optional<Pipeline>& Gradient::made_for(const targets::Target& target) {
   return made;
 }
 
-// The other goes too, since it holds its tables of the data.
 Pipeline Gradient::take(const targets::Target& target) {
-  Pipeline taken = std::move(*made_for(target));
-  for_gpu_.reset();
-  for_cpu_.reset();
-  return taken;
+  return *std::exchange(made_for(target), std::nullopt);
 }
 
 Compiler::Compiler(Options options)
