@@ -132,9 +132,8 @@ TEST_P(Integrator, MeetsItsToleranceInValuesAndGradients) {
   }
 }
 
-// Only the first derivative is under error control.
 TEST_P(Integrator, HasSecondDerivatives) {
-  expect_known_solutions(functions_of(GetParam()), systems(GetParam(), 5), Target::Cpu, 2, 10 * kAllowed);
+  expect_known_solutions(functions_of(GetParam()), systems(GetParam(), 5), Target::Cpu, 2, kAllowed);
 }
 
 // Only the interpreters take third derivatives, so the problem is a short one.
@@ -146,6 +145,18 @@ TEST_P(Integrator, HasThirdDerivatives) {
 
 INSTANTIATE_TEST_SUITE_P(Each, Integrator, ::testing::ValuesIn(kSolvers),
                          [](const auto& info) { return info.param.name; });
+
+// Once the fast part has died away, the steps grow to the limit of stability. The state then shows no error,
+// but the second derivative of the steps by the fast rate grows with the square of their number.
+TEST(Curvature, IsUnderErrorControl) {
+  const Subject subject(R"(
+    functions { vector f(real t, vector y, real k) { return [-0.01 * y[1], k * (y[1] - y[2])]'; } }
+    parameters { real k; }
+    model { target += ode_rk45(f, [1, 0]', 0, {100}, k)[1, 2]; })",
+                        "{}", Target::Cpu);
+  for (const double k : {1.0, 3.0, 9.0})
+    EXPECT_NEAR(subject.hessian_times({k}, {1}).at(0), 0.02 * std::exp(-1) / std::pow(k - 0.01, 3), 2e-6);
+}
 
 // A comparison that stays at equality must not pass for the one that has switched.
 TEST(Switches, MoveWithTheirOwnParameters) {

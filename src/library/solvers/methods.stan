@@ -43,19 +43,26 @@ any attempt(any method, any factors, row_vector times, array[] vector z, array[,
   any own = one_step(method, factors, 0, z, h, tolerance, state_residual, times, system...);
   if (known__(size(dz) == 0)) {
     return (own.1, own.2, own.3, own.4, own.5, dz);
+  } else if (has_curvature(seeding, size(dz))) {
+    any first = one_step(method, factors, 1, dz[1], h, tolerance, sensitivity_residual, times, own.5, seeding, 1, system...);
+    any second = one_step(method, factors, 1, dz[2], h, tolerance, curvature_residual, times, own.5, first.5, seeding, system...);
+    return with_worst(own, {without_stages(first), without_stages(second)});
   } else {
-    any others = {without_stages(one_step(method, factors, seeding.2, dz[j], h, tolerance, sensitivity_residual, times, own.5,
-                                          seeding, j, system...)) for j in 1:size(dz)};
-    real excess = own.2;
-    real aim = own.3;
-    int iterations = own.4;
-    for (j in 1:size(dz)) {
-      excess = outranks(others[j].2, excess) ? others[j].2 : excess;
-      aim = outranks(others[j].3, aim) ? others[j].3 : aim;
-      iterations = max(iterations, others[j].4);
-    }
-    return (own.1, excess, aim, iterations, own.5, {others[j].1 for j in 1:size(dz)});
+    return with_worst(own, {without_stages(one_step(method, factors, seeding.2, dz[j], h, tolerance, sensitivity_residual, times, own.5,
+                                                    seeding, j, system...)) for j in 1:size(dz)});
   }
+}
+
+any with_worst(any own, any others) {
+  real excess = own.2;
+  real aim = own.3;
+  int iterations = own.4;
+  for (j in 1:size(others)) {
+    excess = outranks(others[j].2, excess) ? others[j].2 : excess;
+    aim = outranks(others[j].3, aim) ? others[j].3 : aim;
+    iterations = max(iterations, others[j].4);
+  }
+  return (own.1, excess, aim, iterations, own.5, {others[j].1 for j in 1:size(others)});
 }
 
 any without_stages(any step) { return (step.1, step.2, step.3, step.4); }

@@ -48,3 +48,28 @@ vector state_residual(int stage, vector y, vector slope, row_vector times, any..
 vector sensitivity_residual(int stage, vector dy, vector dslope, row_vector times, any stages, any... rest) {
   return sensitivity_residual_at((times[stage], stages.1[stage], stages.2[stage]), dy, dslope, rest...);
 }
+
+// The second derivative along the generic direction obeys the sensitivity's equation, differentiated once more.
+// x is (y, y', dy, dy', the inputs).
+vector generic_residual(any x, real t, vector along, any places, any... system) {
+  return jvp__(with_inputs, ((t, x.1, x.2), x.5), ((0.0, x.3, x.4), along), residual_at, places, system...);
+}
+
+vector curvature_residual_at(any point, vector dy, vector dslope, vector ddy, vector ddslope, any seeding, any... system) {
+  any along = direction(seeding, 1);
+  return jvp__(generic_residual, (point.2, point.3, dy, dslope, seeding.1.1), (dy, dslope, ddy, ddslope, along), point.1, along,
+               seeding.1.2, system...);
+}
+
+vector curvature_residual(int stage, vector ddy, vector ddslope, row_vector times, any stages, any first, any... rest) {
+  return curvature_residual_at((times[stage], stages.1[stage], stages.2[stage]), first.1[stage], first.2[stage], ddy, ddslope, rest...);
+}
+
+// Whether there are just two sensitivities: the first and second derivatives along the generic direction.
+int has_curvature(any seeding, int directions) { return seeding.2 && known__(directions == 2); }
+
+// The slope of sensitivity j of an ODE, given the values of all.
+vector sensitivity_rate(any point, array[] vector dy, any seeding, int j, any... system) {
+  if (has_curvature(seeding, size(dy)) && j == 2) return curvature_residual_at(point, dy[1], point.3, dy[2], point.3, seeding, system...);
+  else return sensitivity_residual_at(point, dy[j], point.3, seeding, j, system...);
+}

@@ -70,8 +70,7 @@ any step_through(any method, int switches, int directions, any seeding, vector s
         any point = (since, z[1], zeros_vector(n));
         z = detach__(expansion(method, z[1], residual_at(point, y0, rest...)));
         if (has_sensitivities)
-          dz = detach__({expansion(method, dz[j, 1], sensitivity_residual_at(point, dz[j, 1], point.3, seeding, j, y0, rest...))
-                         for j in 1:directions});
+          dz = detach__({expansion(method, dz[j, 1], sensitivity_rate(point, dz[:, 1], seeding, j, y0, rest...)) for j in 1:directions});
         knows_slopes = 1;
       }
       if (proposal == 0) proposal = detach__(first_step(t, z, span, tolerance));
@@ -140,8 +139,8 @@ any step_through(any method, int switches, int directions, any seeding, vector s
 // The solution at the output times, with its derivatives.
 //
 // For a first derivative by few inputs, each has its own sensitivities, and nothing is kept of the steps. Otherwise
-// the steps are chosen for the state and one generic direction, and those that pass are retraced, so that the
-// compiler differentiates them.
+// the steps are chosen for the state and its first two derivatives along one generic direction, as far as they are
+// wanted. Those that pass are retraced, so that the compiler differentiates them.
 array[] vector integrate(any method, int prefers_reverse, vector y0, vector slope0, real t0,
                          array[] real ts, real relative, any absolute, real max_steps, any... rest) {
   check_initial_value_problem(y0, t0, ts, relative, absolute, max_steps);
@@ -155,7 +154,7 @@ array[] vector integrate(any method, int prefers_reverse, vector y0, vector slop
     any found = detach__(step_through(method, switches, 0, (inputs, 0), slope0, t0, ts, tolerance, max_steps, y0, rest...));
     return found.1;
   } else if (order__() > 1 || prefers_reverse || jumps_blindly || !known__(count <= most_forward_inputs())) {
-    return step_through(method, switches, 1, (inputs, 1), slope0, t0, ts, tolerance, max_steps, y0, rest...).4;
+    return step_through(method, switches, min(order__(), 2), (inputs, 1), slope0, t0, ts, tolerance, max_steps, y0, rest...).4;
   } else if (has_inputs(t0)) {
     // To start later is to start from where the solution was earlier.
     any rate = detach__(residual_at((just_after(t0), y0, zeros_vector(size(y0))), y0, rest...));
