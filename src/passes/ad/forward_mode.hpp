@@ -1,10 +1,11 @@
 // Forward-mode differentiation: beside each real that depends on the inputs, its derivative along one
 // direction, called its tangent.
 //
-//   y = sin x            y = sin x
-//   z = mul y, c   =>    dy = mul dx, (cos x)
-//                        z = mul y, c
-//                        dz = mul dy, c
+//   %y: f64 = sin %x      =>  %y: f64 = sin %x
+//   %z: f64 = mul %c, %y      %slope: f64 = cos %x
+//                             %dy: f64 = mul %dx, %slope
+//                             %z: f64 = mul %c, %y
+//                             %dz: f64 = mul %c, %dy
 //
 // Custom derivatives stay in place, so the result can be differentiated again, in either mode.
 #pragma once

@@ -1,11 +1,24 @@
+// Reverse-mode differentiation. Each read of an array becomes an addition to the accumulator of its
+// cotangent. reverse/differentiator.hpp explains the method.
+//
+//   map 100 (%i: i32) {           %dx: acc f64[100] = new_acc %zeros
+//     %a: f64 = index %x, %i      map 100 (%i: i32) {
+//     %b: f64 = exp %a              %a: f64 = index %x, %i
+//     add_to %total, %b       =>    %b: f64 = exp %a
+//   }                               add_to %total, %b
+//   %lp: f64 = freeze %total        add_to %dx, %i, %b
+//   yield %lp                     }
+//                                 %lp: f64 = freeze %total
+//                                 %gradient: f64[100] = freeze %dx
+//                                 yield %lp, %gradient
 #pragma once
 
 #include "ir/ir.hpp"
 
 namespace stanpede::passes {
 
-// Reverse-mode differentiation. The program must have one real result. The new one gives that result, then
-// its derivative by each parameter. reverse/differentiator.hpp explains the method.
+// The program must have one real result. The new one gives that result, then its derivative by each
+// parameter.
 ir::Program reverse_mode(const ir::Program& program);
 
 }  // namespace stanpede::passes

@@ -1,4 +1,13 @@
-// Cuts a density into shares that add up to it, for devices that each hold a part of the data.
+// Divides a density into shards that add up to it, for devices that each hold some rows of the data. This is
+// the second of two shards:
+//
+//   %y: f64[1000] = data          %later_y: f64[500] = data
+//   map 1000 (%i: i32) {          map 500 (%i: i32) {
+//     %a: f64 = index %y, %i  =>    %a: f64 = index %later_y, %i
+//     ...                           ...
+//     add_to %lp, %term             add_to %lp, %term
+//   }                             }
+//   add_to %lp, %prior
 #pragma once
 
 #include "ir/ir.hpp"
@@ -6,11 +15,11 @@
 namespace stanpede::passes {
 
 // Whether a statement of a density, fused but not yet differentiated, is a sum over rows of data that can be
-// cut.
+// sharded.
 bool has_independent_rows(const ir::Stmt& stmt);
 
-// Share `index` of `count`: its range of each such sum, with only those rows of the data. The other terms of
-// the density go to share 0, but their checks, and whatever the rows need, are repeated in every share.
+// Shard `index` of `count`: its range of each such sum, with only those rows of the data. The other terms of
+// the density go to shard 0, but their checks, and whatever the rows need, are repeated in every shard.
 ir::Program shard_rows(const ir::Program& density, int index, int count);
 
 }  // namespace stanpede::passes

@@ -1,3 +1,12 @@
+// Computes a map's elements where they are read, wherever that costs no more than storing them. Unlike
+// fusion, it works at any index and in any block. Slices and transposes always vanish.
+//
+//   %tail: f64[99] = map 99 (%i: i32) {  =>  %next: i32 = add %k, 1
+//     %next: i32 = add %i, 1                 %b: f64 = index %x, %next
+//     %a: f64 = index %x, %next
+//     yield %a
+//   }
+//   %b: f64 = index %tail, %k
 #pragma once
 
 #include <optional>
@@ -6,8 +15,6 @@
 
 namespace stanpede::passes {
 
-// Computes a map's elements where they are read, at any index and in any block, wherever that costs no more
-// than storing them. Slices and transposes always vanish.
 std::optional<ir::Program> inline_producers(const ir::Program& program);
 
 }  // namespace stanpede::passes

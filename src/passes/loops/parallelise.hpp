@@ -1,5 +1,21 @@
-// Turns a user's loops into maps, so that a model written row by row meets the same optimiser as its vector
-// form.
+// Loop parallelisation. It turns a user's loops into maps, so that a model written row by row meets the same
+// optimiser as its vector form. A loop is a map once it has no carries, so each carry must be replaced: here
+// a running sum by an accumulator, and an array by the elements that the iterations yield.
+//
+//   %lp: f64, %mu: f64[100] = loop 100, 0.0, %blank (%i: i32, %sum: f64, %old: f64[100]) {
+//     ...
+//     %more: f64 = add %sum, %term
+//     %new: f64[100] = update %old, %i, %mean
+//     yield %more, %new
+//   }
+// =>
+//   %total: acc f64 = new_acc 0.0
+//   %mu: f64[100] = map 100 (%i: i32) {
+//     ...
+//     add_to %total, %term
+//     yield %mean
+//   }
+//   %lp: f64 = freeze %total
 #pragma once
 
 #include <optional>

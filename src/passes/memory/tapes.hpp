@@ -10,7 +10,7 @@ namespace stanpede::passes {
 
 class Tape {
  public:
-  // Gives the buffer-form twin of a value-form scalar, or null if the current block has none yet.
+  // Gives what a value-form scalar has become in buffer form, or null if the current block lacks it so far.
   using Translate = std::function<ir::Value*(const ir::Value*)>;
 
   // Makes the memory for a value-form tape, before the first of its `users`.

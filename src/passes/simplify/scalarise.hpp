@@ -1,10 +1,14 @@
 // Scalar replacement of small arrays in a `while`, such as an integrator's steps. Where the loops within it
 // have few iterations, they are unrolled, and each element of its small arrays becomes a value of its own.
 //
-//   while ^(z)                              while ^(z0, z1)
-//     next = map 2 ^(i) mul z[i], h    =>     next0 = mul z0, h
-//     yield go, next                          next1 = mul z1, h
-//                                             yield go, next0, next1
+//   ... = while %go, %start (%z: f64[2]) {      ... = while %go, %s0, %s1 (%z0: f64, %z1: f64) {
+//     %next: f64[2] = map 2 (%i: i32) {           %next0: f64 = mul %h, %z0
+//       %a: f64 = index %z, %i              =>    %next1: f64 = mul %h, %z1
+//       %b: f64 = mul %h, %a                      yield %more, %next0, %next1
+//       yield %b                                }
+//     }
+//     yield %more, %next
+//   }
 //
 // The elements then stay in registers, and constants among them fold.
 #pragma once

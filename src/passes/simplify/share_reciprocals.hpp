@@ -1,8 +1,8 @@
 // A quotient's derivative needs the divisor's reciprocal. In a solver, whose steps wait on one division after
 // another, the quotient then uses that reciprocal too, at the price of one more rounding.
 //
-//   q = div x, y             r = div 1, y
-//   r = div 1, y      =>     q = mul x, r
+//   %q: f64 = div %x, %y   =>  %r: f64 = div 1.0, %y
+//   %r: f64 = div 1.0, %y      %q: f64 = mul %x, %r
 #pragma once
 
 #include <optional>

@@ -1,3 +1,13 @@
+// Rebuilds the program through the builder, which folds what other passes have uncovered. It also drops loops
+// that never run and carries that never change, and gives induction variables and repeated terms their closed
+// form.
+//
+//   %end: i32 = loop 100, 0 (%i: i32, %at: i32) {      loop 100 (%i: i32) {
+//     %y: f64 = index %x, %at                            %at: i32 = mul %i, 3
+//     add_to %sum, %y                              =>    %y: f64 = index %x, %at
+//     %next: i32 = add %at, 3                            add_to %sum, %y
+//     yield %next                                      }
+//   }
 #pragma once
 
 #include "ir/ir.hpp"
@@ -8,8 +18,6 @@ namespace stanpede::passes {
 // speculated.
 enum class Phase : uint8_t { BeforeAd, AfterAd };
 
-// Rebuilds the program through the builder. Also drops loops that never run and carries that never change,
-// and gives counters and repeated terms their closed form.
 ir::Program simplify(const ir::Program& program, Phase phase);
 
 }  // namespace stanpede::passes

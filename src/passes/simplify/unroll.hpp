@@ -1,4 +1,10 @@
 // Turns work on a few elements into scalar code, which stays in registers and needs no tape of arrays.
+//
+//   %y: f64[2] = map 2 (%i: i32) {      %a0: f64 = index %x, 0
+//     %a: f64 = index %x, %i            %b0: f64 = exp %a0
+//     %b: f64 = exp %a              =>  %a1: f64 = index %x, 1
+//     yield %b                          %b1: f64 = exp %a1
+//   }                                   %y: f64[2] = pack %b0, %b1
 #pragma once
 
 #include <optional>
