@@ -4,6 +4,7 @@
 
 #include "ir/scalar_ops.hpp"
 #include "ir/scopes.hpp"
+#include "ir/views.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::ir {
@@ -25,7 +26,7 @@ bool is_trivial(const Block& block, bool speculates) {
   constexpr size_t kMostStatements = 6;
   return block.stmts.size() <= kMostStatements && std::ranges::all_of(block.stmts, [&](const Stmt* stmt) {
            if (!is_scalar_op(stmt->op)) return false;
-           if (stmt->result()->type != kReal) return true;
+           if (!stmt->result()->type.is_real_scalar()) return true;
            if (stmt->op == Op::Mul || stmt->op == Op::Abs) return speculates;
            return stmt->op != Op::Div && !is_math_op(stmt->op);
          });
@@ -117,8 +118,9 @@ Value* Builder::lifted(Value* size) {
   Values operands = size->def->operands;
   for (Value*& operand : operands) operand = lifted(operand);
   if (!size->is(Op::Index)) return apply(size->def->op, operands);
-  Value* array = operands[0];
-  const Values indexes(operands.begin() + 1, operands.end());
+  const IndexOp read(*size->def, operands);
+  Value* array = read.array();
+  const Values indexes = read.indexes();
   Value* inside = boolean(true);
   for (int k = 0; k < array->type.rank; ++k) {
     inside = both(inside, both(le(integer(0), indexes[k]), lt(indexes[k], dim(array, k))));
@@ -130,14 +132,12 @@ Value* Builder::lifted(Value* size) {
 
 Value* Builder::stack_without_map(Value* n, Block* body, Value* yield) {
   if (yield->type.is_scalar() && in_scope(yield)) return fill(yield, {n});
-  if (yield->def == nullptr) return nullptr;
-  const Values& operands = yield->def->operands;
-  if (yield->is(Op::Fill) &&
-      std::ranges::all_of(operands, [&](Value* operand) { return in_scope(operand); })) {
-    return fill(operands[0], prefixed(n, Values(operands.begin() + 1, operands.end())));
-  }
-  const bool copies = yield->is(Op::Index) && operands.size() == 2 && operands[1] == body->args[0];
-  return copies && in_scope(operands[0]) && operands[0]->shape[0] == n ? operands[0] : nullptr;
+  const auto is_outer = [&](const Value* value) { return in_scope(value); };
+  if (const auto row = defined_by<FillOp>(yield); row && std::ranges::all_of(yield->def->operands, is_outer))
+    return fill(row->value(), prefixed(n, row->dims()));
+  const auto read = defined_by<IndexOp>(yield);
+  const bool copies = read && read->indexes().size() == 1 && read->indexes()[0] == body->args[0];
+  return copies && in_scope(read->array()) && read->array()->shape[0] == n ? read->array() : nullptr;
 }
 
 Values Builder::close_map(Value* n, Block* body, Values yields, Mapping mapping) {
@@ -159,7 +159,7 @@ Values Builder::close_map(Value* n, Block* body, Values yields, Mapping mapping)
   if (types.empty() && body->stmts.empty()) return results;
   Stmt* stmt = close(Op::Map, std::move(operands), {body}, types);
   stmt->mapping = mapping;
-  auto size = stmt->operands.begin() + 1;
+  auto size = MapOp(*stmt).inner_dims().begin();
   auto slot = results.begin();
   for (Value* result : stmt->results) {
     result->shape = prefixed(n, Values(size, size + result->type.rank - 1));

@@ -9,6 +9,7 @@
 #include "ir/runtime.hpp"
 #include "ir/scalar_ops.hpp"
 #include "ir/scopes.hpp"
+#include "ir/views.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::ir {
@@ -28,12 +29,13 @@ Values joined(Value* first, const Values& middle, Value* last = nullptr) {
 Values unpacked(const Value* array) {
   if (array->is(Op::Pack))
     return array->def->operands.size() <= kShortVector ? array->def->operands : Values{};
-  if (!array->is(Op::Fill) || array->type.rank != 1) return {};
-  const int length = array->def->operands[1]->as_int().value_or(0);
-  return Values(length <= kShortVector ? std::max(length, 0) : 0, array->def->operands[0]);
+  const auto fill = defined_by<FillOp>(array);
+  if (!fill || array->type.rank != 1) return {};
+  const int length = fill->dims()[0]->as_int().value_or(0);
+  return Values(length <= kShortVector ? std::max(length, 0) : 0, fill->value());
 }
 
-std::optional<size_t> constant_offset(const std::vector<int>& dims, const Values& indexes) {
+std::optional<size_t> constant_offset(const std::vector<int>& dims, std::span<Value* const> indexes) {
   size_t offset = 0;
   for (size_t k = 0; k < dims.size(); ++k) {
     const int index = indexes[k]->as_int().value_or(-1);
@@ -53,19 +55,21 @@ Values overwritten(const Value* array) {
   const int length =
       array->type.rank == 1 && array->shape[0] != nullptr ? array->shape[0]->as_int().value_or(0) : 0;
   Values elements(length <= kLongest ? length : 0);
-  for (int writes = 0; writes < length && array->is(Op::Update); ++writes, array = array->def->operands[0]) {
-    const auto offset = constant_offset({static_cast<int>(elements.size())}, {array->def->operands[1]});
+  for (int writes = 0; writes < length && array->is(Op::Update); ++writes) {
+    const UpdateOp update(*array->def);
+    const auto offset = constant_offset({static_cast<int>(elements.size())}, update.indexes());
     if (!offset) break;
-    if (elements[*offset] == nullptr) elements[*offset] = array->def->operands[2];
+    if (elements[*offset] == nullptr) elements[*offset] = update.value();
+    array = update.array();
   }
   return std::ranges::count(elements, nullptr) == 0 ? elements : Values{};
 }
 
 // Then even adding a zero changes it.
 bool starts_at_negative_zero(const Value* acc) {
-  if (!acc->is(Op::NewAcc) || !acc->def->operands[0]->is(Op::Fill)) return false;
-  const Value* start = acc->def->operands[0]->def->operands[0];
-  return start->is(0) && std::signbit(start->number);
+  const auto opening = defined_by<NewAccOp>(acc);
+  const auto fill = opening ? defined_by<FillOp>(opening->start()) : std::nullopt;
+  return fill && fill->value()->is(0) && std::signbit(fill->value()->number);
 }
 
 }  // namespace
@@ -101,8 +105,8 @@ Stmt* Builder::emit(Op op, Values operands, const std::vector<Type>& results, co
   Stmt* stmt = append(function_, *current(), op, std::move(operands), results, line);
   static_cast<Attributes&>(*stmt) = attributes;
   if (stmt->line == 0) stmt->line = line;
-  if (op == Op::Pop || op == Op::Fill)
-    stmt->result()->shape.assign(stmt->operands.begin() + 1, stmt->operands.end());
+  if (op == Op::Pop) stmt->result()->shape = PopOp(*stmt).dims();
+  if (op == Op::Fill) stmt->result()->shape = FillOp(*stmt).dims();
   if (op == Op::Print || op == Op::SelectStream || (op == Op::Check && stmt->site->kind == Site::Kind::Guard))
     scopes_->current->guarded = true;
   return stmt;
@@ -110,7 +114,7 @@ Stmt* Builder::emit(Op op, Values operands, const std::vector<Type>& results, co
 
 Value* Builder::shared(Op op, const Values& operands, Type type) {
   if (Value* found = scopes_->find(op, operands)) return found;
-  Mobility mobility = type.scalar == Scalar::F64 && op != Op::ToReal ? Mobility::Float : Mobility::Free;
+  Mobility mobility = type.is_real() && op != Op::ToReal ? Mobility::Float : Mobility::Free;
   if (op == Op::Index) {
     const Value* array = operands[0];
     bool in_bounds = true;
@@ -125,7 +129,8 @@ Value* Builder::shared(Op op, const Values& operands, Type type) {
     // Reading a local array earlier could stretch the life of a value that is updated in place.
     if (in_bounds && array->def != nullptr && !array->is(Op::Data)) mobility = Mobility::Float;
   }
-  Scope& home = scopes_->home(operands, mobility, speculates);
+  if (mobility == Mobility::Float && speculates) mobility = Mobility::Speculative;
+  Scope& home = scopes_->home(operands, mobility);
   Value* result = append(function_, *home.block, op, operands, {type}, line)->result();
   if (type.scalar == Scalar::I32) {
     if (op == Op::Dim)
@@ -140,13 +145,13 @@ Value* Builder::shared(Op op, const Values& operands, Type type) {
 }
 
 Value* Builder::data(TensorPtr tensor) {
-  if (tensor->dims.empty() && tensor->scalar != Scalar::F64)
+  if (tensor->dims.empty() && !is_real(tensor->scalar))
     return function_.constant(tensor->scalar, tensor->at(0));
   auto& [kept, value] = scopes_->data[tensor.get()];
   if (value != nullptr) return value;
   kept = tensor;
   const bool is_scalar = tensor->dims.empty();
-  if (is_scalar) tensor = std::make_shared<Tensor>(Tensor{Scalar::F64, {1}, tensor->reals});
+  if (is_scalar) tensor = std::make_shared<Tensor>(Tensor{tensor->scalar, {1}, tensor->reals});
   Stmt* stmt =
       append(function_, *function_.body, Op::Data, {}, {array_of(tensor->scalar, tensor->dims.size())}, line);
   Value* array = stmt->result();
@@ -192,13 +197,13 @@ Values Builder::dims(Value* array) {
 }
 
 Value* Builder::known_element(Value* array, const Values& indexes) {
-  for (; array->is(Op::Update); array = array->def->operands[0]) {
-    const auto written = array->def->operands.begin() + 1;
-    if (std::equal(indexes.begin(), indexes.end(), written)) return array->def->operands.back();
-    if (std::equal(indexes.begin(), indexes.end(), written, std::not_fn(surely_differ))) return nullptr;
+  while (const auto update = defined_by<UpdateOp>(array)) {
+    if (std::ranges::equal(indexes, update->indexes())) return update->value();
+    if (std::ranges::equal(indexes, update->indexes(), std::not_fn(surely_differ))) return nullptr;
+    array = update->array();
   }
-  if (array->is(Op::Fill)) return array->def->operands[0];
-  if (array->is(Op::Data) && array->type.scalar != Scalar::F64) {
+  if (const auto fill = defined_by<FillOp>(array)) return fill->value();
+  if (array->is(Op::Data) && !array->is_real()) {
     const Tensor& tensor = *array->def->data;
     if (auto offset = constant_offset(tensor.dims, indexes))
       return function_.constant(tensor.scalar, tensor.at(*offset));
@@ -238,7 +243,7 @@ Value* Builder::update(Value* array, const Values& indexes, Value* value) {
 }
 
 Value* Builder::custom_derivative(Value* value, const Values& pairs) {
-  if (value->type.scalar != Scalar::F64) return value;
+  if (!value->is_real()) return value;
   Values operands{value};
   for (size_t k = 0; k < pairs.size(); k += 2) {
     if (pairs[k]->is_constant() || pairs[k]->is(Op::ToReal)) continue;
@@ -276,7 +281,7 @@ void Builder::check(Value* condition, SitePtr site, const Values& shown) {
   const bool is_guard = site->kind == Site::Kind::Guard;
   if (truth(condition).value_or(false) || (!is_guard && scopes_->was_checked(condition))) return;
   Values operands = joined(condition, shown);
-  Scope& home = scopes_->home(operands, Mobility::Read, false);
+  Scope& home = scopes_->home(operands, Mobility::Read);
   append(function_, *home.block, Op::Check, std::move(operands), {}, line)->site = std::move(site);
   home.checked.insert(condition);
   if (is_guard) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::ir {
 namespace {
@@ -18,13 +19,14 @@ struct Track {
   int64_t at(int64_t value) const { return elements[offset + (stride * value)]; }
 };
 
-std::optional<Track> track_of(const Value* read) {
-  if (!read->is(Op::Index) || !read->def->operands[0]->is(Op::Data)) return std::nullopt;
-  const Tensor& data = *read->def->operands[0]->def->data;
+std::optional<Track> track_of(const Value* element) {
+  const auto read = defined_by<IndexOp>(element);
+  if (!read || !read->array()->is(Op::Data)) return std::nullopt;
+  const Tensor& data = *read->array()->def->data;
   if (data.ints.empty()) return std::nullopt;
   Track track{data.ints.data()};
   for (size_t k = 0; k < data.dims.size(); ++k) {
-    const Value* index = read->def->operands[k + 1];
+    const Value* index = read->indexes()[k];
     const int64_t size = data.dims[k];
     track.offset *= size;
     track.stride *= size;

@@ -5,6 +5,7 @@
 
 #include "ir/scalar_ops.hpp"
 #include "ir/scopes.hpp"
+#include "ir/views.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::ir {
@@ -177,13 +178,13 @@ class Identities {
 
   Value* compare(Op op, Value* a, Value* b) {
     // Stan has no truth type, so conditions pass through integers and back.
-    if (a->is(Op::Select) && operand(a, 1)->is_constant() && operand(a, 2)->is_constant() &&
-        b->is_constant()) {
-      return builder_.select(operand(a, 0), builder_.apply(op, {operand(a, 1), b}),
-                             builder_.apply(op, {operand(a, 2), b}));
+    const auto choice = defined_by<SelectOp>(a);
+    if (choice && choice->if_true()->is_constant() && choice->if_false()->is_constant() && b->is_constant()) {
+      return builder_.select(choice->condition(), builder_.apply(op, {choice->if_true(), b}),
+                             builder_.apply(op, {choice->if_false(), b}));
     }
     if (a->type == kInt) return compare_integers(op, a, b);
-    if (a->type != kReal) return nullptr;
+    if (!a->type.is_real_scalar()) return nullptr;
     Value* left = as_integer(a);
     Value* right = as_integer(b);
     return left != nullptr && right != nullptr ? builder_.apply(op, {left, right}) : nullptr;

@@ -46,12 +46,12 @@ int Function::value_count() const { return static_cast<int>(storage_->values.siz
 int Function::stmt_count() const { return static_cast<int>(storage_->stmts.size()); }
 
 Value* Function::constant(Scalar scalar, double number) {
-  if (scalar != Scalar::F64 && number == 0) number = 0;  // only a real has a negative zero
+  if (!is_real(scalar) && number == 0) number = 0;  // only a real has a negative zero
   Value*& value = storage_->constants[static_cast<size_t>(scalar)][std::bit_cast<uint64_t>(number)];
   if (value == nullptr) {
     value = new_value({scalar});
     value->number = number;
-    if (scalar != Scalar::F64) value->range = {static_cast<int64_t>(number), static_cast<int64_t>(number)};
+    if (!is_real(scalar)) value->range = {static_cast<int64_t>(number), static_cast<int64_t>(number)};
   }
   return value;
 }

@@ -31,7 +31,8 @@ class Printer {
     if (!value->is_constant())
       return fmt::format("%{}", numbers_.try_emplace(value, numbers_.size()).first->second);
     if (value->type == kBool) return value->number != 0 ? "true" : "false";
-    return value->type == kReal ? fmt::format("{:#}", value->number) : fmt::format("{:.0f}", value->number);
+    return value->type.is_real_scalar() ? fmt::format("{:#}", value->number)
+                                        : fmt::format("{:.0f}", value->number);
   }
 
   std::string declaration(const Value* value) {

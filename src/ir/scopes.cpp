@@ -26,9 +26,9 @@ Scope& Builder::Scopes::open(Block* block) {
   return scope;
 }
 
-Scope& Builder::Scopes::home(const Values& operands, Mobility mobility, bool speculates) const {
+Scope& Builder::Scopes::home(const Values& operands, Mobility mobility) const {
   const int depth = depth_of(operands);
-  const bool free = mobility == Mobility::Free || (mobility == Mobility::Float && speculates);
+  const bool free = mobility == Mobility::Free || mobility == Mobility::Speculative;
   Scope* best = current;
   for (Scope* scope = current; scope->block->depth > depth; scope = scope->parent) {
     if (!free && !scope->surely_runs) break;

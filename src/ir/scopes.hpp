@@ -27,6 +27,7 @@ enum class Mobility : uint8_t {
   Free,   // it cannot fail, and has no derivative
   Float,  // a derivative of infinity times a cotangent of 0 is NaN, so only to where it would run anyway
   Read,   // the same, and never ahead of a guard
+  Speculative,  // real arithmetic that will not be differentiated, so out of any loop
 };
 
 class Builder::Scopes {
@@ -42,7 +43,7 @@ class Builder::Scopes {
   Scope& of(const Block* block) { return scopes_.at(block); }
 
   // Where a statement with these operands belongs.
-  Scope& home(const Values& operands, Mobility mobility, bool speculates) const;
+  Scope& home(const Values& operands, Mobility mobility) const;
   Value* find(Op op, const Values& operands) const;
   std::optional<bool> fact(const Value* condition) const;
   bool was_checked(const Value* condition) const;

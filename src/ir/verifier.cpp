@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::ir {
@@ -27,20 +28,21 @@ bool scalar_op_is_typed(const Stmt& stmt) {
   if (operands.size() != kArities[static_cast<size_t>(stmt.op)] || stmt.results.size() != 1) return false;
   const Type type = operands.back()->type;
   if (!type.is_scalar() || stmt.result()->type != result_type(stmt.op, stmt.operands)) return false;
-  if (stmt.op == Op::Select) return operands[0]->type == kBool && operands[1]->type == type;
+  if (const auto select = as<SelectOp>(stmt))
+    return select->condition()->type == kBool && select->if_true()->type == type;
   if (!all_are(operands, type)) return false;
-  if (is_math_op(stmt.op) || stmt.op == Op::ToInt) return type == kReal;
+  if (is_math_op(stmt.op) || stmt.op == Op::ToInt) return type.is_real();
   if (stmt.op == Op::ToReal || (stmt.op >= Op::Rem && stmt.op <= Op::Max)) return type == kInt;
   if (stmt.op >= Op::And) return type == kBool;
   return type != kBool || stmt.op == Op::Eq || stmt.op == Op::Ne;
 }
 
-// (container, indexes..., [element])
-bool access_is_typed(Span operands, Kind kind, bool writes) {
-  const Type type = operands[0]->type;
+bool access_is_typed(const Stmt& stmt, Kind kind) {
+  const AccessOp access(stmt);
+  const Type type = access.container()->type;
   const size_t rank = kind == Kind::Buffer ? 1 : type.rank;
-  return type.kind == kind && operands.size() == rank + (writes ? 2 : 1) &&
-         all_are(operands.subspan(1, rank), kInt) && (!writes || operands.back()->type == Type{type.scalar});
+  return type.kind == kind && stmt.operands.size() == rank + (access.writes() ? 2 : 1) &&
+         all_are(access.indexes(), kInt) && (!access.writes() || access.value()->type == Type{type.scalar});
 }
 
 bool map_is_typed(const Stmt& stmt) {
@@ -59,38 +61,45 @@ bool is_typed(const Stmt& stmt) {
   switch (stmt.op) {
     case Op::Data: return stmt.data != nullptr;
     case Op::Loop:
-      return operands[0]->type == kInt && same_types(operands, stmt.body().args) &&
-             same_types(operands.subspan(1), stmt.body().yields) &&
+      return LoopOp(stmt).trip_count()->type == kInt && same_types(operands, stmt.body().args) &&
+             same_types(LoopOp(stmt).starts(), stmt.body().yields) &&
              same_types(stmt.results, stmt.body().yields);
     case Op::While:
-      return operands[0]->type == kBool && same_types(operands, stmt.body().yields) &&
-             same_types(operands.subspan(1), stmt.body().args) && same_types(stmt.results, stmt.body().args);
+      return WhileOp(stmt).first_condition()->type == kBool && same_types(operands, stmt.body().yields) &&
+             same_types(WhileOp(stmt).starts(), stmt.body().args) &&
+             same_types(stmt.results, stmt.body().args);
     case Op::If:
-      return operands[0]->type == kBool && same_types(stmt.results, stmt.blocks[0]->yields) &&
-             same_types(stmt.results, stmt.blocks[1]->yields);
+      return IfOp(stmt).condition()->type == kBool &&
+             same_types(stmt.results, IfOp(stmt).then_block().yields) &&
+             same_types(stmt.results, IfOp(stmt).else_block().yields);
     case Op::Map: return map_is_typed(stmt);
     case Op::Call:
       return same_types(operands, stmt.callee->body->args) &&
              same_types(stmt.results, stmt.callee->body->yields);
-    case Op::Check: return stmt.site && operands[0]->type == kBool;
+    case Op::Check: return stmt.site && CheckOp(stmt).condition()->type == kBool;
     case Op::Print: return stmt.site != nullptr;
-    case Op::AddTo:
-      return access_is_typed(operands, Kind::Acc, true) || access_is_typed(operands, Kind::Buffer, true);
-    case Op::Push:
-      return operands[0]->type.kind == Kind::Tape &&
-             operands[1]->type == array_of(operands[0]->type.scalar, operands[0]->type.rank);
-    case Op::Pop:
-      return operands[0]->type.kind == Kind::Tape && operands.size() == operands[0]->type.rank + 1U;
-    case Op::Fill: return operands[0]->type.is_scalar() && all_are(operands.subspan(1), kInt);
+    case Op::AddTo: return access_is_typed(stmt, Kind::Acc) || access_is_typed(stmt, Kind::Buffer);
+    case Op::Push: {
+      const Type tape = PushOp(stmt).tape()->type;
+      return tape.kind == Kind::Tape && PushOp(stmt).value()->type == array_of(tape.scalar, tape.rank);
+    }
+    case Op::Pop: {
+      const Type tape = PopOp(stmt).tape()->type;
+      return tape.kind == Kind::Tape && PopOp(stmt).dims().size() == tape.rank;
+    }
+    case Op::Fill: return FillOp(stmt).value()->type.is_scalar() && all_are(FillOp(stmt).dims(), kInt);
     case Op::Pack: return operands[0]->type.is_scalar() && all_are(operands, operands[0]->type);
-    case Op::Index: return access_is_typed(operands, Kind::Array, false);
-    case Op::Update: return access_is_typed(operands, Kind::Array, true);
-    case Op::Freeze: return operands[0]->type.kind == Kind::Acc && operands[0]->block == stmt.parent;
-    case Op::CustomDerivative: return operands.size() % 2 == 1 && all_are(operands.subspan(1), kReal);
+    case Op::Index: return access_is_typed(stmt, Kind::Array);
+    case Op::Update: return access_is_typed(stmt, Kind::Array);
+    case Op::Freeze:
+      return FreezeOp(stmt).acc()->type.kind == Kind::Acc && FreezeOp(stmt).acc()->block == stmt.parent;
+    case Op::CustomDerivative:
+      return operands.size() % 2 == 1 &&
+             std::ranges::all_of(CustomDerivativeOp(stmt).pairs(), &Type::is_real_scalar, &Value::type);
     case Op::SelectStream:
     case Op::Alloc: return operands.size() == 1 && operands[0]->type == kInt;
-    case Op::Load: return access_is_typed(operands, Kind::Buffer, false);
-    case Op::Store: return access_is_typed(operands, Kind::Buffer, true);
+    case Op::Load: return access_is_typed(stmt, Kind::Buffer);
+    case Op::Store: return access_is_typed(stmt, Kind::Buffer);
     default: return true;
   }
 }
@@ -119,7 +128,7 @@ class Verifier {
       block(*nested);
     }
     require(is_typed(stmt), &stmt, "is ill-typed");
-    if (stmt.op == Op::Freeze) usable_[stmt.operands[0]->id] = false;
+    if (stmt.op == Op::Freeze) usable_[FreezeOp(stmt).acc()->id] = false;
     define(stmt.results, parent);
   }
 

@@ -60,7 +60,8 @@ Value Expander::call(const syntax::Expr& expr, std::vector<Value> args) {
 }
 
 Value Expander::call(std::string_view name, const Function* definition, std::vector<Value> args) {
-  return definition ? invoke(*definition, false, name, std::move(args)) : call_library(name, std::move(args));
+  return definition ? invoke(*definition, Author::User, name, std::move(args))
+                    : call_library(name, std::move(args));
 }
 
 Value Expander::call_library(std::string_view name, std::vector<Value> args) {
@@ -76,12 +77,13 @@ Value Expander::call_library(std::string_view name, std::vector<Value> args) {
   if (std::ranges::any_of(overload->depths, [](int depth) { return depth > 0; })) {
     return broadcast(name, *overload, std::move(args));
   }
-  return invoke(*overload->function, true, name, std::move(args));
+  return invoke(*overload->function, Author::Library, name, std::move(args));
 }
 
 // `name` is the one that the caller used, which tells foo_lupdf from foo_lpdf.
-Value Expander::invoke(const Function& function, bool is_library, std::string_view name,
+Value Expander::invoke(const Function& function, Author author, std::string_view name,
                        std::vector<Value> args) {
+  const bool is_library = author == Author::Library;
   const bool is_variadic = !function.parameters.empty() && function.parameters.back().variadic;
   if (!is_variadic && args.size() != function.parameters.size()) {
     emitter_.fault("wrong number of arguments in " + describe_call(name, args));
@@ -91,16 +93,17 @@ Value Expander::invoke(const Function& function, bool is_library, std::string_vi
     args[k] = promote(emitter_, std::move(args[k]), function.parameters[k].type);
   }
   const Mode mode{active_->mode.drops_constants && !syntax::is_density(name), any_parameter(args)};
-  Value result = needs_call(function, is_library, mode, args) ? emit_call(function, is_library, mode, args)
-                                                              : expand(function, is_library, mode, args);
+  Value result = needs_call(function, author, mode, args) ? emit_call(function, author, mode, args)
+                                                          : expand(function, author, mode, args);
   if (is_library) result.label = nullptr;
   result.is_parameter = mode.has_parameters && !holds_only_ints(result.type);
   return result;
 }
 
 // The library's recursion usually ends as it is expanded, and must where the result is `any`.
-bool Expander::needs_call(const Function& function, bool is_library, Mode mode,
+bool Expander::needs_call(const Function& function, Author author, Mode mode,
                           std::span<const Value> args) const {
+  const bool is_library = author == Author::Library;
   if (!is_library && (emitter_.function().value_count() - recorded_values_ > kMostValues ||
                       unit_.expansions > kMostExpansions))
     return true;
@@ -117,10 +120,12 @@ bool Expander::needs_call(const Function& function, bool is_library, Mode mode,
   return false;
 }
 
-Value Expander::expand(const Function& function, bool is_library, Mode mode, std::span<const Value> args) {
+Value Expander::expand(const Function& function, Author author, Mode mode, std::span<const Value> args) {
+  const bool is_library = author == Author::Library;
   Activation callee{Frame(emitter_, target()), mode, &function, is_library, args, active_};
   for (size_t k = 0; k < function.parameters.size(); ++k) {
-    if (!function.parameters[k].variadic) callee.frame.declare(function.parameters[k].name, args[k], false);
+    if (!function.parameters[k].variadic)
+      callee.frame.declare(function.parameters[k].name, args[k], Resizing::Allowed);
   }
   callee.order = unit_.order;
   active_ = &callee;
@@ -137,13 +142,13 @@ Value Expander::expand(const Function& function, bool is_library, Mode mode, std
   return result ? *result : nothing_of(emitter_, function.result);
 }
 
-Value Expander::emit_call(const Function& function, bool is_library, Mode mode, std::span<const Value> args) {
+Value Expander::emit_call(const Function& function, Author author, Mode mode, std::span<const Value> args) {
   ir::Function*& callee = unit_.callees[{&function, signature(args, mode) + std::to_string(unit_.order)}];
   if (!callee) {
     Expander definition(unit_, function.name, blocks_.mode);
     callee = &definition.emitter_.function();
     const Emitter::Blame here(definition.emitter_, emitter_.origin());
-    definition.define_callee(function, is_library, mode, args);
+    definition.define_callee(function, author, mode, args);
     unit_.forward_mode.build_waiting_companions();
   }
 
@@ -162,7 +167,7 @@ Value Expander::emit_call(const Function& function, bool is_library, Mode mode, 
   return stored_value(emitter_, function.result, results);
 }
 
-void Expander::define_callee(const Function& function, bool is_library, Mode mode,
+void Expander::define_callee(const Function& function, Author author, Mode mode,
                              std::span<const Value> args) {
   std::vector<Value> parameters(args.begin(), args.end());
   for (Value& parameter : parameters) {
@@ -173,7 +178,7 @@ void Expander::define_callee(const Function& function, bool is_library, Mode mod
     }
   }
   if (uses_target(function.name)) frame().set_scalar(kTarget, emitter_.parameter(ir::kReal));
-  ir::Values results = store(emitter_, expand(function, is_library, mode, parameters));
+  ir::Values results = store(emitter_, expand(function, author, mode, parameters));
   if (uses_target(function.name)) results.push_back(target());
   emitter_.finish(std::move(results));
 }

@@ -160,7 +160,7 @@ Value Expander::broadcast(std::string_view name, const Overload& overload, std::
       const ir::Values at(indexes.begin(), indexes.begin() + overload.depths[k]);
       elements.push_back(as_element(element(emitter_, args[k], at), args[k], at));
     }
-    return invoke(*overload.function, true, name, std::move(elements));
+    return invoke(*overload.function, Author::Library, name, std::move(elements));
   };
 
   Value results = apply();

@@ -1,7 +1,9 @@
-// The intrinsics with which the library states derivatives, and takes them. See docs/derivatives.md.
+// The intrinsics with which the library gives custom derivatives, and takes derivatives. See
+// docs/derivatives.md.
 #include <algorithm>
 #include <utility>
 
+#include "ir/views.hpp"
 #include "library/library.hpp"
 #include "lower/containers.hpp"
 #include "lower/expander.hpp"
@@ -15,7 +17,7 @@ namespace {
 
 Value detached(Emitter& emitter, Value value) {
   for (Leaf& leaf : value.leaves) {
-    if (leaf.scalar() != ir::Scalar::F64) continue;
+    if (!ir::is_real(leaf.scalar())) continue;
     const auto element = [&emitter, leaf](const ir::Values& at) {
       return emitter.detach(leaf.at(emitter, at));
     };
@@ -26,7 +28,7 @@ Value detached(Emitter& emitter, Value value) {
 }
 
 bool is_zero(const ir::Value* value) {
-  return value->is(ir::Op::Fill) ? value->def->operands[0]->is(0) : value->is(0);
+  return value->is(ir::Op::Fill) ? ir::FillOp(*value->def).value()->is(0) : value->is(0);
 }
 
 template <typename Element>
@@ -127,7 +129,7 @@ Value Expander::jvp(std::vector<Value> args) {
   at_order(unit_.order + 1, [&] { return (recording = record(function, without_first(args, 1), 1)).result; });
   ir::Values tangents = store(emitter_, change);
   for (ir::Value*& tangent : tangents) {
-    if (tangent->type.scalar != ir::Scalar::F64 || is_zero(tangent)) tangent = nullptr;
+    if (!tangent->is_real() || is_zero(tangent)) tangent = nullptr;
   }
   const ir::Values yields =
       unit_.forward_mode.tangents_of(*recording.block, emitter_, recording.args, tangents);
@@ -172,7 +174,7 @@ Value Expander::checkpointed(std::vector<Value> args) {
   if (overloads.size() != 1)
     emitter_.fault("checkpointed__ needs a function of the library's, with no overloads");
   args.erase(args.begin());
-  Value result = emit_call(overloads.front(), true, {false, true}, args);
+  Value result = emit_call(overloads.front(), Author::Library, {.has_parameters = true}, args);
   result.is_parameter = true;
   return result;
 }

@@ -47,7 +47,7 @@ ir::Value* Emitter::span(ir::Value* first, ir::Value* last) {
 }
 
 ir::Value* Emitter::as_real(ir::Value* scalar) {
-  return scalar->type.scalar == ir::Scalar::F64 ? scalar : apply(ir::Op::ToReal, {scalar});
+  return scalar->is_real() ? scalar : apply(ir::Op::ToReal, {scalar});
 }
 
 ir::Values Emitter::integers(const std::vector<int>& numbers) {

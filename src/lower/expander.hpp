@@ -50,6 +50,9 @@ struct Unit {
   passes::SwitchFinder switch_finder{program};
 };
 
+// Who wrote a function.
+enum class Author : uint8_t { User, Library };
+
 // The Stan types that a block or function is expanded under.
 struct Mode {
   bool drops_constants = false;
@@ -143,14 +146,13 @@ class Expander {
   // calls.cpp
   Value call(const syntax::Expr& expr, std::vector<Value> args);
   Value call(std::string_view name, const syntax::Function* definition, std::vector<Value> args);
-  Value invoke(const syntax::Function& function, bool is_library, std::string_view name,
+  Value invoke(const syntax::Function& function, Author author, std::string_view name,
                std::vector<Value> args);
-  bool needs_call(const syntax::Function& function, bool is_library, Mode mode,
+  bool needs_call(const syntax::Function& function, Author author, Mode mode,
                   std::span<const Value> args) const;
-  Value expand(const syntax::Function& function, bool is_library, Mode mode, std::span<const Value> args);
-  Value emit_call(const syntax::Function& function, bool is_library, Mode mode, std::span<const Value> args);
-  void define_callee(const syntax::Function& function, bool is_library, Mode mode,
-                     std::span<const Value> args);
+  Value expand(const syntax::Function& function, Author author, Mode mode, std::span<const Value> args);
+  Value emit_call(const syntax::Function& function, Author author, Mode mode, std::span<const Value> args);
+  void define_callee(const syntax::Function& function, Author author, Mode mode, std::span<const Value> args);
 
   // derivatives.cpp
   struct Recording;

@@ -25,13 +25,13 @@ Frame::Frame(Emitter& emitter, ir::Value* target) : emitter_(emitter), slots_(kR
   set_flags(kReturned, emitter.boolean(false));
 }
 
-size_t Frame::declare(std::string_view name, bool keeps_shape) {
-  slots_.push_back({name, nullptr, keeps_shape});
+size_t Frame::declare(std::string_view name, Resizing resizing) {
+  slots_.push_back({name, nullptr, resizing == Resizing::Forbidden});
   return slots_.size() - 1;
 }
 
-size_t Frame::declare(std::string_view name, Value value, bool keeps_shape) {
-  const size_t slot = declare(name, keeps_shape);
+size_t Frame::declare(std::string_view name, Value value, Resizing resizing) {
+  const size_t slot = declare(name, resizing);
   set(slot, std::move(value));
   return slot;
 }
@@ -50,8 +50,8 @@ void Frame::set_flags(Reserved last, ir::Value* truth) {
 
 void Frame::fork(ir::Value* condition, const Action& then, const Action& otherwise) {
   if (const auto known = emitter_.truth(condition)) return *known ? then() : otherwise();
-  Side first = run_side(condition, true, then);
-  Side second = run_side(condition, false, otherwise);
+  Side first = run_side(condition, ir::Side::Then, then);
+  Side second = run_side(condition, ir::Side::Else, otherwise);
 
   std::vector<Merge> merges;
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
@@ -79,9 +79,9 @@ Value Frame::choose(ir::Value* condition, const std::function<Value()>& then,
   return *slots_[chosen].value;
 }
 
-Frame::Side Frame::run_side(ir::Value* condition, bool taken_if, const Action& action) {
+Frame::Side Frame::run_side(ir::Value* condition, ir::Side side, const Action& action) {
   Slots before = slots_;
-  ir::Block* block = emitter_.open_branch(condition, taken_if ? ir::Side::Then : ir::Side::Else);
+  ir::Block* block = emitter_.open_branch(condition, side);
   action();
   emitter_.leave();
   return {block, std::exchange(slots_, std::move(before))};

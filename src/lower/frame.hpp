@@ -30,6 +30,9 @@ enum Reserved : size_t {
 
 using Action = std::function<void()>;
 
+// Whether a variable may be given a value of another shape.
+enum class Resizing : uint8_t { Forbidden, Allowed };
+
 class Frame {
  public:
   Frame(Emitter& emitter, ir::Value* target);
@@ -46,8 +49,8 @@ class Frame {
     size_t size_;
   };
 
-  size_t declare(std::string_view name, bool keeps_shape = true);
-  size_t declare(std::string_view name, Value value, bool keeps_shape = true);
+  size_t declare(std::string_view name, Resizing resizing = Resizing::Forbidden);
+  size_t declare(std::string_view name, Value value, Resizing resizing = Resizing::Forbidden);
   std::optional<size_t> find(std::string_view name) const;
   const Slot& operator[](size_t slot) const { return slots_[slot]; }
   void set(size_t slot, Value value) { slots_[slot].value = std::make_shared<const Value>(std::move(value)); }
@@ -80,7 +83,7 @@ class Frame {
   struct Side;
   struct Merge;
 
-  Side run_side(ir::Value* condition, bool taken_if, const Action& action);
+  Side run_side(ir::Value* condition, ir::Side side, const Action& action);
   Merge merge(size_t slot, Side& then, Side& otherwise);
   Value yield_side(Side& side, size_t slot, const Value& other, const Type& type);
 

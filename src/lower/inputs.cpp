@@ -63,7 +63,7 @@ Value inputs_among(Emitter& emitter, const std::vector<Value>& args) {
   ir::Value* length = emitter.integer(0);
   for (const Value& arg : args) {
     for (const Leaf& leaf : arg.leaves) {
-      if (leaf.scalar() != ir::Scalar::F64) continue;
+      if (!ir::is_real(leaf.scalar())) continue;
       for (const Leaf& part : parts_of(emitter, leaf)) {
         const bool varies = arg.is_parameter && analysis::may_vary(part.store(emitter));
         places.push_back(scalar_value(varies ? length : emitter.integer(kNowhere)));
@@ -87,7 +87,7 @@ std::vector<Value> with_inputs(Emitter& emitter, const Value& inputs, std::vecto
   };
   for (Value& arg : args) {
     for (Leaf& leaf : arg.leaves) {
-      if (leaf.scalar() != ir::Scalar::F64) continue;
+      if (!ir::is_real(leaf.scalar())) continue;
       if (leaf.dims().empty() || !small_count(emitter, leaf)) {
         leaf = substitute(leaf);
         continue;

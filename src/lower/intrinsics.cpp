@@ -58,19 +58,23 @@ Value complex(Emitter& emitter, const Arguments& args) {
   return whole;
 }
 
+const ir::Routine& routine_named(Emitter& emitter, const Value& name) {
+  const ir::Routine* routine = runtime::find_routine(name.text);
+  if (!routine) emitter.fault("there is no routine " + std::string(name.text));
+  return *routine;
+}
+
 Value routine(Emitter& emitter, const Arguments& args) {
-  const ir::Routine* routine = runtime::find_routine(args[0].text);
-  if (!routine) emitter.fault("there is no routine " + std::string(args[0].text));
+  const ir::Routine& routine = routine_named(emitter, args[0]);
   ir::Values operands;
   for (const Value& arg : args) std::ranges::copy(store(emitter, arg), std::back_inserter(operands));
 
   Arguments results;
-  for (ir::Value* array : emitter.routine(*routine, std::move(operands))) {
+  for (ir::Value* array : emitter.routine(routine, std::move(operands))) {
     const int rank = array->type.rank;
     const Type reals =
         rank > 2 ? Type{Base::Matrix, rank - 2} : Type{rank == 2 ? Base::Matrix : Base::Vector};
-    results.push_back(stored_value(
-        emitter, array->type.scalar == ir::Scalar::F64 ? reals : Type{Base::Int, rank}, {array}));
+    results.push_back(stored_value(emitter, array->is_real() ? reals : Type{Base::Int, rank}, {array}));
   }
   return results.size() == 1 ? results.front() : tuple_of(results);
 }
@@ -84,7 +88,7 @@ const ir::Stmt* maker_of(Emitter& emitter, const Value& value) {
 
 Value made_by(Emitter& emitter, const Arguments& args) {
   const ir::Stmt* maker = maker_of(emitter, args.at(1));
-  return count(emitter, maker && maker->routine->name == args[0].text);
+  return count(emitter, maker && maker->routine == &routine_named(emitter, args[0]));
 }
 
 Value operand(Emitter& emitter, const Arguments& args) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
 #include "lower/expander.hpp"
 #include "lower/printing.hpp"
 
@@ -55,13 +56,12 @@ Message Expander::source_of(Value value) {
   if (value.leaves.size() == 1 && !value.leaves.front().is_view()) {
     const ir::Value* read = value.leaves.front().store(emitter_);
     if (read->is(ir::Op::ToReal)) read = read->def->operands.front();
-    const ir::Value* array = read->is(ir::Op::Index) ? read->def->operands.front() : nullptr;
+    const auto element = ir::defined_by<ir::IndexOp>(read);
     for (const auto& [name, variable] : data_) {
       if (variable.leaves.size() != 1 || read->is_constant()) continue;
       const ir::Value* stored = variable.leaves.front().store(emitter_);
       if (stored == read) label_datum(value, name, {});
-      if (stored == array)
-        label_datum(value, name, {read->def->operands.begin() + 1, read->def->operands.end()});
+      if (element && stored == element->array()) label_datum(value, name, element->indexes());
     }
   }
   return label_of(value) ? label_of(value)->source : Message();

@@ -49,7 +49,7 @@ struct Lowering::State {
   void check_column_count() const;
 
   ir::Values add_inputs(Emitter& emitter) const;
-  void constrain(Expander& expander, bool jacobian) const;
+  void constrain(Expander& expander, Jacobian jacobian) const;
   std::vector<int> order_of(const Declarations& declarations) const;
   void run_block(Expander& expander, Block block) const;
   void validate_all(Expander& expander, const Declarations& declarations) const;
@@ -150,7 +150,7 @@ ir::Values Lowering::State::add_inputs(Emitter& emitter) const {
   return inputs;
 }
 
-void Lowering::State::constrain(Expander& expander, bool jacobian) const {
+void Lowering::State::constrain(Expander& expander, Jacobian jacobian) const {
   const ir::Values inputs = add_inputs(expander.emitter());
   for (size_t k = 0; k < inputs.size(); ++k) parameters[k].constrain(expander, inputs[k], jacobian);
 }
@@ -264,7 +264,7 @@ ir::Program Lowering::density(const DensityOptions& options) const {
     unit.order = options.directions + 1;
     unit.ties = ties;
     Expander expander(unit, "density", {options.drop_constants, true});
-    state_->constrain(expander, options.jacobian);
+    state_->constrain(expander, options.jacobian ? Jacobian::Added : Jacobian::Omitted);
     state_->run_block(expander, Block::TransformedParameters);
     expander.run(state_->program->block(Block::Model));
     expander.emitter().finish({expander.target()});
@@ -291,7 +291,7 @@ Lowering::Outputs Lowering::outputs(const OutputOptions& options) const {
   Unit unit{state_->constants};
   Expander expander(unit, "outputs");
   Emitter& emitter = expander.emitter();
-  state_->constrain(expander, false);
+  state_->constrain(expander, Jacobian::Omitted);
   for (const Block block : {Block::TransformedParameters, Block::GeneratedQuantities}) {
     run_steps(expander, slice.of(block), options);
     for (const Declaration* declaration : declarations_of(*state_->program, block)) {

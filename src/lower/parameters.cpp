@@ -225,13 +225,13 @@ void Parameter::define(Expander& expander, const std::vector<Value>& parts) cons
   expander.define(declaration_.name, {declaration_.type.type, tuple_of(parts).leaves, true});
 }
 
-void Parameter::constrain(Expander& expander, ir::Value* input, bool jacobian) const {
+void Parameter::constrain(Expander& expander, ir::Value* input, Jacobian jacobian) const {
   const Emitter::Blame here(expander.emitter(), {&declaration_.where, declaration_.name});
   std::vector<Value> parts;
   for (const Field& field : fields_) {
-    parts.push_back(apply_transform(expander, field.part, field.transform,
-                                    free_value(expander.emitter(), field, input),
-                                    jacobian ? "_jacobian" : "_constrain", dims_of(field.part, constants_)));
+    parts.push_back(apply_transform(
+        expander, field.part, field.transform, free_value(expander.emitter(), field, input),
+        jacobian == Jacobian::Added ? "_jacobian" : "_constrain", dims_of(field.part, constants_)));
   }
   define(expander, parts);
 }

@@ -9,6 +9,9 @@ namespace stanpede::lower {
 
 struct Transform;
 
+// Whether the log Jacobian of a transform is added to the target.
+enum class Jacobian : uint8_t { Added, Omitted };
+
 class Parameter {
  public:
   Parameter(const syntax::Declaration& declaration, const Constants& constants);
@@ -22,8 +25,8 @@ class Parameter {
   // The IR parameter that holds them.
   ir::Values input_dims(Emitter& emitter) const;
   ir::Value* add_input(Emitter& emitter) const;
-  // Defines the variable, and adds the Jacobian of its transform to the target if `jacobian` is set.
-  void constrain(Expander& expander, ir::Value* input, bool jacobian) const;
+  // Defines the variable.
+  void constrain(Expander& expander, ir::Value* input, Jacobian jacobian) const;
   // Defines the variable, from `values` for each part where that gives leaves. Gives the input with those
   // values put in.
   ir::Value* unconstrain(Expander& expander, ir::Value* input,

@@ -88,7 +88,7 @@ class Pruner {
 
   bool keeps(const Stmt& stmt) {
     needed_.erase(kTheStream);
-    for (size_t before = SIZE_MAX; std::exchange(before, kept_.size()) != kept_.size();) mark(stmt, false);
+    for (size_t before = SIZE_MAX; std::exchange(before, kept_.size()) != kept_.size();) mark(stmt, nullptr);
     return kept_.contains(&stmt);
   }
 
@@ -102,13 +102,14 @@ class Pruner {
   }
 
  private:
-  bool mark(const Stmt& stmt, bool loop_is_kept) {
+  // `loop` is the innermost one around the statement, if any.
+  bool mark(const Stmt& stmt, const Stmt* loop) {
     Accesses accesses = accesses_of(stmt);
     const bool jumps = stmt.kind == StmtKind::Break || stmt.kind == StmtKind::Continue;
-    bool is_kept = is_seen_by_user(stmt) || (jumps && loop_is_kept) ||
+    bool is_kept = is_seen_by_user(stmt) || (jumps && kept_.contains(loop)) ||
                    std::ranges::any_of(accesses.written, [&](auto name) { return needed_.contains(name); });
     for (auto nested = stmt.body.rbegin(); nested != stmt.body.rend(); ++nested)
-      is_kept |= mark(*nested, is_loop(stmt) ? kept_.contains(&stmt) : loop_is_kept);
+      is_kept |= mark(*nested, is_loop(stmt) ? &stmt : loop);
     if (is_kept) {
       kept_.insert(&stmt);
       needed_.merge(accesses.used);

@@ -119,7 +119,7 @@ void Expander::declare(const syntax::Declaration& declaration) {
   if (declaration.type.type.base == Base::Any) {
     if (!declaration.value.present())
       emitter_.fault(declaration.name + " needs a value to take its type from");
-    frame().declare(declaration.name, materialize(emitter_, evaluate(declaration.value)), false);
+    frame().declare(declaration.name, materialize(emitter_, evaluate(declaration.value)), Resizing::Allowed);
     return;
   }
   Value value = blank(declaration.type, {}, declaration.name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
 #include "lower/labels.hpp"
 
 namespace stanpede::lower {
@@ -64,7 +65,7 @@ Leaf Leaf::with_dims(ir::Builder& builder, ir::Values dims) const {
 }
 
 Leaf as_reals(Emitter& emitter, const Leaf& leaf) {
-  if (leaf.scalar() == ir::Scalar::F64) return leaf;
+  if (ir::is_real(leaf.scalar())) return leaf;
   return Leaf::view(ir::Scalar::F64, leaf.dims(), [&emitter, leaf](const ir::Values& indexes) {
     return emitter.as_real(leaf.at(emitter, indexes));
   });
@@ -103,7 +104,7 @@ Type indexed_type(Type type, int count) {
 }
 
 Value scalar_value(ir::Value* scalar) {
-  return {{scalar->type.scalar == ir::Scalar::F64 ? Base::Real : Base::Int}, {Leaf(scalar)}};
+  return {{scalar->is_real() ? Base::Real : Base::Int}, {Leaf(scalar)}};
 }
 
 Value truth_value(Emitter& emitter, ir::Value* truth) {
@@ -136,10 +137,8 @@ ir::Value* real_of(Emitter& emitter, const Value& value) {
 
 ir::Value* truth_of(Emitter& emitter, const Value& value) {
   ir::Value* scalar = scalar_of(emitter, value);
-  if (scalar->is(ir::Op::Select)) {
-    const ir::Values& operands = scalar->def->operands;
-    if (operands[1]->is(1) && operands[2]->is(0)) return operands[0];
-  }
+  const auto choice = ir::defined_by<ir::SelectOp>(scalar);
+  if (choice && choice->if_true()->is(1) && choice->if_false()->is(0)) return choice->condition();
   return emitter.apply(ir::Op::Ne, {scalar, emitter.zero(scalar->type.scalar)});
 }
 

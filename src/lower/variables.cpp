@@ -103,8 +103,11 @@ class ColumnWalk {
   std::vector<int> starts_{0};  // of each leaf
 };
 
-void check_bound(Expander& expander, const Part& part, const Value& value, const Expr& expr, bool is_lower) {
+enum class End : uint8_t { Lower, Upper };
+
+void check_bound(Expander& expander, const Part& part, const Value& value, const Expr& expr, End end) {
   if (!expr.present()) return;
+  const bool is_lower = end == End::Lower;
   Emitter& emitter = expander.emitter();
   const Bound bound(expander, expr, value.dims());
   emitter.for_each(value.dims(), [&](const ir::Values& indexes) {
@@ -187,8 +190,8 @@ void validate(Expander& expander, const syntax::Declaration& declaration) {
     const SizedType& declared = *part.declared;
     if (!declared.lower.present() && !declared.upper.present() && declared.constraint.empty()) continue;
     const Value value = part.of(expander.variable(declaration.name));
-    check_bound(expander, part, value, declared.lower, true);
-    check_bound(expander, part, value, declared.upper, false);
+    check_bound(expander, part, value, declared.lower, End::Lower);
+    check_bound(expander, part, value, declared.upper, End::Upper);
     if (declared.constraint.empty()) continue;
     const Emitter::Blame type(expander.emitter(), {&declaration.where, declared.constraint});
     expander.call_library("check_" + declared.constraint, {string_value(part.name), value});

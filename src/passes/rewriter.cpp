@@ -1,5 +1,6 @@
 #include "passes/rewriter.hpp"
 
+#include "ir/views.hpp"
 #include "passes/simplify/dead_code.hpp"
 #include "support/errors.hpp"
 
@@ -80,6 +81,12 @@ Values Rewriter::rewrite_block(const Block& block, const Values& args) {
   return get(block.yields);
 }
 
+Values Rewriter::rewrite_if(const Stmt& stmt, const std::function<Values(const Block&)>& side) {
+  const IfOp old(stmt);
+  return builder_->branch(
+      get(old.condition()), [&] { return side(old.then_block()); }, [&] { return side(old.else_block()); });
+}
+
 void Rewriter::copy(const Stmt& stmt) { bind(stmt.results, build(stmt, get(stmt.operands))); }
 
 Values Rewriter::build(const Stmt& stmt, const Values& operands) {
@@ -93,26 +100,51 @@ Values Rewriter::build(const Stmt& stmt, const Values& operands) {
   };
   switch (stmt.op) {
     case Op::Data: return {b.data(stmt.data)};
-    case Op::Map: return b.map(operands[0], [&](Value* i) { return body({i}); }, stmt.mapping);
-    case Op::Loop:
-      return b.loop(operands[0], slice(operands, 1),
+    case Op::Map:
+      return b.map(MapOp(stmt, operands).trip_count(), [&](Value* i) { return body({i}); }, stmt.mapping);
+    case Op::Loop: {
+      const LoopOp loop(stmt, operands);
+      return b.loop(loop.trip_count(), loop.starts(),
                     [&](Value* i, const Values& carries) { return body(concat({i}, carries)); });
-    case Op::While: return b.repeat(operands[0], slice(operands, 1), body);
-    case Op::If:
-      return b.branch(operands[0], [&] { return body({}); }, [&] { return rewrite_block(*stmt.blocks[1]); });
+    }
+    case Op::While: {
+      const WhileOp loop(stmt, operands);
+      return b.repeat(loop.first_condition(), loop.starts(), body);
+    }
+    case Op::If: return rewrite_if(stmt, [&](const Block& block) { return rewrite_block(block); });
     case Op::Call:
       return b.call(*callees.try_emplace(stmt.callee, stmt.callee).first->second, operands, result_types());
-    case Op::Check: b.check(operands[0], stmt.site, slice(operands, 1)); return {};
-    case Op::AddTo: b.add_to(operands[0], slice(operands, 1, 1), operands.back(), stmt.reduction); return {};
+    case Op::Check: {
+      const CheckOp check(stmt, operands);
+      b.check(check.condition(), stmt.site, check.shown());
+      return {};
+    }
+    case Op::AddTo: {
+      const AddToOp addition(stmt, operands);
+      b.add_to(addition.acc(), addition.indexes(), addition.value(), stmt.reduction);
+      return {};
+    }
     case Op::Routine: return b.routine(*stmt.routine, operands);
-    case Op::Fill: return {b.fill(operands[0], slice(operands, 1))};
+    case Op::Fill: {
+      const FillOp fill(stmt, operands);
+      return {b.fill(fill.value(), fill.dims())};
+    }
     case Op::Pack: return {b.pack(operands)};
-    case Op::Dim: return {b.dim(operands[0], *operands[1]->as_int())};
-    case Op::Index: return {b.index(operands[0], slice(operands, 1))};
-    case Op::Update: return {b.update(operands[0], slice(operands, 1, 1), operands.back())};
-    case Op::NewAcc: return {b.new_acc(operands[0])};
-    case Op::Freeze: return {b.freeze(operands[0])};
-    case Op::CustomDerivative: return {b.custom_derivative(operands[0], slice(operands, 1))};
+    case Op::Dim: return {b.dim(DimOp(stmt, operands).array(), DimOp(stmt).axis())};
+    case Op::Index: {
+      const IndexOp read(stmt, operands);
+      return {b.index(read.array(), read.indexes())};
+    }
+    case Op::Update: {
+      const UpdateOp write(stmt, operands);
+      return {b.update(write.array(), write.indexes(), write.value())};
+    }
+    case Op::NewAcc: return {b.new_acc(NewAccOp(stmt, operands).start())};
+    case Op::Freeze: return {b.freeze(FreezeOp(stmt, operands).acc())};
+    case Op::CustomDerivative: {
+      const CustomDerivativeOp custom(stmt, operands);
+      return {b.custom_derivative(custom.value(), custom.pairs())};
+    }
     case Op::Pop: {
       Value* popped = b.emit(Op::Pop, operands, result_types())->result();
       popped->range = stmt.result()->range;

@@ -2,12 +2,14 @@
 // copies.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "ir/builder.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::passes {
 
@@ -34,6 +36,10 @@ class Rewriter {
   // Builds the block's statements in the current block, and gives its yields. A block may be built many
   // times.
   ir::Values rewrite_block(const ir::Block& block, const ir::Values& args = {});
+
+  // Builds an if on the new condition of the old one. `side` builds what stands for each block, and gives the
+  // yields.
+  ir::Values rewrite_if(const ir::Stmt& stmt, const std::function<ir::Values(const ir::Block&)>& side);
 
   // From the old program's values to the new one's.
   ir::Value* get(const ir::Value* old) const;

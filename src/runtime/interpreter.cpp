@@ -62,15 +62,14 @@ std::span<const double> elements_of(const Cell& cell) {
 }
 
 std::vector<double> numbers_of(const Tensor& tensor) {
-  return tensor.scalar == Scalar::F64 ? tensor.reals
-                                      : std::vector<double>(tensor.ints.begin(), tensor.ints.end());
+  return is_real(tensor.scalar) ? tensor.reals : std::vector<double>(tensor.ints.begin(), tensor.ints.end());
 }
 
 Tensor to_tensor(Scalar scalar, std::vector<int> dims, std::span<const double> elements) {
   ensure(product(dims) <= elements.size(), "a buffer is shorter than its dims");
   elements = elements.first(product(dims));
   Tensor tensor{scalar, std::move(dims)};
-  if (scalar == Scalar::F64) {
+  if (is_real(scalar)) {
     tensor.reals.assign(elements.begin(), elements.end());
   } else {
     tensor.ints.assign(elements.begin(), elements.end());
@@ -87,8 +86,7 @@ void run_routine(const Routine& routine, std::vector<Tensor>& tensors, size_t ou
   views.reserve(tensors.size());
   for (Tensor& tensor : tensors) {
     views.push_back(
-        {tensor.scalar == Scalar::F64 ? static_cast<void*>(tensor.reals.data()) : tensor.ints.data(),
-         tensor.dims});
+        {is_real(tensor.scalar) ? static_cast<void*>(tensor.reals.data()) : tensor.ints.data(), tensor.dims});
   }
   routine.run(std::span(views).first(views.size() - outputs), std::span(views).last(outputs));
 }
@@ -131,12 +129,15 @@ class Frame {
     for (size_t k = 0; k < values.size(); ++k) cells_[values[k]->id] = cells[k];
   }
 
-  // The element that (container, indexes...) names.
-  double& element(Memory& memory, const Values& operands) const {
-    const bool flat = operands[0]->type.kind == Kind::Buffer;
+  double& element(const AccessOp& access) const { return element(memory(access.container()), access); }
+
+  // The same element of other memory.
+  double& element(Memory& memory, const AccessOp& access) const {
+    const bool flat = access.container()->type.kind == Kind::Buffer;
+    const ValueRange indexes = access.indexes();
     size_t offset = 0;
     for (size_t k = 0; k < (flat ? 1 : memory.dims.size()); ++k) {
-      const double index = number(operands[k + 1]);
+      const double index = number(indexes[k]);
       const size_t size = flat ? memory.elements.size() : memory.dims[k];
       ensure(index >= 0 && index < static_cast<double>(size),
              "an access is out of range, and no guard caught it");
@@ -156,7 +157,7 @@ class Frame {
     switch (stmt.op) {
       case Op::Loop: return assign(stmt.results, loop(stmt));
       case Op::While: return assign(stmt.results, repeat(stmt));
-      case Op::If: return assign(stmt.results, run(*stmt.blocks[number(operands[0]) != 0 ? 0 : 1], {}));
+      case Op::If: return assign(stmt.results, branch(IfOp(stmt)));
       case Op::Map: return assign(stmt.results, map(stmt));
       case Op::Call: return assign(stmt.results, call(stmt));
       case Op::Routine: return stmt.results.empty() ? routine_on_buffers(stmt) : routine_on_values(stmt);
@@ -167,27 +168,27 @@ class Frame {
   }
 
   void perform(const Stmt& stmt) {
-    const Values& operands = stmt.operands;
     switch (stmt.op) {
       case Op::Check:
-        if (number(operands[0]) != 0) return;
-        runtime_.fail(stmt.site, numbers<double>(Span(operands).subspan(1)));
+        if (number(CheckOp(stmt).condition()) != 0) return;
+        runtime_.fail(stmt.site, numbers<double>(CheckOp(stmt).shown()));
         throw CheckFailed{};
-      case Op::Print: return runtime_.print(*stmt.site, numbers<double>(operands));
+      case Op::Print: return runtime_.print(*stmt.site, numbers<double>(stmt.operands));
       case Op::SelectStream:
         return runtime_.select_stream(static_cast<int>(number(SelectStreamOp(stmt).stream())));
-      case Op::Push: return memory(operands[0]).stack.push_back(get(operands[1]));
-      case Op::Store: element(memory(operands[0]), operands) = number(operands.back()); return;
+      case Op::Push: return memory(PushOp(stmt).tape()).stack.push_back(get(PushOp(stmt).value()));
+      case Op::Store: element(AccessOp(stmt)) = number(StoreOp(stmt).value()); return;
       case Op::AddTo: {
-        double& total = element(memory(operands[0]), operands);
-        total = compute(Op::Add, operands[0]->type.scalar, {total, number(operands.back())});
+        const AccessOp addition(stmt);
+        double& total = element(addition);
+        total = compute(Op::Add, addition.container()->type.scalar, {total, number(addition.value())});
         return;
       }
-      case Op::Export:
-        runtime_.exported.push_back(std::make_shared<Tensor>(
-            to_tensor(operands[0]->type.scalar, numbers<int>(Span(operands).subspan(1)),
-                      memory(operands[0]).elements)));
-        return;
+      case Op::Export: {
+        const ExportOp result(stmt);
+        return runtime_.exported.push_back(std::make_shared<Tensor>(to_tensor(
+            result.buffer()->type.scalar, numbers<int>(result.dims()), memory(result.buffer()).elements)));
+      }
       default: throw InternalError("a statement lacks its result");
     }
   }
@@ -198,26 +199,27 @@ class Frame {
       case Op::Data: return array(stmt.data->dims, numbers_of(*stmt.data));
       case Op::Uniform: return {runtime_.uniform()};
       case Op::NewTape: return array({}, {});
-      case Op::Fill: return filled(numbers<int>(Span(operands).subspan(1)), number(operands[0]));
+      case Op::Fill: return filled(numbers<int>(FillOp(stmt).dims()), number(FillOp(stmt).value()));
       case Op::Pack: return array({static_cast<int>(operands.size())}, numbers<double>(operands));
-      case Op::Dim: return {static_cast<double>(memory(operands[0]).dims[*operands[1]->as_int()])};
+      case Op::Dim: return {static_cast<double>(memory(DimOp(stmt).array()).dims[DimOp(stmt).axis()])};
       case Op::Index:
-      case Op::Load: return {element(memory(operands[0]), operands)};
-      case Op::NewAcc: return copy_of(get(operands[0]));
-      case Op::Freeze:
-        return operands[0]->type.rank == 0 ? Cell{memory(operands[0]).elements[0]} : get(operands[0]);
-      case Op::CustomDerivative: return get(operands[0]);
+      case Op::Load: return {element(AccessOp(stmt))};
+      case Op::NewAcc: return copy_of(get(NewAccOp(stmt).start()));
+      case Op::Freeze: {
+        const Value* acc = FreezeOp(stmt).acc();
+        return acc->type.rank == 0 ? Cell{memory(acc).elements[0]} : get(acc);
+      }
+      case Op::CustomDerivative: return get(CustomDerivativeOp(stmt).value());
       case Op::Alloc:  // poisoned, so that a read before a write shows
-        return filled(numbers<int>(operands), stmt.result()->type.scalar == Scalar::F64
-                                                  ? std::numeric_limits<double>::quiet_NaN()
-                                                  : INT32_MIN);
+        return filled(numbers<int>(operands),
+                      stmt.result()->is_real() ? std::numeric_limits<double>::quiet_NaN() : INT32_MIN);
       case Op::Update: {
-        Cell updated = copy_of(get(operands[0]));
-        element(*updated.memory, operands) = number(operands.back());
+        Cell updated = copy_of(get(UpdateOp(stmt).array()));
+        element(*updated.memory, AccessOp(stmt)) = number(UpdateOp(stmt).value());
         return updated;
       }
       case Op::Pop: {
-        Cells& stack = memory(operands[0]).stack;
+        Cells& stack = memory(PopOp(stmt).tape()).stack;
         ensure(!stack.empty(), "a tape was popped while empty");
         Cell top = std::move(stack.back());
         stack.pop_back();
@@ -225,6 +227,10 @@ class Frame {
       }
       default: throw InternalError("a statement has a result that its operation does not give");
     }
+  }
+
+  Cells branch(const IfOp& choice) {
+    return run(number(choice.condition()) != 0 ? choice.then_block() : choice.else_block(), {});
   }
 
   Cells call(const Stmt& stmt) {
@@ -239,8 +245,9 @@ class Frame {
   }
 
   Cells loop(const Stmt& stmt) {
-    Cells carries = get(Span(stmt.operands).subspan(1));
-    for (int i = 0; i < number(stmt.operands[0]); ++i) {
+    const LoopOp loop(stmt);
+    Cells carries = get(loop.starts());
+    for (int i = 0; i < number(loop.trip_count()); ++i) {
       carries.insert(carries.begin(), Cell{static_cast<double>(i)});
       carries = iterate(stmt, carries);
     }
@@ -258,15 +265,16 @@ class Frame {
   }
 
   Cells map(const Stmt& stmt) {
-    const std::vector<int> sizes = numbers<int>(stmt.operands);
+    const int trip_count = static_cast<int>(number(MapOp(stmt).trip_count()));
+    const std::vector<int> sizes = numbers<int>(MapOp(stmt).inner_dims());
     Cells stacks;
-    auto size = sizes.begin() + 1;
+    auto size = sizes.begin();
     for (const Value* result : stmt.results) {
-      std::vector<int> dims{sizes[0]};
+      std::vector<int> dims{trip_count};
       for (int k = 1; k < result->type.rank; ++k) dims.push_back(*size++);
       stacks.push_back(array(std::move(dims), {}));
     }
-    for (int i = 0; i < sizes[0]; ++i) {
+    for (int i = 0; i < trip_count; ++i) {
       const Cells row = iterate(stmt, {Cell{static_cast<double>(i)}});
       for (size_t k = 0; k < row.size(); ++k) {
         Memory& stack = *stacks[k].memory;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/dataflow.hpp"
+#include "ir/views.hpp"
 #include "passes/ad/partials.hpp"
 
 namespace stanpede::passes {
@@ -27,14 +28,14 @@ int DerivativeOrders::operator[](const Value* value) const {
 void DerivativeOrders::settle(const Block& block, Callees& callees) {
   bool changed = true;
   const auto limit = [&](const Value* value, int order) {
-    if (value->type.scalar != Scalar::F64 || order >= (*this)[value]) return;
+    if (!value->is_real() || order >= (*this)[value]) return;
     orders_[value] = order;
     changed = true;
   };
   const auto visit = [&](const Stmt& stmt) {
-    if (stmt.op == Op::CustomDerivative) {
-      for (size_t k = 1; k < stmt.operands.size(); k += 2)
-        limit(stmt.result(), std::min((*this)[stmt.operands[k]], (*this)[stmt.operands[k + 1]] + 1));
+    if (const auto custom = as<CustomDerivativeOp>(stmt)) {
+      for (size_t k = 0; k < custom->input_count(); ++k)
+        limit(stmt.result(), std::min((*this)[custom->input(k)], (*this)[custom->partial(k)] + 1));
       return;
     }
     for_each_derivative(stmt, [&](const Value* from, const Value* to) { limit(to, (*this)[from]); });

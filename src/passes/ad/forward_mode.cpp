@@ -7,6 +7,7 @@
 #include "analysis/dataflow.hpp"
 #include "analysis/queries.hpp"
 #include "ir/runtime.hpp"
+#include "ir/views.hpp"
 #include "passes/ad/partials.hpp"
 #include "passes/rewriter.hpp"
 #include "passes/simplify/dead_code.hpp"
@@ -42,7 +43,7 @@ class TangentBuilder : private Rewriter {
     set_tangents(block.args, tangents);
     Values results = rewrite_block(block, args);
     for (size_t k = 0; k < results.size(); ++k) {
-      if (results[k]->type.scalar == Scalar::F64) results[k] = dense_tangent(block.yields[k]);
+      if (results[k]->is_real()) results[k] = dense_tangent(block.yields[k]);
     }
     return results;
   }
@@ -113,20 +114,20 @@ class TangentBuilder : private Rewriter {
     if (!stmt.blocks.empty())
       return bind_with_tangents(stmt.results, beside_active(stmt, stmt.results), with_blocks(stmt));
     const bool is_active =
-        stmt.op == Op::AddTo ? active_[stmt.operands[0]] && tangent(stmt.operands.back()) != nullptr
+        stmt.op == Op::AddTo ? active_[AddToOp(stmt).acc()] && tangent(AddToOp(stmt).value()) != nullptr
                              : std::ranges::any_of(stmt.results, [&](const Value* v) { return active_[v]; });
     if (is_active && stmt.op == Op::Call) return call(stmt);
     copy(stmt);
     if (!is_active) return;
     if (stmt.op == Op::Routine) return routine(stmt);
     if (stmt.op != Op::AddTo) return void(tangents_[stmt.result()] = tangent_of_result(stmt));
-    builder().add_to(tangent(stmt.operands[0]), get(slice(stmt.operands, 1, 1)),
-                     tangent(stmt.operands.back()));
+    const AddToOp old(stmt);
+    builder().add_to(tangent(old.acc()), get(old.indexes()), tangent(old.value()));
   }
 
   Values with_blocks(const Stmt& stmt) {
     Builder& b = builder();
-    Value* control = get(stmt.operands[0]);
+    Value* control = get(ControlOp(stmt).control());
     const auto run = [&](const Block& block, const Values& args) {
       const Values active_args =
           stmt.op == Op::Loop || stmt.op == Op::While ? beside_active(stmt, block.args) : Values{};
@@ -135,10 +136,9 @@ class TangentBuilder : private Rewriter {
     };
     const Block& body = stmt.body();
     if (stmt.op == Op::Map) return b.map(control, [&](Value* i) { return run(body, {i}); });
-    if (stmt.op == Op::If)
-      return b.branch(control, [&] { return run(body, {}); }, [&] { return run(*stmt.blocks[1], {}); });
+    if (stmt.op == Op::If) return rewrite_if(stmt, [&](const Block& side) { return run(side, {}); });
     const Values starts =
-        concat(get(slice(stmt.operands, 1)), dense_tangents(beside_active(stmt, stmt.operands)));
+        concat(get(CarryingOp(stmt).starts()), dense_tangents(beside_active(stmt, stmt.operands)));
     if (stmt.op == Op::While)
       return b.repeat(control, starts, [&](const Values& args) { return run(body, args); });
     return b.loop(control, starts,
@@ -147,34 +147,37 @@ class TangentBuilder : private Rewriter {
 
   Value* tangent_of_result(const Stmt& stmt) {
     Builder& b = builder();
-    const Values& old = stmt.operands;
     switch (stmt.op) {
-      case Op::Fill: return b.fill(dense_tangent(old[0]), get(slice(old, 1)));
-      case Op::Pack: return b.pack(dense_tangents(old));
-      case Op::Index: return b.index(dense_tangent(old[0]), get(slice(old, 1)));
+      case Op::Fill: return b.fill(dense_tangent(FillOp(stmt).value()), get(FillOp(stmt).dims()));
+      case Op::Pack: return b.pack(dense_tangents(stmt.operands));
+      case Op::Index: return b.index(dense_tangent(IndexOp(stmt).array()), get(IndexOp(stmt).indexes()));
       case Op::Update: {
-        Value* array = dense_tangent(old[0]);
-        return b.update(array, get(slice(old, 1, 1)), dense_tangent(old.back()));
+        const UpdateOp old(stmt);
+        Value* array = dense_tangent(old.array());
+        return b.update(array, get(old.indexes()), dense_tangent(old.value()));
       }
-      case Op::NewAcc: return b.new_acc(dense_tangent(old[0]));
-      case Op::Freeze: return b.freeze(tangent(old[0]));
-      case Op::Select: return b.select(get(old[0]), dense_tangent(old[1]), dense_tangent(old[2]));
+      case Op::NewAcc: return b.new_acc(dense_tangent(NewAccOp(stmt).start()));
+      case Op::Freeze: return b.freeze(tangent(FreezeOp(stmt).acc()));
+      case Op::Select: {
+        const SelectOp old(stmt);
+        return b.select(get(old.condition()), dense_tangent(old.if_true()), dense_tangent(old.if_false()));
+      }
       default: return chain_rule(stmt);
     }
   }
 
   Value* chain_rule(const Stmt& stmt) {
     Builder& b = builder();
-    const bool is_custom = stmt.op == Op::CustomDerivative;
-    ensure(is_custom || is_scalar_op(stmt.op), "forward mode comes before reverse mode");
+    const auto custom = as<CustomDerivativeOp>(stmt);
+    ensure(custom || is_scalar_op(stmt.op), "forward mode comes before reverse mode");
     const Values operands = get(stmt.operands);
     if (observer_) observer_(stmt, operands, tangents_of(stmt.operands));
     Value* total = b.real(0);
-    for (size_t k = is_custom ? 1 : 0; k < operands.size(); k += is_custom ? 2 : 1) {
-      Value* change = tangent(stmt.operands[k]);
+    for (size_t k = 0; k < (custom ? custom->input_count() : operands.size()); ++k) {
+      Value* change = tangent(custom ? custom->input(k) : stmt.operands[k]);
       if (change == nullptr || change->is(0)) continue;
-      Value* partial = is_custom ? operands[k + 1]
-                                 : pull_back_scalar(b, stmt.op, operands, get(stmt.result()), k, b.real(1));
+      Value* partial = custom ? get(custom->partial(k))
+                              : pull_back_scalar(b, stmt.op, operands, get(stmt.result()), k, b.real(1));
       total = b.add(total, has_tame_partials(stmt.op) ? b.mul(partial, change) : product(partial, change));
     }
     return total;

@@ -6,6 +6,7 @@
 
 #include "analysis/dataflow.hpp"
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -27,7 +28,7 @@ std::vector<const Stmt*> loops_around(const Stmt& stmt, const Stmt& map) {
 // The map's own index comes last, so that neighbouring iterations reach neighbouring elements.
 Values table_dims(const Value* result, const Stmt& map) {
   Values dims = result->shape;
-  for (const Stmt* loop : loops_around(*result->def, map)) dims.push_back(loop->operands[0]);
+  for (const Stmt* loop : loops_around(*result->def, map)) dims.push_back(CountedOp(*loop).trip_count());
   return dims;
 }
 
@@ -38,7 +39,7 @@ double table_size(const Value* result, const Stmt& map) {
   return size;
 }
 
-class Splitter : public Rewriter {
+class SolutionStorer : public Rewriter {
   void analyse(const Function& function) override {
     active_ = active_values(function);
     uses_ = Uses(function);
@@ -52,8 +53,9 @@ class Splitter : public Rewriter {
   bool is_run_again(const Stmt& map) const {
     bool fills_array = false;
     walk(map.body(), [&](const Stmt& stmt) {
-      fills_array |= stmt.op == Op::AddTo && stmt.operands.size() > 2 && active_[stmt.operands[0]] &&
-                     !defined_in(map, stmt.operands[0]);
+      const auto addition = as<AddToOp>(stmt);
+      fills_array |= addition && !addition->indexes().empty() && active_[addition->acc()] &&
+                     !defined_in(map, addition->acc());
     });
     return fills_array || has_active_result(map);
   }
@@ -82,7 +84,7 @@ class Splitter : public Rewriter {
     const auto found = std::ranges::find(solutions_, &stmt, &Solution::first);
     if (found != solutions_.end()) return is_storing_ ? store(stmt, found->second) : load(found->second);
     // The first map makes the checks, and the second the sums.
-    const bool is_left_out = is_storing_ ? stmt.op == Op::AddTo && !defined_in(*map_, stmt.operands[0])
+    const bool is_left_out = is_storing_ ? stmt.op == Op::AddTo && !defined_in(*map_, AddToOp(stmt).acc())
                                          : stmt.op == Op::Check && stmt.site->kind != Site::Kind::Guard;
     if (!is_left_out) copy(stmt);
   }
@@ -98,16 +100,15 @@ class Splitter : public Rewriter {
       for (const Value* dim : table_dims(result, map))
         dims.push_back(b.integer(static_cast<int>(std::max<int64_t>(dim->range.high, 1))));
       // Minus zero leaves every real as it is.
-      tables_[result] =
-          b.new_acc(b.fill(result->type.scalar == Scalar::F64 ? b.real(-0.0) : b.integer(0), dims));
+      tables_[result] = b.new_acc(b.fill(result->is_real() ? b.real(-0.0) : b.integer(0), dims));
     }
-    b.map(get(map.operands[0]), [&](Value* i) {
+    b.map(get(MapOp(map).trip_count()), [&](Value* i) {
       rewrite_block(map.body(), {i});
       return Values{};
     });
     for (const Value* result : stored) {
       Value* table = b.freeze(tables_[result]);
-      tables_[result] = result->type.scalar == Scalar::F64 ? b.detach(table) : table;
+      tables_[result] = result->is_real() ? b.detach(table) : table;
     }
     is_storing_ = false;
     copy(map);
@@ -116,7 +117,7 @@ class Splitter : public Rewriter {
   }
 
   Values place_of(const Value* result, Values at) const {
-    for (const Stmt* loop : loops_around(*result->def, *map_)) at.push_back(get(loop->body().args[0]));
+    for (const Stmt* loop : loops_around(*result->def, *map_)) at.push_back(get(CountedOp(*loop).index()));
     return at;
   }
 
@@ -154,6 +155,6 @@ class Splitter : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> store_solutions(const Program& program) { return Splitter().try_run(program); }
+std::optional<Program> store_solutions(const Program& program) { return SolutionStorer().try_run(program); }
 
 }  // namespace stanpede::passes

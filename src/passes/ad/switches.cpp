@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "analysis/dataflow.hpp"
+#include "ir/views.hpp"
 #include "passes/ad/derivative_orders.hpp"
 #include "passes/rewriter.hpp"
 
@@ -82,12 +83,12 @@ class SwitchBuilder : private Rewriter {
       Need how = Need::None;
       for (const Value* result : stmt.results) how = std::max(how, need_of(result));
       walk(stmt, [&](const Stmt& inner) {
-        if (inner.op == Op::AddTo) how = std::max(how, need_of(inner.operands[0]));
+        if (inner.op == Op::AddTo) how = std::max(how, need_of(AddToOp(inner).acc()));
       });
       if (how == Need::None || (how == Need::Smoothly && stmt.is_loop())) continue;
-      if (stmt.op == Op::CustomDerivative) {
-        need({stmt.operands[0]}, Need::Smoothly);
-        for (size_t x = 1; x < stmt.operands.size(); x += 2) need({stmt.operands[x]}, how);
+      if (const auto custom = as<CustomDerivativeOp>(stmt)) {
+        need({custom->value()}, Need::Smoothly);
+        for (size_t x = 0; x < custom->input_count(); ++x) need({custom->input(x)}, how);
         continue;
       }
       need(stmt.operands, how);
@@ -105,7 +106,7 @@ class SwitchBuilder : private Rewriter {
   bool is_switch(const Stmt& stmt) const {
     constexpr std::array kOps = {Op::Lt,    Op::Le,    Op::Abs,   Op::Floor, Op::Ceil,
                                  Op::Round, Op::Trunc, Op::ToInt, Op::Fmod};
-    return std::ranges::count(kOps, stmt.op) > 0 && stmt.operands[0]->type == kReal &&
+    return std::ranges::count(kOps, stmt.op) > 0 && stmt.operands[0]->type.is_real_scalar() &&
            role_of(stmt.result()) == Role::Time && need_of(stmt.result()) != Need::None;
   }
 
@@ -197,7 +198,7 @@ class SwitchBuilder : private Rewriter {
     Value* weight = b.integer(static_cast<int>(weight_));
     for (const Stmt* owner = stmt.parent->owner; owner != nullptr; owner = owner->parent->owner) {
       if (owner->op != Op::Map && owner->op != Op::Loop) continue;
-      Value* step = b.mul(get(owner->body().args[0]), b.integer(2));
+      Value* step = b.mul(get(CountedOp(*owner).index()), b.integer(2));
       weight = b.mul(b.add(weight, step), b.integer(static_cast<int>(kGoldenRatio)));
     }
     Value* term = b.mul(outcome, weight);

@@ -5,19 +5,20 @@
 #include "analysis/dataflow.hpp"
 #include "passes/ad/forward_mode.hpp"
 #include "passes/rewriter.hpp"
-#include "runtime/routines/routines.hpp"
+#include "runtime/routines/catalog.hpp"
 
 namespace stanpede::passes {
 
 using namespace ir;
 using namespace analysis;
+namespace routines = runtime::routines;
 
 namespace {
 
-std::vector<Stmt*> calls_of(const Program& program, std::initializer_list<std::string_view> names) {
+std::vector<Stmt*> calls_of(const Program& program, std::initializer_list<const Routine*> wanted) {
   std::vector<Stmt*> calls;
   walk(*program.entry().body, [&](Stmt& stmt) {
-    if (stmt.op == Op::Routine && std::ranges::count(names, stmt.routine->name) > 0) calls.push_back(&stmt);
+    if (stmt.op == Op::Routine && std::ranges::count(wanted, stmt.routine) > 0) calls.push_back(&stmt);
   });
   return calls;
 }
@@ -25,9 +26,9 @@ std::vector<Stmt*> calls_of(const Program& program, std::initializer_list<std::s
 // If just one decomposition gives singular vectors, it sees all of their cotangents, and can tell better when
 // to take a limit. It makes two calls: for the gaps, and for the sums.
 void unshare_lone_svd(const Program& density) {
-  const std::vector<Stmt*> shared = calls_of(density, {"over_shared_gaps"});
+  const std::vector<Stmt*> shared = calls_of(density, {&routines::kOverSharedGaps});
   if (shared.size() > 2 || density.functions.size() > 1) return;
-  for (Stmt* call : shared) call->routine = runtime::find_routine("over_tied_gaps");
+  for (Stmt* call : shared) call->routine = &routines::kOverTiedGaps;
 }
 
 class PointDetacher : public Rewriter {
@@ -50,7 +51,8 @@ class PointDetacher : public Rewriter {
 bool nests_decompositions(const Program& density) {
   if (density.functions.size() > 1) return true;
   const std::vector<Stmt*> calls =
-      calls_of(density, {"split_ties", "over_tied_gaps", "over_cancelled_gaps", "over_shared_gaps"});
+      calls_of(density, {&routines::kSplitTies, &routines::kOverTiedGaps, &routines::kOverCancelledGaps,
+                         &routines::kOverSharedGaps});
   Values results;
   for (const Stmt* call : calls) results.push_back(call->results[0]);
   const ValueSet later = dependent_values(density.entry(), *density.entry().body, results);

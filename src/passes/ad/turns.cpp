@@ -4,6 +4,8 @@
 #include <random>
 #include <unordered_map>
 
+#include "ir/views.hpp"
+
 namespace stanpede::passes {
 
 using namespace ir;
@@ -42,21 +44,22 @@ class TurnFinder {
   }
 
  private:
-  // The library states the derivatives of its powers, and of functions of a standardised value.
+  // The library gives custom derivatives to its powers, and to functions of a standardised value.
   void observe_custom_derivative(const Stmt& stmt, const Values& operands, const Values& tangents) {
-    const Value* value = stmt.operands[0];
+    const CustomDerivativeOp custom(stmt, operands), slopes(stmt, tangents);
+    const Value* value = CustomDerivativeOp(stmt).value();
     const bool is_power = value->is(Op::Pow) || value->is(Op::Div) || value->is(Op::Sqrt);
-    if (is_power && tangents[1] != nullptr) {
-      note_base(operands[1], tangents[1]);
-      note(tangents[1], b_.div(b_.mul(operands[2], tangents[1]), operands[0]));
+    if (Value* slope = is_power ? slopes.input(0) : nullptr) {
+      note_base(custom.input(0), slope);
+      note(slope, b_.div(b_.mul(custom.partial(0), slope), custom.value()));
     }
-    for (size_t k = is_power ? 3 : 1; k < operands.size(); k += 2) note(tangents[k], tangents[k]);
+    for (size_t k = is_power ? 1 : 0; k < custom.input_count(); ++k) note(slopes.input(k), slopes.input(k));
   }
 
   // Whether the value may depend on x, other than by the choice of a branch.
   bool varies(const Value* value) {
     if (const auto found = varies_.find(value); found != varies_.end()) return found->second;
-    if (value->is_constant() || value->type.scalar != Scalar::F64) return false;
+    if (value->is_constant() || !value->is_real()) return false;
     const Stmt* maker = value->def;
     if (maker == nullptr) return value->block->depth > depth_;
     const bool is_plain = maker->blocks.empty() && maker->op != Op::Freeze;

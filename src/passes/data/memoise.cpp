@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -23,9 +24,9 @@ bool is_total(Stmt& stmt) {
       total &= is_scalar_op(inner.op) || inner.op == Op::If || inner.op == Op::Loop;
       return;
     }
-    const Values& shape = inner.operands[0]->shape;
+    const Values& shape = IndexOp(inner).array()->shape;
     for (size_t k = 0; k < shape.size(); ++k) {
-      const Range index = inner.operands[k + 1]->range;
+      const Range index = IndexOp(inner).indexes()[k]->range;
       total &= shape[k] != nullptr && index.low >= 0 && index.high < shape[k]->range.low;
     }
   });
@@ -47,7 +48,7 @@ struct Memo {
           const Stmt* user = ancestor_in(body, use.stmt != nullptr ? use.stmt : use.block->owner);
           return user == nullptr || user->results.empty() || !costs.contains(user->result());
         };
-        if (costs.at(result) >= kWorthALookUp && result->type == kReal &&
+        if (costs.at(result) >= kWorthALookUp && result->type.is_real_scalar() &&
             std::ranges::any_of(uses[result], is_outside)) {
           stored.push_back(result);
         }
@@ -96,7 +97,8 @@ class Memoiser : public Rewriter {
       if (read->op != Op::Index || read->result()->type != kInt) continue;
       const Range range = read->result()->range;
       const int64_t size = range.high - range.low + 1;
-      if (static_cast<double>(size) * kLeastReuse > static_cast<double>(map.operands[0]->range.low)) continue;
+      if (static_cast<double>(size) * kLeastReuse > static_cast<double>(MapOp(map).trip_count()->range.low))
+        continue;
       const Memo memo(map.body(), read->result(), uses_);
       if (memo.stored.empty()) continue;
       changed = true;

@@ -1,6 +1,7 @@
 #include "passes/data/partial_evaluation.hpp"
 
 #include "analysis/binding_times.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 #include "passes/simplify/dead_code.hpp"
 #include "support/errors.hpp"
@@ -38,7 +39,7 @@ class PartialEvaluator : public Rewriter {
       auto slot = slots_.find(old);
       if (slot == slots_.end()) continue;
       Values key;
-      for (const Stmt* loop : binding_times.keys(old)) key.push_back(get(loop->body().args[0]));
+      for (const Stmt* loop : binding_times.keys(old)) key.push_back(get(CountedOp(*loop).index()));
       at_kept(old, slot->second, key);
     }
   }
@@ -72,9 +73,9 @@ class SetUp : public PartialEvaluator {
     Builder& b = builder();
     Values dims;
     for (const Stmt* loop : binding_times.keys(old))
-      dims.push_back(b.integer(static_cast<int>(loop->operands[0]->range.high)));
+      dims.push_back(b.integer(static_cast<int>(CountedOp(*loop).trip_count()->range.high)));
     // Adding to a negative zero keeps every real as it is.
-    return b.new_acc(b.fill(old->type == kReal ? b.real(-0.0) : b.integer(0), dims));
+    return b.new_acc(b.fill(old->type.is_real_scalar() ? b.real(-0.0) : b.integer(0), dims));
   }
 
   void at_kept(const Value* old, size_t slot, const Values& key) override {
@@ -98,7 +99,7 @@ class SetUp : public PartialEvaluator {
   void rewrite(const Stmt& stmt) override {
     if (stmt.blocks.empty()) {
       if (!binding_times.is_fixed(stmt)) return;
-      return stmt.op == Op::Check ? builder().check(get(stmt.operands[0]), stmt.site) : copy(stmt);
+      return stmt.op == Op::Check ? builder().check(get(CheckOp(stmt).condition()), stmt.site) : copy(stmt);
     }
     if (binding_times.has_fixed_control(stmt))
       return bind(fixed(stmt.results, stmt.results), fixed_part(stmt));
@@ -109,31 +110,32 @@ class SetUp : public PartialEvaluator {
   Values fixed_part(const Stmt& stmt) {
     Builder& b = builder();
     const Values& results = stmt.results;
-    const Block& body = stmt.body();
-    Value* control = get(stmt.operands[0]);
-    const auto run = [&](const Block& block, int skipped_yields) {
+    const auto run = [&](const Block& block, const Values& yields) {
       rewrite_statements(block);
-      return get(fixed(slice(block.yields, skipped_yields), results));
+      return get(fixed(yields, results));
     };
-    if (stmt.op == Op::If)
-      return b.branch(control, [&] { return run(body, 0); }, [&] { return run(*stmt.blocks[1], 0); });
-    if (stmt.op == Op::Map) {
-      return b.map(control, [&](Value* i) {
-        bind(body.args[0], i);
-        return run(body, 0);
+    if (stmt.op == Op::If) return rewrite_if(stmt, [&](const Block& side) { return run(side, side.yields); });
+    if (const auto map = as<MapOp>(stmt)) {
+      return b.map(get(map->trip_count()), [&](Value* i) {
+        bind(map->index(), i);
+        return run(map->body(), map->body().yields);
       });
     }
-    const Values starts = get(fixed(slice(stmt.operands, 1), results));
-    if (stmt.op == Op::Loop) {
-      return b.loop(control, starts, [&](Value* i, const Values& carries) {
-        bind(concat({body.args[0]}, fixed(slice(body.args, 1), results)), concat({i}, carries));
-        return run(body, 0);
+    const CarryingOp old(stmt);
+    const Values starts = get(fixed(old.starts(), results));
+    const auto iterate = [&](const Values& carries) {
+      bind(fixed(old.carries(), results), carries);
+      return run(old.body(), old.nexts());
+    };
+    if (const auto loop = as<LoopOp>(stmt)) {
+      return b.loop(get(loop->trip_count()), starts, [&](Value* i, const Values& carries) {
+        bind(loop->index(), i);
+        return iterate(carries);
       });
     }
-    return b.repeat(control, starts, [&](const Values& carries) {
-      bind(fixed(body.args, results), carries);
-      const Values yields = run(body, 1);
-      return concat({get(body.yields[0])}, yields);
+    return b.repeat(get(WhileOp(stmt).first_condition()), starts, [&](const Values& carries) {
+      const Values nexts = iterate(carries);
+      return concat({get(WhileOp(stmt).next_condition())}, nexts);
     });
   }
 

@@ -5,6 +5,7 @@
 
 #include "analysis/queries.hpp"
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -27,7 +28,7 @@ struct Axis {
   int length() const { return static_cast<int>(range.high - range.low + 1); }
 };
 
-// A value that the indexes settle, given all that lies outside the loop.
+// A value that the indexes determine, given all that lies outside the loop.
 struct Keyed {
   std::vector<Axis> axes;
   double cost = 0;
@@ -82,13 +83,13 @@ class Precomputer : public Rewriter {
   // Entries that the program never reads get a cotangent of zero. That is safe only beside finite factors,
   // which the data need not be there.
   static std::optional<Keyed> read(const Stmt& stmt, const Stmt& loop) {
-    const Value* array = stmt.operands[0];
-    if (stmt.result()->type != kReal || array->is(Op::Data) || defined_in(loop, array) ||
+    const Value* array = IndexOp(stmt).array();
+    if (!stmt.result()->type.is_real_scalar() || array->is(Op::Data) || defined_in(loop, array) ||
         !has_constant_shape(array))
       return std::nullopt;
     Keyed keyed;
     for (size_t k = 0; k < array->shape.size(); ++k) {
-      const Value* index = stmt.operands[k + 1];
+      const Value* index = IndexOp(stmt).indexes()[k];
       const Range range{std::max<int64_t>(index->range.low, 0),
                         std::min<int64_t>(index->range.high, *array->shape[k]->as_int() - 1)};
       if (range.high < range.low) return std::nullopt;
@@ -100,7 +101,7 @@ class Precomputer : public Rewriter {
   }
 
   std::optional<Keyed> combined(const Stmt& stmt, const Stmt& loop) const {
-    if (!is_scalar_op(stmt.op) && (stmt.op != Op::CustomDerivative || stmt.result()->type != kReal))
+    if (!is_scalar_op(stmt.op) && (stmt.op != Op::CustomDerivative || !stmt.result()->type.is_real_scalar()))
       return std::nullopt;
     if (stmt.result()->type == kInt || tables_.contains(stmt.result())) return std::nullopt;
     Keyed keyed{.cost = cost_of(stmt) > 1 ? cost_of(stmt) : 0};

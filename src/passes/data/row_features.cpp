@@ -8,6 +8,7 @@
 
 #include "analysis/queries.hpp"
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -21,9 +22,12 @@ constexpr double kMostColumns = 4096;
 constexpr size_t kRowsAtOnce = 512;
 
 bool is_counter(const Value* value) {
-  const Stmt* loop = value->def == nullptr && !value->is_constant() ? value->block->owner : nullptr;
-  return loop != nullptr && loop->op != Op::While && value->position == 0 && loop->operands[0]->is_constant();
+  const auto loop =
+      as<CountedOp>(value->def == nullptr && !value->is_constant() ? value->block->owner : nullptr);
+  return loop && value == loop->index() && loop->trip_count()->is_constant();
 }
+
+bool belongs(const Feature& feature, FeatureSet set) { return feature.is_key == (set == FeatureSet::Keys); }
 
 // Computes with the data, for several rows at once.
 class Columns {
@@ -46,10 +50,10 @@ class Columns {
  private:
   // A read that is out of range is one that the program does not make.
   void read(const Stmt& stmt, Column& column) {
-    const Tensor& tensor = *stmt.operands[0]->def->data;
+    const Tensor& tensor = *IndexOp(stmt).array()->def->data;
     std::ranges::fill(column, 0);
     for (size_t k = 0; k < tensor.dims.size(); ++k) {
-      const Column& at = of(stmt.operands[k + 1]);
+      const Column& at = of(IndexOp(stmt).indexes()[k]);
       for (size_t row = 0; row < length_; ++row)
         column[row] =
             at[row] >= 0 && at[row] < tensor.dims[k] ? (column[row] * tensor.dims[k]) + at[row] : NAN;
@@ -76,7 +80,8 @@ class Columns {
 
 std::vector<int> Feature::dims() const {
   std::vector<int> dims(loops.size());
-  std::ranges::transform(loops, dims.begin(), [](const Stmt* loop) { return *loop->operands[0]->as_int(); });
+  std::ranges::transform(loops, dims.begin(),
+                         [](const Stmt* loop) { return *CountedOp(*loop).trip_count()->as_int(); });
   return dims;
 }
 
@@ -88,28 +93,28 @@ int Feature::width() const {
 
 RowFeatures::RowFeatures(const Stmt& map, const Uses& uses) : map_(map), uses_(uses) {
   collect(map.body());
-  complete_ = complete_ && !needed_.contains(map.body().args[0]) && width(false) <= kMostColumns;
+  complete_ = complete_ && !needed_.contains(MapOp(map).index()) && width(FeatureSet::Others) <= kMostColumns;
   if (complete_) find_degrees();
 }
 
-int RowFeatures::width(bool of_keys) const {
+int RowFeatures::width(FeatureSet set) const {
   int total = 0;
-  for (const Feature& feature : features_) total += feature.is_key == of_keys ? feature.width() : 0;
+  for (const Feature& feature : features_) total += belongs(feature, set) ? feature.width() : 0;
   return total;
 }
 
-Table RowFeatures::tabulate(const std::vector<int>& rows, bool of_keys) const {
-  Table table{static_cast<int>(rows.size()), width(of_keys)};
+Table RowFeatures::tabulate(const std::vector<int>& rows, FeatureSet set) const {
+  Table table{static_cast<int>(rows.size()), width(set)};
   table.cells.resize(rows.size() * table.width);
   for (size_t top = 0; top < rows.size(); top += kRowsAtOnce) {
     const auto some = std::span(rows).subspan(top, std::min(kRowsAtOnce, rows.size() - top));
     size_t first_cell = top * table.width;
     for (const Feature& feature : features_) {
       const std::vector<int> dims = feature.dims();
-      for (int at = 0; feature.is_key == of_keys && at < feature.width(); ++at, ++first_cell) {
-        Columns columns(map_.body().args[0], some);
+      for (int at = 0; belongs(feature, set) && at < feature.width(); ++at, ++first_cell) {
+        Columns columns(MapOp(map_).index(), some);
         for (int k = static_cast<int>(dims.size()), rest = at; k-- > 0; rest /= dims[k])
-          columns.set(feature.loops[k]->body().args[0], rest % dims[k]);
+          columns.set(CountedOp(*feature.loops[k]).index(), rest % dims[k]);
         const Columns::Column& column = columns.of(feature.value);
         for (size_t row = 0; row < some.size(); ++row)
           table.cells[first_cell + (row * table.width)] = column[row];
@@ -122,10 +127,10 @@ Table RowFeatures::tabulate(const std::vector<int>& rows, bool of_keys) const {
 const RowFeatures::Origin& RowFeatures::origin(const Value* value) {
   if (auto found = origins_.find(value); found != origins_.end()) return found->second;
   Origin result{.is_data = value->is_constant()};
-  if (value == map_.body().args[0]) {
-    result = {true, true};
+  if (value == MapOp(map_).index()) {
+    result = {.is_data = true, .by_row = true};
   } else if (is_counter(value) && defined_in(map_, value)) {
-    result = {true, false, {value->block->owner}};
+    result = {.is_data = true, .loops = {value->block->owner}};
   } else if (reads_data(value) || (value->def != nullptr && is_scalar_op(value->def->op))) {
     result.is_data = true;
     for (const Value* operand : slice(value->def->operands, reads_data(value) ? 1 : 0)) {
@@ -143,10 +148,10 @@ const RowFeatures::Origin& RowFeatures::origin(const Value* value) {
 // Integers stay as they are read, for `memoise` and the targets to make use of.
 bool RowFeatures::is_feature(const Value* value) {
   if (value->def == nullptr || !origin(value).is_data || !origin(value).by_row) return false;
-  return reads_data(value) ||
-         (value->type == kReal && std::ranges::all_of(value->def->operands, [&](const Value* operand) {
-            return operand->type == kReal && !operand->is(Op::ToReal);
-          }));
+  return reads_data(value) || (value->type.is_real_scalar() &&
+                               std::ranges::all_of(value->def->operands, [&](const Value* operand) {
+                                 return operand->type.is_real_scalar() && !operand->is(Op::ToReal);
+                               }));
 }
 
 void RowFeatures::collect(const Block& block) {
@@ -160,8 +165,8 @@ void RowFeatures::collect(const Block& block) {
         continue;
       }
     }
-    complete_ &=
-        stmt.op != Op::AddTo || defined_in(map_, stmt.operands[0]) || stmt.operands.back()->type == kReal;
+    if (const auto addition = as<AddToOp>(stmt))
+      complete_ &= defined_in(map_, addition->acc()) || addition->value()->is_real();
     computed_.insert(&stmt);
     need(stmt.operands);
     for (const Block* nested : stmt.blocks) collect(*nested);
@@ -212,15 +217,15 @@ void RowFeatures::visit(const Stmt& stmt) {
     make_keys(operands);
     for (const Value* result : stmt.results) {
       for (const Block* side : stmt.blocks) include(result, side->yields[result->position]);
-      keys_multiply_ |= degree(result) > 0 && may_vary_by_row(operands[0]);
+      keys_multiply_ |= degree(result) > 0 && may_vary_by_row(IfOp(stmt).condition());
     }
     return;
   }
   if (std::ranges::none_of(operands, [&](const Value* operand) { return degree(operand) > 0; })) return;
   switch (stmt.op) {
     case Op::Select:
-      make_keys(Values{operands[0]});
-      keys_multiply_ |= may_vary_by_row(operands[0]);
+      make_keys(Values{SelectOp(stmt).condition()});
+      keys_multiply_ |= may_vary_by_row(SelectOp(stmt).condition());
       [[fallthrough]];
     case Op::Add:
     case Op::Sub:
@@ -232,13 +237,15 @@ void RowFeatures::visit(const Stmt& stmt) {
       return;
     case Op::Div: make_keys(Values{operands[1]}); [[fallthrough]];
     case Op::Mul: return visit_product(stmt);
-    case Op::AddTo:
-      make_keys(slice(operands, 1, 1));
-      if (degree(operands.back()) == 0) return;
+    case Op::AddTo: {
+      const AddToOp addition(stmt);
+      make_keys(addition.indexes());
+      if (degree(addition.value()) == 0) return;
       keys_multiply_ |= !runs_alike_for_all_rows(stmt);
-      if (defined_in(map_, operands[0])) return include(operands[0], operands.back());
-      highest_degree_ = std::max(highest_degree_, degree(operands.back()));
+      if (defined_in(map_, addition.acc())) return include(addition.acc(), addition.value());
+      highest_degree_ = std::max(highest_degree_, degree(addition.value()));
       return;
+    }
     default:
       if (!only_tests_finiteness(stmt)) make_keys(operands);
   }
@@ -249,7 +256,7 @@ void RowFeatures::visit_product(const Stmt& stmt) {
   const Value* b = stmt.operands[1];
   include(stmt.result(), a);
   include(stmt.result(), b);
-  if (stmt.result()->type != kReal) return;
+  if (!stmt.result()->type.is_real_scalar()) return;
   if (degree(a) == 0 || degree(b) == 0) {
     keys_multiply_ |= may_vary_by_row(degree(a) == 0 ? a : b);
     return;
@@ -260,7 +267,7 @@ void RowFeatures::visit_product(const Stmt& stmt) {
     // Integers are likelier to repeat.
     const auto reals = [&](const Value* side) {
       return std::ranges::count_if(polynomials_.at(side).sources,
-                                   [&](int k) { return features_[k].value->type == kReal; });
+                                   [&](int k) { return features_[k].value->type.is_real_scalar(); });
     };
     product.multipliers = polynomials_.at(reals(a) <= reals(b) ? a : b).sources;
   }
@@ -271,7 +278,7 @@ void RowFeatures::visit_product(const Stmt& stmt) {
 void RowFeatures::include(const Value* sum, const Value* term) {
   if (degree(term) == 0) return;
   const Polynomial& part = polynomials_.at(term);
-  if (sum->type.scalar != Scalar::F64 || sum->type.rank > 0) return make_keys(part.sources);
+  if (!sum->is_real() || sum->type.rank > 0) return make_keys(part.sources);
   Polynomial& whole = polynomials_[sum];
   whole.degree = std::max(whole.degree, part.degree);
   whole.sources.insert(part.sources.begin(), part.sources.end());
@@ -304,7 +311,7 @@ bool RowFeatures::only_tests_finiteness(const Stmt& stmt) const {
 
 bool RowFeatures::may_vary_by_row(const Value* value) {
   if (value->is_constant() || !defined_in(map_, value)) return false;
-  if (value->def == nullptr) return value == map_.body().args[0] || !is_counter(value);
+  if (value->def == nullptr) return value == MapOp(map_).index() || !is_counter(value);
   if (auto found = varying_.find(value); found != varying_.end()) return found->second;
   const bool varies =
       !value->def->blocks.empty() || value->is(Op::Freeze) || value->is(Op::Pop) ||
@@ -314,9 +321,9 @@ bool RowFeatures::may_vary_by_row(const Value* value) {
 
 bool RowFeatures::runs_alike_for_all_rows(const Stmt& add_to) {
   for (const Stmt* owner = add_to.parent->owner; owner != &map_; owner = owner->parent->owner) {
-    if (owner->op == Op::While || may_vary_by_row(owner->operands[0])) return false;
+    if (owner->op == Op::While || may_vary_by_row(ControlOp(*owner).control())) return false;
   }
-  return std::ranges::none_of(slice(add_to.operands, 1, 1),
+  return std::ranges::none_of(AddToOp(add_to).indexes(),
                               [&](const Value* at) { return may_vary_by_row(at); });
 }
 

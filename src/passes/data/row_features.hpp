@@ -21,6 +21,8 @@ struct Feature {
   int width() const;
 };
 
+enum class FeatureSet : uint8_t { Keys, Others };
+
 class RowFeatures {
  public:
   RowFeatures(const ir::Stmt& map, const analysis::Uses& uses);
@@ -30,9 +32,9 @@ class RowFeatures {
   const std::vector<Feature>& all() const { return features_; }
   // False for the statements that are features, or only lead to them.
   bool is_computed(const ir::Stmt& stmt) const { return computed_.contains(&stmt); }
-  int width(bool of_keys) const;
+  int width(FeatureSet set) const;
   // The columns of the keys, or of the other features, in order.
-  Table tabulate(const std::vector<int>& rows, bool of_keys) const;
+  Table tabulate(const std::vector<int>& rows, FeatureSet set) const;
 
   // In the features that are not keys. An acc has the greatest of its terms'.
   int degree(const ir::Value* value) const;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -15,14 +16,17 @@ namespace {
 
 // The acc that `flatten_sums` made the density's result. Null if it has since been folded away.
 const Value* total_of(const Block& body) {
-  return body.yields[0]->is(Op::Freeze) ? body.yields[0]->def->operands[0] : nullptr;
+  const auto freeze = defined_by<FreezeOp>(body.yields[0]);
+  return freeze ? freeze->acc() : nullptr;
 }
 
 // The dim at which the statement reads data by the index, or -1.
 int row_dim(const Stmt& stmt, const Value* index) {
-  if (stmt.op != Op::Index || !stmt.operands[0]->is(Op::Data)) return -1;
-  const auto found = std::ranges::find(stmt.operands, index);
-  return found == stmt.operands.end() ? -1 : static_cast<int>(found - stmt.operands.begin()) - 1;
+  const auto read = as<IndexOp>(stmt);
+  if (!read || !read->array()->is(Op::Data)) return -1;
+  const ValueRange indexes = read->indexes();
+  const auto found = std::ranges::find(indexes, index);
+  return found == indexes.end() ? -1 : static_cast<int>(found - indexes.begin());
 }
 
 TensorPtr rows_of(const Tensor& whole, int dim, int first, int count) {
@@ -40,13 +44,13 @@ TensorPtr rows_of(const Tensor& whole, int dim, int first, int count) {
   return part;
 }
 
-class Sharer : public Rewriter {
+class Sharder : public Rewriter {
  public:
-  Sharer(const Function& entry, int index, int count)
+  Sharder(const Function& entry, int index, int count)
       : entry_(entry), total_(total_of(*entry.body)), index_(index), count_(count) {}
 
  private:
-  // A later share's result is a sum of its own, so nothing but its rows can reach it.
+  // A later shard's result is a sum of its own, so nothing but its rows can reach it.
   Values rewrite_body(const Function& function) override {
     if (index_ == 0 || &function != &entry_) return rewrite_block(*function.body);
     own_total_ = builder().new_acc(builder().real(0));
@@ -56,13 +60,14 @@ class Sharer : public Rewriter {
 
   void rewrite(const Stmt& stmt) override {
     if (map_ != nullptr) return in_rows(stmt);
-    if (total_ != nullptr && stmt.parent == total_->block && has_independent_rows(stmt)) return cut(stmt);
+    if (total_ != nullptr && stmt.parent == total_->block && has_independent_rows(stmt))
+      return shard_map(stmt);
     if (index_ == 0 || stmt.op != Op::Print) copy(stmt);
   }
 
-  void cut(const Stmt& map) {
+  void shard_map(const Stmt& map) {
     Builder& b = builder();
-    const int64_t n = *map.operands[0]->as_int();
+    const int64_t n = *MapOp(map).trip_count()->as_int();
     first_ = static_cast<int>(n * index_ / count_);
     length_ = static_cast<int>(n * (index_ + 1) / count_) - first_;
     if (length_ == 0) return;
@@ -75,25 +80,28 @@ class Sharer : public Rewriter {
   }
 
   void in_rows(const Stmt& stmt) {
-    if (own_total_ != nullptr && stmt.op == Op::AddTo && stmt.operands[0] == total_)
-      return builder().add_to(own_total_, {}, get(stmt.operands[1]));
-    const int dim = row_dim(stmt, map_->body().args[0]);
+    if (const auto addition = as<AddToOp>(stmt);
+        addition && own_total_ != nullptr && addition->acc() == total_)
+      return builder().add_to(own_total_, {}, get(addition->value()));
+    const int dim = row_dim(stmt, MapOp(*map_).index());
+    if (dim < 0) return copy(stmt);
+    const IndexOp read(stmt);
+    const Tensor& whole = *read.array()->def->data;
     // A shorter array is read only under a condition.
-    if (dim < 0 || stmt.operands[0]->def->data->dims[dim] < first_ + length_) return copy(stmt);
-    const Tensor& whole = *stmt.operands[0]->def->data;
+    if (whole.dims[dim] < first_ + length_) return copy(stmt);
     TensorPtr& part = parts_[{&whole, dim, first_, length_}];
     if (!part) part = rows_of(whole, dim, first_, length_);
-    Values at = get(slice(stmt.operands, 1));
+    Values at = get(read.indexes());
     at[dim] = row_;
     bind(stmt.result(), builder().index(builder().data(part), at));
   }
 
   const Function& entry_;
   const Value* total_;
-  Value* own_total_ = nullptr;  // of a share after the first
+  Value* own_total_ = nullptr;  // of a shard after the first
   int index_;
   int count_;
-  const Stmt* map_ = nullptr;  // the one being cut, with its range and the new index
+  const Stmt* map_ = nullptr;  // the one being sharded, with its range and the new index
   int first_ = 0;
   int length_ = 0;
   Value* row_ = nullptr;
@@ -104,19 +112,19 @@ class Sharer : public Rewriter {
 
 bool has_independent_rows(const Stmt& stmt) {
   if (stmt.op != Op::Map || stmt.parent->owner != nullptr || !stmt.results.empty() ||
-      !stmt.operands[0]->is_constant())
+      !MapOp(stmt).trip_count()->is_constant())
     return false;
   const auto is_other_acc = [&](const Value* value) {
     return value->type.kind == Kind::Acc && value != total_of(*stmt.parent);
   };
   if (effects_of(stmt).ordered || std::ranges::any_of(captured_values(stmt), is_other_acc)) return false;
   bool reads_rows = false;
-  walk(stmt.body(), [&](const Stmt& inner) { reads_rows |= row_dim(inner, stmt.body().args[0]) >= 0; });
+  walk(stmt.body(), [&](const Stmt& inner) { reads_rows |= row_dim(inner, MapOp(stmt).index()) >= 0; });
   return reads_rows;
 }
 
 Program shard_rows(const Program& density, int index, int count) {
-  return Sharer(density.entry(), index, count).run(density);
+  return Sharder(density.entry(), index, count).run(density);
 }
 
 }  // namespace stanpede::passes

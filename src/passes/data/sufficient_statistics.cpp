@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "ir/views.hpp"
 #include "passes/data/row_features.hpp"
 #include "passes/rewriter.hpp"
 
@@ -30,7 +31,8 @@ bool may_repeat(const RowFeatures& features, int rows) {
   for (int& row : sample) row = static_cast<int>(random() % rows);
   std::ranges::sort(sample);
   sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
-  return equal_rows(features.tabulate(sample, true), static_cast<int>(sample.size()) - kFewestRepeats)
+  return equal_rows(features.tabulate(sample, FeatureSet::Keys),
+                    static_cast<int>(sample.size()) - kFewestRepeats)
       .has_value();
 }
 
@@ -49,20 +51,21 @@ struct Merged {
 };
 
 std::optional<Merged> merge(const RowFeatures& features, int count) {
-  const double width = features.width(false);
-  const bool has_keys = features.width(true) > 0;
-  if ((width + features.width(true)) * count > kMostCells || (has_keys && !may_repeat(features, count)))
+  const double width = features.width(FeatureSet::Others);
+  const bool has_keys = features.width(FeatureSet::Keys) > 0;
+  if ((width + features.width(FeatureSet::Keys)) * count > kMostCells ||
+      (has_keys && !may_repeat(features, count)))
     return std::nullopt;
   const int most = static_cast<int>(kMostKept * count);
   if (features.factors() != Factors::None && (width > most || width * width * count > kMostProducts))
     return std::nullopt;
   std::vector<int> all(count);
   std::iota(all.begin(), all.end(), 0);
-  Table keys = features.tabulate(all, true);
+  Table keys = features.tabulate(all, FeatureSet::Keys);
   const std::optional<Groups> groups = equal_rows(keys, most);
   if (!groups) return std::nullopt;
   std::optional<std::vector<StandIn>> rows =
-      stand_ins(features.tabulate(all, false), *groups, features.factors());
+      stand_ins(features.tabulate(all, FeatureSet::Others), *groups, features.factors());
   if (!rows) return std::nullopt;
   if (has_keys) round_up_count(*rows);
   if (rows->size() > most) return std::nullopt;
@@ -80,7 +83,8 @@ class RowMerger : public Rewriter {
 
   void rewrite(const Stmt& stmt) override {
     if (features_ != nullptr) return in_rows(stmt);
-    const int count = stmt.op == Op::Map && stmt.results.empty() ? stmt.operands[0]->as_int().value_or(0) : 0;
+    const int count =
+        stmt.op == Op::Map && stmt.results.empty() ? MapOp(stmt).trip_count()->as_int().value_or(0) : 0;
     if (count < kFewestRows || effects_of(stmt).ordered) return copy(stmt);
     const RowFeatures features(stmt, uses_);
     const std::optional<Merged> merged =
@@ -100,7 +104,7 @@ class RowMerger : public Rewriter {
     Tensor made{scalar, std::move(dims)};
     for (const StandIn& row : merged.rows) {
       for (const double cell : cells(row))
-        scalar == Scalar::F64 ? made.reals.push_back(cell) : made.ints.push_back(static_cast<int32_t>(cell));
+        is_real(scalar) ? made.reals.push_back(cell) : made.ints.push_back(static_cast<int32_t>(cell));
     }
     return std::make_shared<Tensor>(std::move(made));
   }
@@ -145,7 +149,7 @@ class RowMerger : public Rewriter {
   Values terms(const Values& old, const Value* sum) {
     Values values;
     for (const Value* value : old)
-      values.push_back(value->type == kReal ? term(value, features_->degree(sum)) : get(value));
+      values.push_back(value->type.is_real_scalar() ? term(value, features_->degree(sum)) : get(value));
     return values;
   }
 
@@ -153,7 +157,7 @@ class RowMerger : public Rewriter {
     Builder& b = builder();
     if (auto found = lookups_.find(&stmt); found != lookups_.end()) {
       Values at{row_};
-      for (const Stmt* loop : found->second.feature->loops) at.push_back(get(loop->body().args[0]));
+      for (const Stmt* loop : found->second.feature->loops) at.push_back(get(CountedOp(*loop).index()));
       return bind(stmt.result(), b.index(b.data(found->second.table), at));
     }
     if (!features_->is_computed(stmt)) return;
@@ -172,9 +176,9 @@ class RowMerger : public Rewriter {
 
   void add_to(const Stmt& stmt) {
     Builder& b = builder();
-    const Value* acc = stmt.operands[0];
-    const Value* added = stmt.operands.back();
-    b.add_to(get(acc), get(slice(stmt.operands, 1, 1)),
+    const Value* acc = AddToOp(stmt).acc();
+    const Value* added = AddToOp(stmt).value();
+    b.add_to(get(acc), get(AddToOp(stmt).indexes()),
              defined_in(*map_, acc) ? term(added, features_->degree(acc)) : b.mul(weight_, term(added, 2)));
   }
 
@@ -185,9 +189,7 @@ class RowMerger : public Rewriter {
         yields[result->position] = term(block.yields[result->position], features_->degree(result));
       return yields;
     };
-    bind(stmt.results, builder().branch(
-                           get(stmt.operands[0]), [&] { return side(*stmt.blocks[0]); },
-                           [&] { return side(*stmt.blocks[1]); }));
+    bind(stmt.results, rewrite_if(stmt, side));
   }
 
   Uses uses_;

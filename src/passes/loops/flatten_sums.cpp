@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/linearity.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -12,9 +13,9 @@ using namespace analysis;
 
 namespace {
 
-class Forwarder : public Rewriter {
+class SumFlattener : public Rewriter {
  public:
-  explicit Forwarder(const Function& entry) : entry_(entry), uses_(entry), exits_(entry, uses_) {}
+  explicit SumFlattener(const Function& entry) : entry_(entry), uses_(entry), exits_(entry, uses_) {}
 
  private:
   struct Sink {
@@ -36,12 +37,12 @@ class Forwarder : public Rewriter {
       case Op::NewAcc:
         if (auto sink = sink_of(frozen(stmt.result()))) sinks_[stmt.result()] = *sink;
         if (!sinks_.contains(stmt.result())) break;
-        return pour(sinks_.at(stmt.result()), get(stmt.operands[0]));
+        return add_term(sinks_.at(stmt.result()), get(NewAccOp(stmt).start()));
       case Op::AddTo:
-        if (!sinks_.contains(stmt.operands[0])) break;
-        return pour(sinks_.at(stmt.operands[0]), get(stmt.operands[1]));
+        if (!sinks_.contains(AddToOp(stmt).acc())) break;
+        return add_term(sinks_.at(AddToOp(stmt).acc()), get(AddToOp(stmt).value()));
       case Op::Freeze:
-        if (!sinks_.contains(stmt.operands[0])) break;
+        if (!sinks_.contains(FreezeOp(stmt).acc())) break;
         return bind(stmt.result(), builder().real(0));
       default: break;
     }
@@ -56,13 +57,11 @@ class Forwarder : public Rewriter {
       Values yields = rewrite_block(block);
       for (const Value* result : stmt.results) {
         if (sinks_.contains(result))
-          pour(sinks_.at(result), std::exchange(yields[result->position], builder().real(0)));
+          add_term(sinks_.at(result), std::exchange(yields[result->position], builder().real(0)));
       }
       return yields;
     };
-    bind(stmt.results, builder().branch(
-                           get(stmt.operands[0]), [&] { return side(*stmt.blocks[0]); },
-                           [&] { return side(*stmt.blocks[1]); }));
+    bind(stmt.results, rewrite_if(stmt, side));
   }
 
   const Value* frozen(const Value* acc) const {
@@ -73,7 +72,7 @@ class Forwarder : public Rewriter {
   }
 
   std::optional<Sink> sink_of(const Value* value) const {
-    if (value->type != kReal) return std::nullopt;
+    if (!value->type.is_real_scalar()) return std::nullopt;
     const std::optional<LinearExit> exit = exits_.of(value);
     if (!exit) return std::nullopt;
     const Stmt* owner = value->block->owner;
@@ -86,7 +85,7 @@ class Forwarder : public Rewriter {
     return exit->acc != nullptr ? std::optional(Sink{get(exit->acc), exit->factor}) : std::nullopt;
   }
 
-  void pour(const Sink& sink, Value* term) {
+  void add_term(const Sink& sink, Value* term) {
     builder().add_to(sink.acc, {}, builder().mul(term, builder().real(sink.factor)));
   }
 
@@ -99,6 +98,6 @@ class Forwarder : public Rewriter {
 
 }  // namespace
 
-Program flatten_sums(const Program& density) { return Forwarder(density.entry()).run(density); }
+Program flatten_sums(const Program& density) { return SumFlattener(density.entry()).run(density); }
 
 }  // namespace stanpede::passes

@@ -6,6 +6,7 @@
 #include "analysis/dataflow.hpp"
 #include "analysis/dependences.hpp"
 #include "analysis/legality.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -15,7 +16,7 @@ using namespace analysis;
 
 namespace {
 
-// Siblings that share nothing but their length are not fused past this size.
+// Siblings that share nothing but their trip count are not fused past this size.
 constexpr int kMostStatements = 800;
 
 bool is_fusible(const Stmt* stmt) { return stmt->op == Op::Map || stmt->op == Op::If; }
@@ -23,7 +24,7 @@ bool is_fusible(const Stmt* stmt) { return stmt->op == Op::Map || stmt->op == Op
 // Statements that will be one. All but maps and ifs stay alone.
 struct Cluster {
   std::vector<int> members;
-  Value* control = nullptr;  // the length or condition; null unless it may be fused
+  Value* control = nullptr;  // the trip count or condition; null unless it may be fused
   bool on_host = false;
   int size = 0;
   bool has_derivative = false;
@@ -32,7 +33,7 @@ struct Cluster {
 
 class Clustering {
  public:
-  // `active` is null once derivatives are settled.
+  // `active` is null after differentiation.
   Clustering(const Block& block, const Uses& uses, const ValueSet* active)
       : block_(block), uses_(uses), active_(active), edges_{dependences_in(block, uses), {}} {
     edges_[1].resize(block.stmts.size());
@@ -61,8 +62,8 @@ class Clustering {
     const Stmt& stmt = *block_.stmts[at];
     Cluster cluster{{at}};
     if (!is_fusible(&stmt) || effects_of(stmt).ordered) return cluster;
-    cluster.control = stmt.operands[0];
     cluster.on_host = !can_run(stmt, Executor::Gpu);
+    cluster.control = ControlOp(stmt).control();
     cluster.size = statement_count(stmt.body());
     if (active_ == nullptr) return cluster;
     for (Value* output : concat(stmt.results, captured_values(stmt))) {
@@ -76,7 +77,7 @@ class Clustering {
 
   bool is_total(const Value* acc) const {
     return block_.owner == nullptr && std::ranges::any_of(block_.yields, [&](const Value* result) {
-             return result->is(Op::Freeze) && result->def->operands[0] == acc;
+             return result->is(Op::Freeze) && FreezeOp(*result->def).acc() == acc;
            });
   }
 
@@ -168,18 +169,18 @@ class Clustering {
 
 class Fuser : public Rewriter {
  public:
-  explicit Fuser(Phase phase) : pending_(phase == Phase::BeforeAd) {}
+  explicit Fuser(Phase phase) : phase_(phase) {}
 
  private:
   void analyse(const Function& function) override {
     uses_ = Uses(function);
-    if (pending_) active_ = active_values(function);
+    if (phase_ == Phase::BeforeAd) active_ = active_values(function);
   }
 
   void rewrite_statements(const Block& block) override {
     if (std::ranges::count_if(block.stmts, is_fusible) < 2) return Rewriter::rewrite_statements(block);
     for (const std::vector<int>& members :
-         Clustering(block, uses_, pending_ ? &active_ : nullptr).ordered()) {
+         Clustering(block, uses_, phase_ == Phase::BeforeAd ? &active_ : nullptr).ordered()) {
       std::vector<const Stmt*> stmts(members.size());
       std::ranges::transform(members, stmts.begin(), [&](int at) { return block.stmts[at]; });
       builder().line = stmts.back()->line;
@@ -193,25 +194,29 @@ class Fuser : public Rewriter {
   }
 
   void rewrite(const Stmt& stmt) override {
-    auto row = stmt.op == Op::Index ? rows_.find(stmt.operands[0]) : rows_.end();
+    auto row = stmt.op == Op::Index ? rows_.find(IndexOp(stmt).array()) : rows_.end();
     if (row == rows_.end()) return copy(stmt);
-    bind(stmt.result(), builder().index(row->second, get(slice(stmt.operands, 2))));
+    bind(stmt.result(), builder().index(row->second, get(IndexOp(stmt).indexes().subspan(1))));
   }
 
   void fuse_branches(const std::vector<const Stmt*>& ifs) {
     Values results;
     for (const Stmt* stmt : ifs) results = concat(results, stmt->results);
-    const auto side = [&](int k) {
-      for (const Stmt* stmt : ifs) bind(stmt->results, rewrite_block(*stmt->blocks[k]));
+    const auto side = [&](Side which) {
+      for (const Stmt* stmt : ifs) {
+        const IfOp old(*stmt);
+        bind(stmt->results, rewrite_block(which == Side::Then ? old.then_block() : old.else_block()));
+      }
       return get(results);
     };
-    bind(results,
-         builder().branch(get(ifs[0]->operands[0]), [&] { return side(0); }, [&] { return side(1); }));
+    bind(results, builder().branch(
+                      get(IfOp(*ifs[0]).condition()), [&] { return side(Side::Then); },
+                      [&] { return side(Side::Else); }));
   }
 
   void fuse(const std::vector<const Stmt*>& maps) {
     Values results;
-    const Values stacks = builder().map(get(maps[0]->operands[0]), [&](Value* i) {
+    const Values stacks = builder().map(get(MapOp(*maps[0]).trip_count()), [&](Value* i) {
       Values yields;
       for (const Stmt* map : maps) {
         yields = concat(yields, rewrite_block(map->body(), {i}));
@@ -224,7 +229,7 @@ class Fuser : public Rewriter {
     bind(results, stacks);
   }
 
-  bool pending_;
+  Phase phase_;
   Uses uses_;
   ValueSet active_;
   std::unordered_map<const Value*, Value*>

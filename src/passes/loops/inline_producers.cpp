@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -37,8 +38,9 @@ bool is_guard(const Stmt* stmt) { return stmt->op == Op::Check && stmt->site->ki
 
 // Index arithmetic and guards are nearly always folded or partially evaluated away.
 double weight(const Stmt& stmt) {
-  return is_guard(&stmt) || (is_scalar_op(stmt.op) && stmt.operands.back()->type != kReal) ? 0
-                                                                                           : cost_of(stmt);
+  return is_guard(&stmt) || (is_scalar_op(stmt.op) && !stmt.operands.back()->type.is_real_scalar())
+             ? 0
+             : cost_of(stmt);
 }
 
 // Whether the read is made once at a time, by a loop that no map surrounds.
@@ -91,7 +93,7 @@ class Inliner : public Rewriter {
       const Block& body = map.body();
       const int position = recipe.element->position;
       recipe.element = body.yields[position];
-      runs *= likely_count(map.operands[0]);
+      runs *= likely_count(MapOp(map).trip_count());
       const Stmt* inner = is_inner_map(recipe.element, body) ? recipe.element->def : nullptr;
       Stmts needed, shared;
       need(body, recipe.element, needed);
@@ -102,7 +104,7 @@ class Inliner : public Rewriter {
         if (is_guard(stmt)) need(body, stmt, needed);
         if (stmt != inner && has_outer_effects(*stmt)) need(body, stmt, shared);
       }
-      Recipe::Level& level = recipe.levels.emplace_back(Recipe::Level{body.args[0]});
+      Recipe::Level& level = recipe.levels.emplace_back(Recipe::Level{MapOp(map).index()});
       for (const Stmt* stmt : body.stmts) {
         if (!needed.contains(stmt) || stmt == inner) continue;
         if (effects_of(*stmt).ordered || adds_outside(*stmt)) return std::nullopt;
@@ -164,11 +166,11 @@ class Inliner : public Rewriter {
   }
 
   void rewrite(const Stmt& stmt) override {
-    auto found = stmt.op == Op::Index ? recipes_.find(stmt.operands[0]) : recipes_.end();
+    auto found = stmt.op == Op::Index ? recipes_.find(IndexOp(stmt).array()) : recipes_.end();
     if (found == recipes_.end()) return copy(stmt);
     changed = true;
     const Recipe& recipe = found->second;
-    const Values at = get(slice(stmt.operands, 1));
+    const Values at = get(IndexOp(stmt).indexes());
     for (size_t k = 0; k < recipe.levels.size(); ++k) {
       bind(recipe.levels[k].index, at[k]);
       for (const Stmt* step : recipe.levels[k].stmts) rewrite(*step);

@@ -7,6 +7,7 @@
 #include "analysis/accesses.hpp"
 #include "analysis/binding_times.hpp"
 #include "analysis/linearity.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -40,11 +41,11 @@ bool is_carried(const Value* array) {
   if (array->def == nullptr) return array->block->owner != nullptr;
   const Stmt& def = *array->def;
   switch (def.op) {
-    case Op::Update:
-    case Op::Freeze:
-    case Op::NewAcc: return is_carried(def.operands[0]);
+    case Op::Update: return is_carried(UpdateOp(def).array());
+    case Op::Freeze: return is_carried(FreezeOp(def).acc());
+    case Op::NewAcc: return is_carried(NewAccOp(def).start());
     case Op::Loop:
-    case Op::While: return is_carried(def.operands[array->position + 1]);
+    case Op::While: return is_carried(CarryingOp(def).starts()[array->position]);
     case Op::If: return enclosing_loop(def.parent) != nullptr;
     default: return false;
   }
@@ -54,7 +55,7 @@ bool is_worth_splitting(const Stmt& loop, const Accesses& accesses) {
   const auto writes = static_cast<double>(accesses.writes.size());
   return std::ranges::all_of(accesses.writes,
                              [&](const Stmt* write) { return write->parent == &loop.body(); }) &&
-         cost_of(loop) >= likely_count(loop.operands[0]) * kWorthSplitting * writes;
+         cost_of(loop) >= likely_count(LoopOp(loop).trip_count()) * kWorthSplitting * writes;
 }
 
 Values without(Values values, int k) {
@@ -122,7 +123,7 @@ class Paralleliser : public Rewriter {
     plan.accesses = std::move(*accesses);
     const bool carried = is_carried(carry.start);
     const bool may_copy =
-        !carried || (loop.operands[0]->is_constant() && likely_size(carry.start) <= cost_of(loop));
+        !carried || (LoopOp(loop).trip_count()->is_constant() && likely_size(carry.start) <= cost_of(loop));
     const bool is_last = round_ == Round::Last;
     if (auto row = own_row(loop, plan.accesses); row && may_copy) {
       plan.remedy = Remedy::Rows;
@@ -165,7 +166,7 @@ class Paralleliser : public Rewriter {
     double writes = 0;
     for (const Stmt* write : accesses.writes) {
       if (!binding_times_->runs_as_fixed(*write)) return false;
-      for (const Value* index : slice(write->operands, 1, 1)) {
+      for (const Value* index : UpdateOp(*write).indexes()) {
         if (!binding_times_->is_fixed(index)) return false;
       }
       writes += frequency(write->parent, loop.parent);
@@ -237,43 +238,45 @@ class Paralleliser : public Rewriter {
       }
       return some;
     };
-    bind(kept(stmt.results), builder().loop(get(stmt.operands[0]), get(kept(slice(stmt.operands, 1))),
+    bind(kept(stmt.results), builder().loop(get(LoopOp(stmt).trip_count()), get(kept(LoopOp(stmt).starts())),
                                             [&](Value* i, const Values& carries) {
                                               return kept(iteration(stmt, plans, i, carries));
                                             }));
   }
 
   void build_map(const Stmt& stmt, const std::vector<Plan>& plans) {
-    Value* n = get(stmt.operands[0]);
+    Value* n = get(LoopOp(stmt).trip_count());
     const Values stacks = builder().map(n, [&](Value* i) {
       const Values ends = iteration(stmt, plans, i, {});
       Values yields;
       for (size_t k = 0; k < plans.size(); ++k) {
         if (plans[k].remedy == Remedy::Rows) yields.push_back(ends[k]);
         if (plans[k].remedy != Remedy::WriteLater) continue;
-        for (const Stmt* write : plans[k].accesses.writes)
-          yields = concat(yields, get(slice(write->operands, 1)));
+        for (const Stmt* write : plans[k].accesses.writes) {
+          yields = concat(yields, get(UpdateOp(*write).indexes()));
+          yields.push_back(get(UpdateOp(*write).value()));
+        }
       }
       return yields;
     });
     auto stack = stacks.begin();
     for (const Plan& plan : plans) {
-      if (plan.remedy == Remedy::Rows) bind(plan.carry.result, use_sufficient_statistics(plan, n, *stack++));
+      if (plan.remedy == Remedy::Rows) bind(plan.carry.result, with_new_rows(plan, n, *stack++));
       if (plan.remedy == Remedy::WriteLater) bind(plan.carry.result, write_all(plan, n, stack));
     }
   }
 
   void access(const Stmt& stmt, const Plan& plan) {
     Builder& b = builder();
-    const bool reads = stmt.op == Op::Index;
-    Value* array = get(stmt.operands[0]);
-    const Values at = get(slice(stmt.operands, 1, reads ? 0 : 1));
+    const AccessOp old(stmt);
+    const bool reads = !old.writes();
+    Value* array = get(old.container());
+    const Values at = get(old.indexes());
     if (plan.remedy == Remedy::Rows) {
       const Values rest = without(at, plan.row.dim);
-      return bind(stmt.result(),
-                  reads ? b.index(array, rest) : b.update(array, rest, get(stmt.operands.back())));
+      return bind(stmt.result(), reads ? b.index(array, rest) : b.update(array, rest, get(old.value())));
     }
-    if (plan.acc != nullptr && !reads) b.add_to(plan.acc, at, get(stmt.operands.back()));
+    if (plan.acc != nullptr && !reads) b.add_to(plan.acc, at, get(old.value()));
     if (plan.counts != nullptr) b.add_to(plan.counts, at, b.integer(1));
     bind(stmt.result(), reads ? b.zero(array->type.scalar) : array);
   }
@@ -297,7 +300,7 @@ class Paralleliser : public Rewriter {
     Builder& b = builder();
     Value* start = get(plan.carry.start);
     const Values dims = without(b.dims(start), plan.row.dim);
-    if (start->is(Op::Fill)) return b.fill(start->def->operands[0], dims);
+    if (const auto fill = defined_by<FillOp>(start)) return b.fill(fill->value(), dims);
     Value* row = b.add(i, offset_of(plan));
     const auto element = [&](Values at) {
       at.insert(at.begin() + plan.row.dim, row);
@@ -308,7 +311,7 @@ class Paralleliser : public Rewriter {
         [&] { return b.fill(b.zero(start->type.scalar), dims); });
   }
 
-  Value* use_sufficient_statistics(const Plan& plan, Value* n, Value* rows) {
+  Value* with_new_rows(const Plan& plan, Value* n, Value* rows) {
     Builder& b = builder();
     Value* start = get(plan.carry.start);
     Value* offset = offset_of(plan);
@@ -338,9 +341,9 @@ class Paralleliser : public Rewriter {
     Builder& b = builder();
     return b.loop(n, {get(plan.carry.start)}, [&](Value* i, Values array) {
       for (const Stmt* write : plan.accesses.writes) {
-        Values operands;
-        for (size_t k = 1; k < write->operands.size(); ++k) operands.push_back(b.index(*stack++, {i}));
-        array[0] = b.update(array[0], slice(operands, 0, 1), operands.back());
+        Values at(UpdateOp(*write).indexes().size());
+        for (Value*& index : at) index = b.index(*stack++, {i});
+        array[0] = b.update(array[0], at, b.index(*stack++, {i}));
       }
       return array;
     })[0];

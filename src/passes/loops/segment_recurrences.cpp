@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
 #include "passes/loops/segments.hpp"
 #include "passes/rewriter.hpp"
 
@@ -25,7 +26,7 @@ class Segmenter : public Rewriter {
     const Uses uses(program.entry());
     for (const Stmt* stmt : program.entry().body->stmts) {
       if (stmt->op != Op::Loop ||
-          !(wants_long ? stmt->operands[0]->as_int() >= kLongLoop : holds_solver(*stmt)))
+          !(wants_long ? LoopOp(*stmt).trip_count()->as_int() >= kLongLoop : holds_solver(*stmt)))
         continue;
       if (std::optional<Segments> segments =
               segments_of(*stmt, uses, wants_long ? kLeastSegments : kLeastSegmentsWithSolver))
@@ -42,23 +43,23 @@ class Segmenter : public Rewriter {
     if (found == accesses_.end()) return copy(stmt);
     const auto [dim, places] = found->second;
     Builder& b = builder();
-    Value* array = get(stmt.operands[0]);
-    Values at = get(slice(stmt.operands, 1, stmt.op == Op::Index ? 0 : 1));
+    const AccessOp old(stmt);
+    Value* array = get(old.container());
+    Values at = get(old.indexes());
     at[dim] = b.index(places, {at[dim]});
-    bind(stmt.result(),
-         stmt.op == Op::Index ? b.index(array, at) : b.update(array, at, get(stmt.operands.back())));
+    bind(stmt.result(), old.writes() ? b.update(array, at, get(old.value())) : b.index(array, at));
   }
 
   void segment_loop(const Stmt& loop, const Segments& segments) {
     Builder& b = builder();
-    for (const std::optional<PartitionedRows>& parted : segments.carries) {
-      if (!parted) continue;
-      Value* places = table(parted->rows.places);
-      for (const auto& accesses : {parted->accesses.reads, parted->accesses.writes}) {
-        for (const Stmt* access : accesses) accesses_[access] = {parted->dim, places};
+    for (const std::optional<PartitionedRows>& split : segments.carries) {
+      if (!split) continue;
+      Value* places = table(split->rows.places);
+      for (const auto& accesses : {split->accesses.reads, split->accesses.writes}) {
+        for (const Stmt* access : accesses) accesses_[access] = {split->dim, places};
       }
     }
-    const Values starts = get(slice(loop.operands, 1));
+    const Values starts = get(LoopOp(loop).starts());
     const Partition& iterations = segments.iterations;
     const Values stacks = b.map(b.integer(static_cast<int>(iterations.counts.size())), [&](Value* segment) {
       Values own = starts;
@@ -80,28 +81,28 @@ class Segmenter : public Rewriter {
   }
 
   // Padding reads nothing, so that in the adjoint each element has one owner.
-  Value* own_rows(Value* start, const PartitionedRows& parted, Value* segment) {
+  Value* own_rows(Value* start, const PartitionedRows& split, Value* segment) {
     Builder& b = builder();
     Values dims = b.dims(start);
-    dims[parted.dim] = b.integer(parted.rows.most);
-    if (start->is(Op::Fill)) return b.fill(start->def->operands[0], dims);
-    Value* rows = members(parted.rows, -1);
+    dims[split.dim] = b.integer(split.rows.most);
+    if (const auto fill = defined_by<FillOp>(start)) return b.fill(fill->value(), dims);
+    Value* rows = members(split.rows, -1);
     return b.tabulate(dims, [&](Values at) {
-      at[parted.dim] = b.index(rows, {segment, at[parted.dim]});
+      at[split.dim] = b.index(rows, {segment, at[split.dim]});
       return if_any(
-          at[parted.dim], [&] { return b.index(start, at); }, [&] { return b.zero(start->type.scalar); });
+          at[split.dim], [&] { return b.index(start, at); }, [&] { return b.zero(start->type.scalar); });
     });
   }
 
-  Value* merged(Value* start, const PartitionedRows& parted, Value* stack) {
+  Value* merged(Value* start, const PartitionedRows& split, Value* stack) {
     Builder& b = builder();
-    Value* owners = table(parted.rows.segments);
-    Value* places = table(parted.rows.places);
+    Value* owners = table(split.rows.segments);
+    Value* places = table(split.rows.places);
     return b.tabulate(b.dims(start), [&](const Values& at) {
-      Value* segment = b.index(owners, {at[parted.dim]});
+      Value* segment = b.index(owners, {at[split.dim]});
       const auto stacked = [&] {
         Values within = at;
-        within[parted.dim] = b.index(places, {at[parted.dim]});
+        within[split.dim] = b.index(places, {at[split.dim]});
         return b.index(stack, concat({segment}, within));
       };
       return if_any(segment, stacked, [&] { return b.index(start, at); });

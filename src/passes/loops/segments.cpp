@@ -5,6 +5,7 @@
 
 #include "analysis/index_tracing.hpp"
 #include "analysis/legality.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::passes {
 
@@ -57,11 +58,11 @@ class DisjointSets {
 };
 
 Partition partition_of(Ints segments, int count) {
-  Partition parted{.segments = std::move(segments), .counts = Ints(count)};
-  for (const int segment : parted.segments)
-    parted.places.push_back(segment < 0 ? 0 : parted.counts[segment]++);
-  parted.most = std::ranges::max(parted.counts);
-  return parted;
+  Partition partition{.segments = std::move(segments), .counts = Ints(count)};
+  for (const int segment : partition.segments)
+    partition.places.push_back(segment < 0 ? 0 : partition.counts[segment]++);
+  partition.most = std::ranges::max(partition.counts);
+  return partition;
 }
 
 void unite_by_scalar(const Stmt& loop, const Carry& carry, const Uses& uses, DisjointSets& sets) {
@@ -81,12 +82,12 @@ std::optional<PartitionedRows> unite_by_array(const Stmt& loop, const Carry& car
   all.insert(all.end(), accesses->writes.begin(), accesses->writes.end());
   const Values& shape = carry.start->shape;
   const auto longest = std::ranges::max_element(shape, {}, &Value::number);
-  PartitionedRows parted{.accesses = std::move(*accesses), .dim = static_cast<int>(longest - shape.begin())};
-  Ints& touchers = parted.rows.segments;
+  PartitionedRows split{.accesses = std::move(*accesses), .dim = static_cast<int>(longest - shape.begin())};
+  Ints& touchers = split.rows.segments;
   touchers.assign(*(*longest)->as_int(), -1);
   for (const Stmt* access : all) {
-    if (!is_traceable(loop, *access, parted.dim)) return std::nullopt;
-    const Executions executions = trace(loop, *access, parted.dim);
+    if (!is_traceable(loop, *access, split.dim)) return std::nullopt;
+    const Executions executions = trace(loop, *access, split.dim);
     for (size_t k = 0; k < executions.elements.size(); ++k) {
       if (executions.elements[k] < 0) continue;
       int& toucher = touchers[executions.elements[k]];
@@ -94,22 +95,22 @@ std::optional<PartitionedRows> unite_by_array(const Stmt& loop, const Carry& car
       toucher = executions.iterations[k];
     }
   }
-  return parted;
+  return split;
 }
 
 }  // namespace
 
 std::optional<Segments> segments_of(const Stmt& loop, const Uses& uses, int least_segments) {
-  const int iterations = loop.operands[0]->as_int().value_or(0);
+  const int iterations = LoopOp(loop).trip_count()->as_int().value_or(0);
   if (iterations < least_segments || effects_of(loop).ordered || !can_run(loop, Executor::Gpu))
     return std::nullopt;
   Segments segments;
   DisjointSets sets(iterations);
   for (const Carry& carry : carries_of(loop)) {
-    std::optional<PartitionedRows>& parted = segments.carries.emplace_back();
+    std::optional<PartitionedRows>& split = segments.carries.emplace_back();
     if (carry.arg->type.is_scalar()) {
       unite_by_scalar(loop, carry, uses, sets);
-    } else if (parted = unite_by_array(loop, carry, uses, sets); !parted) {
+    } else if (split = unite_by_array(loop, carry, uses, sets); !split) {
       return std::nullopt;
     }
   }
@@ -117,13 +118,13 @@ std::optional<Segments> segments_of(const Stmt& loop, const Uses& uses, int leas
   const int count = std::ranges::max(owners) + 1;
   if (count < least_segments) return std::nullopt;
   segments.iterations = partition_of(owners, count);
-  for (std::optional<PartitionedRows>& parted : segments.carries) {
-    if (!parted) continue;
-    Ints rows = std::move(parted->rows.segments);
+  for (std::optional<PartitionedRows>& split : segments.carries) {
+    if (!split) continue;
+    Ints rows = std::move(split->rows.segments);
     for (int& row : rows) row = row < 0 ? -1 : owners[row];
-    parted->rows = partition_of(std::move(rows), count);
-    const int64_t padded = int64_t{count} * parted->rows.most;
-    if (padded == 0 || padded > kMostPadding * std::ssize(parted->rows.segments)) return std::nullopt;
+    split->rows = partition_of(std::move(rows), count);
+    const int64_t padded = int64_t{count} * split->rows.most;
+    if (padded == 0 || padded > kMostPadding * std::ssize(split->rows.segments)) return std::nullopt;
   }
   return segments;
 }

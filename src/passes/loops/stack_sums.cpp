@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -23,9 +24,10 @@ class Stacker : public Rewriter {
   bool is_added_by_row(const Value* acc) const {
     if (acc->type.rank == 0 || likely_size(acc) > kLongestRow * likely_count(acc->shape[0])) return false;
     return std::ranges::all_of(uses_[acc], [&](const Use& use) {
-      const Stmt& map = *ancestor_in(*acc->block, use.stmt);
-      return use.stmt->op == Op::Freeze || (map.op == Op::Map && map.operands[0] == acc->shape[0] &&
-                                            use.stmt->operands[1] == map.body().args[0]);
+      if (use.stmt->op == Op::Freeze) return true;
+      const auto map = as<MapOp>(ancestor_in(*acc->block, use.stmt));
+      const auto addition = as<AddToOp>(use.stmt);
+      return map && addition && map->trip_count() == acc->shape[0] && addition->indexes()[0] == map->index();
     });
   }
 
@@ -33,13 +35,14 @@ class Stacker : public Rewriter {
     if (stmt.op == Op::NewAcc && is_added_by_row(stmt.result())) {
       changed = true;
       stacked_.insert(stmt.result());
-      return bind(stmt.result(), get(stmt.operands[0]));
+      return bind(stmt.result(), get(NewAccOp(stmt).start()));
     }
     if (stmt.op == Op::Map && !stacked_.empty()) return map(stmt);
-    if (stmt.operands.empty() || !stacked_.contains(stmt.operands[0])) return copy(stmt);
-    const Values operands = get(stmt.operands);
-    if (stmt.op == Op::Freeze) return bind(stmt.result(), operands[0]);
-    builder().add_to(operands[0], slice(operands, 2, 1), operands.back());
+    if (const auto freeze = as<FreezeOp>(stmt); freeze && stacked_.contains(freeze->acc()))
+      return bind(stmt.result(), get(freeze->acc()));
+    const auto addition = as<AddToOp>(stmt);
+    if (!addition || !stacked_.contains(addition->acc())) return copy(stmt);
+    builder().add_to(get(addition->acc()), get(addition->indexes().subspan(1)), get(addition->value()));
   }
 
   void map(const Stmt& stmt) {
@@ -47,7 +50,7 @@ class Stacker : public Rewriter {
     Values accs = captured_values(stmt);
     std::erase_if(
         accs, [&](const Value* value) { return !stacked_.contains(value) || value->block != stmt.parent; });
-    bind(concat(stmt.results, accs), b.map(get(stmt.operands[0]), [&](Value* i) {
+    bind(concat(stmt.results, accs), b.map(get(MapOp(stmt).trip_count()), [&](Value* i) {
       for (const Value* acc : accs) {
         Value* sums = get(acc);
         const auto element = [&](const Values& at) { return b.index(sums, concat({i}, at)); };

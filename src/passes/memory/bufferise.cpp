@@ -19,13 +19,9 @@ namespace stanpede::passes {
 
 namespace {
 
-using ir::Block;
-using ir::Op;
-using ir::Stmt;
-using ir::Value;
-using ir::Values;
+using namespace ir;
 
-using Twins = std::unordered_map<const ir::Function*, ir::Function*>;
+using NewFunctions = std::unordered_map<const Function*, Function*>;
 
 // Hands out a statement's new results in order.
 class Cursor {
@@ -55,35 +51,35 @@ std::optional<int> constant_size(const Values& dims, size_t rank) {
 }
 
 // What stands for the values where they cross into or out of a function.
-std::vector<ir::Type> passed_types(const Values& values) {
-  std::vector<ir::Type> types;
+std::vector<Type> passed_types(const Values& values) {
+  std::vector<Type> types;
   for (const Value* value : values) {
     if (value->type.is_scalar()) {
       types.push_back(value->type);
-    } else if (value->type.kind == ir::Kind::Tape) {
+    } else if (value->type.kind == Kind::Tape) {
       types.push_back(Tape::type_of(*value));
     } else {
-      types.push_back(ir::buffer_of(value->type.scalar));
-      types.insert(types.end(), value->type.rank, ir::kInt);
+      types.push_back(buffer_of(value->type.scalar));
+      types.insert(types.end(), value->type.rank, kInt);
     }
   }
   return types;
 }
 
-class Assigner {
+class Bufferiser {
  public:
-  Assigner(const ir::Function& source, const Twins& twins)
+  Bufferiser(const Function& source, const NewFunctions& functions)
       : source_(source),
-        twins_(twins),
+        functions_(functions),
         liveness_(source),
-        builder_(*twins.at(&source)),
+        builder_(*functions.at(&source)),
         memory_(builder_),
         scalars_(source.value_count()),
         places_(source.value_count()) {}
 
-  void write_entry(ir::Program& program, Results results) {
-    Value* in = builder_.parameter(ir::buffer_of(ir::Scalar::F64));
-    Value* out = builder_.parameter(ir::buffer_of(ir::Scalar::F64));
+  void write_entry(Program& program, Results results) {
+    Value* in = builder_.parameter(buffer_of(Scalar::F64));
+    Value* out = builder_.parameter(buffer_of(Scalar::F64));
     program.input_size = read_parameters(in);
     if (results == Results::Packed) suggest_outputs(out);
     write_body();
@@ -97,7 +93,7 @@ class Assigner {
 
   void write_callee() {
     Values parameters;
-    for (ir::Type type : passed_types(source_.body->args)) parameters.push_back(builder_.parameter(type));
+    for (Type type : passed_types(source_.body->args)) parameters.push_back(builder_.parameter(type));
     Cursor cursor(parameters);
     for (const Value* arg : source_.body->args) receive(arg, cursor);
     write_body();
@@ -113,11 +109,11 @@ class Assigner {
   }
 
   Values scalars(std::span<Value* const> values) {
-    Values twins;
+    Values all;
     for (const Value* value : values) {
-      if (value->type.is_scalar()) twins.push_back(scalar(value));
+      if (value->type.is_scalar()) all.push_back(scalar(value));
     }
-    return twins;
+    return all;
   }
 
   Place place(const Value* value) {
@@ -131,9 +127,9 @@ class Assigner {
   }
 
   // For a scalar whose range the builder cannot see for itself, such as one that comes from memory.
-  void bind_opaque(const Value* value, Value* twin) {
-    if (twin->is(Op::Load) || twin->is(Op::Pop)) twin->range = ir::meet(twin->range, value->range);
-    scalars_[value->id] = twin;
+  void bind_opaque(const Value* value, Value* rebuilt) {
+    if (rebuilt->is(Op::Load) || rebuilt->is(Op::Pop)) rebuilt->range = meet(rebuilt->range, value->range);
+    scalars_[value->id] = rebuilt;
   }
 
   // An array's memory, or a scalar's first element.
@@ -156,7 +152,7 @@ class Assigner {
     for (const Value* result : source_.body->yields) {
       std::optional<int> size = constant_size(result->shape, result->type.rank);
       if (!size) return;
-      if (result->type.scalar == ir::Scalar::F64) {
+      if (result->is_real()) {
         suggest(result, {out, builder_.integer(offset), scalars(result->shape)}, *source_.body);
       }
       offset += *size;
@@ -187,18 +183,19 @@ class Assigner {
 
   const Value* overwritten_by(const Value* array) const {
     const Stmt& def = *array->def;
-    if (def.op == Op::Freeze) return def.operands[0];
+    if (def.op == Op::Freeze) return FreezeOp(def).acc();
     const Value* old = nullptr;
-    if (def.op == Op::Update || def.op == Op::NewAcc) old = def.operands[0];
-    if (def.op == Op::Loop || def.op == Op::While) old = def.operands[1 + array->position];
+    if (const auto write = as<UpdateOp>(def)) old = write->array();
+    if (const auto opening = as<NewAccOp>(def)) old = opening->start();
+    if (const auto loop = as<CarryingOp>(def)) old = loop->starts()[array->position];
     return old != nullptr && old->type.is_array() && liveness_.consumes(def, old) ? old : nullptr;
   }
 
   // True of an acc that a callee adds to, or that threads keep copies of.
   bool needs_whole_buffer(const Value* value) const {
     const auto& users = liveness_.users(value);
-    return value->type.kind == ir::Kind::Acc && std::any_of(users.begin(), users.end(), [](const Stmt* user) {
-             return user->op == Op::Call || user->reduction == ir::Reduction::Privatised;
+    return value->type.kind == Kind::Acc && std::any_of(users.begin(), users.end(), [](const Stmt* user) {
+             return user->op == Op::Call || user->reduction == Reduction::Privatised;
            });
   }
 
@@ -240,7 +237,7 @@ class Assigner {
     Value* first = cursor.next();
     if (value->type.is_scalar()) {
       scalars_[value->id] = first;
-    } else if (value->type.kind == ir::Kind::Tape) {
+    } else if (value->type.kind == Kind::Tape) {
       tapes_.try_emplace(value, builder_, first);
     } else {
       places_[value->id] = memory_.at_start_of(first, cursor.next(value->type.rank));
@@ -248,11 +245,11 @@ class Assigner {
   }
 
   void write_body() {
-    ir::walk(*source_.body, [&](const Stmt& stmt) {
+    walk(*source_.body, [&](const Stmt& stmt) {
       if (stmt.op != Op::Data) return;
       Value*& buffer = data_[stmt.data.get()];
       if (buffer == nullptr)
-        buffer = builder_.emit(Op::Data, {}, {ir::buffer_of(stmt.data->scalar)}, stmt)->result();
+        buffer = builder_.emit(Op::Data, {}, {buffer_of(stmt.data->scalar)}, stmt)->result();
     });
     write(*source_.body);
   }
@@ -266,7 +263,6 @@ class Assigner {
   }
 
   void write(const Stmt& stmt) {
-    const Values& operands = stmt.operands;
     switch (stmt.op) {
       case Op::Data: return write_data(stmt);
       case Op::Loop:
@@ -276,34 +272,35 @@ class Assigner {
       case Op::Call: return write_call(stmt);
       case Op::Routine: return write_routine(stmt);
       case Op::Check:
-        return builder_.check(scalar(operands[0]), stmt.site, scalars(std::span(operands).subspan(1)));
-      case Op::Print: return builder_.print(stmt.site, scalars(operands));
+        return builder_.check(scalar(CheckOp(stmt).condition()), stmt.site, scalars(CheckOp(stmt).shown()));
+      case Op::Print: return builder_.print(stmt.site, scalars(stmt.operands));
       case Op::Uniform: return bind_opaque(stmt.result(), builder_.uniform());
-      case Op::SelectStream: return builder_.select_stream(scalar(ir::SelectStreamOp(stmt).stream()));
+      case Op::SelectStream: return builder_.select_stream(scalar(SelectStreamOp(stmt).stream()));
       case Op::NewTape: return delay_tape(stmt.result());
-      case Op::Push: return tapes_.at(operands[0]).push(place(operands[1]));
+      case Op::Push: return tapes_.at(PushOp(stmt).tape()).push(place(PushOp(stmt).value()));
       case Op::Pop: return write_pop(stmt);
       case Op::Fill:
-        return bind(stmt.result(),
-                    Place::filled(scalar(operands[0]), scalars(std::span(operands).subspan(1))));
+        return bind(stmt.result(), Place::filled(scalar(FillOp(stmt).value()), scalars(FillOp(stmt).dims())));
       case Op::Pack: return write_pack(stmt);
       case Op::Dim:
-        return bind(stmt.result(), Place::filled(place(operands[0]).dims[*operands[1]->as_int()]));
-      case Op::Index: return bind(stmt.result(), memory_.part(place(operands[0]), scalars(operands)));
+        return bind(stmt.result(), Place::filled(place(DimOp(stmt).array()).dims[DimOp(stmt).axis()]));
+      case Op::Index:
+        return bind(stmt.result(),
+                    memory_.part(place(IndexOp(stmt).array()), scalars(IndexOp(stmt).indexes())));
       case Op::Update:
       case Op::AddTo: return write_element(stmt);
-      case Op::NewAcc: take_over(stmt, operands[0], stmt.result()); return;
-      case Op::Freeze:
-      case Op::CustomDerivative: return bind(stmt.result(), place(operands[0]));
+      case Op::NewAcc: take_over(stmt, NewAccOp(stmt).start(), stmt.result()); return;
+      case Op::Freeze: return bind(stmt.result(), place(FreezeOp(stmt).acc()));
+      case Op::CustomDerivative: return bind(stmt.result(), place(CustomDerivativeOp(stmt).value()));
       default: write_scalar(stmt);
     }
   }
 
   // The builder cannot tell which elements two loads give.
   void write_scalar(const Stmt& stmt) {
-    Value* twin = scalars_[stmt.result()->id] = builder_.apply(stmt.op, scalars(stmt.operands));
-    if (const auto exact = ir::range_of_difference(stmt.op, stmt.operands))
-      twin->range = ir::meet(twin->range, *exact);
+    Value* rebuilt = scalars_[stmt.result()->id] = builder_.apply(stmt.op, scalars(stmt.operands));
+    if (const auto exact = range_of_difference(stmt.op, stmt.operands))
+      rebuilt->range = meet(rebuilt->range, *exact);
   }
 
   void write_data(const Stmt& stmt) {
@@ -319,69 +316,68 @@ class Assigner {
   }
 
   void write_element(const Stmt& stmt) {
-    Values indexes = scalars(stmt.operands);
-    Value* value = indexes.back();
-    indexes.pop_back();
+    const AccessOp write(stmt);
+    const Values indexes = scalars(write.indexes());
+    Value* value = scalar(write.value());
     if (stmt.op == Op::Update) {
-      return memory_.store(memory_.part(take_over(stmt, stmt.operands[0], stmt.result()), indexes), value);
+      return memory_.store(memory_.part(take_over(stmt, write.container(), stmt.result()), indexes), value);
     }
-    Place element = memory_.part(place(stmt.operands[0]), indexes);
+    Place element = memory_.part(place(write.container()), indexes);
     builder_.emit(Op::AddTo, {element.buffer, element.offset, value}, {}, stmt);
   }
 
   void write_map(const Stmt& stmt) {
     const Block& body = stmt.body();
-    Cursor dims(scalars(stmt.operands));
-    Value* n = dims.next();
+    const MapOp map(stmt);
+    Value* n = scalar(map.trip_count());
+    Cursor dims(scalars(map.inner_dims()));
     for (const Value* result : stmt.results) {
       Values shape = dims.next(result->type.rank - 1);
       shape.insert(shape.begin(), n);
       make(result, shape);
     }
-    Block* twin = builder_.open_map(n);
-    scalars_[body.args[0]->id] = twin->args[0];
+    Block* rebuilt = builder_.open_map(n);
+    scalars_[map.index()->id] = rebuilt->args[0];
     std::vector<Place> rows;
     for (const Value* result : stmt.results) {
-      rows.push_back(memory_.part(place(result), twin->args));
+      rows.push_back(memory_.part(place(result), rebuilt->args));
       suggest(body.yields[result->position], rows.back(), body);
     }
     write(body);
     builder_.line = stmt.line;
     memory_.copy_all(rows, places(body.yields));
     builder_.leave();
-    builder_.close_map(n, twin, {}, stmt.mapping);
+    builder_.close_map(n, rebuilt, {}, stmt.mapping);
   }
 
   // A carried array stays in one buffer, so only the scalars are still carried.
   void write_loop(const Stmt& stmt) {
     const Block& body = stmt.body();
-    auto matching = [&](const Values& values, const Value* result) {
-      return values[values.size() - stmt.results.size() + result->position];
-    };
+    const CarryingOp loop(stmt);
     std::vector<Place> homes;
     Values next;
     for (const Value* result : stmt.results) {
       if (result->type.is_scalar()) continue;
-      homes.push_back(take_over(stmt, matching(stmt.operands, result), result));
-      places_[matching(body.args, result)->id] = homes.back();
-      next.push_back(matching(body.yields, result));
+      homes.push_back(take_over(stmt, loop.starts()[result->position], result));
+      places_[loop.carries()[result->position]->id] = homes.back();
+      next.push_back(loop.nexts()[result->position]);
     }
 
-    Value* head = scalar(stmt.operands[0]);
-    Values starts = scalars(std::span(stmt.operands).subspan(1));
-    Block* twin = stmt.op == Op::Loop ? builder_.open_loop(head, starts) : builder_.open_while(starts);
-    bind_scalars(body.args, twin->args);
+    Value* control = scalar(ControlOp(stmt).control());
+    Values starts = scalars(loop.starts());
+    Block* rebuilt = stmt.op == Op::Loop ? builder_.open_loop(control, starts) : builder_.open_while(starts);
+    bind_scalars(body.args, rebuilt->args);
     write(body);
     builder_.line = stmt.line;
     memory_.copy_all(homes, places(next));
     builder_.leave();
     Values yields = scalars(body.yields);
-    bind_scalars(stmt.results, stmt.op == Op::Loop ? builder_.close_loop(head, starts, twin, yields)
-                                                   : builder_.close_while(head, starts, twin, yields));
+    bind_scalars(stmt.results, stmt.op == Op::Loop ? builder_.close_loop(control, starts, rebuilt, yields)
+                                                   : builder_.close_while(control, starts, rebuilt, yields));
   }
 
-  void bind_scalars(const Values& values, const Values& twins) {
-    Cursor cursor(twins);
+  void bind_scalars(const Values& values, const Values& functions) {
+    Cursor cursor(functions);
     for (const Value* value : values) {
       if (value->type.is_scalar()) receive(value, cursor);
     }
@@ -389,10 +385,10 @@ class Assigner {
 
   // Where both sides give an array the same shape, both leave it in one place, and the If need not yield it.
   void write_if(const Stmt& stmt) {
-    Value* condition = scalar(stmt.operands[0]);
+    Value* condition = scalar(IfOp(stmt).condition());
     std::array<Block*, 2> sides{};
     for (int side : {0, 1}) {
-      sides[side] = builder_.open_branch(condition, side == 0 ? ir::Side::Then : ir::Side::Else);
+      sides[side] = builder_.open_branch(condition, side == 0 ? Side::Then : Side::Else);
       write(*stmt.blocks[side]);
       builder_.leave();
     }
@@ -421,8 +417,8 @@ class Assigner {
 
   std::optional<Place> find_home(const Stmt& stmt, const Value* result, const std::vector<Place>& taken) {
     if (result->type.is_scalar()) return {};
-    std::array given{without_derivative(stmt.blocks[0]->yields[result->position]),
-                     without_derivative(stmt.blocks[1]->yields[result->position])};
+    std::array given{without_derivative(IfOp(stmt).then_block().yields[result->position]),
+                     without_derivative(IfOp(stmt).else_block().yields[result->position])};
     Values dims = place(given[0]).dims;
     if (dims != place(given[1]).dims) return {};
     for (const Value* array : given) {
@@ -441,13 +437,13 @@ class Assigner {
     for (const Value* operand : stmt.operands) {
       if (operand->type.is_scalar()) {
         operands.push_back(scalar(operand));
-      } else if (operand->type.kind == ir::Kind::Tape) {
+      } else if (operand->type.kind == Kind::Tape) {
         operands.push_back(tapes_.at(operand).growing());
       } else {
         memory_.pass(place(operand), operands);
       }
     }
-    Cursor cursor(builder_.call(*twins_.at(stmt.callee), operands, passed_types(stmt.results)));
+    Cursor cursor(builder_.call(*functions_.at(stmt.callee), operands, passed_types(stmt.results)));
     for (const Value* result : stmt.results) receive(result, cursor);
   }
 
@@ -458,7 +454,7 @@ class Assigner {
       places_[result->id] = memory_.allocate(result->type.scalar, scalars(result->shape));
       memory_.pass(place(result), operands);
     }
-    ir::Attributes attributes = stmt;
+    Attributes attributes = stmt;
     attributes.outputs = static_cast<int>(stmt.results.size());
     builder_.emit(Op::Routine, operands, {}, attributes);
   }
@@ -477,33 +473,34 @@ class Assigner {
   }
 
   void write_pop(const Stmt& stmt) {
-    Tape& tape = tapes_.at(stmt.operands[0]);
+    Tape& tape = tapes_.at(PopOp(stmt).tape());
     if (stmt.result()->type.is_scalar()) return bind_opaque(stmt.result(), tape.pop());
-    tape.pop(make(stmt.result(), scalars(stmt.operands)));
+    tape.pop(make(stmt.result(), scalars(PopOp(stmt).dims())));
   }
 
-  const ir::Function& source_;
-  const Twins& twins_;
+  const Function& source_;
+  const NewFunctions& functions_;
   Liveness liveness_;
-  ir::Builder builder_;
+  Builder builder_;
   Memory memory_;
   Values scalars_;
   std::vector<Place> places_;
   std::unordered_map<const Value*, Place> destinations_;
-  std::unordered_map<const ir::Tensor*, Value*> data_;
+  std::unordered_map<const Tensor*, Value*> data_;
   std::unordered_map<const Value*, Tape> tapes_;
   std::unordered_map<const Stmt*, std::vector<const Value*>> tapes_needed_by_;
 };
 
 }  // namespace
 
-ir::Program bufferise(const ir::Program& program, Results results) {
-  ir::Program assigned;
-  Twins twins;
-  for (const auto& function : program.functions) twins[function.get()] = &assigned.add(function->name);
-  Assigner(program.entry(), twins).write_entry(assigned, results);
-  for (size_t k = 1; k < program.functions.size(); ++k) Assigner(*program.functions[k], twins).write_callee();
-  return assigned;
+Program bufferise(const Program& program, Results results) {
+  Program flat;
+  NewFunctions functions;
+  for (const auto& function : program.functions) functions[function.get()] = &flat.add(function->name);
+  Bufferiser(program.entry(), functions).write_entry(flat, results);
+  for (size_t k = 1; k < program.functions.size(); ++k)
+    Bufferiser(*program.functions[k], functions).write_callee();
+  return flat;
 }
 
 }  // namespace stanpede::passes

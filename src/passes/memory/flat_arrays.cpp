@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/uniformity.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::passes {
 
@@ -37,7 +38,7 @@ void Memory::check_size(const Values& dims) {
 }
 
 bool Memory::is_whole_buffer(const Place& place) {
-  return place.buffer->is(Op::Alloc) && place.buffer->def->operands[0] == size(place.dims);
+  return place.buffer->is(Op::Alloc) && ir::AllocOp(*place.buffer->def).length() == size(place.dims);
 }
 
 Value* Memory::size(const Values& dims) {

@@ -1,5 +1,5 @@
-// Each read of a data tensor within a spread Map asks for the axis along which it runs to come last. A small
-// tensor is kept in every layout that is asked for, and a large one only in the one that is read most.
+// Each read of a data tensor within a parallel map asks for the axis along which it runs to come last. A
+// small tensor is kept in every layout that is asked for, and a large one only in the one that is read most.
 #include "passes/memory/layout.hpp"
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 
 #include "analysis/queries.hpp"
 #include "analysis/uniformity.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -32,7 +33,7 @@ struct Layout {
 
 // From (outer, length, inner) to (tiles, outer, inner, tile). The last tile is filled up with the last index.
 template <typename T>
-std::vector<T> turned(const std::vector<T>& from, size_t length, size_t inner, size_t tile) {
+std::vector<T> permuted(const std::vector<T>& from, size_t length, size_t inner, size_t tile) {
   if (from.empty()) return {};
   size_t others = from.size() / length;
   size_t padded = (length + tile - 1) / tile * tile;
@@ -59,29 +60,30 @@ ir::TensorPtr in_layout(const ir::Tensor& tensor, Layout layout) {
   dims.push_back(tile);
   if (layout.tiled) dims.insert(dims.begin(), (length + tile - 1) / tile);
   return std::make_shared<ir::Tensor>(ir::Tensor{tensor.scalar, dims,
-                                                 turned(tensor.reals, length, inner, tile),
-                                                 turned(tensor.ints, length, inner, tile)});
+                                                 permuted(tensor.reals, length, inner, tile),
+                                                 permuted(tensor.ints, length, inner, tile)});
 }
 
 // Null unless the statement reads a tensor that has more than one layout.
 const ir::Tensor* tensor_read_by(const Stmt& stmt) {
-  if (stmt.op != Op::Index || !stmt.operands[0]->is(Op::Data)) return nullptr;
-  const ir::Tensor* tensor = stmt.operands[0]->def->data.get();
+  const auto read = ir::as<ir::IndexOp>(stmt);
+  if (!read || !read->array()->is(Op::Data)) return nullptr;
+  const ir::Tensor* tensor = read->array()->def->data.get();
   return tensor->dims.size() > 1 && tensor->size() > 0 ? tensor : nullptr;
 }
 
 bool suits_tiles(const Stmt& read, int axis, const Stmt& map) {
   const ir::Tensor& tensor = *tensor_read_by(read);
   bool fits = tensor.dims[axis] >= kShortestTiledAxis && tensor.size() < INT32_MAX / 2;
-  if (!fits || map.mapping != ir::Mapping::Lanes || read.operands[1 + axis] != map.body().args[0])
-    return false;
-  return std::all_of(read.operands.begin() + 1, read.operands.end(),
-                     [&](const ir::Value* index) { return index->is_constant() || defined_in(map, index); });
+  const ir::ValueRange indexes = ir::IndexOp(read).indexes();
+  if (!fits || map.mapping != ir::Mapping::Lanes || indexes[axis] != ir::MapOp(map).index()) return false;
+  return std::ranges::all_of(
+      indexes, [&](const ir::Value* index) { return index->is_constant() || defined_in(map, index); });
 }
 
-class Turner : public Rewriter {
+class LayoutChooser : public Rewriter {
  public:
-  explicit Turner(const ir::Program& program) {
+  explicit LayoutChooser(const ir::Program& program) {
     for (const auto& function : program.functions) collect(*function->body, nullptr, nullptr);
   }
 
@@ -120,23 +122,23 @@ class Turner : public Rewriter {
     if (layout == unchanged(*tensor)) return copy(stmt);
 
     ir::Builder& b = builder();
-    ir::TensorPtr& twin = twins_[{tensor, layout}];
-    if (!twin) twin = in_layout(*tensor, layout);
-    ir::Values indexes = get(slice(stmt.operands, 1));
+    ir::TensorPtr& copied = copies_[{tensor, layout}];
+    if (!copied) copied = in_layout(*tensor, layout);
+    ir::Values indexes = get(ir::IndexOp(stmt).indexes());
     ir::Value* i = indexes[layout.axis];
     indexes.erase(indexes.begin() + layout.axis);
     if (layout.tiled) indexes.insert(indexes.begin(), b.div(i, b.integer(kTile)));
     indexes.push_back(layout.tiled ? b.apply(Op::Rem, {i, b.integer(kTile)}) : i);
-    bind(stmt.result(), b.index(b.data(twin), indexes));
+    bind(stmt.result(), b.index(b.data(copied), indexes));
   }
 
   std::unordered_map<const Stmt*, Layout> asked_;
   std::unordered_map<const ir::Tensor*, std::map<Layout, double>> reads_;
-  std::map<std::pair<const ir::Tensor*, Layout>, ir::TensorPtr> twins_;
+  std::map<std::pair<const ir::Tensor*, Layout>, ir::TensorPtr> copies_;
 };
 
 }  // namespace
 
-ir::Program choose_layouts(const ir::Program& program) { return Turner(program).run(program); }
+ir::Program choose_layouts(const ir::Program& program) { return LayoutChooser(program).run(program); }
 
 }  // namespace stanpede::passes

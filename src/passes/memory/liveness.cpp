@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
+
 namespace stanpede::passes {
 namespace {
 
@@ -16,7 +18,7 @@ bool owns_memory(const ir::Value* array) {
 }  // namespace
 
 const ir::Value* without_derivative(const ir::Value* value) {
-  while (value->is(Op::CustomDerivative)) value = value->def->operands[0];
+  while (const auto custom = ir::defined_by<ir::CustomDerivativeOp>(value)) value = custom->value();
   return value;
 }
 

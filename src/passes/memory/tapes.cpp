@@ -1,5 +1,7 @@
 #include "passes/memory/tapes.hpp"
 
+#include "ir/views.hpp"
+
 namespace stanpede::passes {
 namespace {
 
@@ -13,12 +15,13 @@ constexpr double kLongestLooseBound = 1 << 22;
 
 // The counts whose product bounds the elements that one Push adds. A null one is unknown.
 Values factors_of(const ir::Stmt& push, const ir::Block* home) {
-  const Value* pushed = push.operands[1];
+  const Value* pushed = ir::PushOp(push).value();
   Values factors = pushed->shape;
   factors.resize(pushed->type.rank);
   for (const ir::Block* block = push.parent; block != home; block = block->owner->parent) {
     const ir::Stmt& owner = *block->owner;
-    if (owner.is_loop()) factors.push_back(owner.op == Op::While ? nullptr : owner.operands[0]);
+    if (owner.is_loop())
+      factors.push_back(owner.op == Op::While ? nullptr : ir::CountedOp(owner).trip_count());
   }
   return factors;
 }

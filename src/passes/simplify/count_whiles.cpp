@@ -4,6 +4,7 @@
 
 #include "analysis/dataflow.hpp"
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -45,22 +46,23 @@ std::optional<Counter> counter_in(const Stmt& loop, const Value* go) {
   return std::nullopt;
 }
 
-class Counting : public Rewriter {
+class WhileCounter : public Rewriter {
   void analyse(const Function& function) override { active_ = active_values(function); }
 
   void rewrite(const Stmt& stmt) override {
     const std::optional<Counter> counter =
-        stmt.op == Op::While ? counter_in(stmt, stmt.body().yields[0]) : std::nullopt;
+        stmt.op == Op::While ? counter_in(stmt, WhileOp(stmt).next_condition()) : std::nullopt;
     if (!counter) return copy(stmt);
     Builder& b = builder();
     const Block& body = stmt.body();
     const Values operands = get(stmt.operands);
+    const WhileOp loop(stmt, operands);
     Value* start = get(counter->carry.start);
     Value* span = b.add(b.sub(get(counter->bound), start), b.integer(counter->slack));
-    Value* n = b.select(operands[0], b.apply(Op::Max, {span, b.integer(1)}), b.integer(0));
-    if (!body.yields[0]->is(Op::And)) {
+    Value* n = b.select(loop.first_condition(), b.apply(Op::Max, {span, b.integer(1)}), b.integer(0));
+    if (!loop.next_condition()->is(Op::And)) {
       changed = true;
-      return bind(stmt.results, b.loop(n, slice(operands, 1), [&](Value*, const Values& carries) {
+      return bind(stmt.results, b.loop(n, loop.starts(), [&](Value*, const Values& carries) {
         return slice(rewrite_block(body, carries), 1);
       }));
     }
@@ -81,6 +83,6 @@ class Counting : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> count_whiles(const Program& program) { return Counting().try_run(program); }
+std::optional<Program> count_whiles(const Program& program) { return WhileCounter().try_run(program); }
 
 }  // namespace stanpede::passes

@@ -5,6 +5,7 @@
 
 #include "analysis/dataflow.hpp"
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::passes {
 
@@ -22,7 +23,7 @@ bool is_always_needed(const Stmt& stmt) {
     case Op::Call:
     case Op::Store:
     case Op::Export: return true;
-    case Op::AddTo: return stmt.operands[0]->type.kind == Kind::Buffer;
+    case Op::AddTo: return AddToOp(stmt).acc()->type.kind == Kind::Buffer;
     case Op::Routine: return stmt.results.empty();
     default: return false;
   }
@@ -43,9 +44,8 @@ class Sweeper {
       if (!stmt.blocks.empty()) {
         for_each_flow(stmt, [&](const Value* from, const Value* to) { sources_[to->id].push_back(from); });
       }
-      if (stmt.op == Op::AddTo || stmt.op == Op::Push || stmt.op == Op::Pop) {
-        users_[stmt.operands[0]->id].push_back(&stmt);
-      }
+      if (const auto addition = as<AddToOp>(stmt)) users_[addition->acc()->id].push_back(&stmt);
+      if (const auto use = as<TapeOp>(stmt)) users_[use->tape()->id].push_back(&stmt);
       if (is_always_needed(stmt)) need(&stmt);
     });
     need(function.body->yields);
@@ -72,8 +72,8 @@ class Sweeper {
         if (stmt->op == Op::Routine) need(stmt->results);
         continue;
       }
-      pending_.push_back(stmt->operands[0]);
-      if (stmt->op == Op::While) pending_.push_back(stmt->body().yields[0]);
+      pending_.push_back(ControlOp(*stmt).control());
+      if (const auto loop = as<WhileOp>(stmt)) pending_.push_back(loop->next_condition());
     }
   }
 
@@ -107,7 +107,7 @@ class Sweeper {
     renumber(stmt.results);
     for (Block* block : stmt.blocks) filter(block->yields);
     if (stmt.op == Op::Map) {
-      stmt.operands.resize(1);
+      stmt.operands = {MapOp(stmt).trip_count()};
       for (const Value* result : stmt.results) {
         stmt.operands.insert(stmt.operands.end(), result->shape.begin() + 1, result->shape.end());
       }

@@ -1,5 +1,6 @@
 #include "passes/simplify/drop_messages.hpp"
 
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -10,7 +11,7 @@ namespace {
 
 class MessageDropper : public Rewriter {
   void rewrite(const Stmt& stmt) override {
-    if (stmt.op == Op::Check) return builder().check(get(stmt.operands[0]), stmt.site);
+    if (stmt.op == Op::Check) return builder().check(get(CheckOp(stmt).condition()), stmt.site);
     if (stmt.op != Op::Print || stmt.site->kind != Site::Kind::Message) copy(stmt);
   }
 };

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::passes {
 
@@ -62,7 +63,7 @@ bool hoist_within(Block& block) {
   std::vector<Stmt*> stmts;
   for (Stmt* stmt : block.stmts) {
     for (Block* nested : stmt->blocks) moved |= hoist_within(*nested);
-    if ((stmt->op == Op::Map || stmt->op == Op::Loop) && stmt->operands[0]->range.low > 0) {
+    if (const auto loop = as<CountedOp>(stmt); loop && loop->trip_count()->range.low > 0) {
       const Stmts invariant = invariant_statements(*stmt);
       std::vector<Stmt*>& body = stmt->body().stmts;
       for (Stmt* inner : body) {

@@ -7,6 +7,7 @@
 
 #include "analysis/legality.hpp"
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -30,10 +31,10 @@ bool is_small(const Value* value) {
          likely_size(value) > 0 && likely_size(value) <= kMostElements;
 }
 
-bool runs_side_by_side(const Stmt& stmt) {
+bool is_in_parallel_map(const Stmt& stmt) {
   const Stmt* loop = enclosing_loop(stmt.parent);
   return loop != nullptr &&
-         ((loop->op == Op::Map && loop->operands[0]->range.high > 1) || runs_side_by_side(*loop));
+         ((loop->op == Op::Map && MapOp(*loop).trip_count()->range.high > 1) || is_in_parallel_map(*loop));
 }
 
 // What unrolling makes of a block.
@@ -53,8 +54,8 @@ Unrolled choose_loops(const Block& block, double most_iterations, std::unordered
       const Unrolled part = choose_loops(*nested, most_iterations, chosen);
       inner = {inner.size + part.size, inner.is_whole && part.is_whole};
     }
-    if (stmt->op == Op::Map || stmt->op == Op::Loop) {
-      const auto count = static_cast<double>(stmt->operands[0]->range.high);
+    if (const auto loop = as<CountedOp>(stmt)) {
+      const auto count = static_cast<double>(loop->trip_count()->range.high);
       if (inner.is_whole && count <= most_iterations && count * inner.size <= kLongestUnrolled) {
         chosen.insert(stmt);
         inner.size *= count;
@@ -86,7 +87,7 @@ class Scalariser : public Rewriter {
     if (is_inside_) return inside(stmt);
     if (stmt.op != Op::While || std::ranges::none_of(stmt.results, is_small)) return copy(stmt);
     // A `while` that runs alone has only its own longer maps to fill the lanes with.
-    const bool is_alone = !runs_side_by_side(stmt);
+    const bool is_alone = !is_in_parallel_map(stmt);
     const Unrolled unrolled = choose_loops(stmt.body(), is_alone ? kMostAlone : kMostIterations, unrolled_);
     if (unrolled.size > kLongestWhile || (is_alone && !unrolled.is_whole)) return copy(stmt);
     most_unpacked_ = unrolled.is_whole ? kMostElements : kMostBesideLoop;
@@ -101,18 +102,35 @@ class Scalariser : public Rewriter {
 
   void inside(const Stmt& stmt) {
     const Values operands = get(stmt.operands);
-    const bool unrolls = unrolled_.contains(&stmt) && operands[0]->is_constant();
-    if (unrolls && stmt.op == Op::Loop) return unroll_loop(stmt, operands);
-    if (unrolls && std::ranges::all_of(stmt.results, is_small))
-      return unroll_map(stmt, *operands[0]->as_int());
-    if (stmt.op != Op::Map && !stmt.blocks.empty()) return pass_elements(stmt, operands);
-    if (stmt.op == Op::Index) return bind(stmt.result(), element(operands[0], slice(operands, 1)));
-    if (stmt.op == Op::Update) return update(stmt, operands);
-    if (stmt.op == Op::NewAcc && is_plain_sum(stmt.result())) return bind(stmt.result(), operands[0]);
-    // A plain sum's acc is bound to the total so far.
-    if ((stmt.op != Op::AddTo && stmt.op != Op::Freeze) || !operands[0]->type.is_scalar()) return copy(stmt);
-    if (stmt.op == Op::Freeze) return bind(stmt.result(), operands[0]);
-    bind(stmt.operands[0], builder().add(operands[0], operands[1]));
+    if (const Value* count = unrolled_.contains(&stmt) ? CountedOp(stmt, operands).trip_count() : nullptr;
+        count != nullptr && count->is_constant()) {
+      if (stmt.op == Op::Loop) return unroll_loop(LoopOp(stmt, operands));
+      if (std::ranges::all_of(stmt.results, is_small)) return unroll_map(stmt, *count->as_int());
+    }
+    switch (stmt.op) {
+      case Op::If: return pass_through_if(stmt);
+      case Op::Loop:
+      case Op::While: return pass_through_loop(stmt, operands);
+      case Op::Index: {
+        const IndexOp read(stmt, operands);
+        return bind(stmt.result(), element(read.array(), read.indexes()));
+      }
+      case Op::Update: return update(UpdateOp(stmt, operands));
+      // A plain sum's acc is bound to the total so far.
+      case Op::NewAcc:
+        return is_plain_sum(stmt.result()) ? bind(stmt.result(), NewAccOp(stmt, operands).start())
+                                           : copy(stmt);
+      case Op::AddTo: {
+        const AddToOp addition(stmt, operands);
+        if (!addition.acc()->type.is_scalar()) return copy(stmt);
+        return bind(AddToOp(stmt).acc(), builder().add(addition.acc(), addition.value()));
+      }
+      case Op::Freeze: {
+        Value* total = FreezeOp(stmt, operands).acc();
+        return total->type.is_scalar() ? bind(stmt.result(), total) : copy(stmt);
+      }
+      default: return copy(stmt);
+    }
   }
 
   // Whether only loops that will be unrolled lie between a scalar acc and its additions.
@@ -121,7 +139,7 @@ class Scalariser : public Rewriter {
              const Stmt* loop = use.block->owner;
              if (use.block == acc->block) return true;
              if (loop->op != Op::Map || loop->parent != acc->block || !loop->results.empty()) return false;
-             const Value* count = loop->operands[0];
+             const Value* count = MapOp(*loop).trip_count();
              const bool is_known = count->def == nullptr || count->def->id < acc->def->id;
              return is_known && get(count)->is_constant() && unrolled_.contains(loop);
            });
@@ -159,14 +177,14 @@ class Scalariser : public Rewriter {
     return array;
   }
 
-  void update(const Stmt& stmt, const Values& operands) {
-    copy(stmt);
-    const std::optional<size_t> offset =
-        is_small(operands[0]) ? offset_in(operands[0], slice(operands, 1, 1)) : std::nullopt;
+  void update(const UpdateOp& write) {
+    copy(write.stmt());
+    Value* array = write.array();
+    const std::optional<size_t> offset = is_small(array) ? offset_in(array, write.indexes()) : std::nullopt;
     if (!offset) return;
-    Values all = elements_of(operands[0], operands[0]->shape);
-    all[*offset] = operands.back();
-    elements_[get(stmt.result())] = std::move(all);
+    Values all = elements_of(array, array->shape);
+    all[*offset] = write.value();
+    elements_[get(write.stmt().result())] = std::move(all);
   }
 
   void unroll_map(const Stmt& map, int count) {
@@ -181,35 +199,34 @@ class Scalariser : public Rewriter {
       bind(result, array_from(elements[result->position], get(result->shape)));
   }
 
-  void unroll_loop(const Stmt& loop, const Values& operands) {
-    Values carries = slice(operands, 1);
-    for (int i = 0; i < *operands[0]->as_int(); ++i)
+  void unroll_loop(const LoopOp& loop) {
+    Values carries = loop.starts();
+    for (int i = 0; i < *loop.trip_count()->as_int(); ++i)
       carries = rewrite_block(loop.body(), concat({builder().integer(i)}, carries));
-    bind(loop.results, carries);
+    bind(loop.stmt().results, carries);
   }
 
-  // Through a branch, or a loop that stays.
-  void pass_elements(const Stmt& stmt, const Values& operands) {
+  void pass_through_if(const Stmt& stmt) {
+    const IfOp old(stmt);
+    if (const auto truth = builder().truth(get(old.condition())))
+      return bind(stmt.results, rewrite_block(*truth ? old.then_block() : old.else_block()));
+    const auto side = [&](const Block& block) { return unpacked(stmt, rewrite_block(block)); };
+    bind(stmt.results, packed(stmt, rewrite_if(stmt, side)));
+  }
+
+  // For a loop or while that stays.
+  void pass_through_loop(const Stmt& stmt, const Values& operands) {
     Builder& b = builder();
-    if (stmt.op == Op::If) {
-      if (const auto truth = b.truth(operands[0]))
-        return bind(stmt.results, rewrite_block(*stmt.blocks[*truth ? 0 : 1]));
-    }
-    const auto run = [&](const Block& block, const Values& args) {
-      return unpacked(stmt, rewrite_block(block, args));
-    };
-    const Values starts = stmt.op == Op::If ? Values{} : slice(unpacked(stmt, operands), 1);
+    const auto run = [&](const Values& args) { return unpacked(stmt, rewrite_block(stmt.body(), args)); };
+    Value* control = ControlOp(stmt, operands).control();
+    const Values starts = unpacked(stmt, CarryingOp(stmt, operands).starts());
     Values results;
-    if (stmt.op == Op::If) {
-      results = b.branch(
-          operands[0], [&] { return run(stmt.body(), {}); }, [&] { return run(*stmt.blocks[1], {}); });
-    } else if (stmt.op == Op::Loop) {
-      results = b.loop(operands[0], starts, [&](Value* i, const Values& carries) {
-        return run(stmt.body(), concat({i}, packed(stmt, carries)));
+    if (stmt.op == Op::Loop) {
+      results = b.loop(control, starts, [&](Value* i, const Values& carries) {
+        return run(concat({i}, packed(stmt, carries)));
       });
     } else {
-      results = b.repeat(operands[0], starts,
-                         [&](const Values& carries) { return run(stmt.body(), packed(stmt, carries)); });
+      results = b.repeat(control, starts, [&](const Values& carries) { return run(packed(stmt, carries)); });
     }
     bind(stmt.results, packed(stmt, results));
   }

@@ -13,11 +13,11 @@ using namespace analysis;
 
 namespace {
 
-bool divides_reals(const Stmt& stmt) { return stmt.op == Op::Div && stmt.result()->type == kReal; }
+bool divides_reals(const Stmt& stmt) { return stmt.op == Op::Div && stmt.result()->type.is_real_scalar(); }
 
 // All of a solver's quotients by one divisor change alike. So the code that finds a switch, as in `floor(t /
 // period)`, still agrees with the code that meets it.
-class Sharer : public Rewriter {
+class ReciprocalSharer : public Rewriter {
   void analyse(const Function& function) override {
     inverted_ = ValueSet(function);
     walk(*function.body, [&](const Stmt& stmt) {
@@ -44,6 +44,8 @@ class Sharer : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> share_reciprocals(const Program& program) { return Sharer().try_run(program); }
+std::optional<Program> share_reciprocals(const Program& program) {
+  return ReciprocalSharer().try_run(program);
+}
 
 }  // namespace stanpede::passes

@@ -5,6 +5,7 @@
 
 #include "analysis/dataflow.hpp"
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -30,19 +31,20 @@ bool find_steps(const Stmt& loop, const Value* arg, Value* value, Values& steps)
 // Whether the statement adds the same term to the same element in each iteration of a map that surely runs.
 bool repeats(const Stmt& stmt) {
   const Stmt* map = stmt.parent->owner;
-  return stmt.op == Op::AddTo && map != nullptr && map->op == Op::Map && map->operands[0]->range.low > 0 &&
+  return stmt.op == Op::AddTo && map != nullptr && map->op == Op::Map &&
+         MapOp(*map).trip_count()->range.low > 0 &&
          std::ranges::none_of(stmt.operands, [&](const Value* operand) { return defined_in(*map, operand); });
 }
 
 class Simplifier : public Rewriter {
  public:
-  explicit Simplifier(Phase phase) : pending_(phase == Phase::BeforeAd) {}
+  explicit Simplifier(Phase phase) : phase_(phase) {}
 
  private:
   void analyse(const Function& function) override {
-    builder().speculates = !pending_;
+    builder().speculates = phase_ == Phase::AfterAd;
     uses_ = Uses(function);
-    varied_ = pending_ ? varied_values(function) : ValueSet(function);
+    varied_ = phase_ == Phase::BeforeAd ? varied_values(function) : ValueSet(function);
   }
 
   void rewrite(const Stmt& stmt) override {
@@ -50,24 +52,26 @@ class Simplifier : public Rewriter {
       case Op::CustomDerivative: return custom_derivative(stmt);
       case Op::Routine: return routine(stmt);
       case Op::Loop: return loop(stmt);
-      case Op::While:
-        return get(stmt.operands[0])->is(0) ? bind(stmt.results, get(slice(stmt.operands, 1))) : copy(stmt);
+      case Op::While: {
+        const WhileOp loop(stmt);
+        return get(loop.first_condition())->is(0) ? bind(stmt.results, get(loop.starts())) : copy(stmt);
+      }
       case Op::Map:
-        get(stmt.operands[0])->is(0) ? empty_map(stmt) : copy(stmt);
+        get(MapOp(stmt).trip_count())->is(0) ? empty_map(stmt) : copy(stmt);
         return add_repeated_terms(stmt);
       case Op::AddTo:
         if (!repeats(stmt)) copy(stmt);
         return;
-      case Op::Update: return is_overwritten(stmt) ? bind(stmt.result(), get(stmt.operands[0])) : copy(stmt);
+      case Op::Update:
+        return is_overwritten(stmt) ? bind(stmt.result(), get(UpdateOp(stmt).array())) : copy(stmt);
       default: return copy(stmt);
     }
   }
 
   bool is_overwritten(const Stmt& write) const {
     const std::span<const Use> uses = uses_[write.result()];
-    const Stmt* next = uses.size() == 1 ? uses[0].stmt : nullptr;
-    return next != nullptr && next->op == Op::Update &&
-           slice(next->operands, 1, 1) == slice(write.operands, 1, 1);
+    const auto next = as<UpdateOp>(uses.size() == 1 ? uses[0].stmt : nullptr);
+    return next && std::ranges::equal(next->indexes(), UpdateOp(write).indexes());
   }
 
   // One decomposition gives both a matrix's eigenvalues and its eigenvectors.
@@ -79,24 +83,24 @@ class Simplifier : public Rewriter {
   }
 
   void custom_derivative(const Stmt& stmt) {
+    const CustomDerivativeOp old(stmt);
     Values pairs;
-    for (size_t k = 1; k < stmt.operands.size(); k += 2) {
-      if (varied_[stmt.operands[k]])
-        pairs.insert(pairs.end(), {get(stmt.operands[k]), get(stmt.operands[k + 1])});
+    for (size_t k = 0; k < old.input_count(); ++k) {
+      if (varied_[old.input(k)]) pairs.insert(pairs.end(), {get(old.input(k)), get(old.partial(k))});
     }
-    Value* value = get(stmt.operands[0]);
+    Value* value = get(old.value());
     bind(stmt.result(),
-         pairs.empty() && !varied_[stmt.operands[0]] ? value : builder().custom_derivative(value, pairs));
+         pairs.empty() && !varied_[old.value()] ? value : builder().custom_derivative(value, pairs));
   }
 
   void add_repeated_terms(const Stmt& map) {
     Builder& b = builder();
     for (const Stmt* stmt : map.body().stmts) {
       if (!repeats(*stmt)) continue;
-      const Values operands = get(stmt->operands);
-      Value* n = get(map.operands[0]);
-      if (operands.back()->type == kReal) n = b.apply(Op::ToReal, {n});
-      b.add_to(operands[0], slice(operands, 1, 1), b.mul(n, operands.back()));
+      const AddToOp old(*stmt);
+      Value* n = get(MapOp(map).trip_count());
+      if (old.value()->is_real()) n = b.apply(Op::ToReal, {n});
+      b.add_to(get(old.acc()), get(old.indexes()), b.mul(n, get(old.value())));
     }
   }
 
@@ -108,8 +112,8 @@ class Simplifier : public Rewriter {
 
   void loop(const Stmt& stmt) {
     Builder& b = builder();
-    Value* n = get(stmt.operands[0]);
-    if (n->is(0)) return bind(stmt.results, get(slice(stmt.operands, 1)));
+    Value* n = get(LoopOp(stmt).trip_count());
+    if (n->is(0)) return bind(stmt.results, get(LoopOp(stmt).starts()));
     std::vector<std::pair<Carry, Values>> counters;
     Values starts, args, yields, results;
     for (const Carry& carry : carries_of(stmt)) {
@@ -122,9 +126,9 @@ class Simplifier : public Rewriter {
       yields.push_back(carry.yield);
       results.push_back(carry.result);
     }
-    const auto after = [&](Value* trips, const Carry& carry, const Values& steps) {
+    const auto after = [&](Value* iterations, const Carry& carry, const Values& steps) {
       Value* total = get(carry.start);
-      for (const Value* step : steps) total = b.add(total, b.mul(trips, get(step)));
+      for (const Value* step : steps) total = b.add(total, b.mul(iterations, get(step)));
       return total;
     };
     bind(results, b.loop(n, get(starts), [&](Value* i, const Values& carries) {
@@ -136,7 +140,7 @@ class Simplifier : public Rewriter {
     for (const auto& [carry, steps] : counters) bind(carry.result, after(n, carry, steps));
   }
 
-  bool pending_;
+  Phase phase_;
   Uses uses_;
   ValueSet varied_;
   std::map<std::pair<const Routine*, Values>, Values> routines_;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {
@@ -28,7 +29,8 @@ class Unroller : public Rewriter {
     for (const Stmt* stmt : block.stmts) {
       int size = 1;
       for (const Block* nested : stmt->blocks) size += measure(*nested);
-      const int n = stmt->op == Op::Map || stmt->op == Op::Loop ? stmt->operands[0]->as_int().value_or(0) : 0;
+      const auto loop = as<CountedOp>(stmt);
+      const int n = loop ? loop->trip_count()->as_int().value_or(0) : 0;
       const bool packs = stmt->op == Op::Loop || std::ranges::all_of(stmt->results, [](const Value* result) {
                            return result->type.rank == 1;
                          });
@@ -54,19 +56,20 @@ class Unroller : public Rewriter {
     if (unrolled_.contains(&stmt)) return stmt.op == Op::Map ? unroll_map(stmt) : unroll_loop(stmt);
     if (stmt.op == Op::NewAcc && is_plain_sum(stmt.result())) {
       changed = true;
-      return bind(stmt.result(), get(stmt.operands[0]));
+      return bind(stmt.result(), get(NewAccOp(stmt).start()));
     }
     // A plain sum's acc is bound to the total so far.
-    if ((stmt.op != Op::AddTo && stmt.op != Op::Freeze) || !get(stmt.operands[0])->type.is_scalar())
-      return copy(stmt);
-    if (stmt.op == Op::Freeze) return bind(stmt.result(), get(stmt.operands[0]));
-    bind(stmt.operands[0], builder().add(get(stmt.operands[0]), get(stmt.operands[1])));
+    if (const auto addition = as<AddToOp>(stmt); addition && get(addition->acc())->type.is_scalar())
+      return bind(addition->acc(), builder().add(get(addition->acc()), get(addition->value())));
+    if (const auto freeze = as<FreezeOp>(stmt); freeze && get(freeze->acc())->type.is_scalar())
+      return bind(stmt.result(), get(freeze->acc()));
+    copy(stmt);
   }
 
   void unroll_map(const Stmt& stmt) {
     changed = true;
     std::vector<Values> elements(stmt.results.size());
-    for (int i = 0; i < *stmt.operands[0]->as_int(); ++i) {
+    for (int i = 0; i < *MapOp(stmt).trip_count()->as_int(); ++i) {
       const Values row = rewrite_block(stmt.body(), {builder().integer(i)});
       for (size_t k = 0; k < row.size(); ++k) elements[k].push_back(row[k]);
     }
@@ -75,8 +78,8 @@ class Unroller : public Rewriter {
 
   void unroll_loop(const Stmt& stmt) {
     changed = true;
-    Values carries = get(slice(stmt.operands, 1));
-    for (int i = 0; i < *stmt.operands[0]->as_int(); ++i) {
+    Values carries = get(LoopOp(stmt).starts());
+    for (int i = 0; i < *LoopOp(stmt).trip_count()->as_int(); ++i) {
       carries = rewrite_block(stmt.body(), concat({builder().integer(i)}, carries));
     }
     bind(stmt.results, carries);
@@ -100,22 +103,22 @@ class Unpacker : public Rewriter {
     changed = true;
     Builder& b = builder();
     const Values& like = stmt.results;
-    const Values operands = get(stmt.operands);
     const Block& body = stmt.body();
     Values results;
     if (stmt.op == Op::If) {
-      results = b.branch(
-          operands[0], [&] { return unpack(like, rewrite_block(body)); },
-          [&] { return unpack(like, rewrite_block(*stmt.blocks[1])); });
-    } else if (stmt.op == Op::Loop) {
-      results = b.loop(operands[0], unpack(like, slice(operands, 1)), [&](Value* i, const Values& carries) {
-        return unpack(like, rewrite_block(body, concat({i}, pack(like, carries))));
-      });
+      results = rewrite_if(stmt, [&](const Block& side) { return unpack(like, rewrite_block(side)); });
+    } else if (const auto loop = as<LoopOp>(stmt)) {
+      results = b.loop(get(loop->trip_count()), unpack(like, get(loop->starts())),
+                       [&](Value* i, const Values& carries) {
+                         return unpack(like, rewrite_block(body, concat({i}, pack(like, carries))));
+                       });
     } else {
-      results = b.repeat(operands[0], unpack(like, slice(operands, 1)), [&](const Values& carries) {
-        const Values yields = rewrite_block(body, pack(like, carries));
-        return concat({yields[0]}, unpack(like, slice(yields, 1)));
-      });
+      const WhileOp old(stmt);
+      results =
+          b.repeat(get(old.first_condition()), unpack(like, get(old.starts())), [&](const Values& carries) {
+            const Values yields = rewrite_block(body, pack(like, carries));
+            return concat({yields[0]}, unpack(like, slice(yields, 1)));
+          });
     }
     bind(like, pack(like, results));
   }

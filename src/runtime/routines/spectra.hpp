@@ -1,6 +1,6 @@
 // What the eigenvalue, singular value and Schur routines share. They use Eigen's solvers, because Stan does:
 // the signs and the order of the results, which mathematics leaves open, then come out the same. None has a
-// pull-back, since the library states their derivatives.
+// pull-back, since the library gives them custom derivatives.
 #pragma once
 
 #include <Eigen/Core>

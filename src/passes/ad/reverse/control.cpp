@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/views.hpp"
 #include "passes/ad/reverse/differentiator.hpp"
 
 namespace stanpede::passes {
@@ -28,20 +29,21 @@ Values Differentiator::rows(const Values& arrays, Value* i) {
   return row;
 }
 
-void Differentiator::reverse_map(const Stmt& stmt, bool terminal) {
+void Differentiator::reverse_map(const Stmt& stmt, Adjoint where) {
+  const bool terminal = where == Adjoint::WithStatement;
   const Block& body = stmt.body();
   const Values seeds = take(stmt.results);
   open_captured(stmt);
   const Context outer = context_;
   context_.recording = nullptr;
   if (!terminal) context_ = {.quiet = true, .recomputing = &stmt};
-  const Values results = builder().map(get(stmt.operands[0]), [&](Value* i) {
-    bind(body.args[0], i);
+  const Values results = builder().map(get(MapOp(stmt).trip_count()), [&](Value* i) {
+    bind(MapOp(stmt).index(), i);
     // A costly element is read back, where that needs no tape.
     std::vector<const Value*> read_back;
     for (const Value* result : stmt.results) {
       const Value* element = body.yields[result->position];
-      if (element->is(Op::CustomDerivative)) element = element->def->operands[0];
+      if (const auto custom = defined_by<CustomDerivativeOp>(element)) element = custom->value();
       if (terminal || outer.recording != nullptr || !active_[result] || element->block != &body) continue;
       if (element->is(Op::Sqrt) || (element->def != nullptr && is_transcendental(element->def->op))) {
         stacked_[element] = {result, i};
@@ -56,7 +58,8 @@ void Differentiator::reverse_map(const Stmt& stmt, bool terminal) {
   bind(stmt.results, results);
 }
 
-void Differentiator::reverse_if(const Stmt& stmt, bool terminal) {
+void Differentiator::reverse_if(const Stmt& stmt, Adjoint where) {
+  const bool terminal = where == Adjoint::WithStatement;
   const Values seeds = take(stmt.results);
   const auto is_consumed = [&](const Value* array) {
     return std::ranges::any_of(uses_[array],
@@ -86,8 +89,7 @@ void Differentiator::reverse_if(const Stmt& stmt, bool terminal) {
     for (const Value* value : threaded) results.push_back(or_zeros(take(value), value));
     return results;
   };
-  const Values results = builder().branch(
-      get(stmt.operands[0]), [&] { return side(*stmt.blocks[0]); }, [&] { return side(*stmt.blocks[1]); });
+  const Values results = rewrite_if(stmt, side);
   const size_t first = results.size() - threaded.size();
   bind(stmt.results, slice(results, 0, static_cast<int>(threaded.size())));
   for (size_t k = 0; k < threaded.size(); ++k) {
@@ -109,10 +111,10 @@ void Differentiator::reverse_loop(const Stmt& stmt) {
   for (const Carry& carry : carries) starts.push_back(or_zeros(take(carry.result), carry.result));
   const Values stacked_seeds = stmt.op == Op::Map ? take(stmt.results) : Values{};
   open_captured(stmt);
-  Value* trips = stmt.op == Op::While ? pop(&stmt, 0) : get(stmt.operands[0]);
-  const Values gains = b.loop(trips, starts, [&](Value* done, const Values& seeds) {
-    Value* i = b.sub(b.sub(trips, b.integer(1)), done);
-    if (stmt.op != Op::While) bind(body.args[0], i);
+  Value* trip_count = stmt.op == Op::While ? pop(&stmt, 0) : get(CountedOp(stmt).trip_count());
+  const Values gains = b.loop(trip_count, starts, [&](Value* done, const Values& seeds) {
+    Value* i = b.sub(b.sub(trip_count, b.integer(1)), done);
+    if (stmt.op != Op::While) bind(CountedOp(stmt).index(), i);
     restore(body);
     for (size_t k = 0; k < carries.size(); ++k) {
       may_vanish_.insert(seeds[k]);

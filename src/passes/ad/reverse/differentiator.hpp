@@ -33,8 +33,14 @@ class Differentiator : private Rewriter {
   Stmts needless_saves(const ir::Program& gradient) const;
 
  private:
+  // Whether the code that is being built runs for the first time, and so makes the checks and prints.
+  enum class Run : uint8_t { First, Repeated };
+  // Where the adjoint of a map or an if is built: with the statement, if that is terminal, or on the way
+  // back.
+  enum class Adjoint : uint8_t { WithStatement, OnTheWayBack };
+
   // sweep.cpp
-  void begin(const ir::Function& source, ir::Function& target, bool quiet);
+  void begin(const ir::Function& source, ir::Function& target, Run run);
   void build_gradient(const ir::Function& source);
   void build_pull_back(const ir::Function& source);
   void rewrite(const ir::Stmt& stmt) override;
@@ -50,8 +56,8 @@ class Differentiator : private Rewriter {
   void reverse_routine(const ir::Stmt& stmt);
 
   // control.cpp
-  void reverse_map(const ir::Stmt& stmt, bool terminal);
-  void reverse_if(const ir::Stmt& stmt, bool terminal);
+  void reverse_map(const ir::Stmt& stmt, Adjoint where);
+  void reverse_if(const ir::Stmt& stmt, Adjoint where);
   void reverse_loop(const ir::Stmt& stmt);
   void open_captured(const ir::Stmt& stmt);
   ir::Values rows(const ir::Values& arrays, ir::Value* i);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ir/scopes.hpp"
+#include "ir/views.hpp"
 #include "passes/ad/reverse/differentiator.hpp"
 
 namespace stanpede::passes {
@@ -54,11 +55,11 @@ bool Differentiator::is_replayed(const Stmt& stmt) const {
     case Op::Pack:
     case Op::Dim:
     case Op::CustomDerivative: return true;
-    case Op::Index: return !defined_in(*context_.recording, stmt.operands[0]);
+    case Op::Index: return !defined_in(*context_.recording, IndexOp(stmt).array());
     default:
       return is_scalar_op(stmt.op) &&
              (stmt.op == Op::Select || std::ranges::none_of(stmt.operands, [](const Value* operand) {
-                return operand->type == kReal;
+                return operand->type.is_real_scalar();
               }));
   }
 }
@@ -74,19 +75,22 @@ void Differentiator::record(const Stmt& stmt) {
       Values starts;
       for (const Value* result : stmt.results)
         starts.push_back(b.fill(b.zero(result->type.scalar), get(result->shape)));
-      return bind(stmt.results, b.loop(operands[0], starts, [&](Value* i, Values stacks) {
-        const Values row = body({i});
-        for (size_t k = 0; k < row.size(); ++k) stacks[k] = overwrite(b, stacks[k], {i}, row[k]);
-        return stacks;
-      }));
+      return bind(stmt.results,
+                  b.loop(MapOp(stmt, operands).trip_count(), starts, [&](Value* i, Values stacks) {
+                    const Values row = body({i});
+                    for (size_t k = 0; k < row.size(); ++k) stacks[k] = overwrite(b, stacks[k], {i}, row[k]);
+                    return stacks;
+                  }));
     }
-    case Op::Loop:
-      return bind(stmt.results, b.loop(operands[0], slice(operands, 1), [&](Value* i, const Values& carries) {
-        return body(concat({i}, carries));
-      }));
+    case Op::Loop: {
+      const LoopOp loop(stmt, operands);
+      const auto iterate = [&](Value* i, const Values& carries) { return body(concat({i}, carries)); };
+      return bind(stmt.results, b.loop(loop.trip_count(), loop.starts(), iterate));
+    }
     default: {
+      const WhileOp loop(stmt, operands);
       const Values results =
-          b.repeat(operands[0], concat(slice(operands, 1), {b.integer(0)}), [&](const Values& carries) {
+          b.repeat(loop.first_condition(), concat(loop.starts(), {b.integer(0)}), [&](const Values& carries) {
             return concat(body(slice(carries, 0, 1)), {b.add(carries.back(), b.integer(1))});
           });
       push(&stmt, 0, results.back());
@@ -98,18 +102,16 @@ void Differentiator::record(const Stmt& stmt) {
 void Differentiator::record_if(const Stmt& stmt) {
   Values saved;
   for (const Block* block : stmt.blocks) collect_saved_scalars(*block, saved);
-  const auto side = [&](const Block* block) {
-    Values results = record_block(*block, {});
+  const auto side = [&](const Block& block) {
+    Values results = record_block(block, {});
     for (const Value* old : saved) {
       const Block* home = old->block;
       while (home->owner != &stmt) home = home->owner->parent;
-      results.push_back(home == block ? get(old) : builder().zero(old->type.scalar));
+      results.push_back(home == &block ? get(old) : builder().zero(old->type.scalar));
     }
     return results;
   };
-  bind(concat(stmt.results, saved), builder().branch(
-                                        get(stmt.operands[0]), [&] { return side(stmt.blocks[0]); },
-                                        [&] { return side(stmt.blocks[1]); }));
+  bind(concat(stmt.results, saved), rewrite_if(stmt, side));
 }
 
 Values Differentiator::record_block(const Block& block, const Values& args) {
@@ -188,7 +190,7 @@ Differentiator::Stmts Differentiator::needless_saves(const Program& gradient) co
   // Whether the value follows, in a few steps, from what the adjoint has anyway.
   const std::function<bool(const Value*, const Block*)> follows = [&](const Value* value, const Block* body) {
     if (value->block != body || saved.contains(value) ||
-        (body->owner->op != Op::While && value == body->args[0]))
+        (body->owner->op != Op::While && value == CountedOp(*body->owner).index()))
       return true;
     if (steps.size() >= kMostRecomputed || (!is_cheap(value->def) && !replayed_.contains(value->def)))
       return false;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ir/runtime.hpp"
+#include "ir/views.hpp"
 #include "passes/ad/partials.hpp"
 #include "passes/ad/reverse/differentiator.hpp"
 #include "support/errors.hpp"
@@ -12,7 +13,6 @@ using namespace ir;
 
 void Differentiator::reverse_simple(const Stmt& stmt) {
   Builder& b = builder();
-  const Values& operands = stmt.operands;
   if (stmt.op == Op::Call) return reverse_call(stmt);
   if (stmt.op == Op::Routine) return reverse_routine(stmt);
   const auto element = [&](Value* array, const Values& at) {
@@ -20,30 +20,31 @@ void Differentiator::reverse_simple(const Stmt& stmt) {
     if (!at.empty() && !read->is_constant()) may_vanish_.insert(read);
     return read;
   };
-  if (stmt.op == Op::AddTo) {
-    Value* known = cotangents_[operands[0]->id].value;
-    return add(operands.back(), known != nullptr ? element(known, get(slice(operands, 1, 1))) : nullptr);
+  if (const auto addition = as<AddToOp>(stmt)) {
+    Value* known = cotangents_[addition->acc()->id].value;
+    return add(addition->value(), known != nullptr ? element(known, get(addition->indexes())) : nullptr);
   }
   Value* cotangent = take(stmt.result());
   if (stmt.op == Op::Freeze) {
-    cotangents_[operands[0]->id] = {.value = cotangent, .complete = true};
+    cotangents_[FreezeOp(stmt).acc()->id] = {.value = cotangent, .complete = true};
     return;
   }
   if (cotangent == nullptr) return;
   switch (stmt.op) {
-    case Op::NewAcc: return add(operands[0], cotangent);
-    case Op::Index: return b.add_to(open(operands[0]), get(slice(operands, 1)), cotangent);
+    case Op::NewAcc: return add(NewAccOp(stmt).start(), cotangent);
+    case Op::Index: return b.add_to(open(IndexOp(stmt).array()), get(IndexOp(stmt).indexes()), cotangent);
     case Op::Update: {
-      const Values at = get(slice(operands, 1, 1));
-      add(operands.back(), element(cotangent, at));
-      return add(operands[0], b.update(cotangent, at, b.real(0)));
+      const UpdateOp old(stmt);
+      const Values at = get(old.indexes());
+      add(old.value(), element(cotangent, at));
+      return add(old.array(), b.update(cotangent, at, b.real(0)));
     }
     case Op::Fill:
-      return add(operands[0], b.sum(Scalar::F64, b.dims(cotangent),
-                                    [&](const Values& at) { return b.index(cotangent, at); }));
+      return add(FillOp(stmt).value(), b.sum(cotangent->type.scalar, b.dims(cotangent),
+                                             [&](const Values& at) { return b.index(cotangent, at); }));
     case Op::Pack:
-      for (size_t k = 0; k < operands.size(); ++k)
-        add(operands[k], element(cotangent, {b.integer(static_cast<int>(k))}));
+      for (size_t k = 0; k < stmt.operands.size(); ++k)
+        add(stmt.operands[k], element(cotangent, {b.integer(static_cast<int>(k))}));
       return;
     default: return reverse_scalar(stmt, cotangent);
   }
@@ -54,30 +55,30 @@ void Differentiator::reverse_scalar(const Stmt& stmt, Value* cotangent) {
   const Op op = stmt.op;
   const Values operands = get(stmt.operands);
   const bool may_vanish = may_vanish_.contains(cotangent);
-  for (size_t k = op == Op::CustomDerivative ? 1 : 0; k < operands.size();
-       k += op == Op::CustomDerivative ? 2 : 1) {
-    if (!active_[stmt.operands[k]]) continue;
-    Value* gain = op == Op::CustomDerivative
-                      ? b.mul(cotangent, operands[k + 1])
-                      : pull_back_scalar(b, op, operands, get(stmt.result()), k, cotangent);
+  const auto custom = as<CustomDerivativeOp>(stmt);
+  for (size_t k = 0; k < (custom ? custom->input_count() : operands.size()); ++k) {
+    const Value* input = custom ? custom->input(k) : stmt.operands[k];
+    if (!active_[input]) continue;
+    Value* gain = custom ? b.mul(cotangent, get(custom->partial(k)))
+                         : pull_back_scalar(b, op, operands, get(stmt.result()), k, cotangent);
     // What was not used must add nothing, even where its derivative is infinite. Data is taken to be finite.
     const bool is_linear = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Select ||
                            (op == Op::Mul && !active_[stmt.operands[1 - k]]);
     if (may_vanish && !is_linear) gain = b.select(b.eq(cotangent, b.real(0)), b.real(0), gain);
     if ((may_vanish || op == Op::Select) && !gain->is_constant()) may_vanish_.insert(gain);
-    add(stmt.operands[k], gain);
+    add(input, gain);
   }
 }
 
 void Differentiator::reverse_call(const Stmt& stmt) {
   Values args = get(stmt.operands);
   for (const Value* result : stmt.results) {
-    if (result->type.scalar == Scalar::F64) args.push_back(or_zeros(take(result), result));
+    if (result->is_real()) args.push_back(or_zeros(take(result), result));
   }
   Values reals;
   std::vector<Type> types;
   for (Value* operand : stmt.operands) {
-    if (operand->type.scalar != Scalar::F64) continue;
+    if (!operand->is_real()) continue;
     reals.push_back(operand);
     types.push_back(operand->type);
   }

@@ -1,6 +1,7 @@
 // The forward and backward walks over a function. See Note [Reverse mode].
 #include <algorithm>
 
+#include "ir/views.hpp"
 #include "passes/ad/partials.hpp"
 #include "passes/ad/reverse/differentiator.hpp"
 #include "passes/ad/reverse_mode.hpp"
@@ -20,8 +21,8 @@ Values active_sinks(const Stmt& stmt, const ValueSet& active) {
   for (const Block* block : stmt.blocks) {
     walk(*block, [&](const Stmt& inner) {
       if (inner.op != Op::AddTo) return;
-      Value* acc = inner.operands[0];
-      if (active[acc] && active[inner.operands.back()] && !defined_in(stmt, acc)) sinks.push_back(acc);
+      Value* acc = AddToOp(inner).acc();
+      if (active[acc] && active[AddToOp(inner).value()] && !defined_in(stmt, acc)) sinks.push_back(acc);
     });
   }
   return sinks;
@@ -47,21 +48,21 @@ Program Differentiator::differentiate(const Program& program) {
   }
   for (const auto& [source, companions] : companions_) {
     for (Function* copy : {companions.plain, companions.quiet}) {
-      begin(*source, *copy, copy == companions.quiet);
+      begin(*source, *copy, copy == companions.quiet ? Run::Repeated : Run::First);
       builder().finish(rewrite_block(*source->body));
     }
-    begin(*source, *companions.pull_back, true);
+    begin(*source, *companions.pull_back, Run::Repeated);
     build_pull_back(*source);
   }
-  begin(program.entry(), gradient, false);
+  begin(program.entry(), gradient, Run::First);
   build_gradient(program.entry());
   remove_dead_code(result);
   return result;
 }
 
-void Differentiator::begin(const Function& source, Function& target, bool quiet) {
+void Differentiator::begin(const Function& source, Function& target, Run run) {
   begin_function(source, target);
-  context_ = {.quiet = quiet};
+  context_ = {.quiet = run == Run::Repeated};
   active_ = active_values(source);
   uses_ = Uses(source);
   cotangents_.assign(source.value_count(), {});
@@ -69,12 +70,13 @@ void Differentiator::begin(const Function& source, Function& target, bool quiet)
 
 void Differentiator::build_gradient(const Function& source) {
   const Block& body = *source.body;
-  ensure(body.yields.size() == 1 && body.yields[0]->type == kReal, "a gradient is of one real result");
+  ensure(body.yields.size() == 1 && body.yields[0]->type.is_real_scalar(),
+         "a gradient is of one real result");
   Value* one = builder().real(1);
   if (const Value* total = body.yields[0]; total->is(Op::Freeze)) {
     const auto only_shown = [](const Use& use) { return use.stmt == nullptr && use.block->owner == nullptr; };
     if (std::ranges::all_of(uses_[total], only_shown)) {
-      cotangents_[total->def->operands[0]->id] = {.value = one, .complete = true};
+      cotangents_[FreezeOp(*total->def).acc()->id] = {.value = one, .complete = true};
     }
   }
   Values results = sweep(body, {one});
@@ -86,12 +88,12 @@ void Differentiator::build_gradient(const Function& source) {
 void Differentiator::build_pull_back(const Function& source) {
   Values seeds;
   for (const Value* result : source.body->yields) {
-    seeds.push_back(result->type.scalar == Scalar::F64 ? builder().parameter(result->type) : nullptr);
+    seeds.push_back(result->is_real() ? builder().parameter(result->type) : nullptr);
   }
   sweep(*source.body, seeds);
   Values results;
   for (const Value* parameter : source.body->args) {
-    if (parameter->type.scalar == Scalar::F64) results.push_back(or_zeros(take(parameter), parameter));
+    if (parameter->is_real()) results.push_back(or_zeros(take(parameter), parameter));
   }
   builder().finish(results);
 }
@@ -99,13 +101,13 @@ void Differentiator::build_pull_back(const Function& source) {
 // The statement's own work, less what has been done before.
 void Differentiator::rewrite(const Stmt& stmt) {
   switch (stmt.op) {
-    case Op::CustomDerivative: return bind(stmt.result(), get(stmt.operands[0]));
+    case Op::CustomDerivative: return bind(stmt.result(), get(CustomDerivativeOp(stmt).value()));
     case Op::Check:
     case Op::Print:
       if (context_.quiet && stmt.site->kind != Site::Kind::Guard) return;
       break;
     case Op::AddTo:
-      if (context_.recomputing != nullptr && !defined_in(*context_.recomputing, stmt.operands[0])) return;
+      if (context_.recomputing != nullptr && !defined_in(*context_.recomputing, AddToOp(stmt).acc())) return;
       break;
     case Op::Call: {
       const Companions& companions = companions_.at(stmt.callee);
@@ -125,7 +127,8 @@ Values Differentiator::sweep(const Block& block, const Values& seeds) {
   for (const Stmt* stmt : block.stmts) {
     if (stmt->line != 0) builder().line = stmt->line;
     if (is_terminal(*stmt)) {
-      stmt->op == Op::Map ? reverse_map(*stmt, true) : reverse_if(*stmt, true);
+      stmt->op == Op::Map ? reverse_map(*stmt, Adjoint::WithStatement)
+                          : reverse_if(*stmt, Adjoint::WithStatement);
       done.insert(stmt);
     } else if (is_recorded(*stmt)) {
       context_.recording = stmt;
@@ -151,17 +154,17 @@ void Differentiator::reverse(const Block& block, const Values& seeds, const Stmt
     if (stmt.blocks.empty()) {
       reverse_simple(stmt);
     } else if (!is_recorded(stmt)) {
-      reverse_map(stmt, false);
+      reverse_map(stmt, Adjoint::OnTheWayBack);
     } else {
       context_.recording = outer != nullptr ? outer : &stmt;
-      stmt.op == Op::If ? reverse_if(stmt, false) : reverse_loop(stmt);
+      stmt.op == Op::If ? reverse_if(stmt, Adjoint::OnTheWayBack) : reverse_loop(stmt);
       context_.recording = outer;
     }
   }
 }
 
 bool Differentiator::is_active(const Stmt& stmt) const {
-  if (stmt.op == Op::AddTo) return active_[stmt.operands[0]] && active_[stmt.operands.back()];
+  if (const auto addition = as<AddToOp>(stmt)) return active_[addition->acc()] && active_[addition->value()];
   return std::ranges::any_of(stmt.results, [&](const Value* result) { return active_[result]; }) ||
          !active_sinks(stmt, active_).empty();
 }
