@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
+
 namespace stanpede::analysis {
 
 using namespace ir;
@@ -72,14 +74,12 @@ const Stmt* written_back(const Stmt& read, const Uses& uses) {
   return nullptr;
 }
 
-bool is_shifted_index(const Stmt& loop, const Value* index, OwnRow& row) {
-  if (index == loop.body().args[0]) return true;
-  if (!index->is(Op::Add) && !index->is(Op::Sub)) return false;
-  const Values& terms = index->def->operands;
-  const int invariant = defined_in(loop, terms[1]) ? 0 : 1;
-  if (defined_in(loop, terms[invariant]) || (invariant == 0 && index->is(Op::Sub))) return false;
-  row.offset.emplace_back(index->def->op, terms[invariant]);
-  return is_shifted_index(loop, terms[1 - invariant], row);
+// What the index adds to the loop's own, if that is loop-invariant.
+std::optional<AffineForm> invariant_offset(const Stmt& loop, const Value* index) {
+  AffineForm offset = affine_form(index, &loop);
+  offset.add(CountedOp(loop).index(), -1);
+  const auto varies = [&](const AffineForm::Term& term) { return defined_in(loop, term.value); };
+  return std::ranges::any_of(offset.terms, varies) ? std::nullopt : std::optional(offset);
 }
 
 }  // namespace
@@ -104,11 +104,9 @@ std::optional<OwnRow> own_row(const Stmt& loop, const Accesses& accesses) {
   for (int dim = 0; dim < first.result()->type.rank; ++dim) {
     const Value* index = first.operands[dim + 1];
     const auto agrees = [&](const Stmt* access) { return access->operands[dim + 1] == index; };
-    OwnRow row{dim};
-    if (is_shifted_index(loop, index, row) && std::ranges::all_of(accesses.reads, agrees) &&
-        std::ranges::all_of(accesses.writes, agrees)) {
-      return row;
-    }
+    if (!std::ranges::all_of(accesses.reads, agrees) || !std::ranges::all_of(accesses.writes, agrees))
+      continue;
+    if (std::optional<AffineForm> offset = invariant_offset(loop, index)) return OwnRow{dim, *offset};
   }
   return std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/affine.hpp"
 #include "analysis/queries.hpp"
 
 namespace stanpede::analysis {
@@ -21,11 +22,11 @@ std::optional<Accesses> accesses_of(const Carry& carry, const Uses& uses);
 // Whether each access is part of some `a[...] += v`.
 bool only_adds(const Accesses& accesses, const Uses& uses);
 
-// A dim along which every access is at the loop's index plus an invariant offset, so that each iteration has
-// a row of its own.
+// A dim along which every access is at the loop's index plus a loop-invariant offset, so that each iteration
+// has a row of its own.
 struct OwnRow {
   int dim;
-  std::vector<std::pair<ir::Op, const ir::Value*>> offset;  // terms to Add or Sub
+  AffineForm offset;
 };
 std::optional<OwnRow> own_row(const ir::Stmt& loop, const Accesses& accesses);
 

@@ -2,16 +2,11 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
+
 namespace stanpede::analysis {
-namespace {
 
 using ir::Op;
-
-std::span<ir::Value* const> indexes_of(const ir::Stmt& access) {
-  return std::span(access.operands).subspan(1, access.operands[0]->type.rank);
-}
-
-}  // namespace
 
 ir::Values flattened(ir::Values indexes, const ir::Values& dims, ir::Value* zero) {
   for (size_t k = 1; k < indexes.size(); ++k) {
@@ -26,7 +21,7 @@ ir::Values flattened(ir::Values indexes, const ir::Values& dims, ir::Value* zero
 }
 
 Uniformity::Uniformity(const ir::Stmt& map) {
-  kinds_[map.body().args[0]] = Kind::Consecutive;
+  strides_[ir::MapOp(map).index()] = 1;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) { visit(stmt); });
 }
 
@@ -35,35 +30,35 @@ void Uniformity::visit(const ir::Stmt& stmt) {
   const ir::Values& operands = stmt.operands;
   if (stmt.is_loop()) {
     for (const ir::Value* carry : std::span(stmt.body().args).subspan(stmt.op == Op::While ? 0 : 1)) {
-      kinds_[carry] = Kind::Any;
+      strides_[carry] = std::nullopt;
     }
   }
   bool is_pure = stmt.blocks.empty() && stmt.op != Op::NewAcc && stmt.op != Op::Pop;
   if (is_pure && std::all_of(operands.begin(), operands.end(), [&](ir::Value* v) { return is_uniform(v); }))
     return;
 
-  auto shifts = [&](int k) { return is_consecutive(operands[k]) && is_uniform(operands[1 - k]); };
-  bool consecutive = (stmt.op == Op::Add && (shifts(0) || shifts(1))) || (stmt.op == Op::Sub && shifts(0));
-  for (const ir::Value* result : stmt.results) kinds_[result] = consecutive ? Kind::Consecutive : Kind::Any;
+  const Stride of_result = stride_of_result(stmt, [&](const ir::Value* value) { return stride(value); });
+  for (const ir::Value* result : stmt.results) strides_[result] = of_result;
 }
 
-bool Uniformity::is_consecutive(const ir::Value* value) const {
-  auto found = kinds_.find(value);
-  return found != kinds_.end() && found->second == Kind::Consecutive;
+Stride Uniformity::stride(const ir::Value* value) const {
+  const auto found = strides_.find(value);
+  return found == strides_.end() ? 0 : found->second;
 }
 
 bool Uniformity::has_uniform_indexes(const ir::Stmt& access) const {
-  return std::ranges::all_of(indexes_of(access), [&](ir::Value* index) { return is_uniform(index); });
+  return std::ranges::all_of(ir::AccessOp(access).indexes(),
+                             [&](ir::Value* index) { return is_uniform(index); });
 }
 
 std::optional<int> Uniformity::running_axis(const ir::Stmt& access) const {
   std::optional<int> axis;
   ir::Value zero;
-  const ir::Value* array = access.operands[0];
-  ir::Values indexes = flattened({indexes_of(access).begin(), indexes_of(access).end()}, array->shape, &zero);
+  const ir::AccessOp view(access);
+  ir::Values indexes = flattened(view.indexes(), view.container()->shape, &zero);
   for (int k = 0; k < indexes.size(); ++k) {
     if (is_uniform(indexes[k])) continue;
-    if (axis || !is_consecutive(indexes[k])) return {};
+    if (axis || stride(indexes[k]) != 1) return {};
     axis = k;
   }
   return axis;

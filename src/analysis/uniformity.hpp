@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "ir/ir.hpp"
+#include "analysis/affine.hpp"
 
 namespace stanpede::analysis {
 
@@ -16,7 +16,7 @@ class Uniformity {
  public:
   explicit Uniformity(const ir::Stmt& map);
 
-  bool is_uniform(const ir::Value* value) const { return !kinds_.contains(value); }
+  bool is_uniform(const ir::Value* value) const { return stride(value) == 0; }
 
   // These take an Index, Update or AddTo.
   bool has_uniform_indexes(const ir::Stmt& access) const;
@@ -24,12 +24,10 @@ class Uniformity {
   std::optional<int> running_axis(const ir::Stmt& access) const;
 
  private:
-  enum class Kind : uint8_t { Consecutive, Any };
-
   void visit(const ir::Stmt& stmt);
-  bool is_consecutive(const ir::Value* value) const;
+  Stride stride(const ir::Value* value) const;
 
-  std::unordered_map<const ir::Value*, Kind> kinds_;
+  std::unordered_map<const ir::Value*, Stride> strides_;  // the rest are uniform
 };
 
 }  // namespace stanpede::analysis

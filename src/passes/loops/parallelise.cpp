@@ -282,8 +282,10 @@ class Paralleliser : public Rewriter {
   }
 
   Value* offset_of(const Plan& plan) {
-    Value* offset = builder().integer(0);
-    for (const auto& [op, term] : plan.row.offset) offset = builder().apply(op, {offset, get(term)});
+    Builder& b = builder();
+    Value* offset = b.integer(static_cast<int>(plan.row.offset.constant));
+    for (const auto& [value, coefficient] : plan.row.offset.terms)
+      offset = b.add(offset, b.mul(get(value), b.integer(static_cast<int>(coefficient))));
     return offset;
   }
 

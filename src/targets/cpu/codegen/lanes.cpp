@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "analysis/affine.hpp"
 #include "targets/cpu/costs.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
@@ -166,21 +167,10 @@ std::optional<int> Lanes::stride_of_result(const ir::Stmt& stmt) const {
                     operands[1]->as_int() > 0 && *operands[1]->as_int() % kMostLanes == 0;
   if (finds_tile) return stmt.op == Op::Div ? 0 : 1;
 
-  int64_t first = *stride(operands.front());
-  int64_t last = *stride(operands.back());
-  int64_t result = 0;
-  if (stmt.op == Op::Add) {
-    result = first + last;
-  } else if (stmt.op == Op::Sub) {
-    result = first - last;
-  } else if (stmt.op == Op::Neg) {
-    result = -first;
-  } else if (stmt.op == Op::Mul && (operands[0]->is_constant() || operands[1]->is_constant())) {
-    result = first * operands[1]->as_int().value_or(0) + last * operands[0]->as_int().value_or(0);
-  } else {
-    return {};
-  }
-  return std::abs(result) <= kLargestStride ? std::optional(static_cast<int>(result)) : std::nullopt;
+  const analysis::Stride result =
+      analysis::stride_of_result(stmt, [&](const ir::Value* value) { return stride(value); });
+  return result && std::abs(*result) <= kLargestStride ? std::optional(static_cast<int>(*result))
+                                                       : std::nullopt;
 }
 
 }  // namespace stanpede::targets::cpu

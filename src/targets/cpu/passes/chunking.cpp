@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <optional>
 
+#include "analysis/affine.hpp"
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 #include "platform/crew.hpp"
 #include "targets/cpu/codegen/lanes.hpp"
 #include "targets/cpu/codegen/regions.hpp"
@@ -42,34 +43,6 @@ bool has_order(const Stmt& map) {
   return found;
 }
 
-// An offset as step * index + constant + a rest, of which we know bounds and a divisor.
-struct Offset {
-  static constexpr int64_t kLargestFactor = 1 << 24;
-  int64_t step = 0;
-  int64_t constant = 0;
-  ir::Range rest{0, 0};
-  int64_t divisor = 0;
-
-  void add(const Value* value, int64_t factor, const Value* index) {
-    const auto operand = [&](int k) { return value->def->operands[k]; };
-    if (value == index) {
-      step += factor;
-    } else if (value->is_constant()) {
-      constant += factor * *value->as_int();
-    } else if (value->is(Op::Add) || value->is(Op::Sub)) {
-      add(operand(0), factor, index);
-      add(operand(1), value->is(Op::Add) ? factor : -factor, index);
-    } else if (value->is(Op::Mul) && operand(1)->is_constant() &&
-               std::abs(factor * *operand(1)->as_int()) < kLargestFactor) {
-      add(operand(0), factor * *operand(1)->as_int(), index);
-    } else {
-      rest.low += std::min(factor * value->range.low, factor * value->range.high);
-      rest.high += std::max(factor * value->range.low, factor * value->range.high);
-      divisor = std::gcd(divisor, factor);
-    }
-  }
-};
-
 // The statements that reach a run of an outer buffer's elements, which no others reach.
 struct Run {
   Value* buffer;
@@ -79,21 +52,13 @@ struct Run {
   int64_t count() const { return range.high - range.low + 1; }
 };
 
-// Whether no two iterations add to one element, since each keeps to its own row or column.
-bool is_owned(const Run& run, const Stmt& map) {
-  std::optional<Offset> all;
+// Only additions can race: a Map's loads and stores are independent by its definition.
+bool is_conflict_free(const Run& run, const Stmt& map) {
+  std::vector<const Value*> offsets;
   for (const Stmt* stmt : run.stmts) {
-    if (stmt->op != Op::AddTo) continue;
-    Offset offset;
-    offset.add(stmt->operands[1], 1, map.body().args[0]);
-    if (!all) all = offset;
-    if (offset.step != all->step) return false;
-    const int64_t shift = offset.constant - all->constant;
-    all->rest = ir::join(all->rest, {offset.rest.low + shift, offset.rest.high + shift});
-    all->divisor = std::gcd(all->divisor, std::gcd(offset.divisor, shift));
+    if (const auto add = ir::as<ir::AddToOp>(stmt)) offsets.push_back(add->offset());
   }
-  return !all || all->rest.high - all->rest.low < std::abs(all->step) ||
-         (all->step == 1 && all->divisor >= map.operands[0]->range.high);
+  return !analysis::may_race(map, offsets);
 }
 
 // Indexes are guarded, so an offset lies within its buffer even where its range does not.
@@ -126,7 +91,7 @@ std::optional<std::vector<Run>> shared_runs(const Stmt& map) {
       runs.back().stmts.push_back(access.stmts.front());
     }
   }
-  std::erase_if(runs, [&](const Run& run) { return is_owned(run, map); });
+  std::erase_if(runs, [&](const Run& run) { return is_conflict_free(run, map); });
   const auto can_be_copied = [](const Run& run) {
     // The copies are added whole, so all of the run must exist.
     const bool exists = run.buffer->is(Op::Alloc) ? run.range.high < run.buffer->def->operands[0]->range.low

@@ -1,51 +1,47 @@
 #include "targets/gpu/codegen/lookahead.hpp"
 
 #include <algorithm>
+#include <unordered_map>
+
+#include "analysis/affine.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
 
+using analysis::Stride;
 using ir::Op;
 
 constexpr int kFewestIterations = 16;
-constexpr int64_t kLongestStep = 1 << 26;
+constexpr int64_t kLongestStride = 1 << 26;
 
 // How much the integers of a loop's body grow from one iteration to the next.
-class Steps {
+class Strides {
  public:
-  explicit Steps(const ir::Block& body) : body_(body) {
+  explicit Strides(const ir::Block& body) : body_(body) {
     ir::walk(body, [&](const ir::Stmt& stmt) {
       if (stmt.op == Op::Store || stmt.op == Op::AddTo) writes_[stmt.operands[0]].push_back(&stmt);
     });
     for (const ir::Stmt* stmt : body.stmts) {
-      for (ir::Value* result : stmt->results) steps_[result] = step_of(*stmt);
+      for (ir::Value* result : stmt->results) strides_[result] = stride_of(*stmt);
     }
   }
 
-  std::optional<int64_t> operator[](ir::Value* value) const {
+  Stride operator[](const ir::Value* value) const {
     if (value == body_.args[0]) return 1;
-    if (steps_.contains(value)) return steps_.at(value);
-    return value->block == &body_ ? std::nullopt : std::optional<int64_t>(0);
+    if (strides_.contains(value)) return strides_.at(value);
+    return value->block == &body_ ? std::nullopt : Stride(0);
   }
 
   bool is_written(ir::Value* buffer) const { return writes_.contains(buffer); }
 
  private:
-  std::optional<int64_t> step_of(const ir::Stmt& stmt) const {
-    if (stmt.op == Op::Load) return step_of_counter(stmt);
-    if (!ir::is_scalar_op(stmt.op) || stmt.result()->type != ir::kInt) return std::nullopt;
-    const std::optional<int64_t> a = (*this)[stmt.operands.front()];
-    const std::optional<int64_t> b = (*this)[stmt.operands.back()];
-    if (!a || !b || std::abs(*a) > kLongestStep || std::abs(*b) > kLongestStep) return std::nullopt;
-    if (stmt.op == Op::Add) return *a + *b;
-    if (stmt.op == Op::Sub) return *a - *b;
-    if (stmt.op == Op::Neg) return -*a;
-    if (stmt.op == Op::Mul && stmt.operands[1]->is_constant()) return *a * *stmt.operands[1]->as_int();
-    return std::nullopt;
+  Stride stride_of(const ir::Stmt& stmt) const {
+    if (stmt.op == Op::Load) return stride_of_counter(stmt);
+    return analysis::stride_of_result(stmt, [&](const ir::Value* value) { return (*this)[value]; });
   }
 
   // A tape's counter lies in memory.
-  std::optional<int64_t> step_of_counter(const ir::Stmt& load) const {
+  Stride stride_of_counter(const ir::Stmt& load) const {
     const auto writes = writes_.find(load.operands[0]);
     if (writes == writes_.end() || writes->second.size() != 1 || load.result()->type != ir::kInt)
       return std::nullopt;
@@ -61,10 +57,10 @@ class Steps {
 
   const ir::Block& body_;
   ValueMap<std::vector<const ir::Stmt*>> writes_;
-  ValueMap<std::optional<int64_t>> steps_;
+  std::unordered_map<const ir::Value*, Stride> strides_;
 };
 
-Stmts with_loads_first(const ir::Block& body, const Steps& steps, const Buffers& buffers) {
+Stmts with_loads_first(const ir::Block& body, const Strides& strides, const Buffers& buffers) {
   Stmts first;
   Stmts rest;
   bool is_guarded = false;
@@ -76,8 +72,9 @@ Stmts with_loads_first(const ir::Block& body, const Steps& steps, const Buffers&
   for (ir::Stmt* stmt : body.stmts) {
     is_guarded |= is_guard(stmt);
     const bool is_movable =
-        stmt->op == Op::Load ? !steps.is_written(stmt->operands[0]) && !buffers.has_aliases(stmt->operands[0])
-                             : ir::is_scalar_op(stmt->op) && stmt->result()->type == ir::kInt;
+        stmt->op == Op::Load
+            ? !strides.is_written(stmt->operands[0]) && !buffers.has_aliases(stmt->operands[0])
+            : ir::is_scalar_op(stmt->op) && stmt->result()->type == ir::kInt;
     if (is_movable && !is_guarded &&
         std::ranges::none_of(stmt->operands, [&](ir::Value* operand) { return late.contains(operand); })) {
       first.push_back(stmt);
@@ -94,12 +91,12 @@ Stmts with_loads_first(const ir::Block& body, const Steps& steps, const Buffers&
 
 std::optional<Lookahead> look_ahead(const ir::Stmt& loop, const Buffers& buffers) {
   if (loop.op != Op::Loop || bound_of(loop.operands[0]) < kFewestIterations) return std::nullopt;
-  const Steps steps(loop.body());
-  Lookahead plan{with_loads_first(loop.body(), steps, buffers)};
+  const Strides strides(loop.body());
+  Lookahead plan{with_loads_first(loop.body(), strides, buffers)};
   for (const ir::Stmt* stmt : loop.body().stmts) {
     if (stmt->op != Op::Load || stmt->operands[0]->block == &loop.body()) continue;
-    const int64_t step = steps[stmt->operands[1]].value_or(0);
-    if (step != 0 && std::abs(step) <= kLongestStep) plan.steps.emplace_back(stmt, step);
+    const int64_t stride = strides[stmt->operands[1]].value_or(0);
+    if (stride != 0 && std::abs(stride) <= kLongestStride) plan.steps.emplace_back(stmt, stride);
   }
   return plan;
 }

@@ -1,0 +1,1 @@
+stanpede_test(analysis stanpede_analysis)
