@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "targets/gpu/cuda/cards.hpp"
-#include "targets/gpu/cuda/graph_trip.hpp"
+#include "targets/gpu/cuda/graph.hpp"
 #include "targets/gpu/cuda/nvrtc.hpp"
 #include "targets/gpu/cuda/toolkit.hpp"
 

@@ -1,4 +1,4 @@
-#include "targets/gpu/cuda/graph_trip.hpp"
+#include "targets/gpu/cuda/graph.hpp"
 
 #include <algorithm>
 #include <deque>
