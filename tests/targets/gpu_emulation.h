@@ -67,7 +67,7 @@ static void run_group(int count, bool backwards) {
   abort();
 }
 
-// The memory is (data, work, inbox, outbox).
+// The memory is (data, work, input, output).
 extern "C" void emulate(Kernel* kernel, const int* groups, const int* threads, double** memory, int chains) {
   static int launches = 0;
   group.kernel = kernel;

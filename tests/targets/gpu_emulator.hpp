@@ -36,14 +36,12 @@ class Emulator : public Driver {
     return std::make_unique<Compiled>(*library);
   }
 
-  std::unique_ptr<Memory> allocate(size_t words) override { return std::make_unique<Words>(words); }
-  std::unique_ptr<Memory> allocate_mailbox(size_t words) override { return allocate(words); }
-  void write(Memory& memory, size_t offset, const void* bytes, size_t count) override {
-    std::memcpy(memory.host().data() + offset, bytes, count);
+  std::unique_ptr<Memory> allocate(size_t bytes) override { return std::make_unique<Elements>(bytes); }
+  std::unique_ptr<Memory> allocate_pinned(size_t bytes) override { return allocate(bytes); }
+  void write(Memory& memory, size_t offset, const void* from, size_t bytes) override {
+    std::memcpy(memory.host().data() + elements_in(offset), from, bytes);
   }
-  std::unique_ptr<Trip> prepare(const Itinerary& itinerary) override {
-    return std::make_unique<Replay>(itinerary);
-  }
+  std::unique_ptr<Graph> prepare(const LaunchList& list) override { return std::make_unique<Replay>(list); }
 
  private:
   struct Compiled : Module {
@@ -52,10 +50,12 @@ class Emulator : public Driver {
   };
 
   // What was never written is a huge number, or a huge index.
-  struct Words : Memory {
-    explicit Words(size_t count) : words(count) { std::memset(words.data(), 0x7f, 8 * count); }
-    std::span<double> host() override { return words; }
-    std::vector<double> words;
+  struct Elements : Memory {
+    explicit Elements(size_t bytes) : elements(elements_in(bytes)) {
+      std::memset(elements.data(), 0x7f, bytes);
+    }
+    std::span<double> host() override { return elements; }
+    std::vector<double> elements;
   };
 
   static void carry_out(const AlgebraCall& call, double* data, double* work) {
@@ -82,21 +82,20 @@ class Emulator : public Driver {
     }
   }
 
-  struct Replay : Trip {
-    explicit Replay(Itinerary route) : itinerary(std::move(route)) {}
+  struct Replay : Graph {
+    explicit Replay(LaunchList given) : list(std::move(given)) {}
 
     void start() override {}
     void finish() override {
-      if (itinerary.feed != nullptr)
-        std::ranges::copy(itinerary.feed->host(), itinerary.data->host().begin());
+      if (list.staging != nullptr) std::ranges::copy(list.staging->host(), list.data->host().begin());
       static std::mutex one_at_a_time;
       const std::lock_guard lock(one_at_a_time);
-      for (const auto& [module, name, arguments, groups, threads, calls] : itinerary.launches) {
+      for (const auto& [module, name, arguments, groups, threads, calls] : list.launches) {
         std::array<double*, 4> memory{};
         std::ranges::transform(arguments, memory.begin(), [](Memory* part) { return part->host().data(); });
-        for (int chain = 0; chain < itinerary.chains; ++chain) {
+        for (int chain = 0; chain < list.chains; ++chain) {
           for (const AlgebraCall& call : calls)
-            carry_out(call, memory[0], memory[1] + chain * itinerary.words_of_work);
+            carry_out(call, memory[0], memory[1] + chain * elements_in(list.work_bytes));
         }
         if (!calls.empty()) continue;
         const SharedLibrary& library = static_cast<const Compiled*>(module)->library;
@@ -104,11 +103,11 @@ class Emulator : public Driver {
         library.bind(emulate, "emulate");
         void (*kernel)() = nullptr;
         library.bind(kernel, name.c_str());
-        emulate(kernel, groups.data(), threads.data(), memory.data(), itinerary.chains);
+        emulate(kernel, groups.data(), threads.data(), memory.data(), list.chains);
       }
     }
 
-    Itinerary itinerary;
+    LaunchList list;
   };
 
   DeviceInfo info_{.id = "cuda:emulated", .name = "emulator", .is_gpu = true};

@@ -45,19 +45,19 @@ transformed data { vector[60000] y = sin(linspaced_vector(60000, 0, 99)); }
 parameters { real a; }
 model { target += log(sum(exp(a * y))); })";
 
-// Keeps the peak of what is allocated, with the feeds left out: they lie on the host.
+// Keeps the peak of what is allocated, with the staging buffers left out: they lie on the host.
 class MeteredEmulator : public Emulator {
  public:
-  std::unique_ptr<Memory> allocate(size_t words) override {
-    return std::make_unique<Metered>(Emulator::allocate(words), *this);
+  std::unique_ptr<Memory> allocate(size_t bytes) override {
+    return std::make_unique<Metered>(Emulator::allocate(bytes), *this);
   }
-  std::unique_ptr<Memory> allocate_feed(size_t words) override {
-    ++feeds;
-    return Emulator::allocate(words);
+  std::unique_ptr<Memory> allocate_staging(size_t bytes) override {
+    ++staging_buffers;
+    return Emulator::allocate(bytes);
   }
 
   size_t peak_bytes = 0;
-  int feeds = 0;
+  int staging_buffers = 0;
 
  protected:
   size_t bytes_ = 0;
@@ -116,7 +116,7 @@ void expect_streaming_within_the_limit(const char* stan) {
     }
     EXPECT_EQ(results_of(*streamed, 1)[0], got[0]);
   }
-  EXPECT_GT(meter->feeds, 2);
+  EXPECT_GT(meter->staging_buffers, 2);
   EXPECT_LE(meter->peak_bytes, kLimit);
 }
 
@@ -128,11 +128,11 @@ class EmulatorWithPinLimit : public MeteredEmulator {
  public:
   explicit EmulatorWithPinLimit(size_t bytes) : limit_(bytes) {}
 
-  std::unique_ptr<Memory> allocate(size_t words) override { return Emulator::allocate(words); }
-  std::unique_ptr<Memory> allocate_feed(size_t words) override { return allocate_mailbox(words); }
-  std::unique_ptr<Memory> allocate_mailbox(size_t words) override {
-    if (bytes_ + (8 * words) > limit_) throw DeviceError("no more can be pinned");
-    return MeteredEmulator::allocate(words);
+  std::unique_ptr<Memory> allocate(size_t bytes) override { return Emulator::allocate(bytes); }
+  std::unique_ptr<Memory> allocate_staging(size_t bytes) override { return allocate_pinned(bytes); }
+  std::unique_ptr<Memory> allocate_pinned(size_t bytes) override {
+    if (bytes_ + bytes > limit_) throw DeviceError("no more can be pinned");
+    return MeteredEmulator::allocate(bytes);
   }
 
  private:
@@ -156,7 +156,7 @@ TEST(SmallDevices, ChainsThatDoNotFitTakeTurnsWithTheSameResults) {
   const auto wanted = results_of(*gradient_on(*make_device(roomy), kRegression, 0), kChains);
   const uint64_t limit = (roomy->peak_bytes + 480'000) / 2;
   EXPECT_EQ(results_of(*gradient_on(*make_device(tight), kRegression, limit), kChains), wanted);
-  EXPECT_EQ(tight->feeds, 0);
+  EXPECT_EQ(tight->staging_buffers, 0);
   EXPECT_LE(tight->peak_bytes, limit);
 }
 
@@ -168,15 +168,15 @@ TEST(SmallDevices, WhatCannotBeCutIsRefusedWithBothSizes) {
 }
 
 TEST(SmallDevices, TheCardsOwnLimitsCountToo) {
-  const Footing footing{.data = 1 << 20, .work = 1 << 17, .tile = 4};
+  const Footprint footprint{.data = 8 << 20, .work = 1 << 20, .tile = 4};
   DeviceInfo card{.memory = 64 << 20, .float64_rate = 1e11};
-  EXPECT_EQ(Budget(card, {}).chains_at_once(footing), 36);
+  EXPECT_EQ(Budget(card, {}).chains_at_once(footprint), 36);
   card.largest_allocation = 16 << 20;
-  EXPECT_EQ(Budget(card, {}).chains_at_once(footing), 16);
+  EXPECT_EQ(Budget(card, {}).chains_at_once(footprint), 16);
   card.has_watchdog = true;
-  EXPECT_EQ(Budget(card, {.operations = 3e8}).chains_at_once(footing), 8);
+  EXPECT_EQ(Budget(card, {.operations = 3e8}).chains_at_once(footprint), 8);
   card.largest_allocation = 4 << 20;
-  EXPECT_EQ(Budget(card, {}).chains_at_once(footing), 0);
+  EXPECT_EQ(Budget(card, {}).chains_at_once(footprint), 0);
 }
 
 }  // namespace

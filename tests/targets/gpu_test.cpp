@@ -131,16 +131,16 @@ TEST_F(Gpu, ARegressionIsOnePassWithNoArrayOfRows) {
   regression(20000, 20);
   const auto translation = translated(program);
   EXPECT_FALSE(translation.host);
-  EXPECT_EQ(translation.routes[0].kernels.size(), 3);
-  EXPECT_EQ(translation.routes[0].kernels[1].mates, 4);
-  EXPECT_LT(translation.routes[0].words_of_work, 10000);
-  EXPECT_EQ(translation.data.words(), 20000 * 20);
+  EXPECT_EQ(translation.regions[0].kernels.size(), 3);
+  EXPECT_EQ(translation.regions[0].kernels[1].chains_per_group, 4);
+  EXPECT_LT(translation.regions[0].work_bytes, 8 * 10000);
+  EXPECT_EQ(translation.data.bytes(), 8 * 20000 * 20);
   expect_agreement();
 }
 
 TEST_F(Gpu, ASmallModelIsOneKernel) {
   regression(100, 3);
-  EXPECT_EQ(translated(program).routes[0].kernels.size(), 1);
+  EXPECT_EQ(translated(program).regions[0].kernels.size(), 1);
   expect_agreement();
 }
 
@@ -148,7 +148,7 @@ TEST_F(Gpu, AWideRegressionKeepsOneTermForEachRow) {
   regression(3000, 300);
   const auto translation = translated(program);
   EXPECT_FALSE(translation.host);
-  EXPECT_LT(translation.routes[0].words_of_work, 20 * 3000);
+  EXPECT_LT(translation.regions[0].work_bytes, 8 * 20 * 3000);
   expect_agreement();
 }
 
@@ -167,7 +167,7 @@ TEST_F(Gpu, SumsASkewedScatterInChunks) {
   b.finish({b.freeze(gradient)});
   const auto translation = translated(program);
   EXPECT_FALSE(translation.host);
-  EXPECT_LE(translation.routes[0].kernels.size(), 6);
+  EXPECT_LE(translation.regions[0].kernels.size(), 6);
   expect_agreement();
 }
 
@@ -215,7 +215,7 @@ TEST_F(Gpu, LongRowsGetAGroupEach) {
     return Values{sum};
   });
   b.finish({product[0], b.freeze(norm)});
-  const auto kernels = translated(program).routes[0].kernels;
+  const auto kernels = translated(program).regions[0].kernels;
   EXPECT_TRUE(std::ranges::any_of(kernels, [](const auto& kernel) { return kernel.groups == 150; }));
   expect_agreement();
 }
@@ -232,7 +232,7 @@ TEST_F(Gpu, ASequenceOfMapsStaysInOneKernel) {
     })};
   });
   b.finish({level[0], b.freeze(gradient)});
-  EXPECT_EQ(translated(program).routes[0].kernels.size(), 1);
+  EXPECT_EQ(translated(program).regions[0].kernels.size(), 1);
   expect_agreement();
 }
 
@@ -252,7 +252,7 @@ TEST_F(Gpu, RecurrencesPrefetchTheirTapesAndReachEveryUnit) {
   }));
   const auto translation = translated(program);
   EXPECT_NE(translation.source.find("PREFETCH(&"), translation.source.rfind("PREFETCH(&"));
-  EXPECT_TRUE(std::ranges::any_of(translation.routes[0].kernels,
+  EXPECT_TRUE(std::ranges::any_of(translation.regions[0].kernels,
                                   [](const auto& kernel) { return kernel.groups > 66; }));
   expect_agreement();
 }
@@ -333,7 +333,7 @@ TEST_F(Gpu, TheHostPrintsAndTheRowsStayInKernels) {
   b.finish({b.mul(total, at(x, 1))});
   const auto translation = translated(program);
   EXPECT_TRUE(translation.host);
-  EXPECT_EQ(translation.routes.size(), 1);
+  EXPECT_EQ(translation.regions.size(), 1);
 
   on_each_gpu([&](OnGpu& gpu) {
     std::array<int, 2> prints{};
@@ -400,7 +400,7 @@ TEST_F(Gpu, OpenClCompilesTheBarriersThatAGpuIsGiven) {
 
 // NVIDIA's compilers have given wrong results for other forms: see thread_writer.
 TEST(GpuSource, PrivateArraysComeFirstAndHaveUnsignedIndexes) {
-  const std::regex declaration(R"( *(double|int) (v|bins)(\d+)\[\d+\].*)");
+  const std::regex declaration(R"( *(double|int) (v|private_sum)(\d+)\[\d+\].*)");
   int arrays = 0;
   for (int seed = 0; seed < 8; ++seed) {
     const std::string source = translated(RandomIr::make(seed)).source;

@@ -1,5 +1,5 @@
-// All that the GPU target asks of a vendor's API. Sizes and offsets count words of 8 bytes, and every failure
-// is a DeviceError.
+// All that the GPU target asks of a vendor's API. Sizes and offsets count bytes, and every failure is a
+// DeviceError.
 #pragma once
 
 #include <array>
@@ -9,11 +9,22 @@
 #include <vector>
 
 #include "platform/peers.hpp"
+#include "support/arithmetic.hpp"
 #include "targets/device.hpp"
 
 namespace stanpede::targets::gpu {
 
 enum class Dialect : uint8_t { Cuda, OpenCl };
+
+// In a chain's temporaries and in pinned buffers, every element takes this much, an integer too.
+inline constexpr int64_t kElementBytes = sizeof(double);
+inline constexpr int64_t kCacheLineBytes = 128;
+
+constexpr int64_t bytes_of(int64_t elements) { return elements * kElementBytes; }
+constexpr int64_t elements_in(int64_t bytes) { return bytes / kElementBytes; }
+constexpr int64_t in_whole_lines(int64_t bytes) {
+  return divide_up(bytes, kCacheLineBytes) * kCacheLineBytes;
+}
 
 inline constexpr int kWarp = 32;  // a smaller group would leave a unit idle
 
@@ -26,11 +37,19 @@ struct Machine {
   bool has_algebra = false;
 };
 
+struct CopyRange {
+  int64_t offset;
+  int64_t bytes;
+};
+
 class Memory {
  public:
   virtual ~Memory() = default;
-  // The host's view of a mailbox or a feed; empty for other memory.
+  // The host's view of a pinned or staging buffer; empty for other memory.
   virtual std::span<double> host() { return {}; }
+  std::span<double> host_part(CopyRange range) {
+    return host().subspan(elements_in(range.offset), elements_in(range.bytes));
+  }
 };
 
 // Compiled kernels.
@@ -39,7 +58,7 @@ class Module {
   virtual ~Module() = default;
 };
 
-// Row-major, among a chain's temporaries or the data.
+// Row-major, among a chain's temporaries or the data. As in BLAS, the stride and offset count elements.
 struct Matrix {
   int rows;
   int columns;
@@ -63,7 +82,7 @@ struct AlgebraCall {
   std::vector<Matrix> matrices;
 };
 
-// A kernel or else, for each chain, a list of calls. A kernel takes (data, work, work again, inbox, outbox,
+// A kernel or else, for each chain, a list of calls. A kernel takes (data, work, work again, input, output,
 // chains).
 struct Launch {
   const Module* module;
@@ -75,38 +94,33 @@ struct Launch {
   std::vector<AlgebraCall> calls;
 };
 
-// One round trip: the inbox goes over, the kernels run in order, and the outbox comes back. The calls work on
+// One round trip: the input goes over, the kernels run in order, and the output comes back. The calls work on
 // `data` and `work`.
-struct Itinerary {
+struct LaunchList {
   const Module* module;
   std::vector<Launch> launches;
   Memory* data;
   Memory* work;
-  Memory* inbox;
-  Memory* outbox;
+  Memory* input;
+  Memory* output;
   int chains;
-  size_t words_in;
-  size_t words_out;
-  size_t words_of_work;    // for each chain
-  Memory* feed = nullptr;  // if set, its host memory, pinned or not, is first copied to `data`
+  int64_t input_bytes;
+  int64_t output_bytes;
+  int64_t work_bytes;         // for each chain
+  Memory* staging = nullptr;  // if set, its host memory, pinned or not, is first copied to `data`
 };
 
-// Part of a mailbox, beyond what an itinerary moves.
-struct Parcel {
-  int64_t offset;
-  int64_t words;
-};
-
-// An itinerary, made ready to be run many times.
-class Trip {
+// A launch list, made ready to be run many times.
+class Graph {
  public:
-  virtual ~Trip() = default;
+  virtual ~Graph() = default;
   virtual void start() = 0;
   virtual void finish() = 0;  // waits
-  // Of the inbox before the start, and of the outbox after the finish; in ascending order. What lies between
-  // them may move too. Mapped memory needs neither.
-  virtual void send(std::span<const Parcel> /*parcels*/) {}
-  virtual void fetch(std::span<const Parcel> /*parcels*/) {}
+  // Copy more than the launch list does: of the input before the start, and of the output after the finish.
+  // The ranges
+  // ascend, and what lies between them may move too. Mapped memory needs neither.
+  virtual void send(std::span<const CopyRange> /*ranges*/) {}
+  virtual void fetch(std::span<const CopyRange> /*ranges*/) {}
 };
 
 // Threads may share a driver. It outlives all that it makes.
@@ -118,12 +132,13 @@ class Driver {
   // Whether launches may hold calls. The first answer is slow.
   virtual bool load_algebra() { return false; }
   virtual std::unique_ptr<Module> compile(const std::string& source) = 0;
-  virtual std::unique_ptr<Memory> allocate(size_t words) = 0;
-  virtual std::unique_ptr<Memory> allocate_mailbox(size_t words) = 0;
-  // In the host's memory, pinned so that a trip can copy it while another works.
-  virtual std::unique_ptr<Memory> allocate_feed(size_t words) { return allocate_mailbox(words); }
-  virtual void write(Memory& memory, size_t offset, const void* bytes, size_t byte_count) = 0;
-  virtual std::unique_ptr<Trip> prepare(const Itinerary& itinerary) = 0;
+  virtual std::unique_ptr<Memory> allocate(size_t bytes) = 0;
+  // A buffer that both the host and the kernels can use.
+  virtual std::unique_ptr<Memory> allocate_pinned(size_t bytes) = 0;
+  // In the host's memory, pinned so that one graph can copy it while another works.
+  virtual std::unique_ptr<Memory> allocate_staging(size_t bytes) { return allocate_pinned(bytes); }
+  virtual void write(Memory& memory, size_t offset, const void* from, size_t bytes) = 0;
+  virtual std::unique_ptr<Graph> prepare(const LaunchList& list) = 0;
 
   CardTurn::Queue* turns = nullptr;  // among the processes that share the card
 };

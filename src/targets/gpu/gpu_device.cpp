@@ -16,8 +16,8 @@ class GpuBatch : public Batch {
  public:
   GpuBatch(const Installation& installation, int slots) : workspace_(installation, slots), runtimes_(slots) {}
 
-  std::span<double> input(int slot) override { return workspace_.inbox(0, slot); }
-  std::span<const double> output(int slot) override { return workspace_.outbox(0, slot); }
+  std::span<double> input(int slot) override { return workspace_.input(0, slot); }
+  std::span<const double> output(int slot) override { return workspace_.output(0, slot); }
   ir::Runtime& runtime(int slot) override { return runtimes_[slot]; }
 
   void run(int count) override {
@@ -35,27 +35,27 @@ class GpuBatch : public Batch {
 
 class GpuExecutable : public Executable {
  public:
-  GpuExecutable(std::unique_ptr<Installation> installation, Budget budget, const Footing& footing)
-      : installation_(std::move(installation)), budget_(std::move(budget)), footing_(footing) {}
+  GpuExecutable(std::unique_ptr<Installation> installation, Budget budget, const Footprint& footprint)
+      : installation_(std::move(installation)), budget_(std::move(budget)), footprint_(footprint) {}
 
   std::unique_ptr<Batch> open(int slots) const override {
     return std::make_unique<GpuBatch>(*installation_, slots);
   }
 
   std::unique_ptr<Batch> open_for_trajectories(int slots, int max_depth) const override {
-    const LeapfrogLayout layout(installation_->routes.front().words_in, slots, max_depth,
+    const LeapfrogLayout layout(elements_in(installation_->regions.front().input_bytes), slots, max_depth,
                                 installation_->driver->machine());
-    Footing footing = footing_;
-    footing.work += layout.words + (layout.tail_in(slots) + layout.tail_out(slots)) / slots;
+    Footprint footprint = footprint_;
+    footprint.work += layout.work_bytes + (layout.tail_in(slots) + layout.tail_out(slots)) / slots;
     // Like any batch with memory of its own, it leaves room for another.
-    return budget_.chains_at_once(footing) >= 2 * slots ? open_leapfrog_batch(*installation_, layout)
-                                                        : open(slots);
+    return budget_.chains_at_once(footprint) >= 2 * slots ? open_leapfrog_batch(*installation_, layout)
+                                                          : open(slots);
   }
 
  private:
   std::unique_ptr<Installation> installation_;
   Budget budget_;
-  Footing footing_;
+  Footprint footprint_;
 };
 
 class GpuDevice : public Device {
@@ -67,18 +67,18 @@ class GpuDevice : public Device {
 
   std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
     Translation translation = translated(std::move(program));
-    if (translation.routes.empty()) return open_cpu()->compile(std::move(*translation.host), options);
+    if (translation.regions.empty()) return open_cpu()->compile(std::move(*translation.host), options);
     if (options.dump) options.dump("kernels", translation.source);
     const Budget budget(info(), options);
-    Footing footing;
-    footing.cover(translation);
+    Footprint footprint;
+    footprint.cover(translation);
     // A batch has memory of its own only while that leaves room for others.
-    if (const int chains = budget.chains_at_once(footing); chains > 0)
-      return in_rounds(resident(std::move(translation), options, budget, footing), chains,
-                       chains / (2 * footing.tile) * footing.tile);
-    if (!options.share) budget.refuse(footing, 1, "it cannot be cut into slices");
+    if (const int chains = budget.chains_at_once(footprint); chains > 0)
+      return in_rounds(resident(std::move(translation), options, budget, footprint), chains,
+                       chains / (2 * footprint.tile) * footprint.tile);
+    if (!options.share) budget.refuse(footprint, 1, "it cannot be cut into slices");
     translation = {};
-    return stream_in_slices(driver_, budget, footing,
+    return stream_in_slices(driver_, budget, footprint,
                             [&](int index, int count) { return translated(options.share(index, count)); });
   }
 
@@ -97,9 +97,9 @@ class GpuDevice : public Device {
   }
 
   std::unique_ptr<Executable> resident(Translation translation, const CompileOptions& options,
-                                       const Budget& budget, const Footing& footing) {
+                                       const Budget& budget, const Footprint& footprint) {
     auto installation = std::make_unique<Installation>(driver_, translation);
-    if (!translation.host) return std::make_unique<GpuExecutable>(std::move(installation), budget, footing);
+    if (!translation.host) return std::make_unique<GpuExecutable>(std::move(installation), budget, footprint);
     return share_work(open_cpu()->compile(std::move(*translation.host), options), std::move(installation));
   }
 

@@ -10,26 +10,26 @@
 namespace stanpede::targets::gpu {
 namespace {
 
-void append_reports(const Route& route, const Driver& driver, std::vector<KernelReport>& reports) {
-  for (const Kernel& kernel : route.kernels) reports.emplace_back(kernel.report).device = driver.info().id;
+void append_reports(const RegionCode& region, const Driver& driver, std::vector<KernelReport>& reports) {
+  for (const Kernel& kernel : region.kernels) reports.emplace_back(kernel.report).device = driver.info().id;
 }
 
-// Times the route up to the end of each kernel, so the first kernel's time includes the round trip.
+// Times the region up to the end of each kernel, so the first kernel's time includes the round trip.
 std::vector<double> time_kernels(const std::shared_ptr<Driver>& driver, Translation translation,
                                  Points points) {
-  const Route whole = translation.routes.front();
-  translation.routes.assign(whole.kernels.size(), whole);
-  for (size_t k = 0; k < whole.kernels.size(); ++k) translation.routes[k].kernels.resize(k + 1);
+  const RegionCode whole = translation.regions.front();
+  translation.regions.assign(whole.kernels.size(), whole);
+  for (size_t k = 0; k < whole.kernels.size(); ++k) translation.regions[k].kernels.resize(k + 1);
 
   const Installation installation(driver, translation);
   Workspace workspace(installation, points.size());
   for (size_t slot = 0; slot < points.size(); ++slot)
-    std::ranges::copy(points[slot], workspace.inbox(0, slot).begin());
+    std::ranges::copy(points[slot], workspace.input(0, slot).begin());
   return median_durations([&] {
     std::vector<double> ends;
-    for (size_t route = 0; route < translation.routes.size(); ++route) {
+    for (size_t region = 0; region < translation.regions.size(); ++region) {
       const Stopwatch stopwatch;
-      workspace.run(route, points.size());
+      workspace.run(region, points.size());
       ends.push_back(stopwatch.seconds());
     }
     return ends;
@@ -47,17 +47,17 @@ std::vector<KernelReport> inspect_shared(const std::shared_ptr<Driver>& driver, 
                                          Points points) {
   const auto compile = [&](ir::Program host) {
     std::unique_ptr<Executable> code = open_cpu()->compile(std::move(host), {});
-    if (translation.routes.empty()) return code;
+    if (translation.regions.empty()) return code;
     return share_work(std::move(code), std::make_unique<Installation>(driver, translation));
   };
   std::vector<KernelReport> reports;
-  auto route = translation.routes.begin();
+  auto region = translation.regions.begin();
   for (const HostKernel& kernel : inspect_on_host(std::move(*translation.host), points, compile)) {
     const int launches = std::ranges::count(kernel.routines, &kLaunch);
     const bool is_launch = kernel.is_routine && launches == 1;
     if (!is_launch) reports.push_back(kernel.report);
     const size_t first = reports.size();
-    for (int k = 0; k < launches; ++k) append_reports(*route++, *driver, reports);
+    for (int k = 0; k < launches; ++k) append_reports(*region++, *driver, reports);
     if (is_launch) share_out(kernel.report.seconds, std::span(reports).subspan(first));
   }
   return reports;
@@ -69,7 +69,7 @@ std::vector<KernelReport> inspect(const std::shared_ptr<Driver>& driver, Transla
                                   Points points) {
   if (translation.host) return inspect_shared(driver, std::move(translation), points);
   std::vector<KernelReport> reports;
-  append_reports(translation.routes.front(), *driver, reports);
+  append_reports(translation.regions.front(), *driver, reports);
   if (points.empty()) return reports;
   const std::vector<double> seconds = time_kernels(driver, std::move(translation), points);
   for (size_t k = 0; k < reports.size(); ++k) reports[k].seconds = seconds[k];

@@ -3,18 +3,18 @@
 namespace stanpede::targets::gpu {
 namespace {
 
-constexpr const char* kCuda = R"(typedef long long wide;
+constexpr const char* kCuda = R"(typedef long long i64;
 #define KERNEL(threads, groups) extern "C" __global__ void __launch_bounds__(threads, groups)
 #define HELPER __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
 #define SHARED __shared__
 #define RESTRICT __restrict__
-#define MATE ((int)threadIdx.x)
-#define MATES ((int)blockDim.x)
-#define LANE ((int)threadIdx.y)
-#define TILE ((int)blockIdx.x)
-#define GROUP ((int)blockIdx.y)
+#define CHAIN_IN_TILE ((int)threadIdx.x)
+#define CHAINS_IN_TILE ((int)blockDim.x)
+#define THREAD_INDEX ((int)threadIdx.y)
+#define BLOCK_X ((int)blockIdx.x)
+#define BLOCK_Y ((int)blockIdx.y)
 #define ATOMIC_MIN atomicMin
 #define FROM_BITS __longlong_as_double
 #define TO_BITS __double_as_longlong
@@ -27,28 +27,28 @@ HELPER int anyone(int vote, int* ballot) { return __syncthreads_or(vote); }
 )";
 
 constexpr const char* kOpenCl = R"(#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-typedef long wide;
+typedef long i64;
 #define KERNEL(threads, groups) __kernel void
 #define HELPER
 #define GLOBAL __global
 #define LOCAL __local
 #define SHARED __local
 #define RESTRICT restrict
-#define MATE ((int)get_local_id(0))
-#define MATES ((int)get_local_size(0))
-#define LANE ((int)get_local_id(1))
-#define TILE ((int)get_group_id(0))
-#define GROUP ((int)get_group_id(1))
+#define CHAIN_IN_TILE ((int)get_local_id(0))
+#define CHAINS_IN_TILE ((int)get_local_size(0))
+#define THREAD_INDEX ((int)get_local_id(1))
+#define BLOCK_X ((int)get_group_id(0))
+#define BLOCK_Y ((int)get_group_id(1))
 #define TO_BITS as_long
 #define ROUGH_INVERSE native_recip
 #define ATOMIC_MIN atomic_min
 #define PREFETCH(address) prefetch(address, 1)
-#define FROM_BITS(bits) as_double((wide)(bits))
+#define FROM_BITS(bits) as_double((i64)(bits))
 )";
 
 constexpr const char* kOpenClGroups = R"(#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 int anyone(int vote, LOCAL int* ballot) {
-  if (LANE == 0) *ballot = 0;
+  if (THREAD_INDEX == 0) *ballot = 0;
   BARRIER;
   if (vote) *ballot = 1;
   BARRIER;
@@ -64,16 +64,16 @@ constexpr const char* kOpenClAlone = R"(#define BARRIER
 
 // `work` and `settled` are the same memory: a kernel reads through the second what it does not write.
 // A handle is a buffer that is chosen at run time. It holds an offset and a stride, which is 0 for data.
-// sum_rows gives lane r the sum of the pool's row r, in an order that depends on its constants alone.
+// sum_rows gives thread r the sum of the pool's row r, in an order that depends on its constants alone.
 constexpr const char* kCommon =
     R"(#define PARAMETERS                                                             \
   const GLOBAL double* RESTRICT data, GLOBAL double* work,                     \
-  const GLOBAL double* RESTRICT settled, const GLOBAL double* RESTRICT inbox,  \
-  GLOBAL double* RESTRICT outbox, int chains
+  const GLOBAL double* RESTRICT settled, const GLOBAL double* RESTRICT input,  \
+  GLOBAL double* RESTRICT output, int chains
 #define NO_FAILURE 0x7fffffff
 #define FAIL(site) failure = failure == NO_FAILURE ? site : failure
 #define WRAP(a, op, b) ((int)((unsigned)(a) op (unsigned)(b)))
-#define HANDLE(offset, stride) ((wide)(offset) << 24 | (stride))
+#define HANDLE(offset, stride) ((i64)(offset) << 24 | (stride))
 #define AT(type, handle, i) (*((handle) & 0xffffff                                    \
   ? (GLOBAL type*)(work + ((handle) >> 24) + (i) * ((handle) & 0xffffff))             \
   : (GLOBAL type*)(data + ((handle) >> 24)) + (i)))
@@ -82,18 +82,18 @@ HELPER int remainder_of(int a, int b) { return b == 0 || b == -1 ? 0 : a % b; }
 HELPER int truncated(double x) {
   return x != x ? 0 : x >= 2147483647.0 ? 2147483647 : x <= -2147483648.0 ? -2147483647 - 1 : (int)x;
 }
-HELPER double sum_rows(LOCAL double* pool, LOCAL double* halfway, int rows, int lanes, int parts, int mates) {
-  const int row = LANE / parts, part = LANE % parts;
+HELPER double sum_rows(LOCAL double* pool, LOCAL double* halfway, int rows, int threads, int parts, int chains) {
+  const int row = THREAD_INDEX / parts, part = THREAD_INDEX % parts;
   double sum = 0;
   BARRIER;
   if (row < rows) {
-    for (int k = 0; k < lanes; k += parts) sum += pool[(row * lanes + k + part) * mates + MATE];
-    halfway[(part * rows + row) * mates + MATE] = sum;
+    for (int k = 0; k < threads; k += parts) sum += pool[(row * threads + k + part) * chains + CHAIN_IN_TILE];
+    halfway[(part * rows + row) * chains + CHAIN_IN_TILE] = sum;
   }
   BARRIER;
   sum = 0;
-  if (LANE < rows) {
-    for (int k = 0; k < parts; ++k) sum += halfway[(k * rows + LANE) * mates + MATE];
+  if (THREAD_INDEX < rows) {
+    for (int k = 0; k < parts; ++k) sum += halfway[(k * rows + THREAD_INDEX) * chains + CHAIN_IN_TILE];
   }
   return sum;
 }

@@ -10,15 +10,16 @@ namespace {
 using ir::Op;
 
 // Together under the 32 KB that OpenCL promises.
-constexpr int64_t kSharedWords = 1280;
-constexpr int64_t kPoolWords = 2048;
+constexpr int64_t kSharedBytes = 10 << 10;
+constexpr int64_t kPoolBytes = 16 << 10;
 
-// A row of bins is summed in this many parts, and then the parts are.
-int parts_of(int lanes) { return 1 << (std::bit_width(unsigned(lanes)) / 2); }
+// The threads' copies of one element are summed in this many parts, and then the parts are.
+int parts_of(int thread_count) { return 1 << (std::bit_width(unsigned(thread_count)) / 2); }
 
-// How many bins are summed in one round.
-int pool_rows(int lanes, int mates) {
-  return std::min<int>(kPoolWords / (lanes * mates), lanes / parts_of(lanes));
+// How many elements are summed in one round.
+int pool_rows(int thread_count, int chains_per_group) {
+  return std::min<int>(kPoolBytes / bytes_of(int64_t{thread_count} * chains_per_group),
+                       thread_count / parts_of(thread_count));
 }
 
 }  // namespace
@@ -28,23 +29,24 @@ bool GroupWriter::Traffic::clashes_with(const Traffic& other) const {
 }
 
 void GroupWriter::write_chain(const Stmts& stmts) {
-  threads_ = {"LANE", lanes_};
+  threads_ = {"THREAD_INDEX", thread_count_};
   write_block(stmts);
 }
 
 void GroupWriter::write_grid(ir::Stmt& map, Phase::Kind kind, int groups) {
   Code& code = thread_.code;
-  threads_ = {fmt::format("GROUP * {} + LANE", lanes_), int64_t{groups} * lanes_};
-  leaders_ = {"GROUP", groups};
-  code.open("if (GROUP < {})", groups);
+  threads_ = {fmt::format("BLOCK_Y * {} + THREAD_INDEX", thread_count_), int64_t{groups} * thread_count_};
+  leaders_ = {"BLOCK_Y", groups};
+  code.open("if (BLOCK_Y < {})", groups);
   ir::Values open;
-  const Footprint print = buffers_.footprint(map);
-  for (ir::Value* partials : print.binned)
-    thread_.open_bins(open.emplace_back(partials), buffers_.capacity(partials) / groups);
+  const Usage usage = buffers_.usage_of(map);
+  for (ir::Value* partials : usage.privatised)
+    thread_.open_private_sums(open.emplace_back(partials), buffers_.capacity(partials) / groups);
   if (kind == Phase::Kind::Rows) {
-    thread_.escapable({threads_, true, !print.is_open_ended}, [&] { write_nest_for_threads(map, threads_); });
+    thread_.escapable({.threads = threads_, .outlives_rejection = !usage.is_open_ended},
+                      [&] { write_nest_for_threads(map, threads_); });
   } else {
-    // An earlier map of this kernel may have left some lanes behind.
+    // An earlier map of this kernel may have left some threads behind.
     code.line("if (anyone(failure != NO_FAILURE, ballot)) FAIL(NO_FAILURE - 1);");
     thread_.escapable({leaders_}, [&] {
       write_nest(map, leaders_, [&](const Stmts& body) {
@@ -53,54 +55,54 @@ void GroupWriter::write_grid(ir::Stmt& map, Phase::Kind kind, int groups) {
       });
     });
   }
-  close_bins(open, groups);
+  close_private_sums(open, groups);
   code.close();
 }
 
 void GroupWriter::write_block(const Stmts& stmts) {
   ir::Values open;
   for (ir::Stmt* stmt : stmts) {
-    const Footprint print = buffers_.footprint(*stmt);
+    const Usage usage = buffers_.usage_of(*stmt);
     const auto is_needed = [&](ir::Value* acc) {
-      return print.reads.contains(buffers_.family(acc)) || print.stores.contains(buffers_.family(acc));
+      return usage.reads.contains(buffers_.family(acc)) || usage.stores.contains(buffers_.family(acc));
     };
-    if (std::ranges::any_of(open, is_needed)) close_bins(open);
-    if (print.has_parallel_map) open_bins(*stmt, print, open);
-    write_statement(*stmt, print);
+    if (std::ranges::any_of(open, is_needed)) close_private_sums(open);
+    if (usage.has_parallel_map) open_private_sums(*stmt, usage, open);
+    write_statement(*stmt, usage);
   }
-  close_bins(open);
+  close_private_sums(open);
 }
 
-void GroupWriter::write_statement(ir::Stmt& stmt, const Footprint& print) {
-  const Traffic traffic = traffic_of(print);
+void GroupWriter::write_statement(ir::Stmt& stmt, const Usage& usage) {
+  const Traffic traffic = traffic_of(usage);
   if (stmt.op == Op::Alloc) {
     if (!share(stmt.result())) thread_.declare_alloc(stmt.result());
   } else if (is_parallel(stmt)) {
-    admit(traffic, false);
-    thread_.escapable({threads_, some_may_have_failed_, !print.is_open_ended},
-                      [&] { write_nest_for_threads(stmt, {"LANE", lanes_}); });
-    some_may_have_failed_ |= print.may_fail;
-  } else if (print.has_parallel_map) {
+    admit(traffic, Runner::Everyone);
+    thread_.escapable({threads_, some_may_have_failed_, !usage.is_open_ended},
+                      [&] { write_nest_for_threads(stmt, {"THREAD_INDEX", thread_count_}); });
+    some_may_have_failed_ |= usage.may_fail;
+  } else if (usage.has_parallel_map) {
     settle();
     thread_.control(stmt, [&](const ir::Block& block) {
       write_block(block.stmts);
       settle();
     });
-  } else if (!print.stores.empty() || !print.adds.empty() || print.scratch > 0) {
-    admit(traffic, true);
-    write_for_leader(stmt, print);
+  } else if (!usage.stores.empty() || !usage.adds.empty() || usage.scratch > 0) {
+    admit(traffic, Runner::Leader);
+    write_for_leader(stmt, usage);
   } else {
     // A loop may end only because an earlier check held.
-    if (some_may_have_failed_ && print.is_open_ended) barrier();
-    admit(traffic, false);
+    if (some_may_have_failed_ && usage.is_open_ended) barrier();
+    admit(traffic, Runner::Everyone);
     thread_.statement(stmt);
   }
 }
 
-void GroupWriter::write_for_leader(const ir::Stmt& stmt, const Footprint& print) {
+void GroupWriter::write_for_leader(const ir::Stmt& stmt, const Usage& usage) {
   Code& code = thread_.code;
-  code.open("if (LANE == 0)");
-  thread_.escapable({leaders_, some_may_have_failed_, !print.is_open_ended}, [&] {
+  code.open("if (THREAD_INDEX == 0)");
+  thread_.escapable({leaders_, some_may_have_failed_, !usage.is_open_ended}, [&] {
     thread_.statement(stmt);
     for (const ir::Value* result : stmt.results) {
       shared_.line("SHARED {} relayed_{};", variable_type(result), name_of(result));
@@ -108,7 +110,7 @@ void GroupWriter::write_for_leader(const ir::Stmt& stmt, const Footprint& print)
     }
   });
   code.close();
-  some_may_have_failed_ |= print.may_fail;
+  some_may_have_failed_ |= usage.may_fail;
   if (stmt.results.empty()) return;
   barrier();
   for (ir::Value* result : stmt.results) {
@@ -117,26 +119,28 @@ void GroupWriter::write_for_leader(const ir::Stmt& stmt, const Footprint& print)
   }
 }
 
-void GroupWriter::write_nest(ir::Stmt& map, const Crew& sharers,
+void GroupWriter::write_nest(ir::Stmt& map, const Threads& threads,
                              const std::function<void(const Stmts&)>& write_body) {
   Code& code = thread_.code;
   const Stmts nest = perfect_nest(map);
   int64_t within = iterations_of({nest.begin() + 1, nest.end()});
-  const std::string flat = "at_" + name_of(map.body().args[0]);
-  const std::string count =
-      nest.size() == 1 ? name_of(map.operands[0]) : fmt::format("{} * {}", name_of(map.operands[0]), within);
-  // Out of a loop the compiler would lift whatever it could, into registers that are better spent on bins.
-  if (iterations_of(nest) <= sharers.size) {
-    code.line("const unsigned {} = {};", flat, sharers.member);
+  const std::string flat = "at_" + name_of(ir::MapOp(map).index());
+  const std::string count = nest.size() == 1
+                                ? name_of(ir::MapOp(map).trip_count())
+                                : fmt::format("{} * {}", name_of(ir::MapOp(map).trip_count()), within);
+  // Out of a loop the compiler would lift whatever it could, into registers that are better spent on private
+  // sums.
+  if (iterations_of(nest) <= threads.count) {
+    code.line("const unsigned {} = {};", flat, threads.index);
     code.open("if ({} < {})", flat, count);
   } else {
-    code.open("for (unsigned {0} = {1}; {0} < {2}; {0} += {3})", flat, sharers.member, count, sharers.size);
+    code.open("for (unsigned {0} = {1}; {0} < {2}; {0} += {3})", flat, threads.index, count, threads.count);
   }
   Stmts body;
   for (const ir::Stmt* level : nest) {
-    const std::string wrap = level == &map ? "" : " % " + name_of(level->operands[0]);
-    if (level != &map) within /= bound_of(level->operands[0]);
-    code.line("const int {} = {}{}{};", name_of(level->body().args[0]), flat,
+    const std::string wrap = level == &map ? "" : " % " + name_of(ir::MapOp(*level).trip_count());
+    if (level != &map) within /= bound_of(ir::MapOp(*level).trip_count());
+    code.line("const int {} = {}{}{};", name_of(ir::MapOp(*level).index()), flat,
               within == 1 ? "" : fmt::format(" / {}", within), wrap);
     const Stmts& stmts = level->body().stmts;
     body.insert(body.end(), stmts.begin(), stmts.end() - (level == nest.back() ? 0 : 1));
@@ -145,23 +149,24 @@ void GroupWriter::write_nest(ir::Stmt& map, const Crew& sharers,
   code.close();
 }
 
-void GroupWriter::write_nest_for_threads(ir::Stmt& map, const Crew& sharers) {
-  write_nest(map, sharers, [&](const Stmts& body) {
+void GroupWriter::write_nest_for_threads(ir::Stmt& map, const Threads& threads) {
+  write_nest(map, threads, [&](const Stmts& body) {
     for (const ir::Stmt* stmt : body) thread_.statement(*stmt);
   });
 }
 
-GroupWriter::Traffic GroupWriter::traffic_of(const Footprint& print) const {
-  Traffic traffic{print.reads, print.stores};
+GroupWriter::Traffic GroupWriter::traffic_of(const Usage& usage) const {
+  Traffic traffic{usage.reads, usage.stores};
   std::erase_if(traffic.reads,
                 [&](ir::Value* buffer) { return buffer->is(Op::Data) && !buffers_.has_aliases(buffer); });
-  for (ir::Value* acc : print.adds) {
-    if (!thread_.bins.contains(acc)) traffic.writes.insert(buffers_.family(acc));
+  for (ir::Value* acc : usage.adds) {
+    if (!thread_.private_sums.contains(acc)) traffic.writes.insert(buffers_.family(acc));
   }
   return traffic;
 }
 
-void GroupWriter::admit(const Traffic& traffic, bool is_leader) {
+void GroupWriter::admit(const Traffic& traffic, Runner runner) {
+  const bool is_leader = runner == Runner::Leader;
   if (traffic.clashes_with(everyone_) || (!is_leader && traffic.clashes_with(leader_))) barrier();
   Traffic& record = is_leader ? leader_ : everyone_;
   record.reads.insert(traffic.reads.begin(), traffic.reads.end());
@@ -183,10 +188,10 @@ void GroupWriter::settle() {
 }
 
 bool GroupWriter::share(ir::Value* buffer) {
-  const int64_t words = std::max<int64_t>(1, buffers_.capacity(buffer));
-  if (buffers_.has_aliases(buffer) || shared_words_ + words > kSharedWords) return false;
-  shared_words_ += words;
-  shared_.line("SHARED {} {}[{}];", element_type(buffer), name_of(buffer), words);
+  const int64_t length = std::max<int64_t>(1, buffers_.capacity(buffer));
+  if (buffers_.has_aliases(buffer) || shared_bytes_ + bytes_of(length) > kSharedBytes) return false;
+  shared_bytes_ += bytes_of(length);
+  shared_.line("SHARED {} {}[{}];", element_type(buffer), name_of(buffer), length);
   thread_.declare_array(buffer);
   return true;
 }
@@ -194,70 +199,74 @@ bool GroupWriter::share(ir::Value* buffer) {
 std::string GroupWriter::shared_declarations() const {
   Code code(1);
   code.line("SHARED int ballot[1];");
-  if (pool_words_ > 0) code.line("SHARED double pool[{}];", pool_words_);
+  if (pool_length_ > 0) code.line("SHARED double pool[{}];", pool_length_);
   return code.text() + shared_.text();
 }
 
-void GroupWriter::open_bins(const ir::Stmt& stmt, const Footprint& print, ir::Values& open) {
-  for (ir::Value* acc : print.binned) {
+void GroupWriter::open_private_sums(const ir::Stmt& stmt, const Usage& usage, ir::Values& open) {
+  for (ir::Value* acc : usage.privatised) {
     ir::Value* family = buffers_.family(acc);
-    const bool needs_sum = print.reads.contains(family) || print.stores.contains(family);
-    if (thread_.bins.contains(acc) || (needs_sum && !is_parallel(stmt))) continue;
-    thread_.open_bins(open.emplace_back(acc), buffers_.capacity(acc));
+    const bool needs_sum = usage.reads.contains(family) || usage.stores.contains(family);
+    if (thread_.private_sums.contains(acc) || (needs_sum && !is_parallel(stmt))) continue;
+    thread_.open_private_sums(open.emplace_back(acc), buffers_.capacity(acc));
   }
 }
 
-// Neighbouring bins of one accumulator, and the rows of the pool that they take.
+// Neighbouring elements of one accumulator, and the rows of the pool that they take.
 struct GroupWriter::Run {
   ir::Value* acc;
-  int64_t first_bin;
+  int64_t first_element;
   int first_row;
   int count;
 };
 
-void GroupWriter::close_bins(ir::Values& open, int groups) {
-  const int most_rows = pool_rows(lanes_, mates_);
+void GroupWriter::close_private_sums(ir::Values& open, int groups) {
+  const int most_rows = pool_rows(thread_count_, chains_per_group_);
   std::vector<Run> runs;
   int rows = 0;
   for (ir::Value* acc : open) {
     const int64_t count = buffers_.capacity(acc) / std::max(groups, 1);
-    for (int64_t bin = 0; bin < count; bin += runs.back().count) {
+    for (int64_t element = 0; element < count; element += runs.back().count) {
       // Two members of a family may be one buffer, so they are not written at once.
       if (rows == most_rows || (rows > 0 && buffers_.has_aliases(acc))) {
         sum_runs(std::exchange(runs, {}), groups);
         rows = 0;
       }
-      runs.push_back({acc, bin, rows, static_cast<int>(std::min<int64_t>(count - bin, most_rows - rows))});
+      runs.push_back(
+          {acc, element, rows, static_cast<int>(std::min<int64_t>(count - element, most_rows - rows))});
       rows += runs.back().count;
     }
   }
   if (!runs.empty()) sum_runs(runs, groups);
-  for (ir::Value* acc : std::exchange(open, {})) thread_.bins.erase(acc);
+  for (ir::Value* acc : std::exchange(open, {})) thread_.private_sums.erase(acc);
 }
 
 void GroupWriter::sum_runs(const std::vector<Run>& runs, int groups) {
   Code& code = thread_.code;
-  const int rows = pool_rows(lanes_, mates_);
+  const int rows = pool_rows(thread_count_, chains_per_group_);
   const int used = runs.back().first_row + runs.back().count;
-  pool_words_ = (rows + 1) * lanes_ * mates_;
+  pool_length_ = (rows + 1) * thread_count_ * chains_per_group_;
   for (const Run& run : runs) {
     for (int k = 0; k < run.count; ++k) {
-      code.line("pool[({} + LANE) * {} + MATE] = {}[{}];", (run.first_row + k) * lanes_, mates_,
-                thread_.bins[run.acc], run.first_bin + k);
+      code.line("pool[({} + THREAD_INDEX) * {} + CHAIN_IN_TILE] = {}[{}];",
+                (run.first_row + k) * thread_count_, chains_per_group_, thread_.private_sums[run.acc],
+                run.first_element + k);
     }
   }
   code.open("");
-  code.line("const double sum = sum_rows(pool, pool + {}, {}, {}, {}, {});", rows * lanes_ * mates_, used,
-            lanes_, parts_of(lanes_), mates_);
+  code.line("const double sum = sum_rows(pool, pool + {}, {}, {}, {}, {});",
+            rows * thread_count_ * chains_per_group_, used, thread_count_, parts_of(thread_count_),
+            chains_per_group_);
   everyone_ = leader_ = {};
   for (const Run& run : runs) {
-    const std::string mine = fmt::format("LANE >= {} && LANE < {}", run.first_row, run.first_row + run.count);
-    const std::string bin = fmt::format("LANE + {}", run.first_bin - run.first_row);
+    const std::string mine =
+        fmt::format("THREAD_INDEX >= {} && THREAD_INDEX < {}", run.first_row, run.first_row + run.count);
+    const std::string element = fmt::format("THREAD_INDEX + {}", run.first_element - run.first_row);
     const std::string place =
-        thread_.element(run.acc, groups > 0 ? fmt::format("({}) * {} + GROUP", bin, groups) : bin);
-    const bool is_real = run.acc->type.scalar == ir::Scalar::F64;
+        thread_.element(run.acc, groups > 0 ? fmt::format("({}) * {} + BLOCK_Y", element, groups) : element);
     const std::string total = groups > 0 ? "sum" : place + " + sum";
-    code.line("if ({}) {} = {};", mine, place, is_real ? total : fmt::format("(int)(wide)({})", total));
+    code.line("if ({}) {} = {};", mine, place,
+              run.acc->is_real() ? total : fmt::format("(int)(i64)({})", total));
     everyone_.writes.insert(buffers_.family(run.acc));
   }
   code.close();

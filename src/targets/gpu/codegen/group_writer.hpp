@@ -1,5 +1,5 @@
 // Writes the C that a work group runs together. Every thread computes the scalars and follows the branches,
-// so all meet the same barriers. Parallel maps are shared out, and other writes are left to lane 0, the
+// so all meet the same barriers. Parallel maps are shared out, and other writes are left to thread 0, the
 // leader.
 #pragma once
 
@@ -10,9 +10,12 @@ namespace stanpede::targets::gpu {
 
 class GroupWriter {
  public:
-  // A group has `lanes` threads for each of at most `mates` chains.
-  GroupWriter(const Buffers& buffers, ThreadWriter& thread, int lanes, int mates)
-      : buffers_(buffers), thread_(thread), lanes_(lanes), mates_(mates) {}
+  // A group has `thread_count` threads for each of its chains.
+  GroupWriter(const Buffers& buffers, ThreadWriter& thread, int thread_count, int chains_per_group)
+      : buffers_(buffers),
+        thread_(thread),
+        thread_count_(thread_count),
+        chains_per_group_(chains_per_group) {}
 
   void write_chain(const Stmts& stmts);
   void write_grid(ir::Stmt& map, Phase::Kind kind, int groups);
@@ -32,38 +35,40 @@ class GroupWriter {
   };
 
   void write_block(const Stmts& stmts);
-  void write_statement(ir::Stmt& stmt, const Footprint& print);
-  void write_for_leader(const ir::Stmt& stmt, const Footprint& print);
-  // `sharers` divide the iterations.
-  void write_nest(ir::Stmt& map, const Crew& sharers, const std::function<void(const Stmts&)>& write_body);
-  void write_nest_for_threads(ir::Stmt& map, const Crew& sharers);
+  void write_statement(ir::Stmt& stmt, const Usage& usage);
+  void write_for_leader(const ir::Stmt& stmt, const Usage& usage);
+  // `threads` divide the iterations.
+  void write_nest(ir::Stmt& map, const Threads& threads, const std::function<void(const Stmts&)>& write_body);
+  void write_nest_for_threads(ir::Stmt& map, const Threads& threads);
 
-  Traffic traffic_of(const Footprint& print) const;
-  void admit(const Traffic& traffic, bool is_leader);
+  Traffic traffic_of(const Usage& usage) const;
+  enum class Runner : uint8_t { Everyone, Leader };
+  void admit(const Traffic& traffic, Runner runner);
   void barrier();
   void settle();
 
-  // Opens bins for the statement's accumulators, unless it needs their sums itself.
-  void open_bins(const ir::Stmt& stmt, const Footprint& print, ir::Values& open);
-  // Adds the bins to their accumulators or, in a grid of that many groups, stores them as partial sums.
-  void close_bins(ir::Values& open, int groups = 0);
+  // Opens private sums for the statement's accumulators, unless it needs their sums itself.
+  void open_private_sums(const ir::Stmt& stmt, const Usage& usage, ir::Values& open);
+  // Adds the private sums to their accumulators or, in a grid of that many groups, stores them as partial
+  // sums.
+  void close_private_sums(ir::Values& open, int groups = 0);
   struct Run;
   void sum_runs(const std::vector<Run>& runs, int groups);
 
   const Buffers& buffers_;
   ThreadWriter& thread_;
-  int lanes_;
-  int mates_;
-  Crew threads_;
-  Crew leaders_;
+  int thread_count_;
+  int chains_per_group_;
+  Threads threads_;
+  Threads leaders_;
 
   Traffic everyone_;
   Traffic leader_;
   bool some_may_have_failed_ = false;
 
   Code shared_{1};
-  int64_t shared_words_ = 0;
-  int64_t pool_words_ = 0;
+  int64_t shared_bytes_ = 0;
+  int64_t pool_length_ = 0;
 };
 
 }  // namespace stanpede::targets::gpu

@@ -12,10 +12,9 @@
 namespace stanpede::targets::gpu {
 namespace {
 
-static_assert(sizeof(LeapfrogOrder) == sizeof(double) * LeapfrogLayout::kOrderWords);
-static_assert(sizeof(LeapfrogOutcome) == sizeof(double) * (LeapfrogLayout::kReportWords - 1));
+static_assert(sizeof(LeapfrogOrder) == LeapfrogLayout::kOrderBytes);
+static_assert(sizeof(LeapfrogOutcome) == LeapfrogLayout::kReportBytes - kElementBytes);
 
-constexpr int64_t kWordsOfLine = 16;
 constexpr int64_t kElementsOfThread = 2;
 constexpr int64_t kSumsOfJoin = 6;
 // Two ends of three vectors, a draw and a proposal of two, and the scale; then three for each level.
@@ -36,8 +35,8 @@ typedef struct {
 } Report;
 #define EVALUATE 0
 #define BEGIN 1
-#define SLOT TILE
-#define VECTOR(k) (work + order.chain * WORDS + (k) * STRIDE)
+#define SLOT BLOCK_X
+#define VECTOR(k) (work + order.chain * WORK_LENGTH + (k) * STRIDE)
 #define POINT(side) VECTOR(3 * (side))
 #define GRADIENT(side) VECTOR(3 * (side) + 1)
 #define MOMENTUM(side) VECTOR(3 * (side) + 2)
@@ -48,23 +47,23 @@ typedef struct {
 #define SCALE VECTOR(10)
 #define SUM(level) VECTOR(11 + 3 * (level))
 #define EDGE(level, side) VECTOR(12 + 3 * (level) + (side))
-#define KEPT_ORDER (*(GLOBAL Order*)(work + SLOT * WORDS + VECTORS * STRIDE))
-#define PARTIALS (work + SLOT * WORDS + VECTORS * STRIDE + 6)
+#define KEPT_ORDER (*(GLOBAL Order*)(work + SLOT * WORK_LENGTH + VECTORS * STRIDE))
+#define PARTIALS (work + SLOT * WORK_LENGTH + VECTORS * STRIDE + 6)
 #define RESULT (data + SLOT * (DIMENSION + 2))
-#define EACH(i) for (wide i = GROUP * SHARE + LANE; i < (GROUP + 1) * SHARE && i < DIMENSION; i += LANES)
+#define EACH(i) for (i64 i = BLOCK_Y * SHARE + THREAD_INDEX; i < (BLOCK_Y + 1) * SHARE && i < DIMENSION; i += THREADS)
 #define PRODUCT(a, b) fma(a, b, 0.0)
 )";
 
-// Here `outbox` is where the gradient's kernels take their points.
+// Here `output` is where the gradient's kernels take their points.
 constexpr const char* kDrift = R"(
-KERNEL(LANES, 1) drift(PARAMETERS) {
+KERNEL(THREADS, 1) drift(PARAMETERS) {
   SHARED Order posted;
-  if (LANE == 0) posted = ((const GLOBAL Order*)inbox)[SLOT];
+  if (THREAD_INDEX == 0) posted = ((const GLOBAL Order*)input)[SLOT];
   BARRIER;
   const Order order = posted;
-  if (GROUP == 0 && LANE == 0) KEPT_ORDER = order;
-  const GLOBAL double* start = inbox + 6 * SLOTS + 4 * DIMENSION * SLOT;
-  GLOBAL double* point = outbox + SLOT * DIMENSION;
+  if (BLOCK_Y == 0 && THREAD_INDEX == 0) KEPT_ORDER = order;
+  const GLOBAL double* start = input + 6 * SLOTS + 4 * DIMENSION * SLOT;
+  GLOBAL double* point = output + SLOT * DIMENSION;
   if (order.task == EVALUATE) {
     EACH(i) point[i] = start[i];
     return;
@@ -90,18 +89,18 @@ KERNEL(LANES, 1) drift(PARAMETERS) {
 // free, and becomes the stretch that the joins make.
 constexpr const char* kKick = R"(
 HELPER void sum_pool(LOCAL double* pool, int rows, GLOBAL double* partials) {
-  for (int reach = LANES / 2; reach > 0; reach /= 2) {
+  for (int reach = THREADS / 2; reach > 0; reach /= 2) {
     BARRIER;
-    for (int row = 0; row < rows && LANE < reach; ++row) {
-      pool[row * LANES + LANE] += pool[row * LANES + LANE + reach];
+    for (int row = 0; row < rows && THREAD_INDEX < reach; ++row) {
+      pool[row * THREADS + THREAD_INDEX] += pool[row * THREADS + THREAD_INDEX + reach];
     }
   }
-  for (int row = 0; row < rows && LANE == 0; ++row) partials[row * GROUPS + GROUP] = pool[row * LANES];
+  for (int row = 0; row < rows && THREAD_INDEX == 0; ++row) partials[row * GROUPS + BLOCK_Y] = pool[row * THREADS];
   BARRIER;
 }
 
-KERNEL(LANES, 1) kick(PARAMETERS) {
-  SHARED double pool[6 * LANES];
+KERNEL(THREADS, 1) kick(PARAMETERS) {
+  SHARED double pool[6 * THREADS];
   const Order order = KEPT_ORDER;
   if (order.task == EVALUATE) return;
   const int side = order.step > 0, kept = order.joins;
@@ -114,7 +113,7 @@ KERNEL(LANES, 1) kick(PARAMETERS) {
     GRADIENT(side)[i] = g;
     squares += (PRODUCT(p, p) + grid) - grid;
   }
-  pool[LANE] = squares;
+  pool[THREAD_INDEX] = squares;
   sum_pool(pool, 1, PARTIALS);
   for (int level = 0; level < kept; ++level) {
     double dots[6] = {0};
@@ -130,7 +129,7 @@ KERNEL(LANES, 1) kick(PARAMETERS) {
       dots[5] += (older + newer) * last;
       SUM(kept)[i] = older + newer;
     }
-    for (int row = 0; row < 6; ++row) pool[row * LANES + LANE] = dots[row];
+    for (int row = 0; row < 6; ++row) pool[row * THREADS + THREAD_INDEX] = dots[row];
     sum_pool(pool, 6, PARTIALS + (1 + 6 * level) * GROUPS);
   }
 }
@@ -138,18 +137,18 @@ KERNEL(LANES, 1) kick(PARAMETERS) {
 
 // Every group adds up the partial sums, and so comes to the same choices.
 constexpr const char* kSettle = R"(
-KERNEL(LANES, 1) settle(PARAMETERS) {
+KERNEL(THREADS, 1) settle(PARAMETERS) {
   SHARED double sums[SUMS];
   const Order order = KEPT_ORDER;
   const int rows = order.task == EVALUATE ? 0 : 1 + 6 * order.joins;
-  for (int row = LANE; row < rows; row += LANES) {
+  for (int row = THREAD_INDEX; row < rows; row += THREADS) {
     double sum = 0;
     for (int group = 0; group < GROUPS; ++group) sum += PARTIALS[row * GROUPS + group];
     sums[row] = sum;
   }
   BARRIER;
   const int failure = *(const GLOBAL int*)(RESULT + 1 + DIMENSION);
-  const double log_density = RESULT[0], infinity = FROM_BITS((wide)0x7ff << 52);
+  const double log_density = RESULT[0], infinity = FROM_BITS((i64)0x7ff << 52);
   double energy = infinity;
   if (rows > 0 && failure == NO_FAILURE && fabs(log_density) < infinity && sums[0] < infinity) {
     energy = sums[0] / 2 - log_density;
@@ -157,12 +156,12 @@ KERNEL(LANES, 1) settle(PARAMETERS) {
   int held = 0;
   while (1 + held < rows && sums[1 + held] > 0) ++held;
   const int joins = held / 6;
-  if (GROUP == 0 && LANE == 0) {
+  if (BLOCK_Y == 0 && THREAD_INDEX == 0) {
     const Report report = {log_density, energy, joins, 0, failure, 0};
-    ((GLOBAL Report*)outbox)[SLOT] = report;
+    ((GLOBAL Report*)output)[SLOT] = report;
   }
 
-  GLOBAL double* answer = outbox + 4 * SLOTS + (1 + 3 * DIMENSION) * SLOT + 1;
+  GLOBAL double* answer = output + 4 * SLOTS + (1 + 3 * DIMENSION) * SLOT + 1;
   if (order.task == EVALUATE) {
     EACH(i) answer[i] = RESULT[1 + i];
     return;
@@ -191,21 +190,23 @@ KERNEL(LANES, 1) settle(PARAMETERS) {
 LeapfrogLayout::LeapfrogLayout(int64_t coordinates, int slot_count, int max_depth, const Machine& machine)
     : dimension(coordinates),
       slots(slot_count),
-      lanes(std::min<int64_t>(std::bit_ceil(uint64_t(std::max<int64_t>(dimension, kWarp))), machine.width)),
-      groups(std::clamp<int64_t>(divide_up(dimension, lanes * kElementsOfThread), 1, machine.units)),
+      thread_count(
+          std::min<int64_t>(std::bit_ceil(uint64_t(std::max<int64_t>(dimension, kWarp))), machine.width)),
+      groups(std::clamp<int64_t>(divide_up(dimension, thread_count * kElementsOfThread), 1, machine.units)),
       sums(1 + (kSumsOfJoin * max_depth)),
       vectors(kFixedVectors + (int64_t{3} * (max_depth + 1))),
-      stride(divide_up(dimension, kWordsOfLine) * kWordsOfLine),
-      words((vectors * stride) + (divide_up(kOrderWords + (sums * groups), kWordsOfLine) * kWordsOfLine)) {}
+      stride(elements_in(in_whole_lines(vector_bytes()))),
+      work_bytes(bytes_of(vectors * stride) + in_whole_lines(kOrderBytes + bytes_of(sums * groups))) {}
 
 std::string leapfrog_source(const LeapfrogLayout& layout, const Machine& machine) {
-  const int64_t share = divide_up(divide_up(layout.dimension, layout.groups), layout.lanes) * layout.lanes;
+  const int64_t share =
+      divide_up(divide_up(layout.dimension, layout.groups), layout.thread_count) * layout.thread_count;
   const std::string sizes = fmt::format(
-      "#define LANES {}\n#define GROUPS {}\n#define SUMS {}\n#define SLOTS {}\n#define VECTORS {}\n"
-      "#define DIMENSION ((wide){})\n#define SHARE ((wide){})\n#define STRIDE ((wide){})\n#define WORDS "
-      "((wide){})\n",
-      layout.lanes, layout.groups, layout.sums, layout.slots, layout.vectors, layout.dimension, share,
-      layout.stride, layout.words);
+      "#define THREADS {}\n#define GROUPS {}\n#define SUMS {}\n#define SLOTS {}\n#define VECTORS {}\n"
+      "#define DIMENSION ((i64){})\n#define SHARE ((i64){})\n#define STRIDE ((i64){})\n#define WORK_LENGTH "
+      "((i64){})\n",
+      layout.thread_count, layout.groups, layout.sums, layout.slots, layout.vectors, layout.dimension, share,
+      layout.stride, elements_in(layout.work_bytes));
   return prelude(machine) + sizes + kNames + kDrift + kKick + kSettle;
 }
 

@@ -9,27 +9,30 @@
 
 namespace stanpede::targets::gpu {
 
-// Sizes are in words. Each mailbox has a head for every slot, which crosses on every trip, and after all the
-// heads a tail for every slot, which seldom does.
+// Each pinned buffer has a head for every slot, which crosses on every round trip, and after all the heads a
+// tail for every slot, which seldom does.
 struct LeapfrogLayout {
   LeapfrogLayout(int64_t dimension, int slots, int max_depth, const Machine& machine);
 
-  static constexpr int kOrderWords = 6;
-  static constexpr int kReportWords = 4;  // the outcome, then the failure
+  static constexpr int64_t kOrderBytes = 48;
+  static constexpr int64_t kReportBytes = 32;  // the outcome, then the failure
 
-  // The point, the gradient, the momentum and the scale.
-  int64_t tail_in(int slot) const { return (int64_t{kOrderWords} * slots) + (4 * dimension * slot); }
-  // A word for the log density, the gradient, the draw and the rejected point.
-  int64_t tail_out(int slot) const { return (int64_t{kReportWords} * slots) + ((1 + 3 * dimension) * slot); }
+  int64_t vector_bytes() const { return bytes_of(dimension); }
+  // The offset of the point, the gradient, the momentum and the scale.
+  int64_t tail_in(int slot) const { return (kOrderBytes * slots) + (4 * vector_bytes() * slot); }
+  // The offset of the log density, the gradient, the draw and the rejected point.
+  int64_t tail_out(int slot) const {
+    return (kReportBytes * slots) + ((kElementBytes + 3 * vector_bytes()) * slot);
+  }
 
   int64_t dimension;
   int slots;
-  int lanes;        // of a group
-  int groups;       // for one slot
-  int64_t sums;     // the most that a step takes
-  int64_t vectors;  // of a chain
-  int64_t stride;   // between a chain's vectors
-  int64_t words;    // on the device, for each slot
+  int thread_count;    // of a group
+  int groups;          // for one slot
+  int64_t sums;        // the most that a step takes
+  int64_t vectors;     // of a chain
+  int64_t stride;      // between a chain's vectors, in elements
+  int64_t work_bytes;  // on the device, for each slot
 };
 
 std::string leapfrog_source(const LeapfrogLayout& layout, const Machine& machine);

@@ -3,40 +3,44 @@
 
 #include <string>
 
+#include "targets/gpu/driver.hpp"
 #include "targets/gpu/passes/buffers.hpp"
 
 namespace stanpede::targets::gpu {
 
-// The data of all kernels, packed in one allocation.
+// The data of all kernels, packed in one allocation. Sizes and offsets count bytes.
 class DataPool {
  public:
   struct Entry {
     ir::TensorPtr tensor;
-    int64_t offset;  // in words
+    int64_t offset;
     size_t bytes;
   };
 
   int64_t offset_of(const ir::TensorPtr& tensor);
   const std::vector<Entry>& entries() const { return entries_; }
-  int64_t words() const { return words_; }
+  int64_t bytes() const { return bytes_; }
+  // A driver refuses to allocate nothing.
+  int64_t bytes_to_allocate() const { return bytes_ + kElementBytes; }
 
  private:
   std::vector<Entry> entries_;
   std::map<const ir::Tensor*, int64_t> offsets_;
-  int64_t words_ = 0;
+  int64_t bytes_ = 0;
 };
 
-// One chain's temporaries. Every element takes a word, and word w of a tile's chain c lies at w * tile + c,
-// so that a gather serves the whole tile from one cache sector. Word 0 holds the chain's failure.
+// One chain's temporaries. Element e of a tile's chain c lies at e * tile + c, so that a gather serves the
+// whole tile from one cache sector. Element 0 holds the chain's failure.
 class Arena {
  public:
-  // The same owner gets the same offset each time.
-  int64_t offset_of(ir::Value* owner, int64_t words);
-  int64_t words() const { return words_; }
+  // The index of the owner's first element, which is the same each time.
+  int64_t index_of(ir::Value* owner, int64_t length);
+  // In whole cache lines.
+  int64_t bytes() const;
 
  private:
   ValueMap<int64_t> offsets_;
-  int64_t words_ = 1;
+  int64_t bytes_ = kElementBytes;
 };
 
 // The C type of a buffer's elements, and of a variable that holds a value.

@@ -24,7 +24,7 @@ std::string expression(const ir::Stmt& stmt) {
   const ir::Values& operands = stmt.operands;
   const std::string a = name_of(operands[0]);
   const std::string b = operands.size() > 1 ? name_of(operands[1]) : "";
-  const bool is_real = stmt.result()->type == ir::kReal;
+  const bool is_real = stmt.result()->is_real();
   const auto call = [&](const char* name) {
     return fmt::format("{}({}{}{})", name, a, b.empty() ? "" : ", ", b);
   };
@@ -90,15 +90,15 @@ void ThreadWriter::statement(const ir::Stmt& stmt) {
     const bool unroll = unrolls(stmt, instructions_in_blocks(stmt));
     if (const auto plan = look_ahead(stmt, resources_.buffers); plan && !unroll)
       return write_recurrence(stmt, *plan);
-    return control(stmt, [&](const ir::Block& inner) { block(inner); }, unroll);
+    return control(
+        stmt, [&](const ir::Block& inner) { block(inner); }, unroll ? Unrolling::Full : Unrolling::None);
   }
-  const ir::Values& operands = stmt.operands;
   switch (stmt.op) {
     case Op::Data: return declare_data(stmt.result());
     case Op::Alloc: return write_alloc(stmt.result());
-    case Op::Load: return define(stmt.result(), element(operands[0], name_of(operands[1])));
+    case Op::Load: return define(stmt.result(), element(ir::AccessOp(stmt)));
     case Op::Store:
-      return code.line("{} = {};", element(operands[0], name_of(operands[1])), name_of(operands[2]));
+      return code.line("{} = {};", element(ir::AccessOp(stmt)), name_of(ir::StoreOp(stmt).value()));
     case Op::AddTo: return write_add(stmt);
     case Op::Print: return;  // it starts a message, and the host makes those
     case Op::Check: return write_check(stmt);
@@ -109,7 +109,7 @@ void ThreadWriter::statement(const ir::Stmt& stmt) {
 // A thread keeps its first failure. After a rejection it may as well go on, which leaves the code free of
 // branches, unless a loop might then never end.
 void ThreadWriter::write_check(const ir::Stmt& stmt) {
-  const std::string holds = name_of(stmt.operands[0]);
+  const std::string holds = name_of(ir::CheckOp(stmt).condition());
   const std::string fail = fmt::format("FAIL({});", resources_.sites.size());
   resources_.sites.push_back(stmt.site);
   if (stmt.site->kind == ir::Site::Kind::Reject && scope_.outlives_rejection)
@@ -133,14 +133,14 @@ void ThreadWriter::assign(const ir::Values& variables, const ir::Values& values)
   }
 }
 
-void ThreadWriter::control(const ir::Stmt& stmt, const BlockWriter& write, bool unroll) {
+void ThreadWriter::control(const ir::Stmt& stmt, const BlockWriter& write, Unrolling unrolling) {
   for (const ir::Value* result : stmt.results) code.line("{} {};", variable_type(result), name_of(result));
-  stmt.op == Op::If ? write_if(stmt, write) : write_loop(stmt, write, unroll);
+  stmt.op == Op::If ? write_if(stmt, write) : write_loop(stmt, write, unrolling);
 }
 
 void ThreadWriter::write_if(const ir::Stmt& stmt, const BlockWriter& write) {
   for (const ir::Block* side : stmt.blocks) {
-    side == stmt.blocks[0] ? code.open("if ({})", name_of(stmt.operands[0])) : code.open("else");
+    side == stmt.blocks[0] ? code.open("if ({})", name_of(ir::IfOp(stmt).condition())) : code.open("else");
     write(*side);
     assign(stmt.results, side->yields);
     code.close();
@@ -148,12 +148,12 @@ void ThreadWriter::write_if(const ir::Stmt& stmt, const BlockWriter& write) {
 }
 
 // The results hold the carries between iterations.
-void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, bool unroll) {
+void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, Unrolling unrolling) {
   const ir::Block& body = stmt.body();
-  const std::string first = name_of(stmt.operands[0]);
+  const std::string first = name_of(ir::ControlOp(stmt).control());
   const std::string go = fmt::format("go{}", labels_++);
   assign(stmt.results, stmt.operands);
-  if (unroll) code.line("#pragma unroll");
+  if (unrolling == Unrolling::Full) code.line("#pragma unroll");
 
   if (stmt.op == Op::While) {
     code.open("for (int {0} = {1}; {0};)", go, first);
@@ -171,11 +171,13 @@ void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, bo
 void ThreadWriter::write_recurrence(const ir::Stmt& loop, const Lookahead& plan) {
   control(loop, [&](const ir::Block& body) {
     for (const ir::Stmt* stmt : plan.body) statement(*stmt);
-    code.open("if ({} + {} < {})", name_of(body.args[0]), kIterationsAhead, name_of(loop.operands[0]));
+    code.open("if ({} + {} < {})", name_of(body.args[0]), kIterationsAhead,
+              name_of(ir::LoopOp(loop).trip_count()));
     for (const auto& [load, step] : plan.steps) {
       const std::string offset =
-          fmt::format("(wide){} + {}", name_of(load->operands[1]), kIterationsAhead * step);
-      if (far_.contains(load->operands[0])) code.line("PREFETCH(&{});", element(load->operands[0], offset));
+          fmt::format("(i64){} + {}", name_of(ir::LoadOp(*load).offset()), kIterationsAhead * step);
+      ir::Value* buffer = ir::LoadOp(*load).buffer();
+      if (far_.contains(buffer)) code.line("PREFETCH(&{});", element(buffer, offset));
     }
     code.close();
   });
@@ -188,19 +190,21 @@ void ThreadWriter::write_alloc(ir::Value* buffer) {
   declare_array(buffer);
 }
 
-void ThreadWriter::open_bins(ir::Value* acc, int64_t count) {
-  bins[acc] = fmt::format("bins{}", labels_++);
-  private_arrays.line("{} {}[{}];", element_type(acc), bins[acc], std::max<int64_t>(1, count));
+void ThreadWriter::open_private_sums(ir::Value* acc, int64_t count) {
+  private_sums[acc] = fmt::format("private_sum{}", labels_++);
+  private_arrays.line("{} {}[{}];", element_type(acc), private_sums[acc], std::max<int64_t>(1, count));
   code.line("#pragma unroll");
-  code.line("for (int bin = 0; bin < {}; ++bin) {}[bin] = 0;", count, bins[acc]);
+  code.line("for (int element = 0; element < {}; ++element) {}[element] = 0;", count, private_sums[acc]);
 }
 
 void ThreadWriter::write_add(const ir::Stmt& stmt) {
-  ir::Value* acc = stmt.operands[0];
-  const std::string index = name_of(stmt.operands[1]);
-  const std::string place = bins.contains(acc) ? array_element(bins[acc], index) : element(acc, index);
-  if (acc->type.scalar == ir::Scalar::F64) return code.line("{} += {};", place, name_of(stmt.operands[2]));
-  code.line("{0} = WRAP({0}, +, {1});", place, name_of(stmt.operands[2]));
+  const ir::AddToOp add(stmt);
+  ir::Value* acc = add.acc();
+  const std::string index = name_of(add.offset());
+  const std::string place =
+      private_sums.contains(acc) ? array_element(private_sums[acc], index) : element(acc, index);
+  if (acc->is_real()) return code.line("{} += {};", place, name_of(add.value()));
+  code.line("{0} = WRAP({0}, +, {1});", place, name_of(add.value()));
 }
 
 void ThreadWriter::escapable(Scope scope, const std::function<void()>& write) {
@@ -223,38 +227,44 @@ std::string ThreadWriter::element(ir::Value* buffer, const std::string& index) c
     return fmt::format("AT({}, {}, {})", element_type(buffer), name_of(buffer), index);
   if (!far_.contains(buffer)) return array_element(name_of(buffer), index);
   if (stride->second == 1) return fmt::format("{}[{}]", name_of(buffer), index);
-  return fmt::format("{}[(wide)({}) * {}]", name_of(buffer), index, stride->second);
+  return fmt::format("{}[(i64)({}) * {}]", name_of(buffer), index, stride->second);
+}
+
+std::string ThreadWriter::element(const ir::AccessOp& access) const {
+  return element(access.container(), name_of(access.offset()));
 }
 
 void ThreadWriter::declare_pointer(ir::Value* buffer, const std::string& address, int64_t stride,
-                                   bool is_written) {
-  const std::string type = fmt::format("{}GLOBAL {}*", is_written ? "" : "const ", element_type(buffer));
+                                   Access access) {
+  const std::string type =
+      fmt::format("{}GLOBAL {}*", access == Access::ReadWrite ? "" : "const ", element_type(buffer));
   code.line("{0} {1} = ({0})({2});", type, name_of(buffer), address);
   strides_[buffer] = stride;
   far_.insert(buffer);
 }
 
 void ThreadWriter::declare_data(ir::Value* buffer) {
-  const int64_t offset = resources_.data.offset_of(buffer->def->data);
+  const int64_t offset = elements_in(resources_.data.offset_of(buffer->def->data));
   if (resources_.buffers.has_aliases(buffer)) return define(buffer, fmt::format("HANDLE({}, 0)", offset));
-  declare_pointer(buffer, fmt::format("data + {}", offset), 1, false);
+  declare_pointer(buffer, fmt::format("data + {}", offset), 1, Access::ReadOnly);
 }
 
 void ThreadWriter::declare_array(ir::Value* buffer) { strides_[buffer] = 1; }
 
-// A crew's copies are interleaved, as [element][member], so that neighbours touch neighbouring words.
-void ThreadWriter::declare_in_arena(ir::Value* buffer, const Crew& crew, bool is_written) {
-  const int64_t offset = resources_.arena.offset_of(buffer, resources_.buffers.capacity(buffer) * crew.size);
-  const std::string start = fmt::format("home + ((wide){} + {}) * {}", offset, crew.member, resources_.tile);
-  const int64_t words = crew.size * resources_.tile;
+// The threads' copies are interleaved, as [element][thread], so that their accesses are coalesced.
+void ThreadWriter::declare_in_arena(ir::Value* buffer, const Threads& threads, Access access) {
+  const int64_t offset =
+      resources_.arena.index_of(buffer, resources_.buffers.capacity(buffer) * threads.count);
+  const std::string start = fmt::format("home + ((i64){} + {}) * {}", offset, threads.index, resources_.tile);
+  const int64_t stride = threads.count * resources_.tile;
   if (resources_.buffers.has_aliases(buffer))
-    return define(buffer, fmt::format("HANDLE({}, {})", start, words));
-  declare_pointer(buffer, fmt::format("{} + {}", is_written ? "work" : "settled", start),
-                  buffer->type.scalar == ir::Scalar::F64 ? words : 2 * words, is_written);
+    return define(buffer, fmt::format("HANDLE({}, {})", start, stride));
+  declare_pointer(buffer, fmt::format("{} + {}", access == Access::ReadWrite ? "work" : "settled", start),
+                  buffer->is_real() ? stride : 2 * stride, access);
 }
 
-void ThreadWriter::declare_in_mailbox(ir::Value* buffer, const std::string& address, bool is_written) {
-  declare_pointer(buffer, address, buffer->type.scalar == ir::Scalar::F64 ? 1 : 2, is_written);
+void ThreadWriter::declare_pinned(ir::Value* buffer, const std::string& address, Access access) {
+  declare_pointer(buffer, address, buffer->is_real() ? 1 : 2, access);
 }
 
 }  // namespace stanpede::targets::gpu

@@ -18,19 +18,22 @@ struct Resources {
   Arena arena;
 };
 
-// Those who run a piece of code side by side for one chain, each with its own Allocs.
-struct Crew {
-  std::string member = "0";
-  int64_t size = 1;
+// The threads that run a piece of code side by side for one chain, each with its own Allocs.
+struct Threads {
+  std::string index = "0";  // the C for a thread's own
+  int64_t count = 1;
 };
 
 // Code that a failed Check leaves for its end.
 struct Scope {
-  Crew crew;
+  Threads threads;
   bool some_may_have_failed = true;  // they skip it
   bool outlives_rejection = false;   // a thread may finish it after a rejection
   std::string label;                 // of its end; empty until that is needed
 };
+
+enum class Access : uint8_t { ReadOnly, ReadWrite };
+enum class Unrolling : uint8_t { None, Full };
 
 class ThreadWriter {
  public:
@@ -42,38 +45,39 @@ class ThreadWriter {
   // The declarations of all private arrays, which stand first in the kernel. NVIDIA's OpenCL compiler lets
   // two arrays share memory, and then forgets the first one's values at the declaration of the second.
   Code private_arrays{1};
-  ValueMap<std::string> bins;  // the private arrays that stand in for accumulators
+  ValueMap<std::string> private_sums;  // the private arrays that stand in for accumulators
 
   void statement(const ir::Stmt& stmt);
   // A statement with blocks, whose contents are up to the caller.
-  void control(const ir::Stmt& stmt, const BlockWriter& write, bool unroll = false);
+  void control(const ir::Stmt& stmt, const BlockWriter& write, Unrolling unrolling = Unrolling::None);
   void escapable(Scope scope, const std::function<void()>& write);
   // The label of the current scope's end.
   const std::string& escape();
 
   std::string element(ir::Value* buffer, const std::string& index) const;
 
-  // From here on, additions to the accumulator go to so many bins, which start at zero.
-  void open_bins(ir::Value* acc, int64_t count);
+  // From here on, additions to the accumulator go to so many private sums, which start at zero.
+  void open_private_sums(ir::Value* acc, int64_t count);
 
   // Each declares a buffer's variable.
   void declare_data(ir::Value* buffer);
   void declare_array(ir::Value* buffer);  // for one that is already a C array
-  void declare_in_arena(ir::Value* buffer, const Crew& crew, bool is_written);
-  void declare_in_mailbox(ir::Value* buffer, const std::string& address, bool is_written);
-  void declare_alloc(ir::Value* buffer) { declare_in_arena(buffer, scope_.crew, true); }
+  void declare_in_arena(ir::Value* buffer, const Threads& threads, Access access);
+  void declare_pinned(ir::Value* buffer, const std::string& address, Access access);
+  void declare_alloc(ir::Value* buffer) { declare_in_arena(buffer, scope_.threads, Access::ReadWrite); }
 
  private:
+  std::string element(const ir::AccessOp& access) const;
   void block(const ir::Block& block);
   void define(const ir::Value* value, const std::string& expression);
   void assign(const ir::Values& variables, const ir::Values& values);
   void write_if(const ir::Stmt& stmt, const BlockWriter& write);
-  void write_loop(const ir::Stmt& stmt, const BlockWriter& write, bool unroll);
+  void write_loop(const ir::Stmt& stmt, const BlockWriter& write, Unrolling unrolling);
   void write_check(const ir::Stmt& stmt);
   void write_recurrence(const ir::Stmt& loop, const Lookahead& plan);
   void write_alloc(ir::Value* buffer);
   void write_add(const ir::Stmt& stmt);
-  void declare_pointer(ir::Value* buffer, const std::string& address, int64_t stride, bool is_written);
+  void declare_pointer(ir::Value* buffer, const std::string& address, int64_t stride, Access access);
 
   Resources& resources_;
   ValueMap<int64_t> strides_;  // a buffer that has none is a handle

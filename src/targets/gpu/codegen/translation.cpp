@@ -11,7 +11,7 @@ namespace {
 
 using ir::Op;
 
-constexpr int kFewBins = 10;
+constexpr int kFewPrivateSums = 10;
 
 // What a phase takes from outside, and what it changes.
 struct Needs {
@@ -21,7 +21,7 @@ struct Needs {
 };
 
 // Enough for the longest map that the group shares out.
-int lanes_for(const Phase& phase, const Machine& machine) {
+int threads_for(const Phase& phase, const Machine& machine) {
   int64_t longest = kWarp;
   for (ir::Stmt* stmt : phase.stmts) {
     ir::walk(*stmt, [&](ir::Stmt& inner) {
@@ -33,9 +33,9 @@ int lanes_for(const Phase& phase, const Machine& machine) {
   return std::min<uint64_t>(std::bit_ceil(uint64_t(longest)), most);
 }
 
-class RouteWriter {
+class RegionWriter {
  public:
-  RouteWriter(const Phases& plan, const Buffers& buffers, const Machine& machine, Translation& result)
+  RegionWriter(const Phases& plan, const Buffers& buffers, const Machine& machine, Translation& result)
       : plan_(plan),
         machine_(machine),
         result_(result),
@@ -44,31 +44,34 @@ class RouteWriter {
   }
 
   void write() {
-    Route route{.tile = plan_.tile, .words_in = plan_.words_in, .words_out = plan_.words_out + 1};
+    RegionCode region{.tile = plan_.tile,
+                      .input_bytes = bytes_of(plan_.input_length),
+                      .output_bytes = bytes_of(plan_.output_length + 1)};
     std::string text;
     for (size_t k = 0; k < plan_.phases.size(); ++k) {
-      Kernel& kernel = route.kernels.emplace_back(shape_of(k));
+      Kernel& kernel = region.kernels.emplace_back(shape_of(k));
       if (plan_.phases[k].kind == Phase::Kind::Algebra) {
         for (const ir::Stmt* stmt : plan_.phases[k].stmts) kernel.calls.push_back(located(*stmt));
       } else {
         text += write_kernel(k, kernel);
       }
     }
-    route.words_of_work = (resources_.arena.words() + 15) / 16 * 16;
-    result_.source += fmt::format("\n#undef WORDS\n#define WORDS {}\n{}", route.words_of_work, text);
-    result_.routes.push_back(std::move(route));
+    region.work_bytes = resources_.arena.bytes();
+    result_.source +=
+        fmt::format("\n#undef WORK_LENGTH\n#define WORK_LENGTH {}\n{}", elements_in(region.work_bytes), text);
+    result_.regions.push_back(std::move(region));
   }
 
  private:
   Needs needs_of(const Phase& phase) const {
     Needs needs;
     for (ir::Stmt* stmt : phase.stmts) {
-      const Footprint print = resources_.buffers.footprint(*stmt);
-      for (ir::Value* value : print.uses) {
+      const Usage usage = resources_.buffers.usage_of(*stmt);
+      for (ir::Value* value : usage.uses) {
         if (!needs.makes.contains(value)) needs.uses.insert(value);
       }
       needs.makes.insert(stmt->results.begin(), stmt->results.end());
-      needs.writes.merge(resources_.buffers.writes(print));
+      needs.writes.merge(resources_.buffers.writes(usage));
     }
     return needs;
   }
@@ -82,35 +85,36 @@ class RouteWriter {
   }
 
   // With no data to share among chains, a warp had better cross the bus in one long piece.
-  bool is_errand(size_t k) const {
+  bool only_copies(size_t k) const {
     const ValueSet& uses = needs_[k].uses;
-    const auto is_mailbox = [&](ir::Value* value) {
-      return plan_.inbox.contains(value) || plan_.outbox.contains(value);
+    const auto is_pinned = [&](ir::Value* value) {
+      return plan_.input.contains(value) || plan_.output.contains(value);
     };
-    return std::ranges::any_of(uses, is_mailbox) &&
+    return std::ranges::any_of(uses, is_pinned) &&
            std::ranges::none_of(uses, [](ir::Value* value) { return value->is(Op::Data); });
   }
 
   Kernel shape_of(size_t k) const {
     const Phase& phase = plan_.phases[k];
-    Kernel kernel{fmt::format("route{}_phase{}", result_.routes.size(), k), 1, lanes_for(phase, machine_), 1};
+    Kernel kernel{fmt::format("region{}_phase{}", result_.regions.size(), k), 1, threads_for(phase, machine_),
+                  1};
     if (!phase.groups.empty()) kernel.groups = std::ranges::max(phase.groups);
     if (phase.kind == Phase::Kind::Rows) {
-      kernel.lanes = phase.rows;
-      kernel.mates = is_errand(k) ? 1 : plan_.tile;
+      kernel.thread_count = phase.rows;
+      kernel.chains_per_group = only_copies(k) ? 1 : plan_.tile;
     }
     for (const ir::Stmt* stmt : phase.stmts) kernel.report.add(*stmt);
     return kernel;
   }
 
-  // More groups hide more of each other's waits, and leave each fewer registers for its bins.
+  // More groups hide more of each other's waits, and leave each fewer registers for its private sums.
   int groups_per_unit(const Phase& phase) const {
     if (phase.kind == Phase::Kind::Chain) return 1;
     for (size_t m = 0; m < phase.stmts.size(); ++m) {
       int64_t sums = 0;
-      for (ir::Value* partials : resources_.buffers.footprint(*phase.stmts[m]).binned)
+      for (ir::Value* partials : resources_.buffers.usage_of(*phase.stmts[m]).privatised)
         sums += resources_.buffers.capacity(partials);
-      if (sums > kFewBins * phase.groups[m]) return 2;
+      if (sums > kFewPrivateSums * phase.groups[m]) return 2;
     }
     return 4;
   }
@@ -122,8 +126,8 @@ class RouteWriter {
       Matrix& matrix = call.matrices[k];
       matrix.is_data = buffer->is(Op::Data);
       matrix.offset += matrix.is_data
-                           ? result_.data.offset_of(buffer->def->data)
-                           : resources_.arena.offset_of(buffer, resources_.buffers.capacity(buffer));
+                           ? elements_in(result_.data.offset_of(buffer->def->data))
+                           : resources_.arena.index_of(buffer, resources_.buffers.capacity(buffer));
     }
     return call;
   }
@@ -131,7 +135,7 @@ class RouteWriter {
   std::string write_kernel(size_t k, const Kernel& kernel) {
     const Phase& phase = plan_.phases[k];
     ThreadWriter thread(resources_);
-    GroupWriter group(resources_.buffers, thread, kernel.lanes, kernel.mates);
+    GroupWriter group(resources_.buffers, thread, kernel.thread_count, kernel.chains_per_group);
     write_start(k, thread.code);
     for (ir::Value* value : needs_[k].uses) declare(value, k, thread, group);
     if (phase.kind == Phase::Kind::Chain) {
@@ -144,18 +148,18 @@ class RouteWriter {
       group.write_grid(*phase.stmts[m], phase.kind, phase.groups[m]);
     write_end(k, thread.code);
 
-    return fmt::format("\nKERNEL({}, {}) {}(PARAMETERS) {{\n{}{}{}}}\n", kernel.lanes * kernel.mates,
-                       groups_per_unit(phase), kernel.name, group.shared_declarations(),
-                       thread.private_arrays.text(), thread.code.text());
+    return fmt::format("\nKERNEL({}, {}) {}(PARAMETERS) {{\n{}{}{}}}\n",
+                       kernel.thread_count * kernel.chains_per_group, groups_per_unit(phase), kernel.name,
+                       group.shared_declarations(), thread.private_arrays.text(), thread.code.text());
   }
 
   // A thread does no work once `failure` is set. What another group of this kernel sets must not count, or
   // the site that is reported would depend on timing.
   void write_start(size_t k, Code& code) {
-    code.line("const int chain = TILE * MATES + MATE;");
-    code.line("const wide home = (wide)(chain / {0}) * WORDS * {0} + chain % {0};", plan_.tile);
+    code.line("const int chain = BLOCK_X * CHAINS_IN_TILE + CHAIN_IN_TILE;");
+    code.line("const i64 home = (i64)(chain / {0}) * WORK_LENGTH * {0} + chain % {0};", plan_.tile);
     code.line("GLOBAL int* flag = (GLOBAL int*)(work + home);");
-    if (k == 0) code.line("if (GROUP == 0 && LANE == 0) *flag = NO_FAILURE;");
+    if (k == 0) code.line("if (BLOCK_Y == 0 && THREAD_INDEX == 0) *flag = NO_FAILURE;");
     code.line("int failure = chain < chains{} ? NO_FAILURE : -1;",
               k == 0 ? "" : fmt::format(" && *flag >= {}", result_.sites.size()));
   }
@@ -168,40 +172,42 @@ class RouteWriter {
     if (!is_last) return;
     if (is_chain) code.line("BARRIER;");
     code.line(
-        "if (GROUP == 0 && LANE == 0 && chain < chains) *(GLOBAL int*)({}) = *(volatile GLOBAL int*)flag;",
-        outbox_at(plan_.words_out));
+        "if (BLOCK_Y == 0 && THREAD_INDEX == 0 && chain < chains) *(GLOBAL int*)({}) = *(volatile GLOBAL "
+        "int*)flag;",
+        output_at(plan_.output_length));
   }
 
-  std::string outbox_at(int64_t offset) const {
-    return fmt::format("outbox + (wide)chain * {} + {}", plan_.words_out + 1, offset);
+  std::string output_at(int64_t offset) const {
+    return fmt::format("output + (i64)chain * {} + {}", plan_.output_length + 1, offset);
   }
 
   // Where a value waits for the kernels after the one that computes it.
   std::string spill_of(ir::Value* value, const char* memory) {
     return fmt::format("*(GLOBAL {}*)({} + home + {})", variable_type(value), memory,
-                       resources_.arena.offset_of(value, 1) * plan_.tile);
+                       resources_.arena.index_of(value, 1) * plan_.tile);
   }
 
   void write_spills(size_t k, Code& code) {
     for (ir::Value* value : needs_[k].makes) {
       if (phases_using(value) > 0)
-        code.line("if (LANE == 0) {} = {};", spill_of(value, "work"), name_of(value));
+        code.line("if (THREAD_INDEX == 0) {} = {};", spill_of(value, "work"), name_of(value));
     }
   }
 
   void declare(ir::Value* value, size_t k, ThreadWriter& thread, GroupWriter& group) {
     if (is_computed(value)) {
       thread.code.line("const {} {} = {};", variable_type(value), name_of(value), spill_of(value, "settled"));
-    } else if (plan_.inbox.contains(value)) {
+    } else if (plan_.input.contains(value)) {
       const std::string address =
-          fmt::format("inbox + (wide)chain * {} + {}", plan_.words_in, plan_.inbox.at(value));
-      thread.declare_in_mailbox(value, address, false);
-    } else if (plan_.outbox.contains(value)) {
-      thread.declare_in_mailbox(value, outbox_at(plan_.outbox.at(value)), true);
+          fmt::format("input + (i64)chain * {} + {}", plan_.input_length, plan_.input.at(value));
+      thread.declare_pinned(value, address, Access::ReadOnly);
+    } else if (plan_.output.contains(value)) {
+      thread.declare_pinned(value, output_at(plan_.output.at(value)), Access::ReadWrite);
     } else if (value->is(Op::Data)) {
       thread.declare_data(value);
     } else if (plan_.phases[k].kind != Phase::Kind::Chain || phases_using(value) > 1 || !group.share(value)) {
-      thread.declare_in_arena(value, {}, needs_[k].writes.contains(value));
+      thread.declare_in_arena(value, {},
+                              needs_[k].writes.contains(value) ? Access::ReadWrite : Access::ReadOnly);
     }
   }
 
@@ -229,7 +235,7 @@ Translation translate(ir::Program program, Machine machine, const ir::Routine& l
   Editor editor(program.entry());
   for (const Region& region : regions) {
     const Phases plan = cut_into_phases(region, editor, buffers, machine);
-    RouteWriter(plan, buffers, machine, result).write();
+    RegionWriter(plan, buffers, machine, result).write();
   }
   if (needs_host) result.host = std::move(program);
   return result;

@@ -12,29 +12,29 @@ namespace stanpede::targets::gpu {
 struct Kernel {
   std::string name;
   int groups;                      // for each tile of chains
-  int lanes;                       // a group's threads for one chain
-  int mates;                       // the chains that a group serves
+  int thread_count;                // a group's threads for one chain
+  int chains_per_group;            // the chains that a group serves
   std::vector<AlgebraCall> calls;  // if there are any, they stand in for the kernel
   KernelReport report;
 };
 
-// The kernels of one round trip. The sizes are words for each chain.
-struct Route {
+// The kernels of one round trip. The sizes are for each chain.
+struct RegionCode {
   std::vector<Kernel> kernels;
   int tile = 1;
-  int64_t words_in = 0;
-  int64_t words_out = 0;  // the last holds the chain's failure, as an int
-  int64_t words_of_work = 0;
+  int64_t input_bytes = 0;
+  int64_t output_bytes = 0;  // the last element holds the chain's failure, as an int
+  int64_t work_bytes = 0;
 
-  int64_t work_for(int chains) const { return words_of_work * ((chains + tile - 1) / tile * tile); }
+  int64_t work_bytes_for(int chains) const { return work_bytes * ((chains + tile - 1) / tile * tile); }
 };
 
 struct Translation {
   std::string source;
   DataPool data;
   std::vector<ir::SitePtr> sites;  // by the numbers that failures give
-  std::vector<Route> routes;
-  // If there is none, the one route is the whole program. Otherwise it calls `launch` for each route; see
+  std::vector<RegionCode> regions;
+  // If there is none, the one region is the whole program. Otherwise it calls `launch` for each region; see
   // extract_regions.
   std::optional<ir::Program> host;
 };

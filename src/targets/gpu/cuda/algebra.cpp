@@ -40,8 +40,8 @@ struct AlgebraApi {
   int (*create_solver)(Handle* solver);
   int (*destroy_solver)(Handle solver);
   int (*set_solver_stream)(Handle solver, Handle stream);
-  int (*potrf_scratch)(Handle solver, int triangle, int n, Address a, int lda, int* words);
-  int (*potrf)(Handle solver, int triangle, int n, Address a, int lda, Address scratch, int words,
+  int (*potrf_scratch)(Handle solver, int triangle, int n, Address a, int lda, int* length);
+  int (*potrf)(Handle solver, int triangle, int n, Address a, int lda, Address scratch, int length,
                Address status);
 };
 
@@ -54,7 +54,7 @@ constexpr int kRight = 1;
 constexpr int kNonUnit = 0;
 constexpr double kOne = 1;
 // With scratch of its own, cuBLAS allocates nothing inside a graph, and repeats its results.
-constexpr size_t kBlasScratchWords = 4 << 20;
+constexpr size_t kBlasScratchBytes = 32 << 20;
 
 void check(int status, const char* action) {
   if (status != 0)
@@ -86,11 +86,11 @@ AlgebraQueue::~AlgebraQueue() {
 }
 
 size_t AlgebraQueue::scratch_for(const gpu::AlgebraCall& call) const {
-  if (call.kind != Kind::Factor) return kBlasScratchWords;
+  if (call.kind != Kind::Factor) return kBlasScratchBytes;
   const gpu::Matrix& a = call.matrices[0];
-  int words = 0;
-  check(api_->potrf_scratch(solver_, kUpper, a.rows, 0, a.stride, &words), "plan a Cholesky factor");
-  return words;
+  int length = 0;
+  check(api_->potrf_scratch(solver_, kUpper, a.rows, 0, a.stride, &length), "plan a Cholesky factor");
+  return gpu::bytes_of(length);
 }
 
 void AlgebraQueue::enqueue(const gpu::AlgebraCall& call, const std::vector<Address>& addresses,
@@ -101,11 +101,11 @@ void AlgebraQueue::enqueue(const gpu::AlgebraCall& call, const std::vector<Addre
   const int inner = call.transposed ? a.rows : a.columns;
   const double kept = call.accumulates ? 1 : 0;
   if (call.kind == Kind::Factor) {
-    return check(api_->potrf(solver_, kUpper, a.rows, addresses[0], a.stride, scratch, scratch_for(call),
-                             addresses[1]),
+    return check(api_->potrf(solver_, kUpper, a.rows, addresses[0], a.stride, scratch,
+                             gpu::elements_in(scratch_for(call)), addresses[1]),
                  "factor a matrix");
   }
-  check(api_->set_blas_scratch(blas_, scratch, 8 * kBlasScratchWords), "take its memory");
+  check(api_->set_blas_scratch(blas_, scratch, kBlasScratchBytes), "take its memory");
   if (call.kind == Kind::Product) {
     check(api_->gemm(blas_, 0, call.transposed, last.columns, last.rows, inner, &kOne, addresses[1], b.stride,
                      addresses[0], a.stride, &kept, addresses[2], last.stride),

@@ -20,7 +20,7 @@ class AlgebraQueue {
   AlgebraQueue(const AlgebraQueue&) = delete;
   ~AlgebraQueue();
 
-  // The scratch memory, in words, that the call needs.
+  // The scratch memory, in bytes, that the call needs.
   size_t scratch_for(const gpu::AlgebraCall& call) const;
   // `addresses` are those of the call's matrices.
   void enqueue(const gpu::AlgebraCall& call, const std::vector<Address>& addresses, Address scratch) const;

@@ -29,8 +29,8 @@ struct Addressed : gpu::Memory {
 };
 
 struct CardMemory : Addressed {
-  CardMemory(const Context& context, size_t words) : cuda(context) {
-    cuda.check(cuda->allocate(&address, 8 * words), "allocate memory on the card");
+  CardMemory(const Context& context, size_t bytes) : cuda(context) {
+    cuda.check(cuda->allocate(&address, bytes), "allocate memory on the card");
   }
   ~CardMemory() override { cuda->free(address); }
 
@@ -39,17 +39,17 @@ struct CardMemory : Addressed {
 
 // Kernels read and write it in place, which is faster than a copy each way.
 struct MappedMemory : Addressed {
-  MappedMemory(const Context& context, size_t count) : cuda(context), words(count) {
+  MappedMemory(const Context& context, size_t bytes) : cuda(context), length(gpu::elements_in(bytes)) {
     cuda.check(
-        cuda->allocate_host(&pointer, 8 * words, kMapToDevice), "pin memory on the host",
+        cuda->allocate_host(&pointer, bytes, kMapToDevice), "pin memory on the host",
         "The host limits pinned memory, most of all under WSL. Run fewer chains, or use `--device cpu`.");
     cuda.check(cuda->device_address(&address, pointer, 0), "map memory");
   }
   ~MappedMemory() override { cuda->free_host(pointer); }
-  std::span<double> host() override { return {static_cast<double*>(pointer), words}; }
+  std::span<double> host() override { return {static_cast<double*>(pointer), length}; }
 
   const Context& cuda;
-  size_t words;
+  size_t length;
   void* pointer = nullptr;
 };
 

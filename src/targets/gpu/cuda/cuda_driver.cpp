@@ -28,22 +28,22 @@ class CudaDriver : public gpu::Driver {
   std::unique_ptr<gpu::Module> compile(const std::string& source) override {
     return std::make_unique<Cubin>(cuda_, nvrtc_.compile(source));
   }
-  std::unique_ptr<gpu::Memory> allocate(size_t words) override {
-    return std::make_unique<CardMemory>(cuda_, words);
+  std::unique_ptr<gpu::Memory> allocate(size_t bytes) override {
+    return std::make_unique<CardMemory>(cuda_, bytes);
   }
-  std::unique_ptr<gpu::Memory> allocate_mailbox(size_t words) override {
-    return std::make_unique<MappedMemory>(cuda_, words);
+  std::unique_ptr<gpu::Memory> allocate_pinned(size_t bytes) override {
+    return std::make_unique<MappedMemory>(cuda_, bytes);
   }
-  void write(gpu::Memory& memory, size_t offset, const void* bytes, size_t byte_count) override {
-    const Address to = static_cast<CardMemory&>(memory).address + 8 * offset;
-    cuda_.check(cuda_->copy_to_device(to, bytes, byte_count), "copy the data");
-    // The copy may return before it has arrived, and a trip's stream would not wait for it.
+  void write(gpu::Memory& memory, size_t offset, const void* from, size_t bytes) override {
+    const Address to = static_cast<CardMemory&>(memory).address + offset;
+    cuda_.check(cuda_->copy_to_device(to, from, bytes), "copy the data");
+    // The copy may return before it has arrived, and a graph's stream would not wait for it.
     cuda_.check(cuda_->wait(nullptr), "copy the data");
   }
-  std::unique_ptr<gpu::Trip> prepare(const gpu::Itinerary& itinerary) override {
+  std::unique_ptr<gpu::Graph> prepare(const gpu::LaunchList& list) override {
     // A library may synchronise the card as it starts, which would spoil another thread's recording.
     const std::lock_guard lock(recording_);
-    return record_trip(cuda_, itinerary, algebra_);
+    return record_graph(cuda_, list, algebra_);
   }
 
  private:

@@ -8,7 +8,7 @@
 namespace stanpede::targets::cuda {
 namespace {
 
-constexpr int kMostLanes = 8;
+constexpr int kMostBranches = 8;
 
 class Stream {
  public:
@@ -34,17 +34,17 @@ class Stream {
   Handle mark_ = nullptr;
 };
 
-// Where one chain's algebra runs beside the others'.
-struct Lane {
-  Lane(const Context& context, const gpu::Itinerary& itinerary, std::shared_ptr<const AlgebraApi> algebra)
-      : stream(context), queue(std::move(algebra), stream.handle), scratch(context, scratch_for(itinerary)) {}
+// A branch of the graph, where one chain's algebra runs beside the others'.
+struct Branch {
+  Branch(const Context& context, const gpu::LaunchList& list, std::shared_ptr<const AlgebraApi> algebra)
+      : stream(context), queue(std::move(algebra), stream.handle), scratch(context, scratch_for(list)) {}
 
-  size_t scratch_for(const gpu::Itinerary& itinerary) const {
-    size_t words = 1;
-    for (const gpu::Launch& launch : itinerary.launches) {
-      for (const gpu::AlgebraCall& call : launch.calls) words = std::max(words, queue.scratch_for(call));
+  size_t scratch_for(const gpu::LaunchList& list) const {
+    size_t bytes = gpu::kElementBytes;
+    for (const gpu::Launch& launch : list.launches) {
+      for (const gpu::AlgebraCall& call : launch.calls) bytes = std::max(bytes, queue.scratch_for(call));
     }
-    return words;
+    return bytes;
   }
 
   Stream stream;
@@ -55,37 +55,37 @@ struct Lane {
 Address address_of(gpu::Memory* memory) { return static_cast<Addressed*>(memory)->address; }
 
 // Launches each part, each time.
-class PlainTrip : public gpu::Trip {
+class PlainLaunches : public gpu::Graph {
  public:
-  PlainTrip(const Context& context, gpu::Itinerary itinerary,
-            const std::shared_ptr<const AlgebraApi>& algebra)
-      : cuda_(context), stream_(context), itinerary_(std::move(itinerary)) {
-    if (std::ranges::any_of(itinerary_.launches,
+  PlainLaunches(const Context& context, gpu::LaunchList list,
+                const std::shared_ptr<const AlgebraApi>& algebra)
+      : cuda_(context), stream_(context), list_(std::move(list)) {
+    if (std::ranges::any_of(list_.launches,
                             [](const gpu::Launch& launch) { return !launch.calls.empty(); })) {
-      while (lanes_.size() < std::min(itinerary_.chains, kMostLanes))
-        lanes_.emplace_back(cuda_, itinerary_, algebra);
+      while (branches_.size() < std::min(list_.chains, kMostBranches))
+        branches_.emplace_back(cuda_, list_, algebra);
     }
   }
 
   void start() override {
-    copy_feed();
+    copy_staged();
     launch_all();
   }
   void finish() override { cuda_.check(cuda_->wait(stream_.handle), "run the kernels"); }
 
  protected:
-  bool feed_is_pinned() const { return dynamic_cast<const MappedMemory*>(itinerary_.feed) != nullptr; }
+  bool staging_is_pinned() const { return dynamic_cast<const MappedMemory*>(list_.staging) != nullptr; }
 
-  void copy_feed() const {
-    if (itinerary_.feed == nullptr) return;
-    const std::span<double> feed = itinerary_.feed->host();
+  void copy_staged() const {
+    if (list_.staging == nullptr) return;
+    const std::span<double> staging = list_.staging->host();
     cuda_.check(
-        cuda_->start_copy(address_of(itinerary_.data), feed.data(), feed.size_bytes(), stream_.handle),
+        cuda_->start_copy(address_of(list_.data), staging.data(), staging.size_bytes(), stream_.handle),
         "copy the data");
   }
 
   void launch_all() const {
-    for (const gpu::Launch& launch : itinerary_.launches) {
+    for (const gpu::Launch& launch : list_.launches) {
       launch.calls.empty() ? launch_kernel(launch) : launch_calls(launch.calls);
     }
   }
@@ -97,10 +97,10 @@ class PlainTrip : public gpu::Trip {
   void launch_kernel(const gpu::Launch& launch) const {
     Address data = address_of(launch.arguments[0]);
     Address work = address_of(launch.arguments[1]);
-    Address inbox = address_of(launch.arguments[2]);
-    Address outbox = address_of(launch.arguments[3]);
-    int chains = itinerary_.chains;
-    std::array<void*, 6> arguments = {&data, &work, &work, &inbox, &outbox, &chains};
+    Address input = address_of(launch.arguments[2]);
+    Address output = address_of(launch.arguments[3]);
+    int chains = list_.chains;
+    std::array<void*, 6> arguments = {&data, &work, &work, &input, &output, &chains};
     Handle module = static_cast<const Cubin*>(launch.module)->handle;
     Handle function = nullptr;
     cuda_.check(cuda_->find_function(&function, module, launch.kernel.c_str()), "find a kernel");
@@ -110,29 +110,30 @@ class PlainTrip : public gpu::Trip {
   }
 
   void launch_calls(const std::vector<gpu::AlgebraCall>& calls) const {
-    for (const Lane& lane : lanes_) lane.stream.follow(stream_);
-    for (int chain = 0; chain < itinerary_.chains; ++chain) {
-      const Lane& lane = lanes_[chain % lanes_.size()];
-      const Address home = address_of(itinerary_.work) + 8 * chain * itinerary_.words_of_work;
+    for (const Branch& branch : branches_) branch.stream.follow(stream_);
+    for (int chain = 0; chain < list_.chains; ++chain) {
+      const Branch& branch = branches_[chain % branches_.size()];
+      const Address home = address_of(list_.work) + chain * list_.work_bytes;
       for (const gpu::AlgebraCall& call : calls) {
         std::vector<Address> addresses;
         for (const gpu::Matrix& matrix : call.matrices) {
-          addresses.push_back((matrix.is_data ? address_of(itinerary_.data) : home) + 8 * matrix.offset);
+          addresses.push_back((matrix.is_data ? address_of(list_.data) : home) +
+                              gpu::bytes_of(matrix.offset));
         }
-        lane.queue.enqueue(call, addresses, lane.scratch.address);
+        branch.queue.enqueue(call, addresses, branch.scratch.address);
       }
     }
-    for (const Lane& lane : lanes_) stream_.follow(lane.stream);
+    for (const Branch& branch : branches_) stream_.follow(branch.stream);
   }
 
-  gpu::Itinerary itinerary_;
-  std::deque<Lane> lanes_;
+  gpu::LaunchList list_;
+  std::deque<Branch> branches_;
 };
 
-class GraphTrip final : public PlainTrip {
+class RecordedGraph final : public PlainLaunches {
  public:
-  using PlainTrip::PlainTrip;
-  ~GraphTrip() override {
+  using PlainLaunches::PlainLaunches;
+  ~RecordedGraph() override {
     if (replay_ != nullptr) cuda_->destroy_replay(replay_);
   }
 
@@ -141,7 +142,7 @@ class GraphTrip final : public PlainTrip {
     if (cuda_->begin_capture(stream_.handle, kRelaxedCapture) != 0) return false;
     bool is_whole = true;
     try {
-      if (feed_is_pinned()) copy_feed();
+      if (staging_is_pinned()) copy_staged();
       launch_all();
     } catch (const DeviceError&) {
       is_whole = false;
@@ -154,7 +155,7 @@ class GraphTrip final : public PlainTrip {
   }
 
   void start() override {
-    if (!feed_is_pinned()) copy_feed();  // the driver stages ordinary memory as it is called
+    if (!staging_is_pinned()) copy_staged();  // the driver stages ordinary memory as it is called
     cuda_.check(cuda_->launch_replay(replay_, stream_.handle), "launch the kernels");
   }
 
@@ -164,11 +165,12 @@ class GraphTrip final : public PlainTrip {
 
 }  // namespace
 
-std::unique_ptr<gpu::Trip> record_trip(const Context& context, const gpu::Itinerary& itinerary,
-                                       const std::shared_ptr<const AlgebraApi>& algebra) {
-  if (auto trip = std::make_unique<GraphTrip>(context, itinerary, algebra); trip->record()) return trip;
+std::unique_ptr<gpu::Graph> record_graph(const Context& context, const gpu::LaunchList& list,
+                                         const std::shared_ptr<const AlgebraApi>& algebra) {
+  if (auto recorded = std::make_unique<RecordedGraph>(context, list, algebra); recorded->record())
+    return recorded;
   // With streams and libraries' handles that no failed recording has touched.
-  return std::make_unique<PlainTrip>(context, itinerary, algebra);
+  return std::make_unique<PlainLaunches>(context, list, algebra);
 }
 
 }  // namespace stanpede::targets::cuda

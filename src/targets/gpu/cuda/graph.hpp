@@ -7,7 +7,7 @@
 
 namespace stanpede::targets::cuda {
 
-std::unique_ptr<gpu::Trip> record_trip(const Context& context, const gpu::Itinerary& itinerary,
-                                       const std::shared_ptr<const AlgebraApi>& algebra);
+std::unique_ptr<gpu::Graph> record_graph(const Context& context, const gpu::LaunchList& list,
+                                         const std::shared_ptr<const AlgebraApi>& algebra);
 
 }  // namespace stanpede::targets::cuda

@@ -132,7 +132,7 @@ AlgebraQueue::AlgebraQueue(cl_command_queue queue, cl_program kernels, Storage s
       storage_(storage),
       factor_block_(create_kernel(kernels, "factor_block")),
       substitute_(create_kernel(kernels, "substitute")) {
-  if (storage.chains * storage.words_of_work > INT32_MAX) {
+  if (storage.chains * gpu::elements_in(storage.work_bytes) > INT32_MAX) {
     throw DeviceError(
         "CLBlast cannot address over 16 GB of matrices. Give --device-memory 16GB, or run fewer chains.");
   }
@@ -140,7 +140,7 @@ AlgebraQueue::AlgebraQueue(cl_command_queue queue, cl_program kernels, Storage s
 
 void AlgebraQueue::enqueue(const gpu::AlgebraCall& call) {
   const auto view = [&](const gpu::Matrix& matrix) {
-    const auto spacing = static_cast<cl_long>(matrix.is_data ? 0 : storage_.words_of_work);
+    const auto spacing = static_cast<cl_long>(matrix.is_data ? 0 : gpu::elements_in(storage_.work_bytes));
     return View{matrix.is_data ? storage_.data : storage_.work,
                 {matrix.offset, spacing, matrix.stride, 1},
                 matrix.rows,
@@ -164,7 +164,7 @@ void AlgebraQueue::factor(const View& panel, const View& status) {
   if (n <= kBlock) {
     launch(factor_block_.get(), kBlock, panel.memory, panel.at, status.memory, status.at, n);
     if (panel.rows > n)
-      substitute(panel.block(0, 0, n, n), panel.row_range(n, panel.rows - n).transposed(), true);
+      substitute(panel.block(0, 0, n, n), panel.row_range(n, panel.rows - n).transposed(), Mirror::Cleared);
     return;
   }
   const int half = first_half(n);
@@ -180,9 +180,9 @@ void AlgebraQueue::solve(const View& triangle, const View& rest) {
   const int n = triangle.rows;
   const bool is_upper = triangle.is_transposed;
   if (n <= kBlock) {
-    if (!is_upper) return substitute(triangle, rest, false);
+    if (!is_upper) return substitute(triangle, rest, Mirror::Kept);
     return substitute(triangle.upside_down().transposed().upside_down().transposed(), rest.upside_down(),
-                      false);
+                      Mirror::Kept);
   }
   const int first_size = first_half(n), second_size = n - first_size;
   const int first = is_upper ? second_size : 0, second = is_upper ? 0 : first_size;
@@ -192,9 +192,9 @@ void AlgebraQueue::solve(const View& triangle, const View& rest) {
   solve(triangle.block(second, second, second_size, second_size), rest.row_range(second, second_size));
 }
 
-void AlgebraQueue::substitute(const View& triangle, const View& rest, bool clears_mirror) {
+void AlgebraQueue::substitute(const View& triangle, const View& rest, Mirror mirror) {
   launch(substitute_.get(), rest.columns, triangle.memory, triangle.at, rest.memory, rest.at, rest.rows,
-         rest.columns, static_cast<int>(clears_mirror));
+         rest.columns, static_cast<int>(mirror == Mirror::Cleared));
 }
 
 // c = scale * a b + kept * c

@@ -17,7 +17,7 @@ class AlgebraQueue {
   struct Storage {
     cl_mem data;
     cl_mem work;
-    size_t words_of_work;  // for each chain
+    int64_t work_bytes;  // for each chain
     size_t chains;
   };
 
@@ -27,10 +27,12 @@ class AlgebraQueue {
 
  private:
   struct View;
+  // What becomes of the block to the right of a triangle.
+  enum class Mirror : uint8_t { Kept, Cleared };
 
   void factor(const View& panel, const View& status);
   void solve(const View& triangle, const View& rest);
-  void substitute(const View& triangle, const View& rest, bool clears_mirror);
+  void substitute(const View& triangle, const View& rest, Mirror mirror);
   void multiply(double scale, const View& a, const View& b, double kept, const View& c);
   void multiply_lower(double scale, const View& a, const View& b, double kept, const View& c);
   template <typename... Args>

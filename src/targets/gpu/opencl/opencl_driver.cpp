@@ -14,8 +14,8 @@
 namespace stanpede::targets::opencl {
 namespace {
 
-Owned<cl_mem> create_buffer(cl_context context, cl_mem_flags flags, size_t words) {
-  return create("allocate memory", api().clReleaseMemObject, api().clCreateBuffer, context, flags, 8 * words,
+Owned<cl_mem> create_buffer(cl_context context, cl_mem_flags flags, size_t bytes) {
+  return create("allocate memory", api().clReleaseMemObject, api().clCreateBuffer, context, flags, bytes,
                 nullptr);
 }
 
@@ -25,7 +25,7 @@ Owned<cl_command_queue> create_queue(cl_context context, cl_device_id device) {
 }
 
 struct Buffer : gpu::Memory {
-  Buffer(cl_context context, size_t words) : handle(create_buffer(context, CL_MEM_READ_WRITE, words)) {}
+  Buffer(cl_context context, size_t bytes) : handle(create_buffer(context, CL_MEM_READ_WRITE, bytes)) {}
   Owned<cl_mem> handle;
 };
 
@@ -33,13 +33,13 @@ cl_mem handle_of(gpu::Memory* memory) { return static_cast<Buffer*>(memory)->han
 
 class Pinned : public gpu::Memory {
  public:
-  Pinned(cl_context context, cl_command_queue queue, size_t words)
-      : queue_(queue), buffer_(create_buffer(context, CL_MEM_ALLOC_HOST_PTR, words)) {
+  Pinned(cl_context context, cl_command_queue queue, size_t bytes)
+      : queue_(queue), buffer_(create_buffer(context, CL_MEM_ALLOC_HOST_PTR, bytes)) {
     cl_int error = CL_SUCCESS;
     void* pointer = api().clEnqueueMapBuffer(queue, buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                             8 * words, 0, nullptr, nullptr, &error);
+                                             bytes, 0, nullptr, nullptr, &error);
     check(error, "map memory");
-    host_ = {static_cast<double*>(pointer), words};
+    host_ = {static_cast<double*>(pointer), bytes / sizeof(double)};
   }
   ~Pinned() override {
     api().clEnqueueUnmapMemObject(queue_, buffer_.get(), host_.data(), 0, nullptr, nullptr);
@@ -53,10 +53,10 @@ class Pinned : public gpu::Memory {
   std::span<double> host_;
 };
 
-// Kernels may not use mapped memory here, so a trip copies from and to a pinned twin.
-struct Mailbox : Buffer {
-  Mailbox(cl_context context, cl_command_queue queue, size_t words)
-      : Buffer(context, words), twin(context, queue, words) {}
+// Kernels may not use mapped memory here, so a graph copies from and to a pinned twin.
+struct TwinnedBuffer : Buffer {
+  TwinnedBuffer(cl_context context, cl_command_queue queue, size_t bytes)
+      : Buffer(context, bytes), twin(context, queue, bytes) {}
   std::span<double> host() override { return twin.host(); }
 
   Pinned twin;
@@ -69,54 +69,54 @@ struct Program : gpu::Module {
 
 cl_program handle_of(const gpu::Module* module) { return static_cast<const Program*>(module)->handle.get(); }
 
-// Parcels that lie close together go as one.
-std::vector<gpu::Parcel> bundled(std::span<const gpu::Parcel> parcels) {
-  constexpr int64_t kWordsWorthACopy = 16384;
-  std::vector<gpu::Parcel> bundles;
-  for (const gpu::Parcel& parcel : parcels) {
-    if (bundles.empty() || parcel.offset - bundles.back().offset - bundles.back().words > kWordsWorthACopy)
-      bundles.push_back(parcel);
-    bundles.back().words = parcel.offset + parcel.words - bundles.back().offset;
+// Ranges that lie close together go as one.
+std::vector<gpu::CopyRange> bundled(std::span<const gpu::CopyRange> ranges) {
+  constexpr int64_t kBytesWorthACopy = 128 << 10;
+  std::vector<gpu::CopyRange> bundles;
+  for (const gpu::CopyRange& range : ranges) {
+    if (bundles.empty() || range.offset - bundles.back().offset - bundles.back().bytes > kBytesWorthACopy)
+      bundles.push_back(range);
+    bundles.back().bytes = range.offset + range.bytes - bundles.back().offset;
   }
   return bundles;
 }
 
-class QueuedTrip : public gpu::Trip {
+class QueuedGraph : public gpu::Graph {
  public:
-  QueuedTrip(Owned<cl_command_queue> queue, const gpu::Itinerary& itinerary, const gpu::Module* algebra)
-      : queue_(std::move(queue)), itinerary_(itinerary) {
+  QueuedGraph(Owned<cl_command_queue> queue, const gpu::LaunchList& list, const gpu::Module* algebra)
+      : queue_(std::move(queue)), list_(list) {
     if (algebra != nullptr) {
       algebra_.emplace(queue_.get(), handle_of(algebra),
-                       AlgebraQueue::Storage{handle_of(itinerary.data), handle_of(itinerary.work),
-                                             itinerary.words_of_work, static_cast<size_t>(itinerary.chains)});
+                       AlgebraQueue::Storage{handle_of(list.data), handle_of(list.work), list.work_bytes,
+                                             static_cast<size_t>(list.chains)});
     }
-    for (const gpu::Launch& launch : itinerary.launches) {
+    for (const gpu::Launch& launch : list.launches) {
       if (!launch.calls.empty()) {
         kernels_.emplace_back(nullptr, api().clReleaseKernel);
         continue;
       }
       kernels_.push_back(create_kernel(handle_of(launch.module), launch.kernel.c_str()));
       cl_kernel kernel = kernels_.back().get();
-      const auto& [data, work, inbox, outbox] = launch.arguments;
+      const auto& [data, work, input, output] = launch.arguments;
       cl_uint position = 0;
-      for (gpu::Memory* memory : {data, work, work, inbox, outbox}) {
+      for (gpu::Memory* memory : {data, work, work, input, output}) {
         cl_mem handle = handle_of(memory);
         check(api().clSetKernelArg(kernel, position++, sizeof(cl_mem), &handle), "pass an argument");
       }
-      check(api().clSetKernelArg(kernel, position, sizeof(int), &itinerary.chains), "pass an argument");
+      check(api().clSetKernelArg(kernel, position, sizeof(int), &list.chains), "pass an argument");
     }
   }
 
   void start() override {
-    if (itinerary_.feed != nullptr) {
-      const std::span<double> feed = itinerary_.feed->host();
-      check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(itinerary_.data), CL_FALSE, 0,
-                                       feed.size_bytes(), feed.data(), 0, nullptr, nullptr),
+    if (list_.staging != nullptr) {
+      const std::span<double> staging = list_.staging->host();
+      check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(list_.data), CL_FALSE, 0, staging.size_bytes(),
+                                       staging.data(), 0, nullptr, nullptr),
             "copy the data");
     }
-    write({0, static_cast<int64_t>(itinerary_.words_in)});
+    write({0, list_.input_bytes});
     for (size_t k = 0; k < kernels_.size(); ++k) {
-      const gpu::Launch& launch = itinerary_.launches[k];
+      const gpu::Launch& launch = list_.launches[k];
       for (const gpu::AlgebraCall& call : launch.calls) algebra_->enqueue(call);
       if (!kernels_[k]) continue;
       const std::array<size_t, 2> local = {size_t(launch.threads[0]), size_t(launch.threads[1])};
@@ -125,38 +125,36 @@ class QueuedTrip : public gpu::Trip {
                                          local.data(), 0, nullptr, nullptr),
             "launch a kernel");
     }
-    read({0, static_cast<int64_t>(itinerary_.words_out)});
+    read({0, list_.output_bytes});
     check(api().clFlush(queue_.get()), "run the kernels");
   }
 
   void finish() override { check(api().clFinish(queue_.get()), "run the kernels"); }
 
-  void send(std::span<const gpu::Parcel> parcels) override {
-    for (const gpu::Parcel& parcel : bundled(parcels)) write(parcel);
+  void send(std::span<const gpu::CopyRange> ranges) override {
+    for (const gpu::CopyRange& range : bundled(ranges)) write(range);
   }
 
-  void fetch(std::span<const gpu::Parcel> parcels) override {
-    for (const gpu::Parcel& parcel : bundled(parcels)) read(parcel);
-    if (!parcels.empty()) finish();
+  void fetch(std::span<const gpu::CopyRange> ranges) override {
+    for (const gpu::CopyRange& range : bundled(ranges)) read(range);
+    if (!ranges.empty()) finish();
   }
 
  private:
-  void write(const gpu::Parcel& parcel) const {
-    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(itinerary_.inbox), CL_FALSE, 8 * parcel.offset,
-                                     8 * parcel.words, &itinerary_.inbox->host()[parcel.offset], 0, nullptr,
-                                     nullptr),
+  void write(const gpu::CopyRange& range) const {
+    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(list_.input), CL_FALSE, range.offset,
+                                     range.bytes, list_.input->host_part(range).data(), 0, nullptr, nullptr),
           "send the points");
   }
 
-  void read(const gpu::Parcel& parcel) const {
-    check(api().clEnqueueReadBuffer(queue_.get(), handle_of(itinerary_.outbox), CL_FALSE, 8 * parcel.offset,
-                                    8 * parcel.words, &itinerary_.outbox->host()[parcel.offset], 0, nullptr,
-                                    nullptr),
+  void read(const gpu::CopyRange& range) const {
+    check(api().clEnqueueReadBuffer(queue_.get(), handle_of(list_.output), CL_FALSE, range.offset,
+                                    range.bytes, list_.output->host_part(range).data(), 0, nullptr, nullptr),
           "fetch the results");
   }
 
   Owned<cl_command_queue> queue_;
-  gpu::Itinerary itinerary_;
+  gpu::LaunchList list_;
   std::vector<Owned<cl_kernel>> kernels_;  // null for a launch of calls
   std::optional<AlgebraQueue> algebra_;
 };
@@ -197,23 +195,23 @@ class OpenClDriver : public gpu::Driver {
     return std::make_unique<Program>(
         from_binary(Cache().get(target, source, [&] { return binary_of(from_source(source).get()); })));
   }
-  std::unique_ptr<gpu::Memory> allocate(size_t words) override {
-    return std::make_unique<Buffer>(context_.get(), words);
+  std::unique_ptr<gpu::Memory> allocate(size_t bytes) override {
+    return std::make_unique<Buffer>(context_.get(), bytes);
   }
-  std::unique_ptr<gpu::Memory> allocate_mailbox(size_t words) override {
-    return std::make_unique<Mailbox>(context_.get(), queue_.get(), words);
+  std::unique_ptr<gpu::Memory> allocate_pinned(size_t bytes) override {
+    return std::make_unique<TwinnedBuffer>(context_.get(), queue_.get(), bytes);
   }
-  std::unique_ptr<gpu::Memory> allocate_feed(size_t words) override {
-    return std::make_unique<Pinned>(context_.get(), queue_.get(), words);
+  std::unique_ptr<gpu::Memory> allocate_staging(size_t bytes) override {
+    return std::make_unique<Pinned>(context_.get(), queue_.get(), bytes);
   }
-  void write(gpu::Memory& memory, size_t offset, const void* bytes, size_t byte_count) override {
-    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(&memory), CL_FALSE, 8 * offset, byte_count,
-                                     bytes, 0, nullptr, nullptr),
+  void write(gpu::Memory& memory, size_t offset, const void* from, size_t bytes) override {
+    check(api().clEnqueueWriteBuffer(queue_.get(), handle_of(&memory), CL_FALSE, offset, bytes, from, 0,
+                                     nullptr, nullptr),
           "copy the data");
     check(api().clFinish(queue_.get()), "copy the data");
   }
-  std::unique_ptr<gpu::Trip> prepare(const gpu::Itinerary& itinerary) override {
-    return std::make_unique<QueuedTrip>(create_queue(context_.get(), device_), itinerary, algebra_.get());
+  std::unique_ptr<gpu::Graph> prepare(const gpu::LaunchList& list) override {
+    return std::make_unique<QueuedGraph>(create_queue(context_.get(), device_), list, algebra_.get());
   }
 
  private:

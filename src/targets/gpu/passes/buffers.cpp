@@ -96,10 +96,10 @@ bool Buffers::fits_a_thread(ir::Value* buffer) const {
   return !has_aliases(buffer) && capacity(buffer) <= kLongestPrivate;
 }
 
-Footprint Buffers::footprint(ir::Stmt& stmt) const {
-  Footprint print;
+Usage Buffers::usage_of(ir::Stmt& stmt) const {
+  Usage usage;
   ValueSet own;
-  const auto use = [&](const ir::Values& values) { print.uses.insert(values.begin(), values.end()); };
+  const auto use = [&](const ir::Values& values) { usage.uses.insert(values.begin(), values.end()); };
   const auto is_outside = [&](ir::Value* buffer) { return !own.contains(buffer) || has_aliases(buffer); };
   ir::walk(stmt, [&](const ir::Stmt& inner) {
     use(inner.operands);
@@ -108,30 +108,31 @@ Footprint Buffers::footprint(ir::Stmt& stmt) const {
       use(block->yields);
       own.insert(block->args.begin(), block->args.end());
     }
-    print.has_parallel_map |= is_parallel(inner);
-    print.is_open_ended |= is_open_ended(inner);
-    print.may_fail |= inner.op == Op::Check || is_open_ended(inner);
-    if (inner.op == Op::Alloc && !fits_a_thread(inner.result())) print.scratch += capacity(inner.result());
+    usage.has_parallel_map |= is_parallel(inner);
+    usage.is_open_ended |= is_open_ended(inner);
+    usage.may_fail |= inner.op == Op::Check || is_open_ended(inner);
+    if (inner.op == Op::Alloc && !fits_a_thread(inner.result())) usage.scratch += capacity(inner.result());
     int outputs = inner.outputs;
     for (auto last = inner.operands.rbegin(); inner.op == Op::Routine && last != inner.operands.rend();
          ++last) {
-      if (is_buffer(*last)) (outputs-- > 0 ? print.stores : print.reads).insert(family(*last));
+      if (is_buffer(*last)) (outputs-- > 0 ? usage.stores : usage.reads).insert(family(*last));
     }
     if (inner.operands.empty() || !is_outside(inner.operands[0])) return;
     ir::Value* buffer = inner.operands[0];
-    if (inner.op == Op::Load) print.reads.insert(family(buffer));
-    if (inner.op == Op::Store) print.stores.insert(family(buffer));
+    if (inner.op == Op::Load) usage.reads.insert(family(buffer));
+    if (inner.op == Op::Store) usage.stores.insert(family(buffer));
     if (inner.op != Op::AddTo) return;
-    print.adds.insert(buffer);
-    if (inner.reduction == ir::Reduction::Privatised && !own.contains(buffer)) print.binned.insert(buffer);
+    usage.adds.insert(buffer);
+    if (inner.reduction == ir::Reduction::Privatised && !own.contains(buffer))
+      usage.privatised.insert(buffer);
   });
-  std::erase_if(print.uses, [&](ir::Value* value) { return value->is_constant() || own.contains(value); });
-  return print;
+  std::erase_if(usage.uses, [&](ir::Value* value) { return value->is_constant() || own.contains(value); });
+  return usage;
 }
 
-ValueSet Buffers::writes(const Footprint& footprint) const {
-  ValueSet families = footprint.stores;
-  for (ir::Value* buffer : footprint.adds) families.insert(family(buffer));
+ValueSet Buffers::writes(const Usage& usage) const {
+  ValueSet families = usage.stores;
+  for (ir::Value* buffer : usage.adds) families.insert(family(buffer));
   return families;
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "ir/ir.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::targets::gpu {
 
@@ -26,10 +26,11 @@ inline int64_t bound_of(const ir::Value* count) {
 // Whether a statement is a loop with no useful bound on its iterations.
 inline bool is_open_ended(const ir::Stmt& stmt) {
   if (stmt.op == ir::Op::While) return true;
-  return stmt.is_loop() && !stmt.operands[0]->is_constant() && bound_of(stmt.operands[0]) >= 1 << 24;
+  const auto loop = ir::as<ir::CountedOp>(stmt);
+  return loop && !loop->trip_count()->is_constant() && bound_of(loop->trip_count()) >= 1 << 24;
 }
 
-// Roughly how many statements one thread runs for this one, leaving out those in spread maps.
+// Roughly how many statements one thread runs for this one, leaving out those in parallel maps.
 double sequence_length(const ir::Stmt& stmt);
 double sequence_length(const ir::Block& block);
 
@@ -38,13 +39,13 @@ inline bool is_parallel(const ir::Stmt& stmt) {
 }
 
 // What a statement does to the world outside it.
-struct Footprint {
+struct Usage {
   ValueSet uses;                  // the values that it needs, constants apart
   ValueSet reads;                 // the families that it loads from
   ValueSet stores;                // the families that it stores to
   ValueSet adds;                  // the buffers that it adds to
-  ValueSet binned;                // those of them that need private bins
-  int64_t scratch = 0;            // the words that it allocates, beyond what a thread keeps to itself
+  ValueSet privatised;            // those of them whose reduction is privatised
+  int64_t scratch = 0;            // the elements that it allocates, beyond what a thread keeps to itself
   bool has_parallel_map = false;  // or is one
   bool may_fail = false;
   bool is_open_ended = false;  // it holds a loop that may end only because an earlier check held
@@ -66,9 +67,9 @@ class Buffers {
   // Whether a thread that allocates it can keep it in registers or on its stack.
   bool fits_a_thread(ir::Value* buffer) const;
 
-  Footprint footprint(ir::Stmt& stmt) const;
+  Usage usage_of(ir::Stmt& stmt) const;
   // The families that it stores or adds to.
-  ValueSet writes(const Footprint& footprint) const;
+  ValueSet writes(const Usage& usage) const;
 
  private:
   void join(ir::Value* a, ir::Value* b);

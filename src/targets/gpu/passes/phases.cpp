@@ -11,7 +11,7 @@ namespace {
 using ir::Mapping;
 using ir::Op;
 
-constexpr int64_t kScratchWords = 8 << 20;  // for one map and one chain
+constexpr int64_t kScratchBytes = 64 << 20;  // for one map and one chain
 
 constexpr double kLongIteration = 2000;
 
@@ -68,36 +68,36 @@ class Cutter {
   }
 
  private:
-  // Mailboxes are slow, so kernels work on copies, unless all they do is store.
+  // Pinned buffers are slow, so kernels work on copies, unless all they do is store.
   Stmts with_transfers(const Region& region) {
     Stmts stmts;
     ValueSet reused(region.inputs.begin(), region.inputs.end());
     for (ir::Value* input : region.inputs) {
-      stmts.push_back(copy(mailbox_twin(input, result_.inbox, result_.words_in), input));
+      stmts.push_back(copy(pinned_twin(input, result_.input, result_.input_length), input));
     }
     for (ir::Stmt* stmt : region.stmts) {
       const Stmts expanded =
           stmt->op == Op::Routine ? expand_routine(*stmt, editor_, result_.calls) : Stmts{stmt};
       stmts.insert(stmts.end(), expanded.begin(), expanded.end());
-      Footprint print = buffers_.footprint(*stmt);
-      reused.merge(print.reads);
-      reused.merge(stmt->op == Op::Routine ? print.stores : print.adds);
+      Usage usage = buffers_.usage_of(*stmt);
+      reused.merge(usage.reads);
+      reused.merge(stmt->op == Op::Routine ? usage.stores : usage.adds);
     }
     for (ir::Value* output : region.outputs) {
       if (reused.contains(output) || buffers_.has_aliases(output)) {
-        stmts.push_back(copy(output, mailbox_twin(output, result_.outbox, result_.words_out)));
+        stmts.push_back(copy(output, pinned_twin(output, result_.output, result_.output_length)));
       } else {
-        result_.outbox[output] = result_.words_out;
-        result_.words_out += buffers_.capacity(output);
+        result_.output[output] = result_.output_length;
+        result_.output_length += buffers_.capacity(output);
       }
     }
     return stmts;
   }
 
-  ir::Value* mailbox_twin(ir::Value* buffer, ValueMap<int64_t>& mailbox, int64_t& words) {
+  ir::Value* pinned_twin(ir::Value* buffer, ValueMap<int64_t>& offsets, int64_t& length) {
     ir::Value* twin = editor_.buffer(buffer->type.scalar, buffers_.capacity(buffer));
-    mailbox[twin] = words;
-    words += buffers_.capacity(buffer);
+    offsets[twin] = length;
+    length += buffers_.capacity(buffer);
     return twin;
   }
 
@@ -109,17 +109,16 @@ class Cutter {
     });
   }
 
-  // Each group leaves its bins' sums in memory, and a later phase adds those up.
+  // Each group leaves its private sums in memory, and a later phase adds those up.
   void place_grid(ir::Stmt& map) {
-    const Footprint print = buffers_.footprint(map);
+    const Usage usage = buffers_.usage_of(map);
     const Stmts nest = perfect_nest(map);
-    const bool by_groups = std::ranges::any_of(nest.back()->body().stmts, [&](ir::Stmt* stmt) {
-      return buffers_.footprint(*stmt).has_parallel_map;
-    });
+    const bool by_groups = std::ranges::any_of(
+        nest.back()->body().stmts, [&](ir::Stmt* stmt) { return buffers_.usage_of(*stmt).has_parallel_map; });
     const int rows = by_groups ? 1 : rows_for(nest);
-    const int groups = groups_for(iterations_of(nest), rows, print);
+    const int groups = groups_for(iterations_of(nest), rows, usage);
     ValueMap<ir::Value*> partials;
-    for (ir::Value* acc : print.binned) {
+    for (ir::Value* acc : usage.privatised) {
       partials[acc] = editor_.buffer(acc->type.scalar, buffers_.capacity(acc) * groups);
     }
     ir::walk(map, [&](ir::Stmt& stmt) {
@@ -142,29 +141,29 @@ class Cutter {
     return std::min<int64_t>(std::max<int64_t>(even, kWarp / result_.tile), most);
   }
 
-  int groups_for(int64_t iterations, int64_t side_by_side, const Footprint& print) const {
+  int groups_for(int64_t iterations, int64_t side_by_side, const Usage& usage) const {
     constexpr int kIterationsPerSum = 8;
     const int64_t units = machine_.units;
     int64_t groups = std::min(divide_up(iterations, side_by_side), 96 * units);
-    if (!print.binned.empty() && groups > 4 * units) {
-      // Whole waves, and few enough that adding up the bins costs little.
+    if (!usage.privatised.empty() && groups > 4 * units) {
+      // Whole waves, and few enough that adding up their sums costs little.
       groups = 2 * units * std::clamp<int64_t>(groups / (2 * units * kIterationsPerSum), 1, 6);
     }
-    if (print.scratch > 0) groups = std::min(groups, kScratchWords / (print.scratch * side_by_side));
+    if (usage.scratch > 0) groups = std::min(groups, kScratchBytes / bytes_of(usage.scratch * side_by_side));
     return std::max<int64_t>(groups, 1);
   }
 
   ir::Stmt* sum_of(const ValueMap<ir::Value*>& partials, int groups) {
     return editor_.map(groups, Mapping::Group, [&](Stmts& body, ir::Value* group) {
       for (const auto& entry : partials) {
-        body.push_back(
-            editor_.map(buffers_.capacity(entry.first), Mapping::Serial, [&](Stmts& inner, ir::Value* bin) {
+        body.push_back(editor_.map(
+            buffers_.capacity(entry.first), Mapping::Serial, [&](Stmts& inner, ir::Value* element) {
               const auto [acc, sums] = entry;
-              ir::Value* row = editor_.value(inner, Op::Mul, {bin, editor_.integer(groups)}, ir::kInt);
+              ir::Value* row = editor_.value(inner, Op::Mul, {element, editor_.integer(groups)}, ir::kInt);
               ir::Value* at = editor_.value(inner, Op::Add, {row, group}, ir::kInt);
               row->range = at->range = {0, buffers_.capacity(sums)};
               ir::Value* sum = editor_.value(inner, Op::Load, {sums, at}, {acc->type.scalar});
-              inner.emplace_back(editor_.stmt(Op::AddTo, {acc, bin, sum}))->reduction =
+              inner.emplace_back(editor_.stmt(Op::AddTo, {acc, element, sum}))->reduction =
                   ir::Reduction::Privatised;
             }));
       }
@@ -173,13 +172,13 @@ class Cutter {
 
   // Even levels are for one group and odd ones for the grid. Each statement takes the first that it can.
   void place(Step step) {
-    Footprint print = buffers_.footprint(*step.stmt);
+    Usage usage = buffers_.usage_of(*step.stmt);
     const ir::Values& results = step.stmt->results;
-    step.effects = {.uses = print.uses,
+    step.effects = {.uses = usage.uses,
                     .makes = {results.begin(), results.end()},
-                    .reads = print.reads,
-                    .writes = buffers_.writes(print),
-                    .may_fail = print.may_fail,
+                    .reads = usage.reads,
+                    .writes = buffers_.writes(usage),
+                    .may_fail = usage.may_fail,
                     .is_check = step.stmt->op == Op::Check};
     size_t level = first_level_for(step.effects);
     if ((level % 2 == 1) == (step.kind == Phase::Kind::Chain)) ++level;
@@ -229,7 +228,7 @@ class Cutter {
     const auto cannot_be_at_an_end = [&](const Phase& phase) {
       if (phase.kind == Phase::Kind::Algebra) return true;
       return phase.kind != Phase::Kind::Chain && std::ranges::any_of(phase.stmts, [&](ir::Stmt* stmt) {
-               return buffers_.footprint(*stmt).may_fail;
+               return buffers_.usage_of(*stmt).may_fail;
              });
     };
     if (phases.empty() || cannot_be_at_an_end(phases.back())) phases.emplace_back();

@@ -15,7 +15,8 @@ struct Phase {
   };
   Kind kind = Kind::Chain;
   Stmts stmts;
-  // How many groups share each Grid map. Its Bins go to a buffer of partial sums, as [bin][group].
+  // How many groups share each Grid map. Its private sums go to a buffer of partial sums, as
+  // [element][group].
   std::vector<int> groups;
   int rows = 1;  // the iterations that each of them runs side by side
 };
@@ -26,14 +27,14 @@ struct Phases {
   std::vector<Phase> phases;
   AlgebraCalls calls;
   int tile = 1;  // the chains whose buffers are interleaved
-  // The buffers that lie in the mailboxes, with their offsets.
-  ValueMap<int64_t> inbox;
-  ValueMap<int64_t> outbox;
-  int64_t words_in = 0;
-  int64_t words_out = 0;
+  // The buffers that lie in pinned memory, with their offsets.
+  ValueMap<int64_t> input;
+  ValueMap<int64_t> output;
+  int64_t input_length = 0;
+  int64_t output_length = 0;
 };
 
-// The map, and the spread maps in it that do the last thing of each iteration. They share one flat index.
+// The map, and the parallel maps in it that do the last thing of each iteration. They share one flat index.
 Stmts perfect_nest(ir::Stmt& map);
 int64_t iterations_of(const Stmts& nest);
 

@@ -13,7 +13,7 @@ using ir::Op;
 
 constexpr int64_t kShortestParallel = 32;
 constexpr int64_t kLongestGroupCopy = 1024;
-constexpr int64_t kMostBins = 4096;
+constexpr int64_t kMostPrivateSums = 4096;
 constexpr int64_t kSmallestMatrix = 256 * 256;
 // One thread of a GPU takes as long for this many statements as the host takes for them and a round trip.
 constexpr double kLongestSequence = 1e5;
@@ -22,8 +22,8 @@ void parallelise_copies(ir::Block& block, const Buffers& buffers, bool may_use_g
   for (ir::Stmt* stmt : block.stmts) {
     const bool is_idle = stmt->op == Op::Map && stmt->mapping == Mapping::Serial;
     if (is_idle && bound_of(stmt->operands[0]) >= kShortestParallel) {
-      const Footprint print = buffers.footprint(*stmt);
-      if (print.adds.empty() && !print.has_parallel_map) {
+      const Usage usage = buffers.usage_of(*stmt);
+      if (usage.adds.empty() && !usage.has_parallel_map) {
         stmt->mapping = may_use_grid ? mapping_for_copy(bound_of(stmt->operands[0])) : Mapping::Group;
         continue;
       }
@@ -31,7 +31,7 @@ void parallelise_copies(ir::Block& block, const Buffers& buffers, bool may_use_g
     for (ir::Block* nested : stmt->blocks) {
       // Where one thread does the rest, it had better do the copies too.
       const bool has_group = std::ranges::any_of(
-          nested->stmts, [&](ir::Stmt* inner) { return buffers.footprint(*inner).has_parallel_map; });
+          nested->stmts, [&](ir::Stmt* inner) { return buffers.usage_of(*inner).has_parallel_map; });
       if (stmt->op == Op::If || (has_group && stmt->mapping != Mapping::Group))
         parallelise_copies(*nested, buffers, false);
     }
@@ -51,7 +51,8 @@ bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
     case Op::Print: return stmt.site->kind == ir::Site::Kind::Message;
     case Op::Alloc: return buffers.is_bounded(stmt.result());
     case Op::AddTo:
-      return stmt.reduction != ir::Reduction::Privatised || buffers.capacity(stmt.operands[0]) <= kMostBins;
+      return stmt.reduction != ir::Reduction::Privatised ||
+             buffers.capacity(stmt.operands[0]) <= kMostPrivateSums;
     default: return true;
   }
 }
@@ -79,7 +80,8 @@ class Extractor {
     const Stmts all = std::exchange(block.stmts, {});
     for (auto start = all.begin(); start != all.end();) {
       const auto end = std::find_if_not(start, all.end(), [&](ir::Stmt* stmt) { return can_leave(*stmt); });
-      if (std::any_of(start, end, [&](ir::Stmt* stmt) { return is_worth_a_trip(*stmt, is_repeated); })) {
+      if (std::any_of(start, end,
+                      [&](ir::Stmt* stmt) { return is_worth_a_round_trip(*stmt, is_repeated); })) {
         offload({start, end}, uses_of({end, all.end()}, block.yields), block);
       } else {
         block.stmts.insert(block.stmts.end(), start, end);
@@ -99,16 +101,16 @@ class Extractor {
   bool can_leave(ir::Stmt& stmt) const {
     if (!suits_gpu(stmt, buffers_, machine_)) return false;
     if (!stmt.blocks.empty() && std::ranges::any_of(stmt.results, is_buffer)) return false;
-    const Footprint print = buffers_.footprint(stmt);
-    const ValueSet writes = buffers_.writes(print);
-    return std::ranges::all_of(print.uses, [&](ir::Value* value) {
+    const Usage usage = buffers_.usage_of(stmt);
+    const ValueSet writes = buffers_.writes(usage);
+    return std::ranges::all_of(usage.uses, [&](ir::Value* value) {
       if (!is_buffer(value)) return value->type.is_scalar();
       if (!buffers_.has_aliases(value)) return buffers_.is_bounded(value);
       return buffers_.is_regular(value) && !writes.contains(buffers_.family(value));
     });
   }
 
-  bool is_worth_a_trip(ir::Stmt& stmt, bool is_repeated) const {
+  bool is_worth_a_round_trip(ir::Stmt& stmt, bool is_repeated) const {
     if (stmt.op == Op::Routine) return buffers_.capacity(stmt.operands[0]) >= kSmallestMatrix;
     bool is_worth = stmt.mapping == Mapping::Grid;
     ir::walk(stmt, [&](const ir::Stmt& inner) {
@@ -119,7 +121,7 @@ class Extractor {
 
   ValueSet uses_of(const Stmts& stmts, const ir::Values& yields) const {
     ValueSet uses(yields.begin(), yields.end());
-    for (ir::Stmt* stmt : stmts) uses.merge(buffers_.footprint(*stmt).uses);
+    for (ir::Stmt* stmt : stmts) uses.merge(buffers_.usage_of(*stmt).uses);
     return uses;
   }
 
@@ -129,7 +131,7 @@ class Extractor {
     ValueSet writes;
     for (ir::Stmt* stmt : run) {
       made.insert(stmt->results.begin(), stmt->results.end());
-      writes.merge(buffers_.writes(buffers_.footprint(*stmt)));
+      writes.merge(buffers_.writes(buffers_.usage_of(*stmt)));
     }
     for (ir::Value* value : uses_of(run, {})) {
       if (made.contains(value) || value->is(Op::Data)) continue;

@@ -1,4 +1,5 @@
-// Each way of spreading a map is priced by how long one chain would wait for it, in the units of cost_of.
+// Each way of mapping a map to threads is priced by how long one chain would wait for it, in the units of
+// cost_of.
 #include "targets/gpu/passes/schedule.hpp"
 
 #include <algorithm>
@@ -25,14 +26,14 @@ constexpr double kBarrier = 30;
 constexpr double kBarrierInLoop = 150;  // the loop's other work leaves registers for memory
 constexpr double kKernel = 600;
 constexpr double kHostRoundTrip = 50000;
-constexpr double kBin = 8;
+constexpr double kPrivateSum = 8;
 
-constexpr int kFewBins = 16;
-constexpr int kMostBinsOfAcc = 128;
-constexpr int kMostBinsOfMap = 256;
+constexpr int kFewPrivateSums = 16;
+constexpr int kMostPrivateSumsOfAcc = 128;
+constexpr int kMostPrivateSumsOfMap = 256;
 
 // How a scatter reaches its accumulator.
-enum class Way : uint8_t { Owner, Bins, Inverse };
+enum class Way : uint8_t { ConflictFree, Privatised, Inverse };
 
 struct Choice {
   Stmt* map;
@@ -75,9 +76,9 @@ bool depends_on_a_lookup(const Stmt& map, const Value* index) {
          });
 }
 
-// Bins are registers only if the compiler can tell which one each AddTo reaches.
-bool suits_bins(const Stmt& map, Mapping mapping, const Scatter& scatter, int64_t size) {
-  if (size <= kFewBins) return true;
+// Private sums are registers only if the compiler can tell which one each AddTo reaches.
+bool suits_privatising(const Stmt& map, Mapping mapping, const Scatter& scatter, int64_t size) {
+  if (size <= kFewPrivateSums) return true;
   const bool looks_up = std::ranges::any_of(scatter.adds, [&](const Stmt* add) {
     return std::any_of(add->operands.begin() + 1, add->operands.end() - 1,
                        [&](const Value* index) { return depends_on_a_lookup(map, index); });
@@ -90,20 +91,21 @@ bool suits_bins(const Stmt& map, Mapping mapping, const Scatter& scatter, int64_
 // Nothing if some scatter has no way.
 std::optional<Plan> map_in_parallel(Stmt& map, Mapping mapping, Context& context) {
   Plan plan{.choices = {{&map, mapping}}};
-  int64_t bins = 0;
+  int64_t private_sums = 0;
   for (Scatter& scatter : scatters_of(map)) {
     if (std::ranges::count(context.settled, scatter.acc) > 0) continue;
     const int64_t size = constant_size(scatter.acc).value_or(INT32_MAX);
-    const bool fits_bins = size <= 1 || (size <= kMostBinsOfAcc && bins + size <= kMostBinsOfMap);
-    Way way = Way::Owner;
+    const bool fits_registers =
+        size <= 1 || (size <= kMostPrivateSumsOfAcc && private_sums + size <= kMostPrivateSumsOfMap);
+    Way way = Way::ConflictFree;
     if (!has_one_owner(map, scatter)) {
       const bool inverts =
-          !(fits_bins && suits_bins(map, mapping, scatter, size)) &&
+          !(fits_registers && suits_privatising(map, mapping, scatter, size)) &&
           std::ranges::all_of(scatter.adds, [&](const Stmt* add) { return is_traceable(map, *add); });
-      if (!inverts && !fits_bins) return std::nullopt;
-      way = inverts ? Way::Inverse : Way::Bins;
-      bins += inverts ? 0 : size;
-      plan.time += inverts ? (mapping == Mapping::Grid ? kKernel : kRound) : kBin * size;
+      if (!inverts && !fits_registers) return std::nullopt;
+      way = inverts ? Way::Inverse : Way::Privatised;
+      private_sums += inverts ? 0 : size;
+      plan.time += inverts ? (mapping == Mapping::Grid ? kKernel : kRound) : kPrivateSum * size;
       context.settled.push_back(scatter.acc);
     }
     plan.choices[0].scatters.emplace_back(std::move(scatter), way);
@@ -193,9 +195,9 @@ bool collides(const std::vector<Landing>& landings, int64_t size, bool by_iterat
   return false;
 }
 
-void route(Stmt& map, const Scatter& scatter, Way way, Inversions& inversions) {
+void apply_way(Stmt& map, const Scatter& scatter, Way way, Inversions& inversions) {
   for (Stmt* add : scatter.adds)
-    add->reduction = way == Way::Bins ? Reduction::Privatised : Reduction::ConflictFree;
+    add->reduction = way == Way::Privatised ? Reduction::Privatised : Reduction::ConflictFree;
   if (way != Way::Inverse) return;
   std::vector<Landing> landings;
   for (const Stmt* add : scatter.adds) landings.push_back({add, trace(map, *add)});
@@ -216,7 +218,7 @@ Program schedule_for_gpu(const Program& program) {
   for (const Choice& choice : plan.choices) choice.map->mapping = choice.mapping;
   Inversions inversions;
   for (const Choice& choice : plan.choices) {
-    for (const auto& [scatter, way] : choice.scatters) route(*choice.map, scatter, way, inversions);
+    for (const auto& [scatter, way] : choice.scatters) apply_way(*choice.map, scatter, way, inversions);
   }
   return invert_scatters(localised, inversions);
 }

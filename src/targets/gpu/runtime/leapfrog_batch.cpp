@@ -14,91 +14,94 @@ class LeapfrogBatch final : public Batch {
   LeapfrogBatch(const Installation& installation, const LeapfrogLayout& layout)
       : installation_(installation),
         driver_(*installation.driver),
-        route_(installation.routes.front()),
+        region_(installation.regions.front()),
         layout_(layout),
         module_(driver_.compile(leapfrog_source(layout, driver_.machine()))),
-        work_(driver_.allocate(route_.work_for(layout.slots))),
-        points_(driver_.allocate(route_.words_in * layout.slots)),
-        results_(driver_.allocate(route_.words_out * layout.slots)),
-        trajectories_(driver_.allocate(layout.words * layout.slots)),
-        inbox_(driver_.allocate_mailbox(layout.tail_in(layout.slots))),
-        outbox_(driver_.allocate_mailbox(layout.tail_out(layout.slots))),
+        work_(driver_.allocate(region_.work_bytes_for(layout.slots))),
+        points_(driver_.allocate(region_.input_bytes * layout.slots)),
+        results_(driver_.allocate(region_.output_bytes * layout.slots)),
+        trajectories_(driver_.allocate(layout.work_bytes * layout.slots)),
+        input_(driver_.allocate_pinned(layout.tail_in(layout.slots))),
+        output_(driver_.allocate_pinned(layout.tail_out(layout.slots))),
         runtimes_(layout.slots) {
     for (int slot = 0; slot < layout.slots; ++slot) {
-      slots_.push_back(
-          {.order = new (&inbox_->host()[size_t{LeapfrogLayout::kOrderWords} * slot]) LeapfrogOrder,
-           .point = sent(slot, 0),
-           .gradient = sent(slot, 1),
-           .momentum = sent(slot, 2),
-           .scale = sent(slot, 3),
-           .outcome = new (report(slot).data()) LeapfrogOutcome,
-           .draw = answered(slot, 1),
-           .draw_gradient = answered(slot, 0)});
+      slots_.push_back({.order = new (order(slot).data()) LeapfrogOrder,
+                        .point = sent(slot, 0),
+                        .gradient = sent(slot, 1),
+                        .momentum = sent(slot, 2),
+                        .scale = sent(slot, 3),
+                        .outcome = new (report(slot).data()) LeapfrogOutcome,
+                        .draw = answered(slot, 1),
+                        .draw_gradient = answered(slot, 0)});
     }
   }
 
   std::span<double> input(int slot) override { return slots_[slot].point; }
   std::span<const double> output(int slot) override {
-    return outbox_->host().subspan(layout_.tail_out(slot), 1 + layout_.dimension);
+    return output_->host_part({layout_.tail_out(slot), kElementBytes + layout_.vector_bytes()});
   }
   ir::Runtime& runtime(int slot) override { return runtimes_[slot]; }
   const LeapfrogSlot* leapfrog(int slot) override { return &slots_[slot]; }
 
   void run(int count) override {
     if (count == 0) return;
-    if (count != prepared_count_) trip_ = driver_.prepare(itinerary(count));
+    if (count != prepared_count_) graph_ = driver_.prepare(launch_list(count));
     prepared_count_ = count;
     const CardTurn turn(driver_.turns);
     send_starts(count);
-    trip_->start();
-    trip_->finish();
+    graph_->start();
+    graph_->finish();
     fetch_answers(count);
   }
 
  private:
   std::span<double> sent(int slot, int vector) const {
-    return inbox_->host().subspan(layout_.tail_in(slot) + (vector * layout_.dimension), layout_.dimension);
+    return input_->host_part(
+        {layout_.tail_in(slot) + (vector * layout_.vector_bytes()), layout_.vector_bytes()});
   }
   std::span<double> answered(int slot, int vector) const {
-    return outbox_->host().subspan(layout_.tail_out(slot) + 1 + (vector * layout_.dimension),
-                                   layout_.dimension);
+    return output_->host_part(
+        {layout_.tail_out(slot) + kElementBytes + (vector * layout_.vector_bytes()), layout_.vector_bytes()});
+  }
+  std::span<double> order(int slot) const {
+    return input_->host_part({LeapfrogLayout::kOrderBytes * slot, LeapfrogLayout::kOrderBytes});
   }
   std::span<double> report(int slot) const {
-    return outbox_->host().subspan(size_t{LeapfrogLayout::kReportWords} * slot, LeapfrogLayout::kReportWords);
+    return output_->host_part({LeapfrogLayout::kReportBytes * slot, LeapfrogLayout::kReportBytes});
   }
 
-  Itinerary itinerary(int count) const {
-    Itinerary whole = along(route_, {.module = installation_.module.get(),
-                                     .data = installation_.data.get(),
-                                     .work = work_.get(),
-                                     .inbox = points_.get(),
-                                     .outbox = results_.get(),
-                                     .chains = count});
+  LaunchList launch_list(int count) const {
+    LaunchList whole = with_launches_of(region_, {.module = installation_.module.get(),
+                                                  .data = installation_.data.get(),
+                                                  .work = work_.get(),
+                                                  .input = points_.get(),
+                                                  .output = results_.get(),
+                                                  .chains = count});
     const auto launch = [&](const char* kernel, Memory* written) {
       return Launch{.module = module_.get(),
                     .kernel = kernel,
-                    .arguments = {results_.get(), trajectories_.get(), inbox_.get(), written},
+                    .arguments = {results_.get(), trajectories_.get(), input_.get(), written},
                     .groups = {count, layout_.groups},
-                    .threads = {1, layout_.lanes}};
+                    .threads = {1, layout_.thread_count}};
     };
     whole.launches.insert(whole.launches.begin(), launch("drift", points_.get()));
-    whole.launches.push_back(launch("kick", outbox_.get()));
-    whole.launches.push_back(launch("settle", outbox_.get()));
-    whole.inbox = inbox_.get();
-    whole.outbox = outbox_.get();
-    whole.words_in = size_t{LeapfrogLayout::kOrderWords} * count;
-    whole.words_out = size_t{LeapfrogLayout::kReportWords} * count;
+    whole.launches.push_back(launch("kick", output_.get()));
+    whole.launches.push_back(launch("settle", output_.get()));
+    whole.input = input_.get();
+    whole.output = output_.get();
+    whole.input_bytes = LeapfrogLayout::kOrderBytes * count;
+    whole.output_bytes = LeapfrogLayout::kReportBytes * count;
     return whole;
   }
 
   void send_starts(int count) {
-    parcels_.clear();
+    ranges_.clear();
     for (int slot = 0; slot < count; ++slot) {
       const Task task = slots_[slot].order->task;
       if (task == Task::Continue) continue;
-      parcels_.push_back({layout_.tail_in(slot), (task == Task::Begin ? 4 : 1) * layout_.dimension});
+      ranges_.push_back({layout_.tail_in(slot), (task == Task::Begin ? 4 : 1) * layout_.vector_bytes()});
     }
-    trip_->send(parcels_);
+    graph_->send(ranges_);
   }
 
   // How many vectors `settle` has written.
@@ -110,37 +113,37 @@ class LeapfrogBatch final : public Batch {
   }
 
   void fetch_answers(int count) {
-    parcels_.clear();
+    ranges_.clear();
     for (int slot = 0; slot < count; ++slot) {
       runtimes_[slot].reset();
       if (ir::SitePtr site = failure_in(report(slot), installation_.sites))
         runtimes_[slot].failure = {std::move(site)};
       if (const int vectors = vectors_answered(slot); vectors > 0)
-        parcels_.push_back({layout_.tail_out(slot) + 1, vectors * layout_.dimension});
+        ranges_.push_back({layout_.tail_out(slot) + kElementBytes, vectors * layout_.vector_bytes()});
     }
-    trip_->fetch(parcels_);
+    graph_->fetch(ranges_);
     for (int slot = 0; slot < count; ++slot) {
-      outbox_->host()[layout_.tail_out(slot)] = slots_[slot].outcome->log_density;
+      output_->host()[elements_in(layout_.tail_out(slot))] = slots_[slot].outcome->log_density;
       if (vectors_answered(slot) == 3) std::ranges::copy(answered(slot, 2), input(slot).begin());
     }
   }
 
   const Installation& installation_;
   Driver& driver_;
-  const Route& route_;
+  const RegionCode& region_;
   LeapfrogLayout layout_;
   std::unique_ptr<Module> module_;
   std::unique_ptr<Memory> work_;
-  std::unique_ptr<Memory> points_;  // these two stand in for the gradient's mailboxes
+  std::unique_ptr<Memory> points_;  // these two stand in for the gradient's pinned buffers
   std::unique_ptr<Memory> results_;
   std::unique_ptr<Memory> trajectories_;
-  std::unique_ptr<Memory> inbox_;
-  std::unique_ptr<Memory> outbox_;
+  std::unique_ptr<Memory> input_;
+  std::unique_ptr<Memory> output_;
   std::vector<ir::Runtime> runtimes_;
   std::vector<LeapfrogSlot> slots_;
-  std::vector<Parcel> parcels_;
+  std::vector<CopyRange> ranges_;
   int prepared_count_ = 0;
-  std::unique_ptr<Trip> trip_;
+  std::unique_ptr<Graph> graph_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace stanpede::targets::gpu {
 
-// A batch that keeps a trajectory for each slot. The installation's one route is a whole gradient.
+// A batch that keeps a trajectory for each slot. The installation's one region is a whole gradient.
 std::unique_ptr<Batch> open_leapfrog_batch(const Installation& installation, const LeapfrogLayout& layout);
 
 }  // namespace stanpede::targets::gpu

@@ -14,9 +14,9 @@ struct FailedOnGpu {
 };
 
 // A routine has no state of its own, so it finds the chain's through the thread.
-thread_local Carrier* current_carrier = nullptr;
+thread_local Launcher* current_launcher = nullptr;
 
-// In a mailbox every element starts a word.
+// In a pinned buffer an integer takes as much room as a real.
 void copy_elements(void* to, size_t to_step, const void* from, size_t from_step, size_t count) {
   if (to_step == from_step) {
     if (count > 0) std::memcpy(to, from, count * to_step);
@@ -30,29 +30,29 @@ void copy_elements(void* to, size_t to_step, const void* from, size_t from_step,
 
 // Each buffer's dims are its length, and the bytes of an element.
 void launch(std::span<const ir::Operand> operands, std::span<const ir::Operand> results) {
-  const int route = *static_cast<const int32_t*>(operands.front().elements);
-  double* in = current_carrier->inbox(route).data();
+  const int region = *static_cast<const int32_t*>(operands.front().elements);
+  double* in = current_launcher->input(region).data();
   for (const auto& [elements, dims] : operands.subspan(1)) {
     copy_elements(in, sizeof(double), elements, dims[1], dims[0]);
     in += dims[0];
   }
-  const Carrier::Arrival arrival = current_carrier->take(route);
-  if (arrival.failure) throw FailedOnGpu{arrival.failure};
-  const double* out = arrival.outbox.data();
+  const Launcher::Outcome outcome = current_launcher->launch(region);
+  if (outcome.failure) throw FailedOnGpu{outcome.failure};
+  const double* out = outcome.output.data();
   for (const auto& [elements, dims] : results) {
     copy_elements(elements, dims[1], out, sizeof(double), dims[0]);
     out += dims[0];
   }
 }
 
-class ResidentCarrier final : public Carrier {
+class ResidentLauncher final : public Launcher {
  public:
-  explicit ResidentCarrier(const Installation& installation) : workspace_(installation, 1) {}
+  explicit ResidentLauncher(const Installation& installation) : workspace_(installation, 1) {}
 
-  std::span<double> inbox(int route) override { return workspace_.inbox(route, 0); }
-  Arrival take(int route) override {
-    workspace_.run(route, 1);
-    return {workspace_.outbox(route, 0), workspace_.failure(route, 0)};
+  std::span<double> input(int region) override { return workspace_.input(region, 0); }
+  Outcome launch(int region) override {
+    workspace_.run(region, 1);
+    return {workspace_.output(region, 0), workspace_.failure(region, 0)};
   }
 
  private:
@@ -63,7 +63,7 @@ class SharedBatch : public Batch {
  public:
   SharedBatch(const Executable& host, const Installation& installation, int slots) {
     for (int slot = 0; slot < slots; ++slot) chains_.push_back(host.open(1));
-    for (int k = 0; k < std::min(slots, available_cores()); ++k) carriers_.emplace_back(installation);
+    for (int k = 0; k < std::min(slots, available_cores()); ++k) launchers_.emplace_back(installation);
   }
 
   std::span<double> input(int slot) override { return chains_[slot]->input(0); }
@@ -71,15 +71,15 @@ class SharedBatch : public Batch {
   ir::Runtime& runtime(int slot) override { return chains_[slot]->runtime(0); }
 
   void run(int count) override {
-    const int threads = std::min<int>(count, carriers_.size());
+    const int threads = std::min<int>(count, launchers_.size());
     run_on_threads(threads, [&](int thread) {
-      for (int slot = thread; slot < count; slot += threads) carriers_[thread].run(*chains_[slot]);
+      for (int slot = thread; slot < count; slot += threads) launchers_[thread].run(*chains_[slot]);
     });
   }
 
  private:
   std::vector<std::unique_ptr<Batch>> chains_;
-  std::vector<ResidentCarrier> carriers_;
+  std::vector<ResidentLauncher> launchers_;
 };
 
 class SharedExecutable : public Executable {
@@ -100,8 +100,8 @@ class SharedExecutable : public Executable {
 
 const ir::Routine kLaunch{.name = "launch", .run = launch};
 
-void Carrier::run(Batch& chain) {
-  current_carrier = this;
+void Launcher::run(Batch& chain) {
+  current_launcher = this;
   try {
     chain.run(1);
   } catch (const FailedOnGpu& failed) {

@@ -8,10 +8,10 @@ namespace stanpede::targets::gpu {
 // Share `index` of `count`. The shares' results add up to the whole program's.
 using Slicer = std::function<Translation(int index, int count)>;
 
-// Cuts the program, whose footing is `whole`, until two slices fit: one is copied while the other is worked
+// Cuts the program, whose footprint is `whole`, until two slices fit: one is copied while the other is worked
 // on. The cut does not depend on the number of chains, so neither do the results. Throws DeviceError if no
 // cut is enough.
 std::unique_ptr<Executable> stream_in_slices(std::shared_ptr<Driver> driver, const Budget& budget,
-                                             const Footing& whole, const Slicer& slice);
+                                             const Footprint& whole, const Slicer& slice);
 
 }  // namespace stanpede::targets::gpu

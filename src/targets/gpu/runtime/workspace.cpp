@@ -10,84 +10,83 @@ namespace stanpede::targets::gpu {
 
 Installation::Installation(std::shared_ptr<Driver> opened, const Translation& translation)
     : driver(std::move(opened)),
-      routes(translation.routes),
+      regions(translation.regions),
       sites(translation.sites),
       module(driver->compile(translation.source)),
-      data(driver->allocate(translation.data.words() + 1)) {
+      data(driver->allocate(translation.data.bytes_to_allocate())) {
   for (const auto& [tensor, offset, bytes] : translation.data.entries()) {
     if (bytes > 0) driver->write(*data, offset, tensor->bytes(), bytes);
   }
 }
 
 Workspace::Workspace(const Installation& installation, int slots) : installation_(installation) {
-  int64_t work = 1;
-  int64_t in = 1;
-  int64_t out = 1;
-  for (const Route& route : installation.routes) {
-    work = std::max(work, route.work_for(slots));
-    in = std::max(in, route.words_in * slots);
-    out = std::max(out, route.words_out * slots);
+  int64_t work = kElementBytes;
+  int64_t in = kElementBytes;
+  int64_t out = kElementBytes;
+  for (const RegionCode& region : installation.regions) {
+    work = std::max(work, region.work_bytes_for(slots));
+    in = std::max(in, region.input_bytes * slots);
+    out = std::max(out, region.output_bytes * slots);
   }
   work_ = installation.driver->allocate(work);
-  inbox_ = installation.driver->allocate_mailbox(in);
-  outbox_ = installation.driver->allocate_mailbox(out);
+  input_ = installation.driver->allocate_pinned(in);
+  output_ = installation.driver->allocate_pinned(out);
 }
 
-std::span<double> Workspace::inbox(int route, int slot) {
-  const int64_t words = installation_.routes[route].words_in;
-  return inbox_->host().subspan(slot * words, words);
+std::span<double> Workspace::input(int region, int slot) {
+  const int64_t bytes = installation_.regions[region].input_bytes;
+  return input_->host_part({slot * bytes, bytes});
 }
 
-std::span<const double> Workspace::outbox(int route, int slot) {
-  const int64_t words = installation_.routes[route].words_out;
-  return outbox_->host().subspan(slot * words, words - 1);
+std::span<const double> Workspace::output(int region, int slot) {
+  const int64_t bytes = installation_.regions[region].output_bytes;
+  return output_->host_part({slot * bytes, bytes - kElementBytes});
 }
 
-ir::SitePtr Workspace::failure(int route, int slot) {
-  const int64_t words = installation_.routes[route].words_out;
-  return failure_in(outbox_->host().subspan(slot * words, words), installation_.sites);
+ir::SitePtr Workspace::failure(int region, int slot) {
+  const int64_t bytes = installation_.regions[region].output_bytes;
+  return failure_in(output_->host_part({slot * bytes, bytes}), installation_.sites);
 }
 
-void Workspace::run(int route, int count) {
+void Workspace::run(int region, int count) {
   if (count == 0) return;
-  auto& [prepared_count, trip] = trips_[route];
-  if (prepared_count != count) trip = prepare(installation_.routes[route], count);
+  auto& [prepared_count, graph] = graphs_[region];
+  if (prepared_count != count) graph = prepare(installation_.regions[region], count);
   prepared_count = count;
   const CardTurn turn(installation_.driver->turns);
-  trip->start();
-  trip->finish();
+  graph->start();
+  graph->finish();
 }
 
-std::unique_ptr<Trip> Workspace::prepare(const Route& route, int count) {
-  return installation_.driver->prepare(along(route, {.module = installation_.module.get(),
-                                                     .data = installation_.data.get(),
-                                                     .work = work_.get(),
-                                                     .inbox = inbox_.get(),
-                                                     .outbox = outbox_.get(),
-                                                     .chains = count}));
+std::unique_ptr<Graph> Workspace::prepare(const RegionCode& region, int count) {
+  return installation_.driver->prepare(with_launches_of(region, {.module = installation_.module.get(),
+                                                                 .data = installation_.data.get(),
+                                                                 .work = work_.get(),
+                                                                 .input = input_.get(),
+                                                                 .output = output_.get(),
+                                                                 .chains = count}));
 }
 
-Itinerary along(const Route& route, Itinerary itinerary) {
-  const int count = itinerary.chains;
-  itinerary.words_in = std::max<size_t>(1, route.words_in * count);
-  itinerary.words_out = route.words_out * count;
-  itinerary.words_of_work = route.words_of_work;
-  for (const Kernel& kernel : route.kernels) {
-    const int mates = std::min<int>(kernel.mates, std::bit_ceil(unsigned(count)));
-    itinerary.launches.push_back(
-        {.module = itinerary.module,
-         .kernel = kernel.name,
-         .arguments = {itinerary.data, itinerary.work, itinerary.inbox, itinerary.outbox},
-         .groups = {(count + mates - 1) / mates, kernel.groups},
-         .threads = {mates, kernel.lanes},
-         .calls = kernel.calls});
+LaunchList with_launches_of(const RegionCode& region, LaunchList list) {
+  const int count = list.chains;
+  list.input_bytes = std::max(kElementBytes, region.input_bytes * count);
+  list.output_bytes = region.output_bytes * count;
+  list.work_bytes = region.work_bytes;
+  for (const Kernel& kernel : region.kernels) {
+    const int chains_per_group = std::min<int>(kernel.chains_per_group, std::bit_ceil(unsigned(count)));
+    list.launches.push_back({.module = list.module,
+                             .kernel = kernel.name,
+                             .arguments = {list.data, list.work, list.input, list.output},
+                             .groups = {(count + chains_per_group - 1) / chains_per_group, kernel.groups},
+                             .threads = {chains_per_group, kernel.thread_count},
+                             .calls = kernel.calls});
   }
-  return itinerary;
+  return list;
 }
 
-ir::SitePtr failure_in(std::span<const double> outbox, const std::vector<ir::SitePtr>& sites) {
+ir::SitePtr failure_in(std::span<const double> output, const std::vector<ir::SitePtr>& sites) {
   int32_t site = 0;
-  std::memcpy(&site, &outbox.back(), sizeof site);
+  std::memcpy(&site, &output.back(), sizeof site);
   return site == kNoFailure ? nullptr : sites.at(site);
 }
 

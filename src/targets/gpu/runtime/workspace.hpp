@@ -9,38 +9,38 @@ struct Installation {
   Installation(std::shared_ptr<Driver> driver, const Translation& translation);
 
   std::shared_ptr<Driver> driver;
-  std::vector<Route> routes;
+  std::vector<RegionCode> regions;
   std::vector<ir::SitePtr> sites;
   std::unique_ptr<Module> module;
   std::unique_ptr<Memory> data;
 };
 
-// Room for some chains to take any one route at a time.
+// Room for some chains to run any one region at a time.
 class Workspace {
  public:
   Workspace(const Installation& installation, int slots);
 
-  std::span<double> inbox(int route, int slot);
-  std::span<const double> outbox(int route, int slot);
-  void run(int route, int count);
+  std::span<double> input(int region, int slot);
+  std::span<const double> output(int region, int slot);
+  void run(int region, int count);
   // Null if every check held.
-  ir::SitePtr failure(int route, int slot);
+  ir::SitePtr failure(int region, int slot);
 
  private:
-  std::unique_ptr<Trip> prepare(const Route& route, int count);
+  std::unique_ptr<Graph> prepare(const RegionCode& region, int count);
 
   const Installation& installation_;
   std::unique_ptr<Memory> work_;
-  std::unique_ptr<Memory> inbox_;
-  std::unique_ptr<Memory> outbox_;
-  // For each route, the latest count and its trip. A fit changes the count only when a chain ends.
-  std::map<int, std::pair<int, std::unique_ptr<Trip>>> trips_;
+  std::unique_ptr<Memory> input_;
+  std::unique_ptr<Memory> output_;
+  // For each region, the latest count and its graph. A fit changes the count only when a chain ends.
+  std::map<int, std::pair<int, std::unique_ptr<Graph>>> graphs_;
 };
 
-// Fills in the launches and the sizes, for an itinerary that has its memory and its number of chains.
-Itinerary along(const Route& route, Itinerary itinerary);
+// Fills in the launches and the sizes, for a launch list that has its memory and its number of chains.
+LaunchList with_launches_of(const RegionCode& region, LaunchList list);
 
-// From one chain's part of an outbox. Null if every check held.
-ir::SitePtr failure_in(std::span<const double> outbox, const std::vector<ir::SitePtr>& sites);
+// From one chain's part of the output. Null if every check held.
+ir::SitePtr failure_in(std::span<const double> output, const std::vector<ir::SitePtr>& sites);
 
 }  // namespace stanpede::targets::gpu
