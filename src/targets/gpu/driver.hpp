@@ -28,7 +28,8 @@ constexpr int64_t in_whole_lines(int64_t bytes) {
 
 inline constexpr int kWarp = 32;  // a smaller group would leave a unit idle
 
-// The figures that shape kernels, and so the order of every sum.
+// The figures that shape the schedule and the kernels, and so the order of every sum. The defaults are an
+// H100's.
 struct Machine {
   Dialect dialect = Dialect::Cuda;
   int units = 132;  // groups that run side by side

@@ -66,7 +66,7 @@ class GpuDevice : public Device {
   Target target() const override { return {.gpu = driver_->machine()}; }
 
   std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) override {
-    Translation translation = translated(std::move(program));
+    Translation translation = translated(std::move(program), options.dump);
     if (translation.regions.empty()) return open_cpu()->compile(std::move(*translation.host), options);
     if (options.dump) options.dump("kernels", translation.source);
     const Budget budget(info(), options);
@@ -87,13 +87,13 @@ class GpuDevice : public Device {
   }
 
  private:
-  Translation translated(ir::Program program) {
+  Translation translated(ir::Program program, const Dump& dump = {}) {
     bool has_routines = false;
     ir::walk(*program.entry().body,
              [&](const ir::Stmt& stmt) { has_routines |= stmt.op == ir::Op::Routine; });
     Machine machine = driver_->machine();
     machine.has_algebra = has_routines && driver_->load_algebra();
-    return translate(std::move(program), machine, kLaunch);
+    return translate(std::move(program), machine, kLaunch, dump);
   }
 
   std::unique_ptr<Executable> resident(Translation translation, const CompileOptions& options,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "targets/gpu/passes/buffers.hpp"
-#include "targets/gpu/passes/editor.hpp"
 
 namespace stanpede::targets::gpu {
 

@@ -5,6 +5,7 @@
 
 #include "targets/gpu/codegen/dialect.hpp"
 #include "targets/gpu/codegen/group_writer.hpp"
+#include "targets/gpu/passes/algebra.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -35,31 +36,31 @@ int threads_for(const Phase& phase, const Machine& machine) {
 
 class RegionWriter {
  public:
-  RegionWriter(const Phases& plan, const Buffers& buffers, const Machine& machine, Translation& result)
-      : plan_(plan),
+  RegionWriter(const Region& region, const Machine& machine, Translation& result)
+      : region_(region),
         machine_(machine),
         result_(result),
-        resources_{buffers, result.data, result.sites, plan.tile} {
-    for (const Phase& phase : plan.phases) needs_.push_back(needs_of(phase));
+        resources_{region.buffers, result.data, result.sites, region.tile} {
+    for (const Phase& phase : region.phases) needs_.push_back(needs_of(phase));
   }
 
   void write() {
-    RegionCode region{.tile = plan_.tile,
-                      .input_bytes = bytes_of(plan_.input_length),
-                      .output_bytes = bytes_of(plan_.output_length + 1)};
+    RegionCode code{.tile = region_.tile,
+                    .input_bytes = bytes_of(region_.pinned_input.length),
+                    .output_bytes = bytes_of(region_.pinned_output.length + 1)};
     std::string text;
-    for (size_t k = 0; k < plan_.phases.size(); ++k) {
-      Kernel& kernel = region.kernels.emplace_back(shape_of(k));
-      if (plan_.phases[k].kind == Phase::Kind::Algebra) {
-        for (const ir::Stmt* stmt : plan_.phases[k].stmts) kernel.calls.push_back(located(*stmt));
+    for (size_t k = 0; k < region_.phases.size(); ++k) {
+      Kernel& kernel = code.kernels.emplace_back(shape_of(k));
+      if (region_.phases[k].kind == Phase::Kind::Algebra) {
+        for (const ir::Stmt* stmt : region_.phases[k].stmts) kernel.calls.push_back(located(*stmt));
       } else {
         text += write_kernel(k, kernel);
       }
     }
-    region.work_bytes = resources_.arena.bytes();
+    code.work_bytes = resources_.arena.bytes();
     result_.source +=
-        fmt::format("\n#undef WORK_LENGTH\n#define WORK_LENGTH {}\n{}", elements_in(region.work_bytes), text);
-    result_.regions.push_back(std::move(region));
+        fmt::format("\n#undef WORK_LENGTH\n#define WORK_LENGTH {}\n{}", elements_in(code.work_bytes), text);
+    result_.regions.push_back(std::move(code));
   }
 
  private:
@@ -88,20 +89,20 @@ class RegionWriter {
   bool only_copies(size_t k) const {
     const ValueSet& uses = needs_[k].uses;
     const auto is_pinned = [&](ir::Value* value) {
-      return plan_.input.contains(value) || plan_.output.contains(value);
+      return region_.pinned_input.offsets.contains(value) || region_.pinned_output.offsets.contains(value);
     };
     return std::ranges::any_of(uses, is_pinned) &&
            std::ranges::none_of(uses, [](ir::Value* value) { return value->is(Op::Data); });
   }
 
   Kernel shape_of(size_t k) const {
-    const Phase& phase = plan_.phases[k];
+    const Phase& phase = region_.phases[k];
     Kernel kernel{fmt::format("region{}_phase{}", result_.regions.size(), k), 1, threads_for(phase, machine_),
                   1};
     if (!phase.groups.empty()) kernel.groups = std::ranges::max(phase.groups);
     if (phase.kind == Phase::Kind::Rows) {
       kernel.thread_count = phase.rows;
-      kernel.chains_per_group = only_copies(k) ? 1 : plan_.tile;
+      kernel.chains_per_group = only_copies(k) ? 1 : region_.tile;
     }
     for (const ir::Stmt* stmt : phase.stmts) kernel.report.add(*stmt);
     return kernel;
@@ -120,9 +121,9 @@ class RegionWriter {
   }
 
   AlgebraCall located(const ir::Stmt& stmt) {
-    AlgebraCall call = plan_.calls.at(&stmt);
+    AlgebraCall call = region_.calls.at(&stmt);
     for (size_t k = 0; k < call.matrices.size(); ++k) {
-      ir::Value* buffer = stmt.operands[k];
+      ir::Value* buffer = buffer_of_matrix(stmt, k);
       Matrix& matrix = call.matrices[k];
       matrix.is_data = buffer->is(Op::Data);
       matrix.offset += matrix.is_data
@@ -133,7 +134,7 @@ class RegionWriter {
   }
 
   std::string write_kernel(size_t k, const Kernel& kernel) {
-    const Phase& phase = plan_.phases[k];
+    const Phase& phase = region_.phases[k];
     ThreadWriter thread(resources_);
     GroupWriter group(resources_.buffers, thread, kernel.thread_count, kernel.chains_per_group);
     write_start(k, thread.code);
@@ -157,7 +158,7 @@ class RegionWriter {
   // the site that is reported would depend on timing.
   void write_start(size_t k, Code& code) {
     code.line("const int chain = BLOCK_X * CHAINS_IN_TILE + CHAIN_IN_TILE;");
-    code.line("const i64 home = (i64)(chain / {0}) * WORK_LENGTH * {0} + chain % {0};", plan_.tile);
+    code.line("const i64 home = (i64)(chain / {0}) * WORK_LENGTH * {0} + chain % {0};", region_.tile);
     code.line("GLOBAL int* flag = (GLOBAL int*)(work + home);");
     if (k == 0) code.line("if (BLOCK_Y == 0 && THREAD_INDEX == 0) *flag = NO_FAILURE;");
     code.line("int failure = chain < chains{} ? NO_FAILURE : -1;",
@@ -165,8 +166,8 @@ class RegionWriter {
   }
 
   void write_end(size_t k, Code& code) {
-    const bool is_chain = plan_.phases[k].kind == Phase::Kind::Chain;
-    const bool is_last = k + 1 == plan_.phases.size();
+    const bool is_chain = region_.phases[k].kind == Phase::Kind::Chain;
+    const bool is_last = k + 1 == region_.phases.size();
     if (is_chain && k == 0) code.line("BARRIER;");
     code.line("if (failure >= 0 && failure != NO_FAILURE) ATOMIC_MIN(flag, failure);");
     if (!is_last) return;
@@ -174,17 +175,17 @@ class RegionWriter {
     code.line(
         "if (BLOCK_Y == 0 && THREAD_INDEX == 0 && chain < chains) *(GLOBAL int*)({}) = *(volatile GLOBAL "
         "int*)flag;",
-        output_at(plan_.output_length));
+        output_at(region_.pinned_output.length));
   }
 
   std::string output_at(int64_t offset) const {
-    return fmt::format("output + (i64)chain * {} + {}", plan_.output_length + 1, offset);
+    return fmt::format("output + (i64)chain * {} + {}", region_.pinned_output.length + 1, offset);
   }
 
   // Where a value waits for the kernels after the one that computes it.
   std::string spill_of(ir::Value* value, const char* memory) {
     return fmt::format("*(GLOBAL {}*)({} + home + {})", variable_type(value), memory,
-                       resources_.arena.index_of(value, 1) * plan_.tile);
+                       resources_.arena.index_of(value, 1) * region_.tile);
   }
 
   void write_spills(size_t k, Code& code) {
@@ -197,21 +198,22 @@ class RegionWriter {
   void declare(ir::Value* value, size_t k, ThreadWriter& thread, GroupWriter& group) {
     if (is_computed(value)) {
       thread.code.line("const {} {} = {};", variable_type(value), name_of(value), spill_of(value, "settled"));
-    } else if (plan_.input.contains(value)) {
-      const std::string address =
-          fmt::format("input + (i64)chain * {} + {}", plan_.input_length, plan_.input.at(value));
+    } else if (region_.pinned_input.offsets.contains(value)) {
+      const std::string address = fmt::format("input + (i64)chain * {} + {}", region_.pinned_input.length,
+                                              region_.pinned_input.offsets.at(value));
       thread.declare_pinned(value, address, Access::ReadOnly);
-    } else if (plan_.output.contains(value)) {
-      thread.declare_pinned(value, output_at(plan_.output.at(value)), Access::ReadWrite);
+    } else if (region_.pinned_output.offsets.contains(value)) {
+      thread.declare_pinned(value, output_at(region_.pinned_output.offsets.at(value)), Access::ReadWrite);
     } else if (value->is(Op::Data)) {
       thread.declare_data(value);
-    } else if (plan_.phases[k].kind != Phase::Kind::Chain || phases_using(value) > 1 || !group.share(value)) {
+    } else if (region_.phases[k].kind != Phase::Kind::Chain || phases_using(value) > 1 ||
+               !group.share(value)) {
       thread.declare_in_arena(value, {},
                               needs_[k].writes.contains(value) ? Access::ReadWrite : Access::ReadOnly);
     }
   }
 
-  const Phases& plan_;
+  const Region& region_;
   const Machine& machine_;
   Translation& result_;
   Resources resources_;
@@ -220,24 +222,11 @@ class RegionWriter {
 
 }  // namespace
 
-Translation translate(ir::Program program, Machine machine, const ir::Routine& launch) {
-  ir::Block& body = *program.entry().body;
-  const Buffers buffers(program);
-  parallelise_copies(body, buffers);
-  const bool needs_host = !runs_wholly_on_gpu(body, buffers, machine);
-  std::vector<Region> regions = {{body.stmts, {body.args[0]}, {body.args[1]}}};
-  if (needs_host) {
-    regions = extract_regions(program, buffers, machine, launch);
-    machine.tile = 1;  // each chain makes its own trips
-  }
-
-  Translation result{.source = prelude(machine)};
-  Editor editor(program.entry());
-  for (const Region& region : regions) {
-    const Phases plan = cut_into_phases(region, editor, buffers, machine);
-    RegionWriter(plan, buffers, machine, result).write();
-  }
-  if (needs_host) result.host = std::move(program);
+Translation translate(ir::Program program, const Machine& machine, const ir::Routine& launch,
+                      const Dump& dump) {
+  Partition partition = partition_into_kernels(std::move(program), machine, launch, dump);
+  Translation result{.source = prelude(machine), .host = std::move(partition.host)};
+  for (const Region& region : partition.regions) RegionWriter(region, machine, result).write();
   return result;
 }
 

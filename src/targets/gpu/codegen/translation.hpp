@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "targets/gpu/codegen/storage.hpp"
-#include "targets/gpu/driver.hpp"
+#include "targets/gpu/passes/pipeline.hpp"
 
 namespace stanpede::targets::gpu {
 
@@ -39,6 +39,7 @@ struct Translation {
   std::optional<ir::Program> host;
 };
 
-Translation translate(ir::Program program, Machine machine, const ir::Routine& launch);
+Translation translate(ir::Program program, const Machine& machine, const ir::Routine& launch,
+                      const Dump& dump = {});
 
 }  // namespace stanpede::targets::gpu

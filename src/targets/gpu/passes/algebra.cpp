@@ -1,10 +1,13 @@
 #include "targets/gpu/passes/algebra.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
-#include <string_view>
+#include <utility>
 
-#include "targets/gpu/passes/regions.hpp"
+#include "ir/runtime.hpp"
+#include "targets/gpu/passes/buffer_ops.hpp"
+#include "targets/gpu/passes/parallelise_copies.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -12,6 +15,12 @@ namespace {
 using ir::Op;
 using ir::Value;
 using Kind = AlgebraCall::Kind;
+
+// By Kind. They are never run on the host: they name the calls in dumps.
+constexpr std::array kLibraryRoutines = {
+    ir::Routine{.name = "library_factor"}, ir::Routine{.name = "library_solve"},
+    ir::Routine{.name = "library_gram"}, ir::Routine{.name = "library_product"}};
+constexpr size_t kOperandsOfMatrix = 3;  // its buffer, rows and columns
 
 struct View {
   Value* buffer = nullptr;
@@ -44,73 +53,65 @@ std::vector<View> views_of(const ir::Stmt& routine) {
 // Builds the body of a map over a matrix's elements.
 class Cell {
  public:
-  Cell(Editor& editor, Stmts& body, Value* flat, const Matrix& matrix) : editor_(editor), body_(body) {
-    row_ = integer(Op::Div, flat, editor.integer(matrix.columns));
-    column_ = integer(Op::Rem, flat, editor.integer(matrix.columns));
-  }
+  Cell(ir::Builder& builder, Value* flat, const Matrix& matrix)
+      : b_(builder),
+        row_(apply(Op::Div, flat, b_.integer(matrix.columns))),
+        column_(apply(Op::Rem, flat, b_.integer(matrix.columns))) {}
 
-  Value* here(const View& view) { return load(view, row_, column_); }
-  Value* mirrored(const View& view) { return load(view, column_, row_); }
+  Value* here(const View& view) { return element(view, row_, column_); }
+  Value* mirrored(const View& view) { return element(view, column_, row_); }
   Value* from_lower(const View& view) {
-    return load(view, integer(Op::Max, row_, column_), integer(Op::Min, row_, column_));
+    Value* i = apply(Op::Max, row_, column_);
+    return element(view, i, apply(Op::Min, row_, column_));
   }
-  Value* real(Op op, Value* a, Value* b) { return editor_.value(body_, op, {a, b}, ir::kReal); }
+  Value* apply(Op op, Value* a, Value* b) { return compute(b_, op, {a, b}); }
 
   // By where the element lies. Above the diagonal it is zero.
   Value* triangular(Value* below, Value* on) {
     const auto pick = [&](Op test, Value* then, Value* otherwise) {
-      return editor_.value(body_, Op::Select,
-                           {editor_.value(body_, test, {column_, row_}, ir::kBool), then, otherwise},
-                           ir::kReal);
+      return compute(b_, Op::Select, {apply(test, column_, row_), then, otherwise});
     };
-    return pick(Op::Lt, below, pick(Op::Eq, on, editor_.real(0)));
+    return pick(Op::Lt, below, pick(Op::Eq, on, b_.real(0)));
   }
 
  private:
-  Value* integer(Op op, Value* a, Value* b) { return editor_.value(body_, op, {a, b}, ir::kInt); }
-  Value* load(const View& view, Value* i, Value* j) {
-    Value* offset = integer(Op::Add, integer(Op::Mul, i, editor_.integer(view.matrix.stride)), j);
-    return editor_.value(body_, Op::Load, {view.buffer, offset}, ir::kReal);
+  Value* element(const View& view, Value* i, Value* j) {
+    return load(b_, view.buffer, apply(Op::Add, apply(Op::Mul, i, b_.integer(view.matrix.stride)), j));
   }
 
-  Editor& editor_;
-  Stmts& body_;
+  ir::Builder& b_;
   Value* row_;
   Value* column_;
 };
 
 class Expander {
  public:
-  Expander(Editor& editor, AlgebraCalls& calls) : editor_(editor), calls_(calls) {}
-
-  Stmts stmts;
+  explicit Expander(Region& region) : region_(region), b_(region.function()) {}
 
   void cholesky(const std::vector<View>& views) {
     const View& factor = views[1];
     copy_lower(factor, views[0]);
-    const View status{editor_.buffer(ir::Scalar::I32, 1), {1, 1, 1}};
-    call({Kind::Factor}, {factor, status}, 2);
+    const View status{allocate(b_, ir::Scalar::I32, 1), {1, 1, 1}};
+    call({.kind = Kind::Factor}, {factor, status});
     // The first element of the diagonal stands for them all.
-    Value* zero = editor_.integer(0);
-    Value* failed = editor_.value(stmts, Op::Load, {status.buffer, zero}, ir::kInt);
-    Value* corner = editor_.value(stmts, Op::Load, {factor.buffer, zero}, ir::kReal);
-    Value* is_fine = editor_.value(stmts, Op::Eq, {failed, zero}, ir::kBool);
-    Value* nan = editor_.real(std::numeric_limits<double>::quiet_NaN());
-    Value* marked = editor_.value(stmts, Op::Select, {is_fine, corner, nan}, ir::kReal);
-    stmts.push_back(editor_.stmt(Op::Store, {factor.buffer, zero, marked}));
+    Value* zero = b_.integer(0);
+    Value* failed = load(b_, status.buffer, zero);
+    Value* corner = load(b_, factor.buffer, zero);
+    Value* is_fine = compute(b_, Op::Eq, {failed, zero});
+    Value* nan = b_.real(std::numeric_limits<double>::quiet_NaN());
+    store(b_, factor.buffer, zero, compute(b_, Op::Select, {is_fine, corner, nan}));
   }
 
-  template <bool transposed>
-  void solve(const std::vector<View>& views) {
-    fill(views[2], [&](Cell& cell) { return cell.here(views[1]); });
-    call({Kind::Solve, transposed}, {views[0], views[2]});
+  void solve_lower(const std::vector<View>& views) { solve({.kind = Kind::Solve}, views); }
+  void solve_lower_transposed(const std::vector<View>& views) {
+    solve({.kind = Kind::Solve, .transposed = true}, views);
   }
 
-  void product(const std::vector<View>& views) { call({Kind::Product}, views); }
+  void product(const std::vector<View>& views) { call({.kind = Kind::Product}, views); }
 
   void gram(const std::vector<View>& views) {
     const View lower = temporary_like(views[1]);
-    call({Kind::Gram}, {views[0], lower});
+    call({.kind = Kind::Gram}, {views[0], lower});
     fill(views[1], [&](Cell& cell) { return cell.from_lower(lower); });
   }
 
@@ -121,14 +122,15 @@ class Expander {
     const int width = n < 2 * kNarrowestPanel ? n : std::max(kNarrowestPanel, (n / 8 + 127) / 128 * 128);
     const View& w = views[1];
     const View lower = temporary_like(w);
-    fill(w, [&](Cell& cell) { return cell.triangular(editor_.real(0), editor_.real(1)); });
+    fill(w, [&](Cell& cell) { return cell.triangular(b_.real(0), b_.real(1)); });
     for (int at = 0; at < n; at += width) {
-      call({Kind::Solve},
+      call({.kind = Kind::Solve},
            {views[0].block(at, at, n - at, n - at), w.block(at, at, n - at, std::min(width, n - at))});
     }
     for (int end = n; end > 0; end -= width) {
       const int rows = std::min(width, end);
-      call({Kind::Gram, true, end < n}, {w.block(end - rows, 0, rows, end), lower.block(0, 0, end, end)});
+      call({.kind = Kind::Gram, .transposed = true, .accumulates = end < n},
+           {w.block(end - rows, 0, rows, end), lower.block(0, 0, end, end)});
     }
     fill(views[1], [&](Cell& cell) { return cell.from_lower(lower); });
   }
@@ -139,33 +141,31 @@ class Expander {
     const View& result = views[2];
     const View spare = temporary_like(result);
     copy_lower(spare, views[1]);
-    call({Kind::Product, true}, {factor, spare, result});
+    call({.kind = Kind::Product, .transposed = true}, {factor, spare, result});
     fill(result, [&](Cell& cell) {
       Value* element = cell.here(result);
-      return cell.triangular(element, cell.real(Op::Mul, element, editor_.real(0.5)));
+      return cell.triangular(element, cell.apply(Op::Mul, element, b_.real(0.5)));
     });
-    call({Kind::Solve, true}, {factor, result});
+    call({.kind = Kind::Solve, .transposed = true}, {factor, result});
     fill(spare, [&](Cell& cell) { return cell.mirrored(result); });
-    call({Kind::Solve, true}, {factor, spare});
+    call({.kind = Kind::Solve, .transposed = true}, {factor, spare});
     fill(result, [&](Cell& cell) {
       Value* element = cell.here(spare);
-      return cell.triangular(cell.real(Op::Add, element, cell.mirrored(spare)), element);
+      return cell.triangular(cell.apply(Op::Add, element, cell.mirrored(spare)), element);
     });
   }
 
  private:
   static int64_t size_of(const View& view) { return int64_t{view.matrix.rows} * view.matrix.columns; }
   View temporary_like(const View& view) {
-    return {editor_.buffer(ir::Scalar::F64, size_of(view)), view.matrix};
+    return {allocate(b_, view.buffer->type.scalar, size_of(view)), view.matrix};
   }
 
   void fill(const View& view, const std::function<Value*(Cell&)>& element) {
-    stmts.push_back(
-        editor_.map(size_of(view), mapping_for_copy(size_of(view)), [&](Stmts& body, Value* flat) {
-          Cell cell(editor_, body, flat, view.matrix);
-          Value* value = element(cell);
-          body.push_back(editor_.stmt(Op::Store, {view.buffer, flat, value}));
-        }));
+    map_over(b_, size_of(view), mapping_for_copy(size_of(view)), [&](Value* flat) {
+      Cell cell(b_, flat, view.matrix);
+      store(b_, view.buffer, flat, element(cell));
+    });
   }
 
   void copy_lower(const View& to, const View& from) {
@@ -175,34 +175,39 @@ class Expander {
     });
   }
 
-  void call(AlgebraCall call, const std::vector<View>& views, int outputs = 1) {
-    ir::Stmt* stmt = stmts.emplace_back(editor_.stmt(Op::Routine, {}));
-    stmt->outputs = outputs;
-    for (const View& view : views) {
-      stmt->operands.push_back(view.buffer);
-      call.matrices.push_back(view.matrix);
-    }
-    calls_[stmt] = std::move(call);
+  void solve(const AlgebraCall& solving, const std::vector<View>& views) {
+    fill(views[2], [&](Cell& cell) { return cell.here(views[1]); });
+    call(solving, {views[0], views[2]});
   }
 
-  Editor& editor_;
-  AlgebraCalls& calls_;
+  void call(AlgebraCall call, const std::vector<View>& views) {
+    ir::Values operands;
+    for (const auto& [buffer, matrix] : views) {
+      operands.insert(operands.end(), {buffer, b_.integer(matrix.rows), b_.integer(matrix.columns)});
+      call.matrices.push_back(matrix);
+    }
+    const ir::Attributes attributes{.routine = &kLibraryRoutines.at(static_cast<size_t>(call.kind)),
+                                    .outputs = call.kind == Kind::Factor ? 2 : 1};
+    region_.calls[b_.emit(Op::Routine, operands, {}, attributes)] = std::move(call);
+  }
+
+  Region& region_;
+  ir::Builder b_;
 };
 
 using Expansion = void (Expander::*)(const std::vector<View>&);
 
 Expansion expansion_of(const ir::Routine& routine) {
-  static const std::map<std::string_view, Expansion> kExpansions = {
-      {"cholesky", &Expander::cholesky},
-      {"cholesky_adjoint", &Expander::cholesky_adjoint},
-      {"cholesky_inverse", &Expander::cholesky_inverse},
-      {"gram", &Expander::gram},
-      {"product", &Expander::product},
-      {"solve_lower", &Expander::solve<false>},
-      {"solve_lower_transposed", &Expander::solve<true>},
-  };
-  const auto found = kExpansions.find(routine.name);
-  return found != kExpansions.end() ? found->second : nullptr;
+  switch (routine.kind) {
+    case ir::RoutineKind::Cholesky: return &Expander::cholesky;
+    case ir::RoutineKind::CholeskyAdjoint: return &Expander::cholesky_adjoint;
+    case ir::RoutineKind::CholeskyInverse: return &Expander::cholesky_inverse;
+    case ir::RoutineKind::Gram: return &Expander::gram;
+    case ir::RoutineKind::Product: return &Expander::product;
+    case ir::RoutineKind::SolveLower: return &Expander::solve_lower;
+    case ir::RoutineKind::SolveLowerTransposed: return &Expander::solve_lower_transposed;
+    default: return nullptr;
+  }
 }
 
 }  // namespace
@@ -215,10 +220,18 @@ bool has_algebra_form(const ir::Stmt& routine, const Buffers& buffers) {
          std::ranges::none_of(views, [&](const View& view) { return buffers.has_aliases(view.buffer); });
 }
 
-Stmts expand_routine(const ir::Stmt& routine, Editor& editor, AlgebraCalls& calls) {
-  Expander expander(editor, calls);
-  (expander.*expansion_of(*routine.routine))(views_of(routine));
-  return expander.stmts;
+void expand_algebra(Region& region) {
+  Stmts& stmts = region.function().body->stmts;
+  Expander expander(region);
+  for (ir::Stmt* stmt : std::exchange(stmts, {})) {
+    if (stmt->op == Op::Routine) {
+      (expander.*expansion_of(*stmt->routine))(views_of(*stmt));
+    } else {
+      stmts.push_back(stmt);
+    }
+  }
 }
+
+Value* buffer_of_matrix(const ir::Stmt& call, size_t k) { return call.operands[kOperandsOfMatrix * k]; }
 
 }  // namespace stanpede::targets::gpu

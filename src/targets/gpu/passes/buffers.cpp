@@ -13,8 +13,6 @@ constexpr int64_t kLongestPrivate = 64;
 // A bound above this says more about the range of an int than about the data.
 constexpr int64_t kLoosestBound = 1 << 22;
 
-bool is_buffer(const ir::Value* value) { return value->type.kind == ir::Kind::Buffer; }
-
 }  // namespace
 
 bool overlap(const ValueSet& a, const ValueSet& b) {
@@ -41,13 +39,24 @@ Buffers::Buffers(const ir::Program& program) {
   measure(body.args[1], program.output_size, true);
   ir::walk(body, [&](const ir::Stmt& stmt) {
     if (stmt.op == Op::Data) measure(stmt.result(), stmt.data->size(), true);
-    if (stmt.op == Op::Alloc)
-      measure(stmt.result(), bound_of(stmt.operands[0]), stmt.operands[0]->is_constant());
+    if (const auto alloc = ir::as<ir::AllocOp>(stmt))
+      measure(stmt.result(), bound_of(alloc->length()), alloc->length()->is_constant());
     if (stmt.op != Op::Call) return;
     for (ir::Value* result : stmt.results) {
       if (is_buffer(result)) measure(result, INT32_MAX, false);
     }
   });
+}
+
+Buffers::Buffers(const Buffers& originals, const ValueMap<ir::Value*>& copies) {
+  ValueMap<ir::Value*> heads;
+  for (const auto& [original, copy] : copies) {
+    if (!is_buffer(original)) continue;
+    ir::Value* head = heads.try_emplace(originals.family(original), copy).first->second;
+    if (originals.has_aliases(original)) parents_[copy] = head;
+    if (!originals.is_regular(original)) irregular_.insert(head);
+    capacities_[head] = originals.capacity(original);
+  }
 }
 
 void Buffers::join(ir::Value* a, ir::Value* b) {
@@ -84,8 +93,10 @@ ir::Value* Buffers::family(ir::Value* buffer) const {
 
 int64_t Buffers::capacity(ir::Value* buffer) const {
   const auto found = capacities_.find(family(buffer));
-  // What was not measured is an Alloc that this target has added since.
-  return found != capacities_.end() ? found->second : bound_of(buffer->def->operands[0]);
+  if (found != capacities_.end()) return found->second;
+  // A later pass has added it, as an Alloc or as a parameter.
+  const auto alloc = ir::defined_by<ir::AllocOp>(buffer);
+  return bound_of(alloc ? alloc->length() : buffer->shape.at(0));
 }
 
 bool Buffers::is_bounded(ir::Value* buffer) const {

@@ -8,6 +8,8 @@
 
 namespace stanpede::targets::gpu {
 
+using Stmts = std::vector<ir::Stmt*>;
+
 // Ordered by id, so that the emitted code is the same in every run.
 struct ById {
   bool operator()(const ir::Value* a, const ir::Value* b) const { return a->id < b->id; }
@@ -15,6 +17,8 @@ struct ById {
 using ValueSet = std::set<ir::Value*, ById>;
 template <typename T>
 using ValueMap = std::map<ir::Value*, T, ById>;
+
+inline bool is_buffer(const ir::Value* value) { return value->type.kind == ir::Kind::Buffer; }
 
 bool overlap(const ValueSet& a, const ValueSet& b);
 
@@ -55,6 +59,8 @@ struct Usage {
 class Buffers {
  public:
   explicit Buffers(const ir::Program& program);
+  // What is known of some values, said of their copies in another function.
+  Buffers(const Buffers& originals, const ValueMap<ir::Value*>& copies);
 
   // One member stands for the family.
   ir::Value* family(ir::Value* buffer) const;

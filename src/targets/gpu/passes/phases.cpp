@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "support/arithmetic.hpp"
+#include "targets/gpu/passes/buffer_ops.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -16,6 +18,7 @@ constexpr int64_t kScratchBytes = 64 << 20;  // for one map and one chain
 constexpr double kLongIteration = 2000;
 
 bool is_grid(const ir::Stmt* stmt) { return stmt->mapping == Mapping::Grid; }
+bool is_storage(const ir::Stmt* stmt) { return stmt->op == Op::Alloc || stmt->op == Op::Data; }
 
 // A statement, or several, as the ordering sees them.
 struct Effects {
@@ -46,67 +49,40 @@ struct Step {
 
 class Cutter {
  public:
-  Cutter(Editor& editor, const Buffers& buffers, const Machine& machine)
-      : editor_(editor), buffers_(buffers), machine_(machine) {}
+  Cutter(Region& region, const Machine& machine)
+      : region_(region),
+        stmts_(region.function().body->stmts),
+        b_(region.function()),
+        buffers_(region.buffers),
+        machine_(machine) {}
 
-  Phases cut(const Region& region) {
-    const Stmts stmts = with_transfers(region);
+  void cut() {
     // A library wants each chain's elements side by side.
-    result_.tile = std::ranges::any_of(stmts, is_grid) && result_.calls.empty() ? machine_.tile : 1;
-    for (ir::Stmt* stmt : stmts) {
+    region_.tile = std::ranges::any_of(stmts_, is_grid) && region_.calls.empty() ? machine_.tile : 1;
+    for (ir::Stmt* stmt : Stmts(stmts_)) {
       if (is_grid(stmt)) {
         place_grid(*stmt);
       } else if (stmt->op == Op::Routine) {
         place({.stmt = stmt, .kind = Phase::Kind::Algebra});
-      } else if (stmt->op != Op::Alloc && stmt->op != Op::Data) {
+      } else if (!is_storage(stmt)) {
         place({stmt});
       }
     }
     put_off_lone_work();
     collect_phases();
-    return std::move(result_);
+    reorder();
   }
 
  private:
-  // Pinned buffers are slow, so kernels work on copies, unless all they do is store.
-  Stmts with_transfers(const Region& region) {
-    Stmts stmts;
-    ValueSet reused(region.inputs.begin(), region.inputs.end());
-    for (ir::Value* input : region.inputs) {
-      stmts.push_back(copy(pinned_twin(input, result_.input, result_.input_length), input));
+  // Storage belongs to no kernel: it is laid out before any runs, with each buffer at its full capacity.
+  void reorder() {
+    std::erase_if(stmts_, std::not_fn(is_storage));
+    for (ir::Stmt* stmt : stmts_) {
+      if (stmt->op == Op::Alloc)
+        stmt->operands = {b_.integer(static_cast<int>(buffers_.capacity(stmt->result())))};
     }
-    for (ir::Stmt* stmt : region.stmts) {
-      const Stmts expanded =
-          stmt->op == Op::Routine ? expand_routine(*stmt, editor_, result_.calls) : Stmts{stmt};
-      stmts.insert(stmts.end(), expanded.begin(), expanded.end());
-      Usage usage = buffers_.usage_of(*stmt);
-      reused.merge(usage.reads);
-      reused.merge(stmt->op == Op::Routine ? usage.stores : usage.adds);
-    }
-    for (ir::Value* output : region.outputs) {
-      if (reused.contains(output) || buffers_.has_aliases(output)) {
-        stmts.push_back(copy(output, pinned_twin(output, result_.output, result_.output_length)));
-      } else {
-        result_.output[output] = result_.output_length;
-        result_.output_length += buffers_.capacity(output);
-      }
-    }
-    return stmts;
-  }
-
-  ir::Value* pinned_twin(ir::Value* buffer, ValueMap<int64_t>& offsets, int64_t& length) {
-    ir::Value* twin = editor_.buffer(buffer->type.scalar, buffers_.capacity(buffer));
-    offsets[twin] = length;
-    length += buffers_.capacity(buffer);
-    return twin;
-  }
-
-  ir::Stmt* copy(ir::Value* from, ir::Value* to) {
-    const int64_t count = buffers_.capacity(from);
-    return editor_.map(count, mapping_for_copy(count), [&](Stmts& body, ir::Value* i) {
-      ir::Value* element = editor_.value(body, Op::Load, {from, i}, {from->type.scalar});
-      body.push_back(editor_.stmt(Op::Store, {to, i, element}));
-    });
+    for (const Phase& phase : region_.phases)
+      stmts_.insert(stmts_.end(), phase.stmts.begin(), phase.stmts.end());
   }
 
   // Each group leaves its private sums in memory, and a later phase adds those up.
@@ -119,7 +95,7 @@ class Cutter {
     const int groups = groups_for(iterations_of(nest), rows, usage);
     ValueMap<ir::Value*> partials;
     for (ir::Value* acc : usage.privatised) {
-      partials[acc] = editor_.buffer(acc->type.scalar, buffers_.capacity(acc) * groups);
+      partials[acc] = allocate(b_, acc->type.scalar, buffers_.capacity(acc) * groups);
     }
     ir::walk(map, [&](ir::Stmt& stmt) {
       if (stmt.op != Op::AddTo || !partials.contains(stmt.operands[0])) return;
@@ -135,10 +111,10 @@ class Cutter {
 
   // A few long iterations go in small groups, so that they reach every unit.
   int rows_for(const Stmts& nest) const {
-    const int most = machine_.width / result_.tile;
+    const int most = machine_.width / region_.tile;
     if (sequence_length(nest.back()->body()) < kLongIteration) return most;
     const int64_t even = std::bit_ceil(uint64_t(divide_up(iterations_of(nest), machine_.units)));
-    return std::min<int64_t>(std::max<int64_t>(even, kWarp / result_.tile), most);
+    return std::min<int64_t>(std::max<int64_t>(even, kWarp / region_.tile), most);
   }
 
   int groups_for(int64_t iterations, int64_t side_by_side, const Usage& usage) const {
@@ -154,20 +130,18 @@ class Cutter {
   }
 
   ir::Stmt* sum_of(const ValueMap<ir::Value*>& partials, int groups) {
-    return editor_.map(groups, Mapping::Group, [&](Stmts& body, ir::Value* group) {
-      for (const auto& entry : partials) {
-        body.push_back(editor_.map(
-            buffers_.capacity(entry.first), Mapping::Serial, [&](Stmts& inner, ir::Value* element) {
-              const auto [acc, sums] = entry;
-              ir::Value* row = editor_.value(inner, Op::Mul, {element, editor_.integer(groups)}, ir::kInt);
-              ir::Value* at = editor_.value(inner, Op::Add, {row, group}, ir::kInt);
-              row->range = at->range = {0, buffers_.capacity(sums)};
-              ir::Value* sum = editor_.value(inner, Op::Load, {sums, at}, {acc->type.scalar});
-              inner.emplace_back(editor_.stmt(Op::AddTo, {acc, element, sum}))->reduction =
-                  ir::Reduction::Privatised;
-            }));
-      }
+    const auto add_terms_of = [&](ir::Value* group, ir::Value* acc, ir::Value* sums) {
+      map_over(b_, buffers_.capacity(acc), Mapping::Serial, [&](ir::Value* element) {
+        ir::Value* row = compute(b_, Op::Mul, {element, b_.integer(groups)});
+        ir::Value* at = compute(b_, Op::Add, {row, group});
+        row->range = at->range = {0, buffers_.capacity(sums)};
+        b_.emit(Op::AddTo, {acc, element, load(b_, sums, at)}, {}, {.reduction = ir::Reduction::Privatised});
+      });
+    };
+    map_over(b_, groups, Mapping::Group, [&](ir::Value* group) {
+      for (const auto& [acc, sums] : partials) add_terms_of(group, acc, sums);
     });
+    return stmts_.back();
   }
 
   // Even levels are for one group and odd ones for the grid. Each statement takes the first that it can.
@@ -213,7 +187,7 @@ class Cutter {
   }
 
   void collect_phases() {
-    std::vector<Phase>& phases = result_.phases;
+    std::vector<Phase>& phases = region_.phases;
     for (const std::vector<Step>& steps : levels_) {
       const size_t before = phases.size();
       for (const Step& step : steps) {
@@ -235,11 +209,12 @@ class Cutter {
     if (cannot_be_at_an_end(phases.front())) phases.emplace(phases.begin());
   }
 
-  Editor& editor_;
+  Region& region_;
+  Stmts& stmts_;
+  ir::Builder b_;
   const Buffers& buffers_;
   const Machine& machine_;
   std::vector<std::vector<Step>> levels_;
-  Phases result_;
 };
 
 }  // namespace
@@ -254,7 +229,7 @@ Stmts perfect_nest(ir::Stmt& map) {
     const Stmts& body = nest.back()->body().stmts;
     ir::Stmt* inner = body.back();
     if (!is_parallel(*inner) || !std::all_of(body.begin(), body.end() - 1, can_repeat)) break;
-    const int count = inner->operands[0]->as_int().value_or(0);
+    const int count = ir::MapOp(*inner).trip_count()->as_int().value_or(0);
     if (count == 0 || iterations_of(nest) * count > INT32_MAX / 2) break;
     nest.push_back(inner);
   }
@@ -263,12 +238,10 @@ Stmts perfect_nest(ir::Stmt& map) {
 
 int64_t iterations_of(const Stmts& nest) {
   int64_t iterations = 1;
-  for (const ir::Stmt* map : nest) iterations *= bound_of(map->operands[0]);
+  for (const ir::Stmt* map : nest) iterations *= bound_of(ir::MapOp(*map).trip_count());
   return iterations;
 }
 
-Phases cut_into_phases(const Region& region, Editor& editor, const Buffers& buffers, const Machine& machine) {
-  return Cutter(editor, buffers, machine).cut(region);
-}
+void cut_into_phases(Region& region, const Machine& machine) { Cutter(region, machine).cut(); }
 
 }  // namespace stanpede::targets::gpu

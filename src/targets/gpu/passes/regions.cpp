@@ -1,9 +1,12 @@
 #include "targets/gpu/passes/regions.hpp"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "targets/gpu/passes/algebra.hpp"
+#include "targets/gpu/passes/buffer_ops.hpp"
+#include "targets/gpu/passes/copier.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -11,32 +14,10 @@ namespace {
 using ir::Mapping;
 using ir::Op;
 
-constexpr int64_t kShortestParallel = 32;
-constexpr int64_t kLongestGroupCopy = 1024;
 constexpr int64_t kMostPrivateSums = 4096;
 constexpr int64_t kSmallestMatrix = 256 * 256;
 // One thread of a GPU takes as long for this many statements as the host takes for them and a round trip.
 constexpr double kLongestSequence = 1e5;
-
-void parallelise_copies(ir::Block& block, const Buffers& buffers, bool may_use_grid) {
-  for (ir::Stmt* stmt : block.stmts) {
-    const bool is_idle = stmt->op == Op::Map && stmt->mapping == Mapping::Serial;
-    if (is_idle && bound_of(stmt->operands[0]) >= kShortestParallel) {
-      const Usage usage = buffers.usage_of(*stmt);
-      if (usage.adds.empty() && !usage.has_parallel_map) {
-        stmt->mapping = may_use_grid ? mapping_for_copy(bound_of(stmt->operands[0])) : Mapping::Group;
-        continue;
-      }
-    }
-    for (ir::Block* nested : stmt->blocks) {
-      // Where one thread does the rest, it had better do the copies too.
-      const bool has_group = std::ranges::any_of(
-          nested->stmts, [&](ir::Stmt* inner) { return buffers.usage_of(*inner).has_parallel_map; });
-      if (stmt->op == Op::If || (has_group && stmt->mapping != Mapping::Group))
-        parallelise_copies(*nested, buffers, false);
-    }
-  }
-}
 
 bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
   switch (stmt.op) {
@@ -52,7 +33,7 @@ bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
     case Op::Alloc: return buffers.is_bounded(stmt.result());
     case Op::AddTo:
       return stmt.reduction != ir::Reduction::Privatised ||
-             buffers.capacity(stmt.operands[0]) <= kMostPrivateSums;
+             buffers.capacity(ir::AddToOp(stmt).acc()) <= kMostPrivateSums;
     default: return true;
   }
 }
@@ -67,36 +48,96 @@ bool suits_gpu(ir::Stmt& stmt, const Buffers& buffers, const Machine& machine) {
   return suits;
 }
 
-bool is_buffer(const ir::Value* value) { return value->type.kind == ir::Kind::Buffer; }
+ir::Value* boxed(ir::Builder& b, ir::Value* scalar) {
+  ir::Value* box = allocate(b, scalar->type.scalar, 1);
+  store(b, box, b.integer(0), scalar);
+  return box;
+}
 
+// What crosses the edge of a run of statements.
+struct Boundary {
+  ValueSet free;      // what the run uses from outside
+  ValueSet made;      // what it defines
+  ir::Values inputs;  // the free values that are not data
+  ir::Values
+      outputs;  // the buffers that it writes and the scalars that it defines, if the host has a use for them
+  Stmts storage;  // its Alloc and Data statements that the host needs too
+};
+
+Region outline(const Stmts& run, const Boundary& boundary, const Buffers& buffers, size_t number) {
+  ir::Program program;
+  Copier copier(program.add("region" + std::to_string(number)));
+  ir::Builder& b = copier.builder();
+  const auto parameter = [&](ir::Scalar scalar, int64_t length) {
+    return b.parameter(ir::buffer_of(scalar), {b.integer(static_cast<int>(length))});
+  };
+  for (ir::Value* value : boundary.free) {
+    if (value->is(Op::Data)) {
+      copier.copy(*value->def);
+    } else if (is_buffer(value)) {
+      copier.bind(value, parameter(value->type.scalar, buffers.capacity(value)));
+    } else {
+      copier.bind(value, b.emit(Op::Load, {}, {value->type})->result());
+    }
+  }
+  copier.copy(run);
+
+  // Buffers are laid out in the order of their making. The scalars' come last, so that they lie together.
+  ir::Values inputs = copier.get(boundary.inputs);
+  for (ir::Value*& input : inputs) {
+    if (is_buffer(input)) continue;
+    ir::Stmt& unboxing = *input->def;
+    input = parameter(input->type.scalar, 1);
+    unboxing.operands = {input, b.integer(0)};
+  }
+  ir::Values outputs = copier.get(boundary.outputs);
+  for (ir::Value*& output : outputs) {
+    if (!is_buffer(output)) output = boxed(b, output);
+  }
+  b.finish(outputs);
+  return {std::move(program), Buffers(buffers, copier.copies()), std::move(inputs), std::move(outputs)};
+}
+
+enum class Repetition : uint8_t { Once, InLoop };
+
+// Copies to the host's function what stays there, and outlines the rest.
 class Extractor {
  public:
-  Extractor(ir::Function& function, const Buffers& buffers, const Machine& machine, const ir::Routine& launch)
-      : editor_(function), buffers_(buffers), machine_(machine), launch_(launch) {}
+  Extractor(ir::Function& host, const Buffers& buffers, const Machine& machine, const ir::Routine& launch)
+      : host_(host), buffers_(buffers), machine_(machine), launch_(launch) {}
 
-  std::vector<Region> regions;
+  std::vector<Region> extract(const ir::Block& body) {
+    for (ir::Value* arg : body.args) host_.bind(arg, host_.builder().parameter(arg->type));
+    cut(body, Repetition::Once);
+    host_.builder().finish(host_.get(body.yields));
+    return std::move(regions_);
+  }
 
-  void cut(ir::Block& block, bool is_repeated) {
-    const Stmts all = std::exchange(block.stmts, {});
+ private:
+  void cut(const ir::Block& block, Repetition repetition) {
+    const Stmts& all = block.stmts;
     for (auto start = all.begin(); start != all.end();) {
       const auto end = std::find_if_not(start, all.end(), [&](ir::Stmt* stmt) { return can_leave(*stmt); });
-      if (std::any_of(start, end,
-                      [&](ir::Stmt* stmt) { return is_worth_a_round_trip(*stmt, is_repeated); })) {
-        offload({start, end}, uses_of({end, all.end()}, block.yields), block);
+      const Stmts run(start, end);
+      if (std::ranges::any_of(run,
+                              [&](ir::Stmt* stmt) { return is_worth_a_round_trip(*stmt, repetition); })) {
+        offload(run, uses_of({end, all.end()}, block.yields));
       } else {
-        block.stmts.insert(block.stmts.end(), start, end);
+        host_.copy(run);
       }
       if (end == all.end()) break;
-      ir::Stmt& stays = **end;
-      if (!is_parallel(stays)) {
-        for (ir::Block* nested : stays.blocks) cut(*nested, is_repeated || stays.is_loop());
-      }
-      block.stmts.push_back(&stays);
+      keep_on_host(**end, repetition);
       start = end + 1;
     }
   }
 
- private:
+  void keep_on_host(const ir::Stmt& stmt, Repetition repetition) {
+    if (is_parallel(stmt)) return host_.copy(stmt);
+    host_.copy(stmt, [&](const ir::Block& nested) {
+      cut(nested, stmt.is_loop() ? Repetition::InLoop : repetition);
+    });
+  }
+
   // A buffer with aliases can be sent over, but a copy that came back would miss them.
   bool can_leave(ir::Stmt& stmt) const {
     if (!suits_gpu(stmt, buffers_, machine_)) return false;
@@ -110,11 +151,12 @@ class Extractor {
     });
   }
 
-  bool is_worth_a_round_trip(ir::Stmt& stmt, bool is_repeated) const {
+  bool is_worth_a_round_trip(ir::Stmt& stmt, Repetition repetition) const {
     if (stmt.op == Op::Routine) return buffers_.capacity(stmt.operands[0]) >= kSmallestMatrix;
     bool is_worth = stmt.mapping == Mapping::Grid;
+    if (repetition == Repetition::InLoop) return is_worth;
     ir::walk(stmt, [&](const ir::Stmt& inner) {
-      is_worth |= !is_repeated && is_parallel(inner) && bound_of(inner.operands[0]) >= kShortestParallel;
+      is_worth |= is_parallel(inner) && bound_of(ir::MapOp(inner).trip_count()) >= kWarp;
     });
     return is_worth;
   }
@@ -125,108 +167,91 @@ class Extractor {
     return uses;
   }
 
-  void offload(const Stmts& run, const ValueSet& needed_later, ir::Block& block) {
-    Region region;
-    ValueSet made;
+  Boundary boundary_of(const Stmts& run, const ValueSet& needed_later) const {
+    Boundary boundary;
     ValueSet writes;
     for (ir::Stmt* stmt : run) {
-      made.insert(stmt->results.begin(), stmt->results.end());
+      boundary.made.insert(stmt->results.begin(), stmt->results.end());
       writes.merge(buffers_.writes(buffers_.usage_of(*stmt)));
     }
     for (ir::Value* value : uses_of(run, {})) {
-      if (made.contains(value) || value->is(Op::Data)) continue;
-      region.inputs.push_back(is_buffer(value) ? value : box_input(value, region, block));
-      if (writes.contains(value)) region.outputs.push_back(value);
+      if (boundary.made.contains(value)) continue;
+      boundary.free.insert(value);
+      if (!value->is(Op::Data)) boundary.inputs.push_back(value);
+      if (!value->is(Op::Data) && writes.contains(value)) boundary.outputs.push_back(value);
     }
-    region.stmts.insert(region.stmts.end(), run.begin(), run.end());
-
-    Stmts unboxing;
-    for (ir::Value* value : made) {
+    for (ir::Value* value : boundary.made) {
       if (!needed_later.contains(value)) continue;
-      if (is_buffer(value)) append(block, value->def);
-      if (!is_buffer(value)) region.outputs.push_back(box_output(value, region, block, unboxing));
-      if (writes.contains(value)) region.outputs.push_back(value);
+      if (is_buffer(value)) boundary.storage.push_back(value->def);
+      if (!is_buffer(value) || writes.contains(value)) boundary.outputs.push_back(value);
     }
-    call(region, block);
-    for (ir::Stmt* load : unboxing) append(block, load);
-    regions.push_back(std::move(region));
+    return boundary;
   }
 
-  // Scalars travel in buffers of one element.
-  ir::Value* box(ir::Scalar scalar, ir::Block& block) {
-    ir::Value* buffer = editor_.buffer(scalar, 1);
-    append(block, buffer->def);
-    return buffer;
-  }
-
-  ir::Value* boxed(ir::Value* scalar, ir::Block& block) {
-    ir::Value* buffer = box(scalar->type.scalar, block);
-    append(block, editor_.stmt(Op::Store, {buffer, editor_.integer(0), scalar}));
-    return buffer;
-  }
-
-  ir::Value* box_input(ir::Value* scalar, Region& region, ir::Block& block) {
-    ir::Value* buffer = boxed(scalar, block);
-    region.stmts.push_back(editor_.stmt(Op::Load, {buffer, editor_.integer(0)}, {scalar}));
-    return buffer;
-  }
-
-  ir::Value* box_output(ir::Value* scalar, Region& region, ir::Block& block, Stmts& unboxing) {
-    ir::Value* buffer = box(scalar->type.scalar, block);
-    region.stmts.push_back(editor_.stmt(Op::Store, {buffer, editor_.integer(0), scalar}));
-    unboxing.push_back(editor_.stmt(Op::Load, {buffer, editor_.integer(0)}, {scalar}));
-    return buffer;
-  }
-
-  void call(const Region& region, ir::Block& block) {
-    ir::Stmt* call = editor_.stmt(Op::Routine, {boxed(editor_.integer(regions.size()), block)});
-    for (const ir::Values* buffers : {&region.inputs, &region.outputs}) {
-      for (ir::Value* buffer : *buffers) {
-        ir::Value* length = editor_.integer(buffers_.capacity(buffer));
-        if (buffer->is(Op::Alloc)) buffer->def->operands[0] = length;
-        const bool is_real = buffer->type.scalar == ir::Scalar::F64;
-        call->operands.insert(call->operands.end(), {buffer, length, editor_.integer(is_real ? 8 : 4)});
+  void offload(const Stmts& run, const ValueSet& needed_later) {
+    const Boundary boundary = boundary_of(run, needed_later);
+    for (const ir::Stmt* stmt : boundary.storage) {
+      ir::Value* buffer = stmt->result();
+      const auto alloc = ir::as<ir::AllocOp>(stmt);
+      if (alloc && boundary.made.contains(alloc->length())) {
+        host_.bind(buffer, allocate(host_.builder(), buffer->type.scalar, buffers_.capacity(buffer)));
+      } else {
+        host_.copy(*stmt);
       }
     }
-    call->routine = &launch_;
-    call->outputs = region.outputs.size();
-    append(block, call);
+    call_launch(boundary);
+    regions_.push_back(outline(run, boundary, buffers_, regions_.size()));
   }
 
-  void append(ir::Block& block, ir::Stmt* stmt) {
-    stmt->parent = &block;
-    block.stmts.push_back(stmt);
-    for (ir::Value* result : stmt->results) {
-      result->def = stmt;
-      result->block = &block;
-      result->position = 0;
+  void call_launch(const Boundary& boundary) {
+    ir::Builder& b = host_.builder();
+    ir::Values operands = {boxed(b, b.integer(static_cast<int>(regions_.size())))};
+    // The whole of a buffer's capacity crosses, so the host must allocate that much.
+    const auto pass = [&](ir::Value* buffer, int64_t capacity) {
+      ir::Value* length = b.integer(static_cast<int>(capacity));
+      if (buffer->is(Op::Alloc)) buffer->def->operands = {length};
+      operands.insert(operands.end(),
+                      {buffer, length, b.integer(buffer->is_real() ? sizeof(double) : sizeof(int32_t))});
+    };
+    for (ir::Value* input : boundary.inputs) {
+      is_buffer(input) ? pass(host_.get(input), buffers_.capacity(input))
+                       : pass(boxed(b, host_.get(input)), 1);
     }
+    ValueMap<ir::Value*> boxes;
+    for (ir::Value* output : boundary.outputs) {
+      if (!is_buffer(output)) boxes[output] = allocate(b, output->type.scalar, 1);
+      is_buffer(output) ? pass(host_.get(output), buffers_.capacity(output)) : pass(boxes[output], 1);
+    }
+    b.emit(Op::Routine, operands, {},
+           {.routine = &launch_, .outputs = static_cast<int>(boundary.outputs.size())});
+    for (const auto& [scalar, box] : boxes) host_.bind(scalar, load(b, box, b.integer(0)));
   }
 
-  Editor editor_;
+  Copier host_;
   const Buffers& buffers_;
   const Machine& machine_;
   const ir::Routine& launch_;
+  std::vector<Region> regions_;
 };
 
 }  // namespace
 
-void parallelise_copies(ir::Block& body, const Buffers& buffers) { parallelise_copies(body, buffers, true); }
-
-Mapping mapping_for_copy(int64_t count) { return count > kLongestGroupCopy ? Mapping::Grid : Mapping::Group; }
-
-bool runs_wholly_on_gpu(const ir::Block& body, const Buffers& buffers, const Machine& machine) {
-  return std::ranges::all_of(body.stmts, [&](ir::Stmt* stmt) { return suits_gpu(*stmt, buffers, machine); });
-}
-
-std::vector<Region> extract_regions(ir::Program& program, const Buffers& buffers, const Machine& machine,
-                                    const ir::Routine& launch) {
-  Extractor extractor(program.entry(), buffers, machine, launch);
-  extractor.cut(*program.entry().body, false);
+Partition extract_regions(ir::Program program, const Machine& machine, const ir::Routine& launch) {
+  Buffers buffers(program);
+  const ir::Block& body = *program.entry().body;
+  Partition partition;
+  if (std::ranges::all_of(body.stmts, [&](ir::Stmt* stmt) { return suits_gpu(*stmt, buffers, machine); })) {
+    partition.regions.push_back({std::move(program), std::move(buffers), {body.args[0]}, {body.args[1]}});
+    return partition;
+  }
+  auto host = std::make_unique<ir::Function>(program.entry().name);
+  partition.regions = Extractor(*host, buffers, machine, launch).extract(body);
+  program.functions.front() = std::move(host);
   for (const auto& function : program.functions) {
     ir::walk(*function->body, [](ir::Stmt& stmt) { stmt.mapping = Mapping::Serial; });
   }
-  return std::move(extractor.regions);
+  partition.host = std::move(program);
+  return partition;
 }
 
 }  // namespace stanpede::targets::gpu

@@ -10,10 +10,19 @@ namespace stanpede::targets::gpu {
 
 // Where every row adds to all of a wide accumulator, as in a regression with many columns, the rows store
 // their scalars instead, and a second nest sums over the rows for each element.
+//
+//   map n (i) {                                         slopes = map n (i) { yield f(i) }
+//     slope = f(i)                                      map 300 (k) {
+//     map 300 (k) { add_to g, k, slope * x[i, k] }        map n (i) { add_to g, k, slopes[i] * x[i, k] }
+//   }                                                   }
 ir::Program interchange_wide_sums(const ir::Program& program);
 
 // A loop that adds to one element of an accumulator again and again sums into a scalar instead, and adds
 // once.
+//
+//   loop n (t) { add_to g, j, f(t) }    becomes    sum = new_acc 0.0
+//                                                  loop n (t) { add_to sum, f(t) }
+//                                                  if j is in range { add_to g, j, (freeze sum) }
 ir::Program localise_sums(const ir::Program& program);
 
 // All of a map's AddTo statements for one accumulator from outside it.
@@ -38,6 +47,13 @@ using Inversions = std::unordered_map<const ir::Stmt*, std::vector<std::vector<L
 
 // Has the maps store what they would add. Later maps then gather each element's terms through the inverse of
 // the index, and sum them in chunks of a fixed size, so that a popular element holds up no thread.
-ir::Program invert_scatters(const ir::Program& program, const Inversions& inversions);
+//
+//   map n (i) {                       terms = map n (i) { yield f(i) }
+//     add_to g, group[i], f(i)        map size (j) {
+//   }                                   add_to.conflict_free g, j, (the sum of terms[i] where group[i] is j)
+//                                     }
+//
+// A gather of at most `group_threads` elements is left to one work group.
+ir::Program invert_scatters(const ir::Program& program, const Inversions& inversions, int group_threads);
 
 }  // namespace stanpede::targets::gpu

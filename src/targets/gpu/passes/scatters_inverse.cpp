@@ -15,7 +15,6 @@ namespace {
 
 constexpr int kLongestSum = 64;
 constexpr int kShortestChunk = 16;
-constexpr int kLongestGroupMap = 256;
 
 using Ints = std::vector<int>;
 
@@ -55,7 +54,8 @@ int chunk_for(int longest) {
 
 class Inverter : public Rewriter {
  public:
-  explicit Inverter(const Inversions& inversions) : inversions_(inversions) {}
+  Inverter(const Inversions& inversions, int group_threads)
+      : inversions_(inversions), group_threads_(group_threads) {}
 
  private:
   struct Store {
@@ -127,7 +127,7 @@ class Inverter : public Rewriter {
       b.add_to(get(old_acc), unflattened(element, get(old_acc->shape)), total, Reduction::ConflictFree);
       return Values{};
     };
-    b.map(b.integer(size), add_element, size > kLongestGroupMap ? mapping : Mapping::Group);
+    b.map(b.integer(size), add_element, size > group_threads_ ? mapping : Mapping::Group);
   }
 
   // The same runs, of the sums of their chunks.
@@ -143,7 +143,7 @@ class Inverter : public Rewriter {
     Builder& b = builder();
     sums.terms = b.map(
         b.integer(chunks.count()), [&](Value* chunk) { return Values{sum_of_run(chunks, chunk)}; },
-        chunks.count() > kLongestGroupMap ? mapping : Mapping::Group)[0];
+        chunks.count() > group_threads_ ? mapping : Mapping::Group)[0];
     return sums;
   }
 
@@ -186,6 +186,7 @@ class Inverter : public Rewriter {
   }
 
   const Inversions& inversions_;
+  int group_threads_;
   std::unordered_map<const Stmt*, Store> stores_;
   std::unordered_map<const Value*, Value*> stacked_;  // the latest map's array of each term that it yields
   std::vector<TensorPtr> tables_;
@@ -193,8 +194,8 @@ class Inverter : public Rewriter {
 
 }  // namespace
 
-Program invert_scatters(const Program& program, const Inversions& inversions) {
-  return Inverter(inversions).run(program);
+Program invert_scatters(const Program& program, const Inversions& inversions, int group_threads) {
+  return Inverter(inversions, group_threads).run(program);
 }
 
 }  // namespace stanpede::targets::gpu

@@ -8,6 +8,7 @@
 
 #include "analysis/legality.hpp"
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
 namespace stanpede::targets::gpu {
@@ -17,9 +18,6 @@ using namespace analysis;
 
 namespace {
 
-constexpr double kGroupThreads = 256;
-constexpr double kGridThreads = 8192;  // for one chain, that run at full speed
-constexpr double kGridGroups = 128;
 constexpr double kIteration = 8;
 constexpr double kRound = 60;  // a thread's next iteration waits for memory
 constexpr double kBarrier = 30;
@@ -51,7 +49,23 @@ struct Plan {
   }
 };
 
+// What runs side by side for one chain, at full speed.
+struct Parallelism {
+  double group_threads;
+  double grid_groups;
+  double grid_threads;
+};
+
+Parallelism parallelism_of(const Machine& machine) {
+  // A CPU behind OpenCL has groups of one thread. It stands in for a card, and so takes a card's schedule.
+  if (machine.width == 1) return parallelism_of(Machine{});
+  // The prices are rough, so cards of about one size get one schedule.
+  const double groups = std::exp2(std::round(std::log2(std::max(machine.units, 1))));
+  return {static_cast<double>(machine.width), groups, groups * machine.width / machine.tile};
+}
+
 struct Context {
+  Parallelism device;
   bool in_grid = false;
   bool in_branch_or_loop = false;
   bool in_loop = false;
@@ -62,7 +76,8 @@ struct Context {
 // own.
 Stmt* flattenable_inner(const Stmt& map) {
   const std::vector<Stmt*>& body = map.body().stmts;
-  if (body.empty() || body.back()->op != Op::Map || !body.back()->operands[0]->is_constant()) return nullptr;
+  if (body.empty() || body.back()->op != Op::Map || !MapOp(*body.back()).trip_count()->is_constant())
+    return nullptr;
   const bool is_light = std::all_of(body.begin(), body.end() - 1, [](const Stmt* stmt) {
     return is_scalar_op(stmt->op) || stmt->op == Op::Index || stmt->op == Op::Check;
   });
@@ -80,8 +95,8 @@ bool depends_on_a_lookup(const Stmt& map, const Value* index) {
 bool suits_privatising(const Stmt& map, Mapping mapping, const Scatter& scatter, int64_t size) {
   if (size <= kFewPrivateSums) return true;
   const bool looks_up = std::ranges::any_of(scatter.adds, [&](const Stmt* add) {
-    return std::any_of(add->operands.begin() + 1, add->operands.end() - 1,
-                       [&](const Value* index) { return depends_on_a_lookup(map, index); });
+    return std::ranges::any_of(AddToOp(*add).indexes(),
+                               [&](const Value* index) { return depends_on_a_lookup(map, index); });
   });
   double executions = 0;
   for (const Stmt* add : scatter.adds) executions += frequency(add->parent, map.parent);
@@ -129,20 +144,22 @@ std::optional<Plan> on_threads(Stmt& map, Mapping mapping, int depth, Context co
     std::optional<Plan> step = map_in_parallel(*level, k == 0 ? mapping : Mapping::Group, context);
     if (!step) return std::nullopt;
     plan.add(*step);
-    count *= likely_count(level->operands[0]);
+    count *= likely_count(MapOp(*level).trip_count());
   }
-  const double each = cost_of(*level) / std::max(likely_count(level->operands[0]), 1.0);
-  plan.time +=
-      time_in_rounds(std::max(count, 1.0), mapping == Mapping::Grid ? kGridThreads : kGroupThreads, each);
+  const double each = cost_of(*level) / std::max(likely_count(MapOp(*level).trip_count()), 1.0);
+  plan.time += time_in_rounds(
+      std::max(count, 1.0),
+      mapping == Mapping::Grid ? context.device.grid_threads : context.device.group_threads, each);
   return plan;
 }
 
 std::optional<Plan> on_groups(Stmt& map, Context context) {
   std::optional<Plan> plan = map_in_parallel(map, Mapping::Grid, context);
   if (!plan) return std::nullopt;
-  Plan body = best_for(map.body(), {.in_grid = true, .settled = context.settled});
+  Plan body = best_for(map.body(), {.device = context.device, .in_grid = true, .settled = context.settled});
   if (body.choices.empty()) return std::nullopt;
-  plan->time += time_in_rounds(likely_count(map.operands[0]), kGridGroups, body.time + kRound);
+  plan->time +=
+      time_in_rounds(likely_count(MapOp(map).trip_count()), context.device.grid_groups, body.time + kRound);
   plan->add(body, 0);
   return plan;
 }
@@ -182,14 +199,18 @@ Plan best_for(const Block& block, const Context& context) {
   return plan;
 }
 
+// Whether the additions of one iteration are all made by one thread, and so cannot collide with each other.
+enum class Iteration : uint8_t { OneThread, ManyThreads };
+
 // The data may show what the form of the indexes did not: that nothing collides.
-bool collides(const std::vector<Landing>& landings, int64_t size, bool by_iteration) {
+bool collides(const std::vector<Landing>& landings, int64_t size, Iteration iteration) {
   std::vector<int> owners(size, -1);
   for (const auto& [add, executions] : landings) {
     for (size_t k = 0; k < executions.elements.size(); ++k) {
       if (executions.elements[k] < 0) continue;
       const int earlier = std::exchange(owners[executions.elements[k]], executions.iterations[k]);
-      if (earlier >= 0 && (!by_iteration || earlier != executions.iterations[k])) return true;
+      if (earlier >= 0 && (iteration == Iteration::ManyThreads || earlier != executions.iterations[k]))
+        return true;
     }
   }
   return false;
@@ -203,24 +224,26 @@ void apply_way(Stmt& map, const Scatter& scatter, Way way, Inversions& inversion
   for (const Stmt* add : scatter.adds) landings.push_back({add, trace(map, *add)});
   bool one_thread_each = true;
   walk(map.body(), [&](const Stmt& inner) { one_thread_each &= inner.mapping == Mapping::Serial; });
-  if (collides(landings, *constant_size(scatter.acc), one_thread_each))
+  if (collides(landings, *constant_size(scatter.acc),
+               one_thread_each ? Iteration::OneThread : Iteration::ManyThreads))
     inversions[&map].push_back(std::move(landings));
 }
 
 }  // namespace
 
-Program schedule_for_gpu(const Program& program) {
+Program schedule_for_gpu(const Program& program, const Machine& machine) {
+  const Parallelism device = parallelism_of(machine);
   const Program localised = localise_sums(interchange_wide_sums(program));
   for (const auto& function : localised.functions) {
     walk(*function->body, [](Stmt& stmt) { stmt.mapping = Mapping::Serial; });
   }
-  const Plan plan = best_for(*localised.entry().body, {});
+  const Plan plan = best_for(*localised.entry().body, {device});
   for (const Choice& choice : plan.choices) choice.map->mapping = choice.mapping;
   Inversions inversions;
   for (const Choice& choice : plan.choices) {
     for (const auto& [scatter, way] : choice.scatters) apply_way(*choice.map, scatter, way, inversions);
   }
-  return invert_scatters(localised, inversions);
+  return invert_scatters(localised, inversions, static_cast<int>(device.group_threads));
 }
 
 }  // namespace stanpede::targets::gpu
