@@ -65,7 +65,7 @@ Pipeline Pipeline::gradient(const targets::Target& target, Shard shard) const {
 
 ir::Program Pipeline::finish(const targets::Target& target) {
   if (target.gpu) {
-    accept("schedule", targets::gpu::schedule_for_gpu(program_));
+    accept("schedule", targets::gpu::schedule_for_gpu(program_, *target.gpu));
   } else {
     accept("reuse", targets::cpu::reuse_elements(program_));
     targets::cpu::schedule_for_cpu(program_, target.processor);

@@ -89,7 +89,7 @@ std::string rejection_of(const std::string& program, Target target, double point
 void expect_side_by_side(const std::string& program, int rows) {
   ir::Program for_cpu =
       Subject(program, "{\"N\": " + std::to_string(rows) + "}", Target::Optimised).optimised_gradient();
-  const ir::Program for_gpu = targets::gpu::schedule_for_gpu(for_cpu);
+  const ir::Program for_gpu = targets::gpu::schedule_for_gpu(for_cpu, {});
   targets::cpu::schedule_for_cpu(for_cpu, targets::cpu::this_processor());
   for (const ir::Program* scheduled : {&std::as_const(for_cpu), &for_gpu}) {
     int whiles = 0;

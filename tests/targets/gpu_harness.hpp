@@ -29,7 +29,7 @@ inline ir::Program buffer_form(const ir::Program& scheduled) {
 
 // By default, what an H100 would be given.
 inline targets::gpu::Translation translated(const ir::Program& program, targets::gpu::Machine machine = {}) {
-  return targets::gpu::translate(buffer_form(targets::gpu::schedule_for_gpu(program)), machine,
+  return targets::gpu::translate(buffer_form(targets::gpu::schedule_for_gpu(program, machine)), machine,
                                  targets::gpu::kLaunch);
 }
 

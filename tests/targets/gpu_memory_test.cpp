@@ -48,6 +48,9 @@ model { target += log(sum(exp(a * y))); })";
 // Keeps the peak of what is allocated, with the staging buffers left out: they lie on the host.
 class MeteredEmulator : public Emulator {
  public:
+  // Enough that the scheduler gives the rows a grid.
+  Machine machine() const override { return {.units = 16}; }
+
   std::unique_ptr<Memory> allocate(size_t bytes) override {
     return std::make_unique<Metered>(Emulator::allocate(bytes), *this);
   }

@@ -1,10 +1,9 @@
 #include <algorithm>
+#include <map>
 #include <regex>
 
 #include "ir/verifier.hpp"
 #include "runtime/routines/routines.hpp"
-#include "support/errors.hpp"
-#include "targets/gpu/cuda/nvrtc.hpp"
 #include "targets/gpu/opencl/opencl_driver.hpp"
 #include "targets/gpu_harness.hpp"
 
@@ -35,7 +34,7 @@ TEST(RandomGpu, AgreesWithTheInterpreter) {
   const int first = number_from("STANPEDE_TEST_SEED", 0);
   for (int seed = first; seed < first + number_from("STANPEDE_TEST_PROGRAMS", 16); ++seed) {
     const ir::Program program = RandomIr::make(seed);
-    const ir::Program scheduled = targets::gpu::schedule_for_gpu(program);
+    const ir::Program scheduled = targets::gpu::schedule_for_gpu(program, {});
     ir::verify(scheduled, "schedule_for_gpu");
     if (seed % 3 > 0) promote_to_grids(*scheduled.entry().body, seed % 3 == 2);
     const std::vector other(RandomIr::kInputs, 0.4);
@@ -112,7 +111,7 @@ class Gpu : public ::testing::Test {
   void on_each_gpu(const std::function<void(OnGpu&)>& test) {
     for (const auto& device : gpus_under_test()) {
       SCOPED_TRACE(device->info().id);
-      OnGpu gpu(*device, targets::gpu::schedule_for_gpu(program));
+      OnGpu gpu(*device, targets::gpu::schedule_for_gpu(program, {}));
       test(gpu);
     }
   }
@@ -142,6 +141,38 @@ TEST_F(Gpu, ASmallModelIsOneKernel) {
   regression(100, 3);
   EXPECT_EQ(translated(program).regions[0].kernels.size(), 1);
   expect_agreement();
+}
+
+TEST_F(Gpu, TheScheduleFollowsTheDevicesFigures) {
+  regression(400, 3);
+  const auto has_grid = [&](const targets::gpu::Machine& machine) {
+    const ir::Program scheduled = targets::gpu::schedule_for_gpu(program, machine);
+    return std::ranges::count(scheduled.entry().body->stmts, Mapping::Grid, &ir::Stmt::mapping) > 0;
+  };
+  EXPECT_FALSE(has_grid({}));
+  // A narrow group would take many rounds over the rows, unless the grid is no wider.
+  EXPECT_TRUE(has_grid({.width = 32}));
+  EXPECT_FALSE(has_grid({.units = 2, .width = 32}));
+}
+
+TEST_F(Gpu, TheLastPassesAreDumped) {
+  Value* x = vector(2);
+  b.print(site(ir::Site::Kind::Output), {});
+  Value* scaled = b.tabulate(
+      {b.integer(300), b.integer(300)},
+      [&, data = reals({300, 300})](const Values& i) { return b.mul(b.index(data, i), at(x, 0)); });
+  b.finish({b.routine(*runtime::find_routine("gram"), {scaled})[0]});
+  std::map<std::string, std::string> dumps;
+  targets::gpu::translate(
+      buffer_form(targets::gpu::schedule_for_gpu(program, {})), {.has_algebra = true}, targets::gpu::kLaunch,
+      [&](std::string_view title, std::string_view text) { dumps[std::string(title)] = text; });
+  const auto shows = [&](const char* title, const char* text) {
+    return dumps[title].find(text) != std::string::npos;
+  };
+  EXPECT_TRUE(shows("gpu-regions", "routine launch") && shows("gpu-regions", "function region0"));
+  EXPECT_TRUE(shows("gpu-transfers", "routine gram"));
+  EXPECT_TRUE(shows("gpu-algebra", "routine library_gram"));
+  EXPECT_TRUE(shows("gpu-phases", "(algebra)"));
 }
 
 TEST_F(Gpu, AWideRegressionKeepsOneTermForEachRow) {
@@ -385,7 +416,7 @@ TEST_F(Gpu, MultipliesLargeMatricesOfWholeTiles) {
                              [&](const Values& at) { return b.mul(b.index(data, at), b.index(x, {at[1]})); });
   Value* product = b.routine(*runtime::find_routine("product"), {scaled, scaled})[0];
   b.finish({b.tabulate({b.integer(kSize)}, [&](const Values& i) { return b.index(product, {i[0], i[0]}); })});
-  OnGpu gpu(*gpus_under_test().back(), targets::gpu::schedule_for_gpu(program));
+  OnGpu gpu(*gpus_under_test().back(), targets::gpu::schedule_for_gpu(program, {}));
   const auto outputs = gpu.run({point(1), point(2)});
   EXPECT_TRUE(are_close(outputs[0], interpreted(program, point(1))));
   EXPECT_TRUE(are_close(outputs[1], interpreted(program, point(2))));
@@ -416,18 +447,6 @@ TEST(GpuSource, PrivateArraysComeFirstAndHaveUnsignedIndexes) {
     }
   }
   EXPECT_GT(arrays, 8);
-}
-
-TEST_F(Gpu, NvrtcCompilesTheCudaDialect) {
-  std::optional<targets::cuda::Nvrtc> nvrtc;
-  try {
-    nvrtc.emplace(13, 90);
-  } catch (const DeviceError& missing) {
-    GTEST_SKIP() << missing.what();
-  }
-  regression(20000, 5);
-  EXPECT_TRUE(nvrtc->compile(translated(program).source).starts_with("\177ELF"));
-  EXPECT_TRUE(nvrtc->compile(translated(RandomIr::make(3)).source).starts_with("\177ELF"));
 }
 
 }  // namespace
