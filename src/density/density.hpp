@@ -30,7 +30,7 @@ class Density {
  public:
   virtual ~Density() = default;
   virtual int dimension() const = 0;
-  // True on a GPU, where all chains should share one batch. On a CPU each thread opens its own.
+  // Whether all chains should share one batch, rather than each thread opening its own.
   virtual bool prefers_one_batch() const = 0;
   virtual std::unique_ptr<DensityBatch> open(int slots) const = 0;
   // A batch that keeps a trajectory for each slot on the device, where it can.

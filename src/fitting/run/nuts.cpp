@@ -10,6 +10,7 @@
 #include "fitting/summary/transition_tally.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
+#include "targets/device.hpp"
 
 namespace stanpede::fitting {
 namespace {
@@ -247,7 +248,7 @@ NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
   inference::ChainSettings& chain = settings.chain;
   if (model.density().dimension() == 0) chain.engine = Engine::Fixed;
   chain.gradient_work = model.gradient_work();
-  if (model.density().prefers_one_batch()) {
+  if (model.device().id != "cpu") {
     chain.gradient_work = chain.gradient_work / kDeviceSpeed + kRoundTripWork / settings.chains;
   }
   inference::set_adaptation(adaptation.value_or(inference::default_adaptation(

@@ -1,7 +1,9 @@
 #include "targets/gpu/codegen/thread_writer.hpp"
 
+#include <optional>
 #include <utility>
 
+#include "analysis/cost.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::targets::gpu {
@@ -58,28 +60,31 @@ std::string array_element(const std::string& array, const std::string& index) {
 
 // A loop is unrolled where its copies stay under this many instructions, so that private arrays become
 // registers and loads overlap.
-constexpr int64_t kLongestUnrolled = 2048;
+constexpr double kLongestUnrolled = 2048;
+constexpr int64_t kMostCopies = 128;
 
-int64_t instructions_in(const ir::Stmt& stmt);
-
-int64_t instructions_in_blocks(const ir::Stmt& stmt) {
-  int64_t count = 1;
-  for (const ir::Block* block : stmt.blocks) {
-    for (const ir::Stmt* inner : block->stmts) count += instructions_in(*inner);
-  }
-  return count;
+// How many copies unrolling makes of a statement that is so long; nothing if it is not unrolled.
+std::optional<double> unrolled_copies(const ir::Stmt& stmt, double length) {
+  const auto loop = ir::as<ir::CountedOp>(stmt);
+  if (!loop || !loop->trip_count()->is_constant()) return std::nullopt;
+  const auto copies = static_cast<double>(bound_of(loop->trip_count()));
+  return copies <= kMostCopies && copies * length <= kLongestUnrolled ? std::optional(copies) : std::nullopt;
 }
 
-bool unrolls(const ir::Stmt& stmt, int64_t body) {
-  if (!stmt.is_loop() || stmt.op == Op::While || !stmt.operands[0]->is_constant()) return false;
-  return bound_of(stmt.operands[0]) <= 128 && bound_of(stmt.operands[0]) * body <= kLongestUnrolled;
-}
-
-int64_t instructions_in(const ir::Stmt& stmt) {
+double instructions_of(const ir::Stmt& stmt) {
   if (ir::is_math_op(stmt.op)) return stmt.op == Op::Abs ? 1 : 64;
-  if (stmt.op == Op::Div) return 16;
-  const int64_t body = instructions_in_blocks(stmt);
-  return unrolls(stmt, body) ? body * bound_of(stmt.operands[0]) : body;
+  return stmt.op == Op::Div ? 16 : 1;
+}
+
+Unrolling unrolling_of(const ir::Stmt& stmt) {
+  static const analysis::CostTable kCodeLength{
+      .price = instructions_of,
+      .runs = [](const ir::Stmt&) { return 1.0; },
+      .revise = [](const ir::Stmt& inner,
+                   double length) { return length * unrolled_copies(inner, length).value_or(1); }};
+  const bool unrolls =
+      stmt.is_loop() && unrolled_copies(stmt, 1 + analysis::cost_of(stmt.body(), kCodeLength));
+  return unrolls ? Unrolling::Full : Unrolling::None;
 }
 
 }  // namespace
@@ -87,11 +92,10 @@ int64_t instructions_in(const ir::Stmt& stmt) {
 void ThreadWriter::statement(const ir::Stmt& stmt) {
   if (ir::is_scalar_op(stmt.op)) return define(stmt.result(), expression(stmt));
   if (!stmt.blocks.empty()) {
-    const bool unroll = unrolls(stmt, instructions_in_blocks(stmt));
-    if (const auto plan = look_ahead(stmt, resources_.buffers); plan && !unroll)
+    const Unrolling unrolling = unrolling_of(stmt);
+    if (const auto plan = look_ahead(stmt, resources_.buffers); plan && unrolling == Unrolling::None)
       return write_recurrence(stmt, *plan);
-    return control(
-        stmt, [&](const ir::Block& inner) { block(inner); }, unroll ? Unrolling::Full : Unrolling::None);
+    return control(stmt, [&](const ir::Block& inner) { block(inner); }, unrolling);
   }
   switch (stmt.op) {
     case Op::Data: return declare_data(stmt.result());

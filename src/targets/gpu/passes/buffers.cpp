@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/trip_counts.hpp"
+#include "analysis/cost.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -13,24 +13,27 @@ constexpr int64_t kLongestPrivate = 64;
 // A bound above this says more about the range of an int than about the data.
 constexpr int64_t kLoosestBound = 1 << 22;
 
+double runs_in_sequence(const ir::Stmt& stmt) {
+  if (is_parallel(stmt)) return 0;
+  if (!stmt.is_loop()) return 1;
+  return is_open_ended(stmt) ? analysis::kGuessedTripCount : bound_of(ir::CountedOp(stmt).trip_count());
+}
+
+const analysis::CostTable& statements_in_sequence() {
+  static const analysis::CostTable kTable{
+      .price = [](const ir::Stmt& stmt) { return stmt.is_loop() && !is_parallel(stmt) ? 0.0 : 1.0; },
+      .runs = runs_in_sequence};
+  return kTable;
+}
+
 }  // namespace
 
 bool overlap(const ValueSet& a, const ValueSet& b) {
   return std::ranges::any_of(a, [&](ir::Value* value) { return b.contains(value); });
 }
 
-double sequence_length(const ir::Block& block) {
-  double length = 0;
-  for (const ir::Stmt* stmt : block.stmts) length += sequence_length(*stmt);
-  return length;
-}
-
-double sequence_length(const ir::Stmt& stmt) {
-  double body = 0;
-  for (const ir::Block* block : stmt.blocks) body += is_parallel(stmt) ? 0 : sequence_length(*block);
-  if (!stmt.is_loop() || is_parallel(stmt)) return 1 + body;
-  return body * (is_open_ended(stmt) ? analysis::kGuessedTripCount : bound_of(stmt.operands[0]));
-}
+double sequence_length(const ir::Block& block) { return analysis::cost_of(block, statements_in_sequence()); }
+double sequence_length(const ir::Stmt& stmt) { return analysis::cost_of(stmt, statements_in_sequence()); }
 
 Buffers::Buffers(const ir::Program& program) {
   const ir::Block& body = *program.entry().body;
