@@ -2,6 +2,9 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <optional>
+
+#include "ir/views.hpp"
 #include "support/harness.hpp"
 
 namespace stanpede {
@@ -18,7 +21,8 @@ struct Cost {
   int gammas = 0;
 };
 
-Cost cost_of_a_row(const std::string& term) {
+// Nothing if no loop over the rows is left, as when sufficient statistics stand for them.
+std::optional<Cost> cost_of_a_row(const std::string& term) {
   const testing::Subject subject(fmt::format(R"(
     transformed data {{
       int N = {};
@@ -28,30 +32,34 @@ Cost cost_of_a_row(const std::string& term) {
       array[N] int trials = rep_array(20000, N);
       array[N] int bit = to_int(to_array_1d(y / 2));
     }}
-    parameters {{ real a; vector[2] b; real<lower=0> s; real<lower=0> nu; }}
+    parameters {{ real a; vector[2] b; real<lower=0> s; real<lower=0> nu; vector[N] u; }}
     model {{ vector[N] eta = a + X * b; target += {}; }})",
                                              kRows, term),
                                  "", testing::Target::Optimised);
   const ir::Program program = subject.optimised_gradient();
   Cost cost;
+  bool has_loop = false;
   ir::walk(*program.entry().body, [&](ir::Stmt& loop) {
-    if (!loop.is_loop() || !loop.operands[0]->is(kRows)) return;
+    if (const auto counted = ir::as<ir::CountedOp>(loop); !counted || !counted->trip_count()->is(kRows))
+      return;
+    has_loop = true;
     ir::walk(loop, [&](const ir::Stmt& stmt) {
       cost.exponentials += stmt.op == Op::Exp || stmt.op == Op::Expm1 ? 1 : 0;
       cost.logarithms += stmt.op == Op::Log || stmt.op == Op::Log1p ? 1 : 0;
-      cost.divisions += stmt.op == Op::Div && stmt.result()->type == ir::kReal ? 1 : 0;
+      cost.divisions += stmt.op == Op::Div && stmt.result()->is_real() ? 1 : 0;
       cost.gammas += stmt.op == Op::Lgamma ? 1 : 0;
     });
   });
-  return cost;
+  return has_loop ? std::optional(cost) : std::nullopt;
 }
 
 TEST(Cost, HotDensitiesStayWithinTheirBudgets) {
   const std::vector<std::pair<std::string, Cost>> budgets{
-      {"normal_lpdf(y | eta, s)", {0, 0, 0}},
+      // With a parameter for each row, the Gaussian densities have no sufficient statistics.
+      {"normal_lpdf(y | eta + u, s)", {0, 0, 0}},
       {"normal_lpdf(y | a, exp(eta))", {1, 1, 1}},
-      {"normal_id_glm_lpdf(y | X, a, b, s)", {0, 0, 0}},
-      {"lognormal_lpdf(y | eta, s)", {0, 0, 0}},
+      {"normal_id_glm_lpdf(y | X, u, b, s)", {0, 0, 0}},
+      {"lognormal_lpdf(y | eta + u, s)", {0, 0, 0}},
       {"student_t_lpdf(y | nu, eta, s)", {0, 1, 1}},
       {"gamma_lpdf(y | s, s * exp(-eta))", {1, 1, 1}},
       {"bernoulli_logit_lpmf(bit | eta)", {1, 1, 1}},
@@ -67,11 +75,12 @@ TEST(Cost, HotDensitiesStayWithinTheirBudgets) {
       {"beta_proportion_lpdf(y / 3 | inv_logit(eta), s)", {1, 2, 5, 2}},
   };
   for (const auto& [term, budget] : budgets) {
-    const Cost cost = cost_of_a_row(term);
-    EXPECT_LE(cost.exponentials, budget.exponentials) << term;
-    EXPECT_LE(cost.logarithms, budget.logarithms) << term;
-    EXPECT_LE(cost.divisions, budget.divisions) << term;
-    EXPECT_LE(cost.gammas, budget.gammas) << term;
+    const std::optional<Cost> cost = cost_of_a_row(term);
+    ASSERT_TRUE(cost) << term << " has no loop over the rows to count in";
+    EXPECT_LE(cost->exponentials, budget.exponentials) << term;
+    EXPECT_LE(cost->logarithms, budget.logarithms) << term;
+    EXPECT_LE(cost->divisions, budget.divisions) << term;
+    EXPECT_LE(cost->gammas, budget.gammas) << term;
   }
 }
 
