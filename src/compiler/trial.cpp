@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "platform/cache.hpp"
-#include "platform/threads.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede::compiler {
@@ -56,8 +56,8 @@ double time_batch(const targets::Executable& gradient, int slots) {
 double time_job(const Job& job, const targets::DeviceInfo& device, const targets::Executable& gradient) {
   if (device.id != "cpu") return job.processes * time_batch(gradient, job.chains);
   std::vector<double> seconds(std::min(job.all_chains(), job.cores));
-  run_on_threads(static_cast<int>(seconds.size()),
-                 [&](int thread) { seconds[thread] = time_batch(gradient, 1); });
+  const int threads = static_cast<int>(seconds.size());
+  ThreadPool(threads).run(threads, [&](int thread) { seconds[thread] = time_batch(gradient, 1); });
   return job.turns() * std::ranges::max(seconds);
 }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "platform/interrupt.hpp"
-#include "platform/team.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede::inference {
@@ -42,9 +42,9 @@ void Workers::for_each(int count, const std::function<void(int, int)>& job) {
   int done = 0;
   while (done < count && !is_worth_sharing(done)) take_job(done++, 0);
   if (done < count) {
-    if (!team_) team_ = std::make_unique<Team>(threads_);
+    if (!pool_) pool_ = std::make_unique<ThreadPool>(threads_);
     std::atomic<int64_t> next = done;
-    team_->run([&](int worker) {
+    pool_->run(pool_->size(), [&](int worker) {
       for (int64_t index = next++; index < count; index = next++) take_job(static_cast<int>(index), worker);
     });
   }

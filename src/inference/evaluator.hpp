@@ -8,7 +8,7 @@
 #include "inference/hmc/hamiltonian.hpp"
 
 namespace stanpede {
-class Team;
+class ThreadPool;
 }
 
 namespace stanpede::inference {
@@ -25,8 +25,8 @@ class Workers {
 
  private:
   int threads_;
-  bool jobs_are_long_ = false;  // in the last list
-  std::unique_ptr<Team> team_;  // made on first need
+  bool jobs_are_long_ = false;        // in the last list
+  std::unique_ptr<ThreadPool> pool_;  // made on first need
 };
 
 class Evaluator {

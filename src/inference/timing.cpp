@@ -4,7 +4,7 @@
 
 #include "inference/hmc/device_trajectory.hpp"
 #include "inference/initialization.hpp"
-#include "platform/threads.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/errors.hpp"
 #include "support/stopwatch.hpp"
 
@@ -110,7 +110,8 @@ double time_gradient(const Density& density, int chains, int threads) {
   const std::vector<Position> starts = timing_starts(density, chains);
   const bool one_batch = density.prefers_one_batch();
   std::vector<double> seconds(one_batch ? 1 : std::min(threads, chains));
-  run_on_threads(static_cast<int>(seconds.size()), [&](int thread) {
+  const int workers = static_cast<int>(seconds.size());
+  ThreadPool(workers).run(workers, [&](int thread) {
     const size_t first = starts.size() * thread / seconds.size();
     const size_t end = starts.size() * (thread + 1) / seconds.size();
     Share share(density, std::span(starts).subspan(first, end - first), one_batch ? chains : 1);

@@ -10,7 +10,7 @@
 #include "io/data_frame.hpp"
 #include "io/text.hpp"
 #include "platform/files.hpp"
-#include "platform/parallel.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 

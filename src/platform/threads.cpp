@@ -9,8 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <exception>
-#include <vector>
+#include <new>
 
 #include "platform/cgroups.hpp"
 #include "platform/interrupt.hpp"
@@ -103,27 +102,6 @@ void Thread::Join::operator()(State* state) const {
   const std::unique_ptr<State> owned(state);
   pthread_join(state->handle, nullptr);
   bytes_in_stacks -= static_cast<int64_t>(state->stack_size);
-}
-
-void run_on_threads(int count, const std::function<void(int)>& work) {
-  std::vector<std::exception_ptr> failures(count);
-  const auto attempt = [&](int index) {
-    try {
-      work(index);
-    } catch (...) {
-      failures[index] = std::current_exception();
-    }
-  };
-  std::vector<Thread> threads(count);
-  for (int index = 1; index < count; ++index)
-    threads[index] = Thread::start(count, [&attempt, index] { attempt(index); });
-  for (int index = 0; index < count; ++index) {
-    if (!threads[index]) attempt(index);
-  }
-  threads.clear();
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
 }
 
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }

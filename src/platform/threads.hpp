@@ -1,5 +1,5 @@
-// The one way to start a thread. Its stack is deep enough for the compiler, and for a Stan program's own
-// recursion, unless address space is rationed.
+// The one way to start a thread; work is shared by a ThreadPool. Its stack is deep enough for the compiler,
+// and for a Stan program's own recursion, unless address space is rationed.
 #pragma once
 
 #include <cstddef>
@@ -33,10 +33,6 @@ class Thread {
   };
   std::unique_ptr<State, Join> state_;
 };
-
-// Calls work(0) to work(count - 1), and waits for all. The caller takes the first, and any for which there is
-// no thread. Rethrows the first one's exception.
-void run_on_threads(int count, const std::function<void(int)>& work);
 
 bool is_main_thread();
 

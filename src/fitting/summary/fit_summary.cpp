@@ -11,7 +11,7 @@
 #include "io/text.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/memory.hpp"
-#include "platform/parallel.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/arithmetic.hpp"
 #include "support/errors.hpp"
 #include "support/fingerprint.hpp"

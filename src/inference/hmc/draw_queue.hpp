@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "inference/hmc/hamiltonian.hpp"
-#include "platform/threads.hpp"
+#include "platform/thread_pool.hpp"
 
 namespace stanpede::inference {
 
@@ -45,20 +45,21 @@ class DrawQueue {
   void drain();
 
  private:
-  struct Lane {
-    std::mutex mutex;  // guards all but the thread
+  // A worker has one, for some of the chains.
+  struct Queue {
+    std::mutex mutex;  // guards the rest
     std::condition_variable changed;
     std::deque<std::pair<Draw, Vector>> draws;
     bool is_taking = false;
     bool closed = false;
     std::exception_ptr failure;
-    Thread thread;
   };
 
-  void serve(Lane& lane) const;
+  void serve(Queue& queue) const;
 
   const DrawTaker& take_;
-  std::deque<Lane> lanes_;
+  std::deque<Queue> queues_;
+  ThreadPool pool_;  // last, so that its workers end before their queues do
 };
 
 }  // namespace stanpede::inference

@@ -8,8 +8,7 @@
 #include <utility>
 
 #include "platform/memory.hpp"
-#include "platform/team.hpp"
-#include "platform/threads.hpp"
+#include "platform/thread_pool.hpp"
 #include "platform/watch.hpp"
 #include "support/archive.hpp"
 #include "support/stopwatch.hpp"
@@ -29,12 +28,12 @@ constexpr int64_t kLeastShare = 2000;
 // Takes some chains through one gradient each at a time.
 class Sampler::Ticker {
  public:
-  Ticker(const Sampler& sampler, int slots, int team_size, DrawQueue& draws)
+  Ticker(const Sampler& sampler, int slots, int workers, DrawQueue& draws)
       : settings_(sampler.settings_),
         moves_(sampler.runs_.front().chain.moves()),
         batch_(open_batch(sampler, slots)),
         dimension_(sampler.density_.dimension()),
-        team_(team_size),
+        pool_(workers),
         draws_(draws) {}
 
   bool keeps_trajectories() const { return batch_->leapfrog(0) != nullptr; }
@@ -52,10 +51,8 @@ class Sampler::Ticker {
   // False if the turn must end, because a chain has left warm-up or finished.
   bool tick() {
     if (moves_) evaluate();
-    if (team_.size() > 1 && is_work_for_team()) {
-      team_.run([this](int member) {
-        for (size_t slot = member; slot < slots_.size(); slot += team_.size()) advance(slots_[slot]);
-      });
+    if (pool_.size() > 1 && is_worth_sharing()) {
+      pool_.run(static_cast<int>(slots_.size()), [this](int slot) { advance(slots_[slot]); });
     } else {
       for (const Slot& slot : slots_) advance(slot);
     }
@@ -80,7 +77,7 @@ class Sampler::Ticker {
   }
 
   // Where the device keeps a trajectory, the host has vectors to work on only when that ends.
-  bool is_work_for_team() const {
+  bool is_worth_sharing() const {
     const int64_t busy = std::ranges::count_if(slots_, [](const Slot& slot) {
       if (slot.leapfrog == nullptr) return true;
       const LeapfrogOrder& order = *slot.leapfrog->order;
@@ -141,7 +138,7 @@ class Sampler::Ticker {
   bool moves_;
   std::unique_ptr<DensityBatch> batch_;
   int dimension_;
-  Team team_;
+  ThreadPool pool_;
   DrawQueue& draws_;
   std::vector<Slot> slots_;
   std::atomic<bool> goes_on_ = true;
@@ -174,10 +171,10 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
     progress_.gradients += run.report.gradients;
     hand_back(run);
   }
-  // While the device waits, a team moves the chains. While it works, the other threads take the draws.
+  // While the device waits, some workers move the chains. While it works, the other threads take the draws.
   const bool in_one_batch = density_.prefers_one_batch();
   const int64_t worthwhile = int64_t{chains} * density_.dimension() / kLeastShare;
-  const int team_size =
+  const int workers =
       static_cast<int>(std::clamp<int64_t>(worthwhile, 1, std::min((threads + 1) / 2, chains)));
   std::atomic<bool> has_lost_draw = false;
   const DrawTaker take_draw = [&](const Draw& draw) {
@@ -188,13 +185,14 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
       throw;
     }
   };
-  DrawQueue draws(in_one_batch ? std::min(threads - team_size, chains) : 0, take_draw);
+  DrawQueue draws(in_one_batch ? std::min(threads - workers, chains) : 0, take_draw);
   try {
     if (in_one_batch) {
       // This thread is then free to save the chains, should the other be stuck in a kernel.
-      run_watched([&] { work(chains, team_size, draws, callbacks); });
+      run_watched([&] { work(chains, workers, draws, callbacks); });
     } else {
-      run_on_threads(std::min(threads, chains), [&](int) { work_alone(draws, callbacks); });
+      ThreadPool pool(std::min(threads, chains));
+      pool.run(pool.size(), [&](int) { work_alone(draws, callbacks); });
     }
   } catch (const Interrupted&) {
     // A chain that is past a draw which was never taken cannot go on. The last checkpoint stands then.
@@ -234,8 +232,8 @@ void Sampler::save(DrawQueue& draws, const Checkpoints& checkpoints) {
 
 // A turn is a count of ticks, scaled by the last turn's pace, because a clock would cost as much as a small
 // gradient.
-void Sampler::work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks) {
-  Ticker ticker(*this, slots, team_size, draws);
+void Sampler::work(int slots, int workers, DrawQueue& draws, const SamplerCallbacks& callbacks) {
+  Ticker ticker(*this, slots, workers, draws);
   if (density_.prefers_one_batch()) {
     for (Run* run : waiting_)
       run->chain.keep_trajectory_at(ticker.keeps_trajectories() ? std::optional(run->index) : std::nullopt);

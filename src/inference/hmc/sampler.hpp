@@ -74,7 +74,7 @@ class Sampler {
 
   class Ticker;
 
-  void work(int slots, int team_size, DrawQueue& draws, const SamplerCallbacks& callbacks);
+  void work(int slots, int workers, DrawQueue& draws, const SamplerCallbacks& callbacks);
   void work_alone(DrawQueue& draws, const SamplerCallbacks& callbacks);
   bool exchange(std::vector<Run*>& held, int slots, DrawQueue& draws, const SamplerCallbacks& callbacks);
   void hand_back(Run& run);

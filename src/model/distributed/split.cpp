@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "platform/team.hpp"
+#include "platform/thread_pool.hpp"
 
 namespace stanpede::model {
 namespace {
@@ -20,7 +20,7 @@ using Executables = std::vector<std::unique_ptr<targets::Executable>>;
 class JoinedBatch final : public GatheredBatch {
  public:
   JoinedBatch(const Executables& executables, Split split, int dimension, int slots)
-      : GatheredBatch(dimension, slots), team_(static_cast<int>(executables.size())) {
+      : GatheredBatch(dimension, slots), pool_(static_cast<int>(executables.size())) {
     const int count = static_cast<int>(executables.size());
     for (int index = 0; index < count; ++index) {
       const Part part{split, index, count};
@@ -29,10 +29,8 @@ class JoinedBatch final : public GatheredBatch {
   }
 
   void run(int count) override {
-    team_.run([&](int first) {
-      for (size_t k = first; k < members_.size(); k += team_.size())
-        run_part(*members_[k].batch, members_[k].part, count);
-    });
+    pool_.run(static_cast<int>(members_.size()),
+              [&](int k) { run_part(*members_[k].batch, members_[k].part, count); });
     std::ranges::fill(results(count), 0);
     for (Member& member : members_) add_results(*member.batch, member.part, count);
     settle(count);
@@ -45,7 +43,7 @@ class JoinedBatch final : public GatheredBatch {
   };
 
   std::vector<Member> members_;
-  Team team_;
+  ThreadPool pool_;
 };
 
 class Joined final : public targets::Executable {

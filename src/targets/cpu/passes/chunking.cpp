@@ -7,7 +7,7 @@
 #include "analysis/affine.hpp"
 #include "ir/scalar_ops.hpp"
 #include "ir/views.hpp"
-#include "platform/crew.hpp"
+#include "platform/thread_pool.hpp"
 #include "targets/cpu/codegen/lanes.hpp"
 #include "targets/cpu/codegen/regions.hpp"
 #include "targets/cpu/codegen/sums.hpp"
@@ -112,7 +112,7 @@ int count_chunks(double time, const std::vector<Run>& sums, const Processor& pro
             chunks * waste <= time * (chunks == 2 ? kWasteForTwo : kWasteForMore));
   };
   int chunks = 1;
-  while (chunks < Crew::kMostPieces && pays(2 * chunks)) chunks *= 2;
+  while (chunks < ThreadPool::kMostChunks && pays(2 * chunks)) chunks *= 2;
   return chunks;
 }
 

@@ -28,8 +28,8 @@ std::optional<ir::Failure> ChunkRunner::run(int map, const Word* words, const De
   entry_ = code_.entries[map];
   words_ = words;
   deadline_ = deadline;
-  const int workers = crew_.muster(chunking_->chunks());
-  while (workers_.size() < crew_.most_members()) workers_.emplace_back(code_);
+  const int workers = budget_.allot_workers(pool_, chunking_->chunks());
+  while (workers_.size() < pool_.size()) workers_.emplace_back(code_);
   if (const size_t size = chunking_->bytes * (workers == 1 ? 1 : chunking_->chunks()); size > copies_size_) {
     copies_ = RawMemory(size);
     copies_size_ = size;
@@ -46,7 +46,7 @@ std::optional<ir::Failure> ChunkRunner::run_alone() {
 }
 
 std::optional<ir::Failure> ChunkRunner::run_together(int workers) {
-  crew_.run(chunking_->chunks(), [this](int chunk, int worker) {
+  pool_.run_chunks(chunking_->chunks(), workers, [this](int chunk, int worker) {
     try {
       if (auto& failure = run_chunk(chunk, workers_[worker], copies_of(chunk)))
         outcomes_[chunk].failure = std::move(failure);
@@ -65,7 +65,7 @@ std::optional<ir::Failure> ChunkRunner::run_together(int workers) {
   const auto add_all = [this, stripes](int stripe, int /*worker*/) {
     for (int chunk = 0; chunk < chunking_->chunks(); ++chunk) add_copies(copies_of(chunk), stripe, stripes);
   };
-  stripes == 1 ? add_all(0, 0) : crew_.run(stripes, add_all);
+  stripes == 1 ? add_all(0, 0) : pool_.run_chunks(stripes, workers, add_all);
   return std::nullopt;
 }
 

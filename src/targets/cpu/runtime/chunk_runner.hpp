@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "platform/crew.hpp"
+#include "platform/core_budget.hpp"
 #include "targets/cpu/passes/chunking.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
@@ -23,7 +23,7 @@ struct ChunkCode {
 
 class ChunkRunner {
  public:
-  ChunkRunner(const ChunkCode& code, int cores) : code_(code), crew_(cores) {}
+  ChunkRunner(const ChunkCode& code, int cores) : code_(code), budget_(cores) {}
 
   // Gives the failure of the first chunk that fails.
   std::optional<ir::Failure> run(int map, const Word* words, const Deadline& deadline);
@@ -51,13 +51,14 @@ class ChunkRunner {
   std::deque<Worker> workers_;
   RawMemory copies_;
   size_t copies_size_ = 0;
-  std::vector<Outcome> outcomes_{Crew::kMostPieces};
+  std::vector<Outcome> outcomes_{ThreadPool::kMostChunks};
   // Of the Map that is running.
   const Chunking* chunking_ = nullptr;
   Entry entry_ = nullptr;
   const Word* words_ = nullptr;
   Deadline deadline_;
-  Crew crew_;
+  CoreBudget budget_;
+  ThreadPool pool_{1, ThreadPool::Cores::Spare};
 };
 
 }  // namespace stanpede::targets::cpu

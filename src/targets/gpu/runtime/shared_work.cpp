@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "platform/threads.hpp"
+#include "platform/thread_pool.hpp"
 
 namespace stanpede::targets::gpu {
 namespace {
@@ -72,7 +72,7 @@ class SharedBatch : public Batch {
 
   void run(int count) override {
     const int threads = std::min<int>(count, launchers_.size());
-    run_on_threads(threads, [&](int thread) {
+    ThreadPool(threads).run(threads, [&](int thread) {
       for (int slot = thread; slot < count; slot += threads) launchers_[thread].run(*chains_[slot]);
     });
   }

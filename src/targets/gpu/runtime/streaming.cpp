@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "platform/threads.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/errors.hpp"
 #include "targets/cpu/cpu_device.hpp"
 #include "targets/gpu/runtime/rounds.hpp"
@@ -229,7 +229,7 @@ std::map<std::string, std::shared_ptr<const Module>> compile_each(Driver& driver
   std::map<std::string, std::shared_ptr<const Module>> modules;
   for (const Translation& slice : slices) modules[slice.source];
   const int threads = std::min<int>(available_cores(), std::ssize(modules));
-  run_on_threads(threads, [&](int thread) {
+  ThreadPool(threads).run(threads, [&](int thread) {
     int k = 0;
     for (auto& [source, module] : modules) {
       if (k++ % threads == thread) module = driver.compile(source);
