@@ -2,7 +2,8 @@ find_package(simdjson REQUIRED)
 stanpede_component(io stanpede_platform)
 target_link_libraries(stanpede_io PRIVATE simdjson::simdjson)
 
-# FlatBuffers is used as headers alone, so nothing of it is linked.
+# RapidJSON and FlatBuffers are used as headers alone, so nothing of them is linked.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
 find_program(FLATC flatc REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 add_custom_command(
@@ -11,4 +12,5 @@ add_custom_command(
   DEPENDS arrow.fbs
   VERBATIM)
 target_sources(stanpede_io PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/arrow_generated.h)
-target_include_directories(stanpede_io SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${FLATBUFFERS_INCLUDE_DIR})
+target_include_directories(stanpede_io SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${FLATBUFFERS_INCLUDE_DIR}
+                                                      ${RAPIDJSON_INCLUDE_DIR})

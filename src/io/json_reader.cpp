@@ -198,6 +198,4 @@ Variable read_json_array(std::string text, const std::string& file) {
   return Reader(std::move(text), file).array();
 }
 
-bool is_valid_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
-
 }  // namespace stanpede::io

@@ -14,7 +14,4 @@ Variables read_json_variables(std::string text, const std::string& file);
 // A file that is one array.
 Variable read_json_array(std::string text, const std::string& file);
 
-// As all JSON must be.
-bool is_valid_utf8(std::string_view text);
-
 }  // namespace stanpede::io

@@ -40,20 +40,25 @@ std::string comments(const Setting& setting, const std::string& indent) {
   return text;
 }
 
-std::string json_of(const Setting& setting) {
-  if (setting.kind == Setting::Kind::Plain) return setting.value;
-  if (setting.kind == Setting::Kind::Text) return json_string(setting.value);
-  std::string members;
-  for (const Setting& member : setting.members) {
-    members +=
-        fmt::format("{}{}: {}", members.empty() ? "" : ", ", json_string(member.name), json_of(member));
+void write_setting(JsonWriter& json, const Setting& setting) {
+  const auto write_members = [&] {
+    for (const Setting& member : setting.members) write_setting(json.key(member.name), member);
+  };
+  switch (setting.kind) {
+    case Setting::Kind::Flag: return json.value(setting.value == "true");
+    case Setting::Kind::Number: return json.value(parse_number(setting.value).value_or(NAN));
+    case Setting::Kind::Text: return json.value(setting.value);
+    case Setting::Kind::Group: return json.object(write_members);
+    case Setting::Kind::Choice:
+      return json.object([&] {
+        json.member("value", setting.value);
+        json.key(setting.value).object(write_members);
+      });
   }
-  if (setting.kind == Setting::Kind::Group) return "{" + members + "}";
-  return fmt::format(R"({{"value": {0}, {0}: {{{1}}}}})", json_string(setting.value), members);
 }
 
-std::vector<std::span<const double>> metric_rows(std::span<const double> metric, bool dense) {
-  const size_t width = dense ? std::lround(std::sqrt(metric.size())) : metric.size();
+std::vector<std::span<const double>> metric_rows(std::span<const double> metric, MetricForm form) {
+  const size_t width = form == MetricForm::Dense ? std::lround(std::sqrt(metric.size())) : metric.size();
   std::vector<std::span<const double>> rows;
   for (size_t first = 0; first < metric.size(); first += width) rows.push_back(metric.subspan(first, width));
   return rows;
@@ -61,7 +66,8 @@ std::vector<std::span<const double>> metric_rows(std::span<const double> metric,
 
 }  // namespace
 
-Setting::Setting(std::string name, bool value) : name(std::move(name)), value(value ? "true" : "false") {}
+Setting::Setting(std::string name, bool value)
+    : name(std::move(name)), kind(Kind::Flag), value(value ? "true" : "false") {}
 Setting::Setting(std::string name, int value) : name(std::move(name)), value(std::to_string(value)) {}
 Setting::Setting(std::string name, double value) : name(std::move(name)), value(format_number(value)) {}
 
@@ -87,9 +93,9 @@ Setting Setting::choice(std::string name, std::string value, std::vector<Setting
 
 std::string start_time_now() { return fmt::format("{:%F %T} UTC", fmt::gmtime(std::time(nullptr))); }
 
-std::string head_comments(const RunRecord& run) {
+std::string head_comments(const RunRecord& run, size_t padding) {
   return fmt::format(
-      "# stan_version_major = {}\n"
+      "#{} stan_version_major = {}\n"
       "# stan_version_minor = {}\n"
       "# stan_version_patch = 0\n"
       "# model = {}_model\n"
@@ -106,9 +112,9 @@ std::string head_comments(const RunRecord& run) {
       "# stanpede_device = {}\n"
       "# stanpede_device_name = {}\n"
       "{}{}",
-      kStanMajor, kStanMinor, escape(run.model), run.start_time, comments(run.method, ""), run.id,
-      escape(run.data_file), escape(run.init), run.seed, run.version, kFormatVersion, escape(run.device),
-      escape(run.device_name, " ()@"),
+      std::string(padding, ' '), kStanMajor, kStanMinor, escape(run.model), run.start_time,
+      comments(run.method, ""), run.id, escape(run.data_file), escape(run.init), run.seed, run.version,
+      kFormatVersion, escape(run.device), escape(run.device_name, " ()@"),
       run.chains == 1 ? "" : fmt::format("# stanpede_chains = {}\n", run.chains),
       run.start_group == 0 ? "" : fmt::format("# stanpede_start_group = {}\n", run.start_group));
 }
@@ -125,10 +131,12 @@ std::string unescape_setting(std::string_view value) {
   return text;
 }
 
-std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, bool dense) {
-  std::string text = fmt::format("# Adaptation terminated\n# Step size = {}\n# {} of inverse mass matrix:\n",
-                                 format_number(step_size), dense ? "Elements" : "Diagonal elements");
-  for (const std::span<const double> row : metric_rows(inverse_metric, dense)) {
+std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, MetricForm form) {
+  std::string text = fmt::format("# Adaptation terminated\n# Step size = {}\n", format_number(step_size));
+  if (form == MetricForm::Unit) return text + "# No free parameters for unit metric\n";
+  text += fmt::format("# {} of inverse mass matrix:\n",
+                      form == MetricForm::Dense ? "Elements" : "Diagonal elements");
+  for (const std::span<const double> row : metric_rows(inverse_metric, form)) {
     for (size_t i = 0; i < row.size(); ++i) append_number(text += i == 0 ? "# " : ", ", row[i]);
     text += '\n';
   }
@@ -155,29 +163,37 @@ std::string transition_comments(const TransitionCounts& counts) {
       counts.divergences, counts.at_max_depth, format_number(counts.energy_fraction), counts.transitions);
 }
 
-std::string config_json(const RunRecord& run, const std::string& draws_file) {
-  return fmt::format(R"({{
-  "stan_major_version": "{}",
-  "stan_minor_version": "{}",
-  "stan_patch_version": "0",
-  "model_name": {},
-  "method": {},
-  "id": {},
-  "random": {{"seed": {}}},
-  "output": {{"file": {}}},
-  "stanc_version": {}
-}}
-)",
-                     kStanMajor, kStanMinor, json_string(run.model + "_model"), json_of(run.method), run.id,
-                     run.seed, json_string(draws_file), json_string("stanpede " + run.version));
+void write_stan_version(JsonWriter& json) {
+  json.member("stan_major_version", std::to_string(kStanMajor));
+  json.member("stan_minor_version", std::to_string(kStanMinor));
+  json.member("stan_patch_version", "0");
 }
 
-std::string metric_json(double step_size, std::span<const double> inverse_metric, bool dense) {
-  const auto numbers = [](std::span<const double> row) { return json_list(row, json_number); };
-  return fmt::format(
-      "{{\"stepsize\": {}, \"metric_type\": \"{}\", \"inv_metric\": {}}}\n", json_number(step_size),
-      dense ? "dense_e" : "diag_e",
-      dense ? json_list(metric_rows(inverse_metric, dense), numbers) : numbers(inverse_metric));
+std::string config_json(const RunRecord& run, const std::string& draws_file) {
+  return json_object([&](JsonWriter& json) {
+    write_stan_version(json);
+    json.member("model_name", run.model + "_model");
+    write_setting(json.key("method"), run.method);
+    json.member("id", run.id);
+    json.key("random").object([&] { json.member("seed", run.seed); });
+    json.key("output").object([&] { json.member("file", draws_file); });
+    json.member("stanc_version", "stanpede " + run.version);
+  });
+}
+
+std::string metric_json(double step_size, std::span<const double> inverse_metric, MetricForm form) {
+  return json_object(
+      [&](JsonWriter& json) {
+        json.member("stepsize", step_size);
+        if (form == MetricForm::Dense) {
+          json.member("metric_type", "dense_e");
+          json.member("inv_metric", metric_rows(inverse_metric, form));
+        } else {
+          json.member("metric_type", form == MetricForm::Unit ? "unit_e" : "diag_e");
+          json.member("inv_metric", inverse_metric);
+        }
+      },
+      JsonWriter::Lines::One);
 }
 
 }  // namespace stanpede::io

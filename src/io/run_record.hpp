@@ -10,9 +10,11 @@
 
 namespace stanpede::io {
 
+class JsonWriter;
+
 // A node of CmdStan's tree of arguments. Any text is safe here: it is escaped.
 struct Setting {
-  enum class Kind : uint8_t { Plain, Text, Group, Choice };
+  enum class Kind : uint8_t { Flag, Number, Text, Group, Choice };
 
   Setting(std::string name, bool value);
   Setting(std::string name, int value);
@@ -24,7 +26,7 @@ struct Setting {
   static Setting choice(std::string name, std::string value, std::vector<Setting> members = {});
 
   std::string name;
-  Kind kind = Kind::Plain;
+  Kind kind = Kind::Number;
   std::string value;
   std::vector<Setting> members;
 };
@@ -47,14 +49,17 @@ struct RunRecord {
 // The present time, for `start_time`.
 std::string start_time_now();
 
-// The comments before the names of Stan CSV's columns.
-std::string head_comments(const RunRecord& run);
+// The comments before the names of Stan CSV's columns. With `padding` spaces more, they can overwrite longer
+// ones.
+std::string head_comments(const RunRecord& run, size_t padding = 0);
 
 // The text behind a setting in those comments.
 std::string unescape_setting(std::string_view value);
 
+enum class MetricForm : uint8_t { Unit, Diagonal, Dense };
+
 // Those between warm-up and the draws. A dense metric comes row after row.
-std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, bool dense);
+std::string adaptation_comments(double step_size, std::span<const double> inverse_metric, MetricForm form);
 
 // Those after the draws.
 std::string timing_comments(double warmup_seconds, double sampling_seconds);
@@ -63,8 +68,11 @@ std::string timing_comments(double warmup_seconds, double sampling_seconds);
 // before those for the metric.
 std::string transition_comments(const TransitionCounts& counts);
 
+// The first members of NAME_config.json.
+void write_stan_version(JsonWriter& json);
+
 // For NAME_config.json and NAME_metric.json. From version 2, cmdstanpy reads these, not the comments.
 std::string config_json(const RunRecord& run, const std::string& draws_file);
-std::string metric_json(double step_size, std::span<const double> inverse_metric, bool dense);
+std::string metric_json(double step_size, std::span<const double> inverse_metric, MetricForm form);
 
 }  // namespace stanpede::io

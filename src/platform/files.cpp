@@ -1,13 +1,13 @@
 #include "platform/files.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
-#include <locale>
 #include <sstream>
 
 #include "support/errors.hpp"
@@ -35,21 +35,23 @@ bool has_utf16_mark(std::string_view bytes) {
   return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
 }
 
-std::string from_utf16(std::string_view bytes, const std::string& path) {
-  const size_t high = bytes.starts_with("\xFE\xFF") ? 0 : 1;
-  std::u16string units;
-  for (size_t at = 2; at + 1 < bytes.size(); at += 2)
-    units += static_cast<uint8_t>(bytes[at + high]) << 8 | static_cast<uint8_t>(bytes[at + 1 - high]);
-  std::u8string text(3 * units.size(), 0);
-  std::mbstate_t state{};
-  const char16_t* const end = units.data() + units.size();
-  const char16_t* read = units.data();
-  char8_t* written = text.data();
-  std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic())
-      .out(state, units.data(), end, read, text.data(), text.data() + text.size(), written);
-  if (read != end || bytes.size() % 2 != 0)
-    fail("decode", path, std::make_error_code(std::errc::illegal_byte_sequence));
-  return {text.data(), written};
+std::string from_utf16(std::string bytes, const std::string& path) {
+  std::string text(bytes.size() / 2 * 3, '\0');
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) fail("decode the UTF-16 of", path);
+  char* from = bytes.data();
+  char* to = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  if (unread > 0) {
+    throw InputError(fmt::format(
+        "cannot decode '{}': it begins as UTF-16, but is not that at byte {}\nSave it again, as UTF-8.", path,
+        bytes.size() - unread + 1));
+  }
+  text.resize(text.size() - room);
+  return text;
 }
 
 void write_in_mode(const std::string& path, std::string_view text, const char* mode, int64_t offset = 0) {
@@ -83,7 +85,7 @@ std::string read_text_file(const std::string& path, SizeLimit limit) {
   }
   if (text.size() < kChunk) text.shrink_to_fit();
   if (file.bad()) fail("read", path);
-  if (has_utf16_mark(text)) return from_utf16(text, path);
+  if (has_utf16_mark(text)) return from_utf16(std::move(text), path);
   if (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
   return text;
 }

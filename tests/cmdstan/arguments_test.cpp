@@ -7,6 +7,7 @@
 #include "frontends/cmdstan/executable.hpp"
 #include "frontends/cmdstan/file_names.hpp"
 #include "frontends/cmdstan/text.hpp"
+#include "io/json_writer.hpp"
 #include "support/errors.hpp"
 #include "targets/device.hpp"
 
@@ -44,8 +45,8 @@ TEST(Arguments, ValuesAreEchoedInNormalForm) {
         "#   seed = 4294967295\n", "# init = a=b\n"}) {
     EXPECT_THAT(echo, HasSubstr(lines));
   }
-  EXPECT_THAT(settings_json(settings),
-              HasSubstr("\"metric\" : {\n            \"value\" : \"dense_e\"\n          },"));
+  EXPECT_THAT(io::json_object([&](io::JsonWriter& json) { write_settings(json, settings); }),
+              HasSubstr(R"("metric": {"value": "dense_e"}, "metric_file": "", "stepsize": 1,)"));
 }
 
 TEST(Arguments, FaultsSayWhatWouldBeValid) {

@@ -10,6 +10,7 @@
 #include "io/data_file.hpp"
 #include "io/dump_reader.hpp"
 #include "io/json_reader.hpp"
+#include "io/json_writer.hpp"
 #include "io/scratch_folder.hpp"
 #include "io/text.hpp"
 #include "platform/files.hpp"
@@ -87,7 +88,7 @@ void read_arguments(std::string_view text) {
   }
   const cmdstan::Call call = cmdstan::parse_arguments(words);
   cmdstan::echo_settings(call.settings, "# ");
-  cmdstan::settings_json(call.settings);
+  io::json_object([&](io::JsonWriter& json) { cmdstan::write_settings(json, call.settings); });
 }
 
 class NoSink : public fitting::Sink {

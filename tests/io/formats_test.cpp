@@ -130,6 +130,16 @@ TEST(Data, ReadsFilesWithAByteOrderMark) {
   }
 }
 
+TEST(Data, DecodesUtf16OrSaysWhereItIsDamaged) {
+  using namespace std::string_literals;
+  const ScratchFolder folder;
+  EXPECT_EQ(read_text_file(folder.write("data", "\xFE\xFF\x20\xAC\xD8\x3D\xDE\0"s)), "\u20AC\U0001F600");
+  for (const std::string& text : {"\xFF\xFEx\0\x3D\xD8x\0"s, "\xFF\xFEx\0y"s}) {
+    EXPECT_THAT(fault_of([&] { read_text_file(folder.write("data", text)); }),
+                HasSubstr("begins as UTF-16, but is not that at byte 5"));
+  }
+}
+
 TEST(Points, MustHaveTheModelsDimension) {
   const ScratchFolder folder;
   const PointsFile file(folder.write("points.json", "[[1, 2], [3, 4]]"));
@@ -140,9 +150,18 @@ TEST(Points, MustHaveTheModelsDimension) {
 
 TEST(Json, KeepsTextAsTextAndNumbersExact) {
   EXPECT_EQ(json_string("a\"\\\n\x01é"), R"("a\"\\\n\u0001é")");
-  EXPECT_EQ(json_string("\xE9"), R"("\u00e9")");
-  EXPECT_EQ(json_list(Reals{0.1 + 0.2, 1e6, NAN, -HUGE_VAL}, json_number),
-            R"([0.30000000000000004, 1000000, "NaN", "-Inf"])");
+  EXPECT_EQ(json_string("\xE9"), "\"\uFFFD\"");
+  EXPECT_EQ(json_string("\xE2\x82\"a"), "\"\uFFFD\uFFFD\\\"a\"");
+  const std::string text = json_object([](JsonWriter& json) {
+    json.member("x", Reals{0.1 + 0.2, 1e6, NAN, -HUGE_VAL});
+    json.key("more").object([&] {
+      json.member("seconds", Rounded{1.23456});
+      json.member("usable", true);
+    });
+  });
+  EXPECT_EQ(text, R"({"x": [0.30000000000000004, 1000000, "NaN", "-Inf"],
+ "more": {"seconds": 1.235, "usable": true}}
+)");
 }
 
 RunRecord sample_run() {
@@ -179,7 +198,7 @@ std::string write_chain(const std::string& path, const RunRecord& run, int kept)
   CsvWriter writer(path, head_comments(run),
                    {"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__",
                     "energy__", "b.1", "b.2"});
-  writer.write_comments(adaptation_comments(0.5, Reals{1.5, 2e-7}, false));
+  writer.write_comments(adaptation_comments(0.5, Reals{1.5, 2e-7}, MetricForm::Diagonal));
   for (double i = 1; i <= 10; ++i)
     writer.write_row(Reals{-i, 0.875, 0.5, 2, 3, 0, i + 1, 1 / i, i < 10 ? 1e6 * i : NAN});
   writer.cut(kept, head_comments(run));

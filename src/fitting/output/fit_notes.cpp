@@ -1,6 +1,5 @@
 #include "fitting/output/fit_notes.hpp"
 
-#include <fmt/core.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -30,11 +29,15 @@ Warning read_warning(simdjson::dom::element entry) {
 }  // namespace
 
 void write_fit_notes(const std::string& folder, const FitNotes& notes) {
-  replace_file(notes_path(folder),
-               fmt::format("{{\"format\": {},\n \"load_seconds\": {:.4g},\n \"run_seconds\": {:.4g},\n "
-                           "\"gradients\": {},\n \"warnings\": {},\n \"program\": {}}}\n",
-                           kFormatVersion, notes.load_seconds, notes.run_seconds, notes.gradients,
-                           io::json_list(notes.warnings, warning_json), io::json_string(notes.program)));
+  const std::string text = io::json_object([&](io::JsonWriter& json) {
+    json.member("format", kFormatVersion);
+    json.member("load_seconds", io::Rounded{notes.load_seconds});
+    json.member("run_seconds", io::Rounded{notes.run_seconds});
+    json.member("gradients", notes.gradients);
+    write_warnings(json.key("warnings"), notes.warnings);
+    json.member("program", notes.program);
+  });
+  replace_file(notes_path(folder), text);
 }
 
 FitNotes read_fit_notes(const std::string& folder) {

@@ -162,8 +162,8 @@ void FolderSink::copy_earlier_rows(int chain, const std::string& whole) {
   chains_[chain].draws = earlier.draws;
 }
 
-std::string FolderSink::head_of(int chain, const io::RunRecord& run) const {
-  return io::head_comments(run) + io::transition_comments(chains_[chain].earlier_counts);
+std::string FolderSink::head_of(int chain, const io::RunRecord& run, size_t padding) const {
+  return io::head_comments(run, padding) + io::transition_comments(chains_[chain].earlier_counts);
 }
 
 std::string_view FolderSink::draws_ending() const { return format_ == Format::Csv ? ".csv" : ".arrow"; }
@@ -179,8 +179,9 @@ void FolderSink::take_row(const Row& row) {
 
 void FolderSink::take_adaptation(int chain, const Adaptation& adaptation) {
   const auto& [step_size, metric, dense] = adaptation;
-  chains_[chain].writer->write_comments(io::adaptation_comments(step_size, metric, dense));
-  replace_file(path(chain, kMetricEnding), io::metric_json(step_size, metric, dense));
+  const io::MetricForm form = dense ? io::MetricForm::Dense : io::MetricForm::Diagonal;
+  chains_[chain].writer->write_comments(io::adaptation_comments(step_size, metric, form));
+  replace_file(path(chain, kMetricEnding), io::metric_json(step_size, metric, form));
 }
 
 void FolderSink::take_transitions(int chain, const io::TransitionCounts& counts) {
@@ -225,7 +226,7 @@ void FolderSink::finish_chain(int chain, int draws, const Timing& timing) {
   io::RunRecord run = run_of(chain);
   if (draws < layout_.draws) {
     const size_t padding = correct_count(run.method, draws);
-    writer.cut(layout_.warmup_rows + draws, head_of(chain, run).insert(1, padding, ' '));
+    writer.cut(layout_.warmup_rows + draws, head_of(chain, run, padding));
   }
   writer.write_comments(io::timing_comments(timing.warmup, timing.sampling) +
                         io::transition_comments(chains_[chain].counts));

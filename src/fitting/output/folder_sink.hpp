@@ -75,7 +75,7 @@ class FolderSink : public Sink {
   void check_earlier(int chain) const;
   void reopen_chains();
   void copy_earlier_rows(int chain, const std::string& whole);
-  std::string head_of(int chain, const io::RunRecord& run) const;
+  std::string head_of(int chain, const io::RunRecord& run, size_t padding = 0) const;
   void finish_chain(int chain, int draws, const Timing& timing);
   io::RunRecord run_of(int chain) const;
   std::string_view draws_ending() const;

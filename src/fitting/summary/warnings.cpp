@@ -221,10 +221,15 @@ std::string_view trust_name(Trust trust) {
   return trust == Trust::Sound ? "sound" : trust == Trust::Rough ? "rough" : "unsound";
 }
 
-std::string warning_json(const Warning& warning) {
-  return fmt::format(R"({{"trust": "{}", "finding": {}, "meaning": {}, "advice": {}}})",
-                     trust_name(warning.trust), io::json_string(warning.finding),
-                     io::json_string(warning.meaning), io::json_string(warning.advice));
+void write_warnings(io::JsonWriter& json, std::span<const Warning> warnings) {
+  json.array(warnings, [&](const Warning& warning) {
+    json.object([&] {
+      json.member("trust", trust_name(warning.trust));
+      json.member("finding", warning.finding);
+      json.member("meaning", warning.meaning);
+      json.member("advice", warning.advice);
+    });
+  });
 }
 
 bool judges_median_energy(const FitSummary& fit) {

@@ -8,6 +8,10 @@
 
 #include "fitting/summary/fit_summary.hpp"
 
+namespace stanpede::io {
+class JsonWriter;
+}
+
 namespace stanpede::fitting {
 
 struct Rejections;
@@ -28,7 +32,7 @@ struct Warning {
   std::string text() const;
 };
 
-std::string warning_json(const Warning& warning);
+void write_warnings(io::JsonWriter& json, std::span<const Warning> warnings);
 
 // The first two are those of Vehtari et al. (2021), and the third is CmdStan's.
 constexpr double kHighestRHat = 1.01;

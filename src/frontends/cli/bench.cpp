@@ -25,9 +25,13 @@ void bench(const BenchArguments& arguments) {
       inference::time_gradient(model->density(), arguments.chains, arguments.model.threads);
   const std::string& device = model->device().id;
   if (arguments.json) {
-    write_output(fmt::format(
-        "{{\"device\": {}, \"chains\": {}, \"compile_seconds\": {:.4g}, \"seconds_per_gradient\": {:.4g}}}\n",
-        io::json_string(device), arguments.chains, compile_seconds, seconds));
+    const auto write_members = [&](io::JsonWriter& json) {
+      json.member("device", device);
+      json.member("chains", arguments.chains);
+      json.member("compile_seconds", io::Rounded{compile_seconds});
+      json.member("seconds_per_gradient", io::Rounded{seconds});
+    };
+    write_output(io::json_object(write_members, io::JsonWriter::Lines::One));
   } else {
     write_output(fmt::format("One gradient of {} takes {} on {}. Reading and compiling took {}.\n",
                              count_of(arguments.chains, "chain"), describe_duration(seconds), device,

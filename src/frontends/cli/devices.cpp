@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <memory>
 
 #include "frontends/cli/commands.hpp"
@@ -11,14 +9,22 @@
 namespace stanpede::cli {
 namespace {
 
-std::string device_json(const targets::DeviceInfo& device) {
-  return fmt::format(R"({{"id": {}, "name": {}, "usable": {}, "reason": {}}})", io::json_string(device.id),
-                     io::json_string(device.name), device.usable, io::json_string(device.reason));
+std::string to_json(const std::vector<targets::DeviceInfo>& devices) {
+  io::JsonWriter json;
+  json.array(devices, [&](const targets::DeviceInfo& device) {
+    json.object([&] {
+      json.member("id", device.id);
+      json.member("name", device.name);
+      json.member("usable", device.usable);
+      json.member("reason", device.reason);
+    });
+  });
+  return json.take_text();
 }
 
 void devices(bool json) {
   const std::vector<targets::DeviceInfo> found = targets::list_devices();
-  if (json) return write_output(io::json_list(found, device_json, ",\n ") + "\n");
+  if (json) return write_output(to_json(found));
   for (const targets::DeviceInfo& device : found) write_output(report_device(device));
 }
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -14,35 +12,47 @@
 namespace stanpede::cli {
 namespace {
 
-// Row by row, since its text is several times its size.
-void write_hessian(const inference::RowMatrix& hessian) {
-  write_output(", \"hessian\": [");
-  for (size_t row = 0; row < hessian.rows; ++row)
-    write_output((row == 0 ? "" : ", ") + io::json_list(hessian[row], io::json_number));
-  write_output("]");
-}
-
-// The members of a point's object. A rejected point keeps the shape of the others, with NaN for what it
-// lacks.
-std::string point_json(const model::Model& model, const DensityBatch& batch, int slot,
-                       std::span<const double> point, model::OutputWriter& writer) {
-  std::vector<double> gradient(point.size(), NAN);
-  std::vector<double> outputs(model.columns().size(), NAN);
+// A rejected point keeps the shape of the others, with NaN for what it lacks.
+struct PointResult {
+  double log_density;
+  std::vector<double> gradient;
+  std::vector<double> outputs;
   std::string error;
+};
+
+PointResult result_at(const model::Model& model, const DensityBatch& batch, int slot,
+                      std::span<const double> point, model::OutputWriter& writer) {
+  PointResult result{.log_density = batch.log_density(slot),
+                     .gradient = std::vector<double>(point.size(), NAN),
+                     .outputs = std::vector<double>(model.columns().size(), NAN)};
   if (batch.rejected(slot)) {
-    error = model.density().explain_rejection(point);
-    if (error.empty()) error = "the program rejects this point";
+    result.error = model.density().explain_rejection(point);
+    if (result.error.empty()) result.error = "the program rejects this point";
   } else {
-    std::copy_n(batch.gradient(slot).begin(), gradient.size(), gradient.begin());
-    error = writer.write(point, /*seed=*/0, /*chain=*/1, /*draw=*/slot, outputs);
+    std::copy_n(batch.gradient(slot).begin(), point.size(), result.gradient.begin());
+    result.error = writer.write(point, /*seed=*/0, /*chain=*/1, /*draw=*/slot, result.outputs);
   }
-  return fmt::format(R"("log_density": {}, "gradient": {}, "outputs": {}{})",
-                     io::json_number(batch.log_density(slot)), io::json_list(gradient, io::json_number),
-                     io::json_list(outputs, io::json_number),
-                     error.empty() ? "" : ", \"error\": " + io::json_string(error));
+  return result;
 }
 
-std::vector<std::string> evaluate_points(const model::Model& model,
+void write_result(io::JsonWriter& json, const PointResult& result) {
+  json.member("log_density", result.log_density);
+  json.member("gradient", result.gradient);
+  json.member("outputs", result.outputs);
+  if (!result.error.empty()) json.member("error", result.error);
+}
+
+// It is printed row by row, since its text is several times its size.
+void write_hessian(io::JsonWriter& json, const inference::RowMatrix& hessian) {
+  json.key("hessian").array([&] {
+    for (size_t row = 0; row < hessian.rows; ++row) {
+      json.value(hessian[row]);
+      write_output(json.take_text());
+    }
+  });
+}
+
+std::vector<PointResult> evaluate_points(const model::Model& model,
                                          const std::vector<std::vector<double>>& points) {
   if (points.empty()) return {};
   const int count = static_cast<int>(points.size());
@@ -52,9 +62,9 @@ std::vector<std::string> evaluate_points(const model::Model& model,
   }
   batch->evaluate(count);
   const std::unique_ptr<model::OutputWriter> writer = model.open_outputs();
-  std::vector<std::string> results(count);
+  std::vector<PointResult> results(count);
   for (int slot = 0; slot < count; ++slot)
-    results[slot] = point_json(model, *batch, slot, points[slot], *writer);
+    results[slot] = result_at(model, *batch, slot, points[slot], *writer);
   return results;
 }
 
@@ -73,16 +83,20 @@ void evaluate(const EvaluateArguments& arguments) {
     inference::check_room_for_hessians(model->dimension(), 1);
     hessians.emplace(model->density({.is_directional = true}), arguments.model.threads);
   }
-  const std::vector<std::string> results = evaluate_points(*model, points);
-  write_output(fmt::format("{{\"device\": {},\n \"columns\": {},\n \"points\": [",
-                           io::json_string(model->device().id),
-                           io::json_list(model->columns(), io::json_string)));
-  for (size_t k = 0; k < points.size(); ++k) {
-    write_output((k == 0 ? "{" : ",\n            {") + results[k]);
-    if (hessians) write_hessian(hessians->at(points[k]));
-    write_output("}");
-  }
-  write_output("]}\n");
+  const std::vector<PointResult> results = evaluate_points(*model, points);
+  write_output(io::json_object([&](io::JsonWriter& json) {
+    json.member("device", model->device().id);
+    json.member("columns", model->columns());
+    json.key("points").array([&] {
+      for (size_t k = 0; k < points.size(); ++k) {
+        json.object([&] {
+          write_result(json, results[k]);
+          if (hessians) write_hessian(json, hessians->at(points[k]));
+        });
+        write_output(json.take_text());
+      }
+    });
+  }));
 }
 
 }  // namespace

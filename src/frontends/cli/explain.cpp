@@ -44,15 +44,18 @@ std::string lines_named(const std::set<int>& lines) {
 }
 
 std::string to_json(const std::string& device, const compiler::Explanation& explanation, bool is_measured) {
-  const auto kernel_json = [&](const KernelReport& kernel) {
-    return fmt::format(
-        R"({{"device": {}, "lines": {}, "parallel_iterations": {}{}}})", io::json_string(kernel.device),
-        io::json_list(lines_of(kernel), [](int line) { return std::to_string(line); }),
-        kernel.parallel_iterations, is_measured ? fmt::format(R"(, "seconds": {:.4g})", kernel.seconds) : "");
-  };
-  return fmt::format("{{\"device\": {},\n \"reason\": {},\n \"kernels\": {}}}\n", io::json_string(device),
-                     io::json_string(explanation.choice.reason),
-                     io::json_list(explanation.kernels, kernel_json, ",\n  "));
+  return io::json_object([&](io::JsonWriter& json) {
+    json.member("device", device);
+    json.member("reason", explanation.choice.reason);
+    json.key("kernels").array(explanation.kernels, [&](const KernelReport& kernel) {
+      json.object([&] {
+        json.member("device", kernel.device);
+        json.member("lines", lines_of(kernel));
+        json.member("parallel_iterations", kernel.parallel_iterations);
+        if (is_measured) json.member("seconds", io::Rounded{kernel.seconds});
+      });
+    });
+  });
 }
 
 // As the choice had it, or else from the device's figures.

@@ -8,6 +8,10 @@
 #include <string_view>
 #include <vector>
 
+namespace stanpede::io {
+class JsonWriter;
+}
+
 namespace stanpede::cmdstan {
 
 struct Argument {
@@ -56,8 +60,8 @@ Call parse_arguments(std::span<const std::string> words);
 // A line for each setting in force, as the console and a CSV's comments show them.
 std::string echo_settings(const Argument& settings, std::string_view line_start);
 
-// The same as members of a JSON object, each followed by a comma.
-std::string settings_json(const Argument& settings);
+// The same as members of a JSON object.
+void write_settings(io::JsonWriter& json, const Argument& settings);
 
 std::string describe_valid_values(const Argument& argument);
 std::string describe_argument(const Argument& argument, bool with_members);

@@ -20,25 +20,6 @@ std::span<const Argument> in_force(const Argument& parent) {
   return {chosen, chosen->members.empty() ? 0U : 1U};
 }
 
-std::string json_members(const Argument& parent, const std::string& indent);
-
-std::string json_value(const Argument& argument, const std::string& indent) {
-  if (argument.kind == Kind::Text) return io::json_string(argument.value);
-  if (argument.members.empty()) return argument.value;
-  std::string members = json_members(argument, indent + "  ");
-  members.erase(members.rfind(','), 1);
-  return "{\n" + members + indent + "}";
-}
-
-std::string json_members(const Argument& parent, const std::string& indent) {
-  std::string text;
-  if (parent.kind == Kind::Choice) text = fmt::format("{}\"value\" : \"{}\",\n", indent, parent.value);
-  for (const Argument& member : in_force(parent)) {
-    text += fmt::format("{}\"{}\" : {},\n", indent, member.name, json_value(member, indent));
-  }
-  return text;
-}
-
 std::string member_names(const Argument& parent) {
   std::string names;
   for (const Argument& member : parent.members)
@@ -90,7 +71,20 @@ std::string echo_settings(const Argument& settings, std::string_view line_start)
   return text;
 }
 
-std::string settings_json(const Argument& settings) { return json_members(settings, "  "); }
+void write_settings(io::JsonWriter& json, const Argument& settings) {
+  if (settings.kind == Kind::Choice) json.member("value", settings.value);
+  for (const Argument& member : in_force(settings)) {
+    json.key(member.name);
+    switch (member.kind) {
+      case Kind::Group:
+      case Kind::Choice: json.object([&] { write_settings(json, member); }); break;
+      case Kind::Flag: json.value(member.flag()); break;
+      case Kind::Integer:
+      case Kind::Real: json.value(member.real()); break;
+      case Kind::Text: json.value(member.value); break;
+    }
+  }
+}
 
 std::string describe_valid_values(const Argument& argument) {
   switch (argument.kind) {

@@ -78,10 +78,12 @@ void write_curvature(const std::string& path, const inference::Curvature& curvat
   const size_t size = curvature.mode.point.size();
   std::vector<std::span<const double>> rows(size);
   for (size_t i = 0; i < size; ++i) rows[i] = curvature.hessian[i];
-  const auto numbers = [](std::span<const double> row) { return io::json_list(row, io::json_number); };
-  write_file(path, fmt::format("{{\n  \"lp_mode\" : {},\n  \"gradient\" : {},\n  \"Hessian\" : {}\n}}\n",
-                               io::json_number(curvature.mode.log_density), numbers(curvature.mode.gradient),
-                               io::json_list(rows, numbers)));
+  const std::string text = io::json_object([&](io::JsonWriter& json) {
+    json.member("lp_mode", curvature.mode.log_density);
+    json.member("gradient", curvature.mode.gradient);
+    json.member("Hessian", rows);
+  });
+  write_file(path, text);
 }
 
 std::string gradient_table(const fitting::GradientTest& test, std::string_view line_start) {

@@ -78,16 +78,18 @@ class PathFiles {
     for (std::string& name : trace_names_) name = with_ending(name, ".json");
     run.refuse_inputs(trace_names_, paths);
     traces_.resize(paths);
+    for (io::JsonWriter& trace : traces_) trace.begin_object();
   }
 
   void take_step(const inference::Path& path) {
     if (traces_.empty()) return;
-    std::string& trace = traces_[index_of(path)];
-    trace += fmt::format(
-        R"({0}  "{1}" : {{"iter" : {1}, "unconstrained_parameters" : {2}, "grads" : {3}, "elbo" : {4}}})",
-        trace.empty() ? "" : ",\n", path.last.iteration,
-        io::json_list(path.last.position.point, io::json_number),
-        io::json_list(path.last.position.gradient, io::json_number), io::json_number(path.last_elbo));
+    io::JsonWriter& trace = traces_[index_of(path)];
+    trace.key(std::to_string(path.last.iteration)).object([&] {
+      trace.member("iter", path.last.iteration);
+      trace.member("unconstrained_parameters", path.last.position.point);
+      trace.member("grads", path.last.position.gradient);
+      trace.member("elbo", path.last_elbo);
+    });
   }
 
   fitting::Sink* sink_of(const inference::Path& path) {
@@ -95,8 +97,11 @@ class PathFiles {
     return &sinks_.emplace_back(run_, std::vector{draws_names_[index_of(path)]}, CsvSink::Role::Side);
   }
 
-  void write_traces() const {
-    for (size_t i = 0; i < traces_.size(); ++i) write_file(trace_names_[i], "{\n" + traces_[i] + "\n}\n");
+  void write_traces() {
+    for (size_t i = 0; i < traces_.size(); ++i) {
+      traces_[i].end_object();
+      write_file(trace_names_[i], traces_[i].take_text());
+    }
   }
 
  private:
@@ -105,7 +110,7 @@ class PathFiles {
   const Run& run_;
   std::vector<std::string> draws_names_;
   std::vector<std::string> trace_names_;
-  std::vector<std::string> traces_;
+  std::vector<io::JsonWriter> traces_;
   std::deque<CsvSink> sinks_;
 };
 

@@ -231,22 +231,17 @@ std::string Run::config_file(const std::string& first_output) const {
 
 void Run::write_config(const std::string& first_output) const {
   if (!output()["save_cmdstan_config"].flag()) return;
-  write_file(config_file(first_output),
-             fmt::format(R"({{
-  "stan_major_version" : "{}",
-  "stan_minor_version" : "{}",
-  "stan_patch_version" : "0",
-  "model_name" : {},
-  "start_datetime" : "{}",
-{}  "mpi_enabled" : {},
-  "stanc_version" : "stanpede {}",
-  "stancflags" : {},
-  "stanpede_device" : "{}"
-}}
-)",
-                         io::kStanMajor, io::kStanMinor, io::json_string(executable_.model_name), start_time_,
-                         settings_json(settings_), executable_.mpi, fitting::version(),
-                         io::json_string(executable_.stanc_flags), model_->device().id));
+  const std::string text = io::json_object([&](io::JsonWriter& json) {
+    io::write_stan_version(json);
+    json.member("model_name", executable_.model_name);
+    json.member("start_datetime", start_time_);
+    write_settings(json, settings_);
+    json.member("mpi_enabled", executable_.mpi);
+    json.member("stanc_version", std::string("stanpede ") + fitting::version());
+    json.member("stancflags", executable_.stanc_flags);
+    json.member("stanpede_device", model_->device().id);
+  });
+  write_file(config_file(first_output), text);
 }
 
 bool Run::writes_profile() const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "fitting/run/nuts.hpp"
@@ -195,16 +194,14 @@ class SampleFiles : public fitting::Sink {
     const std::vector<double>& metric = adaptation.inverse_metric;
     // With nothing to move, there is no step.
     const double step_size = metric.empty() ? NAN : adaptation.step_size;
-    std::string comments = io::adaptation_comments(step_size, metric, adaptation.dense);
-    std::string json = io::metric_json(step_size, metric, adaptation.dense);
-    if (chain_.metric == MetricKind::Unit) {
-      comments = comments.substr(0, comments.find("# Diagonal")) + "# No free parameters for unit metric\n";
-      json.replace(json.find("diag"), std::strlen("diag"), "unit");
-    } else if (metric.empty() && !adaptation.dense) {
-      comments += "# \n";
-    }
-    draws_.write_comments(comments, chain);
-    if (!metric_files_.empty()) write_file(with_ending(metric_files_[chain], ".json"), json);
+    const io::MetricForm form = chain_.metric == MetricKind::Unit ? io::MetricForm::Unit
+                                : adaptation.dense                ? io::MetricForm::Dense
+                                                                  : io::MetricForm::Diagonal;
+    const bool has_empty_row = form == io::MetricForm::Diagonal && metric.empty();
+    draws_.write_comments(io::adaptation_comments(step_size, metric, form) + (has_empty_row ? "# \n" : ""),
+                          chain);
+    if (!metric_files_.empty())
+      write_file(with_ending(metric_files_[chain], ".json"), io::metric_json(step_size, metric, form));
   }
 
   void take_transitions(int, const io::TransitionCounts& counts) override { counts_.push_back(counts); }

@@ -7,7 +7,6 @@
 
 #include "fitting/summary/warnings.hpp"
 #include "io/csv_reader.hpp"
-#include "io/json_writer.hpp"
 #include "io/text.hpp"
 #include "support/errors.hpp"
 
@@ -44,6 +43,14 @@ double badness(const inference::Summary& summary, bool nested) {
 
 }  // namespace
 
+void PackedDraws::write(io::JsonWriter& json) const {
+  json.object([&] {
+    json.member("shift", shift);
+    json.member("scale", scale);
+    json.member("floats", floats);
+  });
+}
+
 Selection::Selection(int chains, int draws, std::span<const double> divergent)
     : draws_(draws),
       per_chain_(std::min(draws, std::max(kFewestOfAChain, kDrawsInAPlot / chains))),
@@ -57,21 +64,23 @@ Selection::Selection(int chains, int draws, std::span<const double> divergent)
   for (size_t i = 0; i < shown; ++i) places_.push_back(diverged[i * diverged.size() / shown]);
 }
 
-std::string Selection::json() const {
-  const auto draw_of = [&](size_t place) { return std::to_string(place % draws_); };
-  return fmt::format(R"({{"perChain": {}, "divergent": {}}})", per_chain_,
-                     io::json_list(std::span(places_).subspan(evenly_spaced_), draw_of));
+void Selection::write(io::JsonWriter& json) const {
+  json.object([&] {
+    json.member("perChain", per_chain_);
+    json.key("divergent").array(std::span(places_).subspan(evenly_spaced_), [&](size_t place) {
+      json.value(place % draws_);
+    });
+  });
 }
 
 // Without a shift and with a power of two as the scale, whole numbers stay whole.
-std::string Selection::pack(std::span<const double> draws, double middle, double spread) const {
+PackedDraws Selection::pack(std::span<const double> draws, double middle, double spread) const {
   const double shift = std::abs(middle) > 1000 * spread ? middle : 0;
   const double scale = std::exp2(std::logb(spread));
   std::vector<float> values;
   values.reserve(places_.size());
   for (const size_t place : places_) values.push_back(static_cast<float>((draws[place] - shift) / scale));
-  return fmt::format(R"({{"shift": {}, "scale": {}, "floats": "{}"}})", io::json_number(shift),
-                     io::json_number(scale), base64(std::as_bytes(std::span(values))));
+  return {shift, scale, base64(std::as_bytes(std::span(values)))};
 }
 
 PlotChooser::PlotChooser(Selection selection, const std::vector<std::string>& wanted)
@@ -96,9 +105,7 @@ void PlotChooser::offer(size_t row, const fitting::Quantity& quantity, std::span
     if (score <= worst_.rbegin()->first) return;
     worst_.erase(std::prev(worst_.end()));
   }
-  (certain ? certain_ : worst_)
-      .emplace(score, fmt::format(R"({{"row": {}, "draws": {}}})", row,
-                                  selection_.pack(draws, summary.q50, summary.sd)));
+  (certain ? certain_ : worst_).emplace(score, Plot{row, selection_.pack(draws, summary.q50, summary.sd)});
 }
 
 bool PlotChooser::is_wanted(const std::string& column) {
@@ -110,7 +117,7 @@ bool PlotChooser::is_wanted(const std::string& column) {
   return wanted;
 }
 
-std::string PlotChooser::json() const {
+void PlotChooser::write(io::JsonWriter& json) const {
   for (const auto& [name, found] : wanted_) {
     if (!found)
       throw UsageError(
@@ -119,7 +126,12 @@ std::string PlotChooser::json() const {
   }
   Plots all = certain_;
   all.insert(worst_.begin(), worst_.end());
-  return io::json_list(all, [](const auto& plot) { return plot.second; }, ",\n");
+  json.array(all, [&](const Plots::value_type& entry) {
+    json.object([&] {
+      json.member("row", entry.second.row);
+      entry.second.draws.write(json.key("draws"));
+    });
+  });
 }
 
 }  // namespace stanpede::report

@@ -7,8 +7,18 @@
 #include <vector>
 
 #include "fitting/summary/fit_summary.hpp"
+#include "io/json_writer.hpp"
 
 namespace stanpede::report {
+
+// They go as 32-bit floats in Base64, after a shift and a scale that spare their digits.
+struct PackedDraws {
+  double shift;
+  double scale;
+  std::string floats;
+
+  void write(io::JsonWriter& json) const;
+};
 
 // Which of a column's draws are kept: evenly spaced ones of each chain, and then those that diverged.
 class Selection {
@@ -17,10 +27,8 @@ class Selection {
   Selection(int chains, int draws, std::span<const double> divergent);
 
   size_t size() const { return places_.size(); }
-  std::string json() const;
-
-  // They go as 32-bit floats in Base64, after a shift and a scale that spare their digits.
-  std::string pack(std::span<const double> draws, double middle, double spread) const;
+  void write(io::JsonWriter& json) const;
+  PackedDraws pack(std::span<const double> draws, double middle, double spread) const;
 
  private:
   int draws_;
@@ -40,10 +48,14 @@ class PlotChooser {
   const Selection& selection() const { return selection_; }
 
   // A list, the worst first. Throws UsageError if nothing had a name that was asked for.
-  std::string json() const;
+  void write(io::JsonWriter& json) const;
 
  private:
-  using Plots = std::multimap<double, std::string, std::greater<>>;  // their JSON, by badness
+  struct Plot {
+    size_t row;
+    PackedDraws draws;
+  };
+  using Plots = std::multimap<double, Plot, std::greater<>>;  // by badness
 
   bool is_wanted(const std::string& column);
 

@@ -1,8 +1,7 @@
 #include "frontends/report/report.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -39,30 +38,35 @@ class Gatherer {
     }
   }
 
-  std::string plots_json() {
+  void write_plots(io::JsonWriter& json) {
     if (log_density_) plots().offer(log_density_->first, log_density_->second, own_["lp__"], nested_);
-    return fmt::format(R"("selection": {}, "plots": {}, "energy": {})", plots().selection().json(),
-                       plots().json(), energy_json());
+    plots().selection().write(json.key("selection"));
+    plots().write(json.key("plots"));
+    write_energy(json.key("energy"));
   }
 
-  std::string chain_json(int chain, const io::ChainFacts& facts, const fitting::FitSummary& fit) {
-    const auto mean = [&](const char* name) {
+  void write_chain(io::JsonWriter& json, int chain, const io::ChainFacts& facts,
+                   const fitting::FitSummary& fit) {
+    const auto mean = [&](const char* name) -> double {
       const Column& column = own_[name];
-      if (column.empty()) return io::json_number(NAN);
+      if (column.empty()) return NAN;
       const std::span draws = std::span(column).subspan(static_cast<size_t>(chain) * draws_, draws_);
-      return io::json_number(std::reduce(draws.begin(), draws.end()) / draws_);
+      return std::reduce(draws.begin(), draws.end()) / draws_;
     };
     const auto count = [&](const char* name, int64_t value) {
-      return io::json_number(own_[name].empty() ? NAN : static_cast<double>(value));
+      return own_[name].empty() ? NAN : static_cast<double>(value);
     };
     const io::TransitionCounts& counts = fit.by_chain[chain];
-    return fmt::format(
-        R"({{"stepSize": {}, "acceptance": {}, "gradients": {}, "divergences": {}, "deepest": {}, )"
-        R"("energyFraction": {}, "warmupSeconds": {}, "samplingSeconds": {}}})",
-        mean("stepsize__"), mean("accept_stat__"), mean("n_leapfrog__"),
-        count("divergent__", counts.divergences), count("treedepth__", counts.at_max_depth),
-        io::json_number(counts.energy_fraction), io::json_number(facts.warmup_seconds),
-        io::json_number(facts.sampling_seconds));
+    json.object([&] {
+      json.member("stepSize", mean("stepsize__"));
+      json.member("acceptance", mean("accept_stat__"));
+      json.member("gradients", mean("n_leapfrog__"));
+      json.member("divergences", count("divergent__", counts.divergences));
+      json.member("deepest", count("treedepth__", counts.at_max_depth));
+      json.member("energyFraction", counts.energy_fraction);
+      json.member("warmupSeconds", facts.warmup_seconds);
+      json.member("samplingSeconds", facts.sampling_seconds);
+    });
   }
 
  private:
@@ -73,21 +77,23 @@ class Gatherer {
   }
 
   // The steps are taken here, since the page may lack the neighbours of the draws that it has.
-  std::string energy_json() {
+  void write_energy(io::JsonWriter& json) {
     Column levels = own_["energy__"];
-    if (levels.empty() || draws_ < 3) return "null";
+    if (levels.empty() || draws_ < 3) return json.null();
     Column steps(levels.size());
     for (size_t first = 0; first < levels.size(); first += draws_) {
       const std::span chain = std::span(levels).subspan(first, draws_);
       std::adjacent_difference(chain.begin(), chain.end(), &steps[first]);
       steps[first] = steps[first + 1];
       const double mean = std::reduce(chain.begin(), chain.end()) / draws_;
-      if (!std::isfinite(mean)) return "null";
+      if (!std::isfinite(mean)) return json.null();
       for (double& level : chain) level -= mean;
     }
     const Selection& selection = plots().selection();
-    return fmt::format(R"({{"levels": {}, "steps": {}}})", selection.pack(levels, 0, 1),
-                       selection.pack(steps, 0, 1));
+    json.object([&] {
+      selection.pack(levels, 0, 1).write(json.key("levels"));
+      selection.pack(steps, 0, 1).write(json.key("steps"));
+    });
   }
 
   const ReportOptions& options_;
@@ -100,43 +106,55 @@ class Gatherer {
   std::optional<PlotChooser> plots_;
 };
 
-std::string table_json(const fitting::FitSummary& fit) {
-  const auto row_json = [&](const fitting::Quantity& quantity) {
+void write_table(io::JsonWriter& json, const fitting::FitSummary& fit) {
+  json.array(fit.quantities, [&](const fitting::Quantity& quantity) {
     std::string line;
     for (const std::string& cell : fitting::table_row(quantity, fit.nested)) line += cell + '|';
-    return io::json_string(line);
-  };
-  return io::json_list(fit.quantities, row_json, ",\n");
+    json.value(line);
+  });
 }
 
 // For each row that fails a check: its place, and whether each of its last three figures does.
-std::string flags_json(const fitting::FitSummary& fit) {
-  std::vector<std::string> flags;
+std::vector<std::array<size_t, 4>> flags_of(const fitting::FitSummary& fit) {
+  std::vector<std::array<size_t, 4>> flags;
   for (size_t row = 0; fit.from_chains && row < fit.quantities.size(); ++row) {
     const inference::Summary& summary = fit.quantities[row].summary;
     const bool bulk = summary.ess_bulk < fitting::kLeastEffectiveDraws;
     const bool tail = summary.ess_tail < fitting::kLeastEffectiveDraws;
     const bool r_hat = (fit.nested ? summary.nested_r_hat : summary.r_hat) > fitting::kHighestRHat;
-    if (bulk || tail || r_hat) flags.push_back(fmt::format("[{},{:d},{:d},{:d}]", row, bulk, tail, r_hat));
+    if (bulk || tail || r_hat) flags.push_back({row, bulk, tail, r_hat});
   }
-  return io::json_list(flags, std::identity(), ",");
+  return flags;
 }
 
-std::string settings_json(const io::ChainFacts& facts) {
-  std::string members;
-  for (const std::string key :
-       {"model", "method", "algorithm", "file", "seed", "num_warmup", "thin", "delta", "max_depth",
-        "start_datetime", "stanc_version", "stanpede_device", "stanpede_device_name"}) {
-    members += fmt::format(R"({}"{}": {})", members.empty() ? "" : ", ", key,
-                           io::json_string(io::unescape_setting(facts.text(key))));
-  }
-  return "{" + members + "}";
+void write_judgement(io::JsonWriter& json, const fitting::FitSummary& fit, const fitting::Verdict& verdict,
+                     const std::vector<fitting::Warning>& warnings) {
+  json.member("trust", fitting::trust_name(verdict.trust));
+  json.member("verdict", verdict.sentence);
+  fitting::write_warnings(json.key("warnings"), warnings);
+  json.key("limits").object([&] {
+    json.member("rHat", fitting::kHighestRHat);
+    json.member("effectiveDraws", fitting::kLeastEffectiveDraws);
+    json.member("energyFraction", fitting::kLeastEnergyFraction);
+  });
+  json.member("energyFraction", fitting::judged_energy_fraction(fit));
+  json.member("energyOfMedian", fitting::judges_median_energy(fit));
 }
 
-std::string notes_json(const fitting::FitNotes& notes) {
-  return fmt::format(R"({{"program": {}, "loadSeconds": {}, "runSeconds": {}}})",
-                     io::json_string(notes.program), io::json_number(notes.load_seconds),
-                     io::json_number(notes.run_seconds));
+void write_run(io::JsonWriter& json, const io::ChainFacts& facts, const fitting::FitNotes& notes) {
+  json.member("version", fitting::version());
+  json.key("settings").object([&] {
+    for (const std::string key :
+         {"model", "method", "algorithm", "file", "seed", "num_warmup", "thin", "delta", "max_depth",
+          "start_datetime", "stanc_version", "stanpede_device", "stanpede_device_name"}) {
+      json.member(key, io::unescape_setting(facts.text(key)));
+    }
+  });
+  json.key("notes").object([&] {
+    json.member("program", notes.program);
+    json.member("loadSeconds", notes.load_seconds);
+    json.member("runSeconds", notes.run_seconds);
+  });
 }
 
 fitting::Verdict judge(const fitting::FitSummary& fit, const std::vector<fitting::Warning>& warnings) {
@@ -169,24 +187,20 @@ Report make_report(io::ChainReaders chains, const ReportOptions& options) {
   warnings.insert(warnings.end(), options.notes.warnings.begin(), options.notes.warnings.end());
   const fitting::Verdict verdict = judge(fit, warnings);
 
-  std::vector<std::string> chain_figures(fit.chains);
-  for (int chain = 0; chain < fit.chains; ++chain)
-    chain_figures[chain] = gatherer.chain_json(chain, facts[chain], fit);
-  const std::string json = fmt::format(
-      R"({{"trust": "{}", "verdict": {}, "warnings": {},
-"limits": {{"rHat": {}, "effectiveDraws": {}, "energyFraction": {}}},
-"energyFraction": {}, "energyOfMedian": {},
-"version": "{}", "settings": {}, "notes": {},
-"fromChains": {}, "nested": {}, "draws": {}, "chains": {},
-"table": {}, "flags": {},
-{}}})",
-      fitting::trust_name(verdict.trust), io::json_string(verdict.sentence),
-      io::json_list(warnings, fitting::warning_json), fitting::kHighestRHat, fitting::kLeastEffectiveDraws,
-      fitting::kLeastEnergyFraction, io::json_number(fitting::judged_energy_fraction(fit)),
-      fitting::judges_median_energy(fit), fitting::version(), settings_json(facts.front()),
-      notes_json(options.notes), fit.from_chains, fit.nested, fit.draws,
-      io::json_list(chain_figures, std::identity()), table_json(fit), flags_json(fit), gatherer.plots_json());
-  return {page_with(json), verdict};
+  const std::string text = io::json_object([&](io::JsonWriter& json) {
+    write_judgement(json, fit, verdict, warnings);
+    write_run(json, facts.front(), options.notes);
+    json.member("fromChains", fit.from_chains);
+    json.member("nested", fit.nested);
+    json.member("draws", fit.draws);
+    json.key("chains").array([&] {
+      for (int chain = 0; chain < fit.chains; ++chain) gatherer.write_chain(json, chain, facts[chain], fit);
+    });
+    write_table(json.key("table"), fit);
+    json.member("flags", flags_of(fit));
+    gatherer.write_plots(json);
+  });
+  return {page_with(text), verdict};
 }
 
 bool is_report(const std::string& path) {
