@@ -1,13 +1,12 @@
 """Stan's algorithms. `sample` describes the arguments that they share."""
 
-import math
 from typing import TYPE_CHECKING, Literal
 
 from _stanpede import engine
 from stanpede._call import Call, Init, Names
-from stanpede._errors import one_of, whole_number
 from stanpede._fit import Fit, Optimum
-from stanpede._model import MOST_CHAINS, Model
+from stanpede._model import Model
+from stanpede._settings import DEFAULTS, all_checked, checked
 from stanpede._values import Path, Values
 
 if TYPE_CHECKING:
@@ -18,13 +17,13 @@ def sample(
     model: Model | Path,
     data: Values | None = None,
     *,
-    chains: int = 4,
+    chains: int = DEFAULTS["chains"],
     warmup: int | None = None,
-    draws: int = 1000,
-    thin: int = 1,
-    adapt_delta: float = 0.8,
-    max_depth: int = 10,
-    adaptation: Literal["auto", "low-rank", "diagonal", "stan"] = "auto",
+    draws: int = DEFAULTS["sample.draws"],
+    thin: int = DEFAULTS["sample.thin"],
+    adapt_delta: float = DEFAULTS["sample.adapt_delta"],
+    max_depth: int = DEFAULTS["sample.max_depth"],
+    adaptation: Literal["auto", "low-rank", "diagonal", "stan"] = DEFAULTS["sample.adaptation"],
     seed: int | None = None,
     init: Init | None = None,
     keep: Names | None = None,
@@ -54,17 +53,11 @@ def sample(
         threads: The most threads to use. The default is all usable cores.
         progress: Whether to show a bar. By default it shows in a terminal and in a notebook.
     """
-    if not 0 < adapt_delta < 1:
-        raise ValueError(f"adapt_delta must lie between 0 and 1, but is {adapt_delta}")
-    settings = {
-        "chains": (chains := whole_number("chains", chains, 1, MOST_CHAINS)),
-        "warmup": None if warmup is None else whole_number("warmup", warmup, 0),
-        "draws": whole_number("draws", draws, 1),
-        "thin": whole_number("thin", thin, 1),
-        "adapt_delta": float(adapt_delta),
-        "max_depth": whole_number("max_depth", max_depth, 1, 30),
-        "adaptation": one_of("adaptation", adaptation, "auto", "low-rank", "diagonal", "stan"),
-    }
+    settings = all_checked(
+        "sample", draws=draws, thin=thin, adapt_delta=adapt_delta, max_depth=max_depth, adaptation=adaptation
+    )
+    settings["chains"] = chains = checked("chains", chains)
+    settings["warmup"] = None if warmup is None else checked("sample.warmup", warmup)
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=chains)
     call.start_from(init, chains)
     call.choose(keep, drop)
@@ -76,9 +69,9 @@ def optimize(
     model: Model | Path,
     data: Values | None = None,
     *,
-    algorithm: Literal["lbfgs", "bfgs", "newton"] = "lbfgs",
-    jacobian: bool = False,
-    iterations: int = 2000,
+    algorithm: Literal["lbfgs", "bfgs", "newton"] = DEFAULTS["optimize.algorithm"],
+    jacobian: bool = DEFAULTS["optimize.jacobian"],
+    iterations: int = DEFAULTS["optimize.iterations"],
     seed: int | None = None,
     init: Init | None = None,
     keep: Names | None = None,
@@ -88,11 +81,7 @@ def optimize(
     progress: bool | None = None,
 ) -> Optimum:
     """Finds a mode: of the constrained parameters' density or, with `jacobian`, of the unconstrained ones'."""
-    settings = {
-        "algorithm": one_of("algorithm", algorithm, "lbfgs", "bfgs", "newton"),
-        "jacobian": bool(jacobian),
-        "iterations": whole_number("iterations", iterations, 1),
-    }
+    settings = all_checked("optimize", algorithm=algorithm, jacobian=jacobian, iterations=iterations)
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=1)
     call.start_from(init, 1)
     call.choose(keep, drop)
@@ -106,8 +95,8 @@ def laplace(
     model: Model | Path,
     data: Values | None = None,
     *,
-    draws: int = 1000,
-    jacobian: bool = True,
+    draws: int = DEFAULTS["laplace.draws"],
+    jacobian: bool = DEFAULTS["laplace.jacobian"],
     seed: int | None = None,
     init: Init | None = None,
     keep: Names | None = None,
@@ -117,7 +106,7 @@ def laplace(
     progress: bool | None = None,
 ) -> Fit:
     """Finds a mode, and draws from the normal distribution that has the density's curvature there."""
-    settings = {"draws": whole_number("draws", draws, 1), "jacobian": bool(jacobian)}
+    settings = all_checked("laplace", draws=draws, jacobian=jacobian)
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=1)
     call.start_from(init, 1)
     call.choose(keep, drop)
@@ -129,9 +118,9 @@ def pathfinder(
     model: Model | Path,
     data: Values | None = None,
     *,
-    paths: int = 4,
-    draws: int = 1000,
-    iterations: int = 1000,
+    paths: int = DEFAULTS["pathfinder.paths"],
+    draws: int = DEFAULTS["pathfinder.draws"],
+    iterations: int = DEFAULTS["pathfinder.iterations"],
     seed: int | None = None,
     init: Init | None = None,
     keep: Names | None = None,
@@ -141,11 +130,8 @@ def pathfinder(
     progress: bool | None = None,
 ) -> Fit:
     """Draws from normal approximations along the paths of L-BFGS, resampled by their importance."""
-    settings = {
-        "paths": (paths := whole_number("paths", paths, 1, MOST_CHAINS)),
-        "draws": whole_number("draws", draws, 1),
-        "iterations": whole_number("iterations", iterations, 1),
-    }
+    settings = all_checked("pathfinder", paths=paths, draws=draws, iterations=iterations)
+    paths = settings["paths"]
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=paths)
     call.start_from(init, paths)
     call.choose(keep, drop)
@@ -157,9 +143,9 @@ def variational(
     model: Model | Path,
     data: Values | None = None,
     *,
-    algorithm: Literal["meanfield", "fullrank"] = "meanfield",
-    draws: int = 1000,
-    iterations: int = 10000,
+    algorithm: Literal["meanfield", "fullrank"] = DEFAULTS["variational.algorithm"],
+    draws: int = DEFAULTS["variational.draws"],
+    iterations: int = DEFAULTS["variational.iterations"],
     seed: int | None = None,
     init: Init | None = None,
     keep: Names | None = None,
@@ -169,11 +155,7 @@ def variational(
     progress: bool | None = None,
 ) -> Fit:
     """Draws from a normal approximation that ADVI fits."""
-    settings = {
-        "algorithm": one_of("algorithm", algorithm, "meanfield", "fullrank"),
-        "draws": whole_number("draws", draws, 1),
-        "iterations": whole_number("iterations", iterations, 1),
-    }
+    settings = all_checked("variational", algorithm=algorithm, draws=draws, iterations=iterations)
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=1)
     call.start_from(init, 1)
     call.choose(keep, drop)
@@ -208,7 +190,7 @@ def diagnose(
     model: Model | Path,
     data: Values | None = None,
     *,
-    epsilon: float = 1e-6,
+    epsilon: float = DEFAULTS["diagnose.epsilon"],
     seed: int | None = None,
     init: Init | None = None,
     device: str | None = None,
@@ -217,11 +199,10 @@ def diagnose(
     """Holds the gradient at an initial point against finite differences of step `epsilon`, coordinate by coordinate."""
     import pandas as pd
 
-    if not 0 < epsilon < math.inf:
-        raise ValueError(f"epsilon must be positive, but is {epsilon}")
+    settings = all_checked("diagnose", epsilon=epsilon)
     call = Call(model, data, seed=seed, device=device, threads=threads, chains=1)
     call.start_from(init, 1)
-    answer = call.run(engine.diagnose, "Testing", False, epsilon=float(epsilon))
+    answer = call.run(engine.diagnose, "Testing", False, **settings)
     if answer is None:
         raise call.interruption()
     point, gradient, differences = answer

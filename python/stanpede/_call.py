@@ -6,13 +6,12 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
-
 from _stanpede import engine
 from stanpede._display import Display
-from stanpede._errors import FitWarning, decode, whole_number
+from stanpede._errors import FitWarning, decode
 from stanpede._fit import Fit, Notes, Optimum, Table
-from stanpede._model import MOST_SEED, Model
+from stanpede._model import Model
+from stanpede._settings import DEFAULTS, checked
 from stanpede._values import Path, Values, for_engine
 
 Init: TypeAlias = float | Values | Sequence[Values] | Fit | Optimum
@@ -33,7 +32,7 @@ class Call:
         chains: int,
         data_seed: int | None = None,
     ) -> None:
-        self.seed = engine.fresh_seed() if seed is None else whole_number("seed", seed, 0, MOST_SEED)
+        self.seed = engine.fresh_seed() if seed is None else checked("seed", seed)
         if data_seed is None and isinstance(model, Model):
             data_seed = model._fixed_seed
         self._data_seed = self.seed if data_seed is None else data_seed
@@ -43,7 +42,7 @@ class Call:
             raise TypeError("a Model has its data, device and threads already: give them to Model(...)")
         self.model = model._with_seed(self._data_seed)
         self.variables = self.model._variables
-        self._settings: dict[str, object] = {"seed": self.seed, "radius": 2.0, "starts": [], "earlier": None}
+        self._settings: dict[str, object] = {"seed": self.seed, "radius": DEFAULTS["init"], "starts": [], "earlier": None}
         self._run = engine.Run()
         self._seconds = 0.0
         self._interrupt: KeyboardInterrupt | None = None
@@ -52,9 +51,7 @@ class Call:
         if init is None:
             return
         if isinstance(init, numbers.Real):
-            if not 0 <= float(init) < np.inf:
-                raise ValueError(f"init must not be negative or infinite, but is {init}")
-            self._settings["radius"] = float(init)
+            self._settings["radius"] = checked("init", float(init))
             return
         if isinstance(init, Fit):
             self.take_draws(init)

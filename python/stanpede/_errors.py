@@ -1,8 +1,6 @@
-"""What goes wrong, and the checks of arguments."""
+"""What goes wrong."""
 
-import operator
 import re
-from typing import SupportsIndex
 
 _POSITION = re.compile(r"^(?P<file>.+?):(?P<line>\d+):\d+: ", re.MULTILINE)
 
@@ -33,22 +31,6 @@ class FitWarning(UserWarning):
     """A reason to doubt a fit."""
 
     __module__ = "stanpede"
-
-
-def whole_number(name: str, value: SupportsIndex, least: int, most: int = 1_000_000_000) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, but is {value!r}") from None
-    if not least <= number <= most:
-        raise ValueError(f"{name} must be from {least} to {most}, but is {number}")
-    return number
-
-
-def one_of(name: str, value: str, *choices: str) -> str:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, but is {value!r}")
-    return value
 
 
 def decode(text: bytes) -> str:

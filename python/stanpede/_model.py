@@ -12,12 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from _stanpede import engine
-from stanpede._errors import ModelError, decode, whole_number
+from stanpede._errors import ModelError, decode
+from stanpede._settings import DEFAULTS, checked
 from stanpede._values import Path, Reals, Values, for_engine
 from stanpede._variables import Variable, shape, split_columns
-
-MOST_SEED = 2**32 - 1
-MOST_CHAINS = 100_000
 
 
 def _read_again(file: Path) -> bytes:
@@ -53,7 +51,7 @@ class Model:
         code: str | None = None,
         include_paths: Path | Sequence[Path] = (),
         device: str = "auto",
-        chains: int = 4,
+        chains: int = DEFAULTS["chains"],
         threads: int | None = None,
         seed: int | None = None,
     ) -> None:
@@ -61,10 +59,10 @@ class Model:
             raise TypeError("give either a file or code=...")
         if isinstance(file, str) and "{" in file and ("\n" in file or not os.path.exists(file)):
             raise ValueError("the file's name looks like a Stan program: give its text as Model(code=...)")
-        self._chains = whole_number("chains", chains, 1, MOST_CHAINS)
-        self._threads = engine.available_cores() if threads is None else whole_number("threads", threads, 1, 4096)
+        self._chains = checked("chains", chains)
+        self._threads = engine.available_cores() if threads is None else checked("threads", threads)
         folders = [include_paths] if isinstance(include_paths, (str, bytes, os.PathLike)) else include_paths
-        self._fixed_seed = None if seed is None else whole_number("seed", seed, 0, MOST_SEED)
+        self._fixed_seed = None if seed is None else checked("seed", seed)
         start = time.perf_counter()
         native = engine.Model(
             b"<code>" if file is None else os.fsencode(file),

@@ -6,11 +6,12 @@
 
 #include "density/density.hpp"
 #include "inference/hmc/hamiltonian.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::inference {
 
 struct InitialValues {
-  double radius = 2;  // unconstrained values are uniform in (-radius, radius)
+  double radius = settings::kInitRadius.preset;  // unconstrained values are uniform in (-radius, radius)
   // These put the user's own values into a random point: none, one for all chains, or one for each.
   std::vector<std::function<void(std::span<double>)>> overwrites;
   // If set, names the parameter that a coordinate of a point belongs to, or gives an empty string.

@@ -7,13 +7,14 @@
 #include "inference/approximate/advi.hpp"
 #include "inference/approximate/laplace.hpp"
 #include "inference/approximate/pathfinder.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::fitting {
 
 struct LaplaceSettings {
-  bool jacobian = true;
-  int draws = 1000;
-  bool calculate_lp = true;
+  bool jacobian = settings::kLaplaceJacobian.preset;
+  int draws = settings::kLaplaceDraws.preset;
+  bool calculate_lp = settings::kLaplaceCalculateLp.preset;
 
   model::DensityForm density() const { return {.jacobian = jacobian}; }
 };
@@ -30,12 +31,13 @@ RunOutcome search_and_run_laplace(const model::Model& model, const inference::Op
 
 struct PathfinderSettings {
   inference::OptimizerSettings lbfgs = inference::PathSettings().lbfgs;
-  int paths = 4;
+  int paths = settings::kPaths.preset;
   int elbo_draws = inference::PathSettings().elbo_draws;
-  int path_draws = 1000;
-  int draws = 1000;  // after resampling; without that, all the paths' draws are written
-  bool psis_resample = true;
-  bool calculate_lp = true;
+  int path_draws = settings::kPathDraws.preset;
+  // After resampling. Without that, all the paths' draws are written.
+  int draws = settings::kPathfinderDraws.preset;
+  bool psis_resample = settings::kPsisResample.preset;
+  bool calculate_lp = settings::kPathfinderCalculateLp.preset;
 
   bool resamples() const { return paths > 1 && psis_resample && calculate_lp; }
   // For front ends whose users give only `draws`.
@@ -61,7 +63,7 @@ PathfinderOutcome run_pathfinder(const model::Model& model, const PathfinderSett
 
 struct VariationalSettings {
   inference::AdviSettings advi;
-  int draws = 1000;
+  int draws = settings::kAdviDraws.preset;
 
   static model::DensityForm density() { return {.drop_constants = false}; }
 };

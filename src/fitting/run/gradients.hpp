@@ -3,6 +3,7 @@
 
 #include "fitting/run/earlier_draws.hpp"
 #include "fitting/run/starts.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::fitting {
 
@@ -10,8 +11,8 @@ namespace stanpede::fitting {
 void run_log_prob(const model::Model& model, bool jacobian, const Points& points, int threads, Sink& sink);
 
 struct GradientTestSettings {
-  double epsilon = 1e-6;  // the step of the differences
-  double error = 1e-6;    // the largest gap that passes
+  double epsilon = settings::kDifferenceStep.preset;     // the step of the differences
+  double error = settings::kDifferenceTolerance.preset;  // the largest gap that passes
   // Whether that is a share of a gradient above 1, and comes on top of what rounding does to the difference.
   bool is_relative = false;
 };

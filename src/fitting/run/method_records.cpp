@@ -17,16 +17,12 @@ std::vector<Setting> search_settings(const inference::OptimizerSettings& setting
 
 }  // namespace
 
-const std::vector<std::string>& optimizer_names() {
-  static const std::vector<std::string> kNames = {"lbfgs", "bfgs", "newton"};
-  return kNames;
-}
-
 Setting describe_method(const OptimizeSettings& settings) {
   const inference::OptimizerSettings& optimizer = settings.optimizer;
   return Setting::choice(
       "method", "optimize",
-      {Setting::choice("algorithm", optimizer_names()[static_cast<int>(optimizer.algorithm)],
+      {Setting::choice("algorithm",
+                       std::string(settings::kOptimizer.names.begin()[static_cast<int>(optimizer.algorithm)]),
                        search_settings(optimizer)),
        {"jacobian", settings.jacobian},
        {"iter", optimizer.iterations},

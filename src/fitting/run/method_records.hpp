@@ -7,9 +7,6 @@
 
 namespace stanpede::fitting {
 
-// "lbfgs", "bfgs" and "newton", in the order of OptimizerSettings::Algorithm.
-const std::vector<std::string>& optimizer_names();
-
 io::Setting describe_method(const OptimizeSettings& settings);
 io::Setting describe_method(const LaplaceSettings& settings);
 io::Setting describe_method(const PathfinderSettings& settings);

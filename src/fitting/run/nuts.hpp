@@ -10,6 +10,7 @@
 #include "fitting/run/starts.hpp"
 #include "fitting/summary/warnings.hpp"
 #include "inference/hmc/sampler.hpp"
+#include "inference/settings.hpp"
 #include "io/run_record.hpp"
 #include "support/archive.hpp"
 
@@ -17,8 +18,8 @@ namespace stanpede::fitting {
 
 struct NutsSettings {
   inference::ChainSettings chain;
-  int chains = 4;
-  int thin = 1;
+  int chains = settings::kChains.preset;
+  int thin = settings::kThin.preset;
   int threads = 1;
   model::Keep keep;  // the variables to write
   bool explains_warmup_rejection = false;

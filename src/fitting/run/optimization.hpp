@@ -4,13 +4,14 @@
 #include "fitting/output/point_table.hpp"
 #include "fitting/run/starts.hpp"
 #include "inference/optimize/optimizer.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::fitting {
 
 struct OptimizeSettings {
   inference::OptimizerSettings optimizer;
-  bool jacobian = false;
-  bool save_iterations = false;
+  bool jacobian = settings::kOptimizeJacobian.preset;
+  bool save_iterations = settings::kSaveIterations.preset;
 
   // For ModelOptions::density, here and in the other algorithms' settings.
   model::DensityForm density() const { return {.jacobian = jacobian}; }

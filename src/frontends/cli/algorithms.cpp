@@ -12,10 +12,6 @@
 namespace stanpede::cli {
 namespace {
 
-constexpr int kMostPaths = 100'000;
-constexpr int kMostGradientDraws = 100'000;
-constexpr int kLongestHistory = 10'000;
-
 template <typename Settings>
 struct Arguments {
   FitArguments fit;
@@ -138,31 +134,32 @@ Option followed_by(Option option, const std::function<void()>& then) {
 }
 
 // `choose` takes the place of the choice in the list.
-Option algorithm_option(const std::vector<std::string>& names, std::string help,
+Option algorithm_option(const settings::Choice& choice, std::string help,
                         const std::function<void(int)>& choose) {
-  const auto chosen = std::make_shared<std::string>(names.front());
-  return followed_by(choice_option("--algorithm", *chosen, names, std::move(help)),
-                     [=] { choose(static_cast<int>(std::ranges::find(names, *chosen) - names.begin())); });
+  const auto chosen = std::make_shared<std::string>(choice.preset());
+  return followed_by(choice_option("--algorithm", *chosen, choice, std::move(help)), [=] {
+    choose(static_cast<int>(std::ranges::find(choice.names, *chosen) - choice.names.begin()));
+  });
 }
 
-Option iterations_option(int& iterations) {
-  return count_option("--iterations", iterations, 1, kMostIterations, "The most that the search may take");
+Option iterations_option(int& iterations, const settings::Count& setting) {
+  return count_option("--iterations", iterations, setting.range, "The most that the search may take");
 }
 
-Option draws_option(int& draws) {
-  return count_option("--draws", draws, 1, kMostIterations, "Draws to write");
+Option draws_option(int& draws, const settings::Count& setting) {
+  return count_option("--draws", draws, setting.range, "Draws to write");
 }
 
 Option history_option(inference::OptimizerSettings& settings) {
-  return count_option("--history", settings.history_size, 1, kLongestHistory,
+  return count_option("--history", settings.history_size, settings::kHistory.range,
                       "Steps from which L-BFGS estimates the curvature");
 }
 
 Options optimizer_options(inference::OptimizerSettings& settings) {
   return {algorithm_option(
-              fitting::optimizer_names(), "How to climb",
+              settings::kOptimizer, "How to climb",
               [&](int k) { settings.algorithm = static_cast<inference::OptimizerSettings::Algorithm>(k); }),
-          iterations_option(settings.iterations), history_option(settings)};
+          iterations_option(settings.iterations, settings::kOptimizeIterations), history_option(settings)};
 }
 
 template <typename Settings>
@@ -185,19 +182,20 @@ Command optimize_command() {
 }
 
 Command laplace_command() {
-  return command_of(
-      "laplace", "Draw from the normal approximation at the mode", laplace, [](LaplaceSettings& settings) {
-        return Options{draws_option(settings.laplace.draws)} + optimizer_options(settings.search);
-      });
+  return command_of("laplace", "Draw from the normal approximation at the mode", laplace,
+                    [](LaplaceSettings& settings) {
+                      return Options{draws_option(settings.laplace.draws, settings::kLaplaceDraws)} +
+                             optimizer_options(settings.search);
+                    });
 }
 
 Command pathfinder_command() {
   return command_of("pathfinder", "Approximate the posterior with Pathfinder", pathfinder,
                     [](fitting::PathfinderSettings& settings) {
-                      return Options{draws_option(settings.draws),
-                                     count_option("--paths", settings.paths, 1, kMostPaths,
+                      return Options{draws_option(settings.draws, settings::kPathfinderDraws),
+                                     count_option("--paths", settings.paths, settings::kPaths.range,
                                                   "Paths of L-BFGS, each from its own start"),
-                                     iterations_option(settings.lbfgs.iterations),
+                                     iterations_option(settings.lbfgs.iterations, settings::kPathIterations),
                                      history_option(settings.lbfgs)};
                     });
 }
@@ -207,17 +205,18 @@ Command variational_command() {
       "variational", "Approximate the posterior with ADVI", variational,
       [](fitting::VariationalSettings& settings) {
         inference::AdviSettings& advi = settings.advi;
-        Option step_size = followed_by(number_option("--step-size", advi.eta, 0, HUGE_VAL, "Of the ascent"),
-                                       [&] { advi.adapt = false; });
+        Option step_size = followed_by(
+            number_option("--step-size", advi.eta, settings::kAdviStepSize.range, "Of the ascent"),
+            [&] { advi.adapt = false; });
         step_size.shown_default = "the best of five";
-        return Options{draws_option(settings.draws),
-                       algorithm_option({"meanfield", "fullrank"}, "Whether to leave out correlations",
+        return Options{draws_option(settings.draws, settings::kAdviDraws),
+                       algorithm_option(settings::kAdviFamily, "Whether to leave out correlations",
                                         [&](int k) { advi.full_rank = k == 1; }),
-                       iterations_option(advi.iterations),
-                       number_option("--tolerance", advi.tol_rel_obj, 0, HUGE_VAL,
+                       iterations_option(advi.iterations, settings::kAdviIterations),
+                       number_option("--tolerance", advi.tol_rel_obj, settings::kAdviTolerance.range,
                                      "Stop when the ELBO changes by less than this share"),
                        step_size,
-                       count_option("--gradient-draws", advi.grad_samples, 1, kMostGradientDraws,
+                       count_option("--gradient-draws", advi.grad_samples, settings::kAdviGradientDraws.range,
                                     "Draws in each estimate of the gradient")};
       });
 }

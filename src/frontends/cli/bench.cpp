@@ -13,7 +13,7 @@ namespace {
 
 struct BenchArguments {
   ModelArguments model;
-  int chains = 4;
+  int chains = settings::kChains.preset;
   bool json = false;
 };
 

@@ -12,17 +12,15 @@
 namespace stanpede::cli {
 namespace {
 
-constexpr int kMostChains = 100'000;
-
 [[noreturn]] void refuse(const std::string& name, const std::string& wanted, const std::string& text) {
   throw UsageError(fmt::format("{} takes {}, not {}", name, wanted, io::quote_briefly(text)));
 }
 
 // "1e4" is one, and "010" is ten.
-int64_t read_whole_number(const std::string& name, const std::string& text, int64_t least, int64_t most) {
+int64_t read_whole_number(const std::string& name, const std::string& text, settings::Range range) {
   const double value = io::parse_number(text).value_or(NAN);
-  if (value != std::trunc(value) || value < static_cast<double>(least) || value > static_cast<double>(most)) {
-    refuse(name, fmt::format("a whole number from {} to {}", least, most), text);
+  if (value != std::trunc(value) || !range.contains(value)) {
+    refuse(name, fmt::format("a whole number from {:.0f} to {:.0f}", range.least, range.most), text);
   }
   return static_cast<int64_t>(value);
 }
@@ -33,29 +31,31 @@ Option switch_option(std::string name, bool& on, std::string help) {
   return {std::move(name), "", std::move(help), [&on](const std::string&) { on = true; }};
 }
 
-Option count_option(std::string name, int& count, int least, int most, std::string help) {
-  auto read = [&count, name, least, most](const std::string& text) {
-    count = static_cast<int>(read_whole_number(name, text, least, most));
+Option count_option(std::string name, int& count, settings::Range range, std::string help) {
+  auto read = [&count, name, range](const std::string& text) {
+    count = static_cast<int>(read_whole_number(name, text, range));
   };
   return {std::move(name), "N", std::move(help), std::move(read), std::to_string(count)};
 }
 
-Option number_option(std::string name, double& number, double above, double below, std::string help) {
-  auto read = [&number, name, above, below](const std::string& text) {
+Option number_option(std::string name, double& number, settings::Range range, std::string help) {
+  auto read = [&number, name, range](const std::string& text) {
     number = io::parse_number(text).value_or(NAN);
-    if (number > above && number < below) return;
+    if (range.contains(number)) return;
     refuse(name,
-           std::isinf(below) ? fmt::format("a number above {}", above)
-                             : fmt::format("a number between {} and {}", above, below),
+           std::isinf(range.most)
+               ? fmt::format("a number {} {}", range.excludes_least ? "above" : "from", range.least)
+               : fmt::format("a number between {} and {}", range.least, range.most),
            text);
   };
   return {std::move(name), "X", std::move(help), std::move(read), io::format_number(number)};
 }
 
-Option choice_option(std::string name, std::string& chosen, std::vector<std::string> choices,
+Option choice_option(std::string name, std::string& chosen, const settings::Choice& choice,
                      std::string help) {
+  std::vector<std::string> choices(choice.names.begin(), choice.names.end());
   std::string listed;
-  for (const std::string& choice : choices) listed += (listed.empty() ? "" : "|") + choice;
+  for (const std::string& each : choices) listed += (listed.empty() ? "" : "|") + each;
   auto read = [&chosen, name, choices, listed](const std::string& text) {
     if (std::find(choices.begin(), choices.end(), text) == choices.end())
       refuse(name, "one of " + listed, text);
@@ -93,7 +93,7 @@ Option fit_paths_option(std::vector<std::string>& paths) {
 }
 
 Option chains_option(int& chains) {
-  return count_option("--chains", chains, 1, kMostChains, "Markov chains");
+  return count_option("--chains", chains, settings::kChains.range, "Markov chains");
 }
 
 Option json_option(bool& json) { return switch_option("--json", json, "Print JSON"); }
@@ -101,7 +101,7 @@ Option json_option(bool& json) { return switch_option("--json", json, "Print JSO
 Option seed_option(uint64_t& seed) {
   seed = fresh_seed();
   return {"--seed", "N", "Repeats a run (default: a fresh one)",
-          [&seed](const std::string& text) { seed = read_whole_number("--seed", text, 0, UINT32_MAX); }};
+          [&seed](const std::string& text) { seed = read_whole_number("--seed", text, settings::kSeed); }};
 }
 
 Option required(Option option) {

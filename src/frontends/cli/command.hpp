@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "inference/settings.hpp"
+
 namespace stanpede::cli {
 
 struct Option {
@@ -36,11 +38,9 @@ std::vector<Command> all_commands();
 
 // Each of these shows the variable's present value as its default.
 Option switch_option(std::string name, bool& on, std::string help);
-Option count_option(std::string name, int& count, int least, int most, std::string help);
-// Strictly between the bounds.
-Option number_option(std::string name, double& number, double above, double below, std::string help);
-Option choice_option(std::string name, std::string& chosen, std::vector<std::string> choices,
-                     std::string help);
+Option count_option(std::string name, int& count, settings::Range range, std::string help);
+Option number_option(std::string name, double& number, settings::Range range, std::string help);
+Option choice_option(std::string name, std::string& chosen, const settings::Choice& choice, std::string help);
 Option path_option(std::string name, std::string value, std::string& path, std::string help);
 // It may be given many times.
 Option list_option(std::string name, std::string value, std::vector<std::string>& words, std::string help);
@@ -55,7 +55,5 @@ Option seed_option(uint64_t& seed);
 
 Option required(Option option);
 Options operator+(Options first, const Options& second);
-
-constexpr int kMostIterations = 1'000'000'000;
 
 }  // namespace stanpede::cli

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "fitting/run/gradients.hpp"
 #include "frontends/cli/fit_run.hpp"
@@ -63,8 +62,9 @@ Command diagnose_command() {
           arguments->model.options() +
           Options{seed_option(arguments->seed),
                   list_option("--init", "FILE|R", arguments->init, "The point; or a radius for a random one"),
-                  number_option("--step", arguments->test.epsilon, 0, HUGE_VAL, "Of the differences"),
-                  number_option("--tolerance", arguments->test.error, 0, HUGE_VAL,
+                  number_option("--step", arguments->test.epsilon, settings::kDifferenceStep.range,
+                                "Of the differences"),
+                  number_option("--tolerance", arguments->test.error, settings::kDifferenceTolerance.range,
                                 "The largest relative error that passes")},
       .run = [arguments] { diagnose(*arguments); }};
 }

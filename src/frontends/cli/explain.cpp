@@ -150,7 +150,7 @@ std::string remarks(const compiler::Explanation& explanation) {
 
 struct ExplainArguments {
   ModelArguments model;
-  int chains = 4;
+  int chains = settings::kChains.preset;
   bool measure = false;
   bool json = false;
 };

@@ -115,7 +115,7 @@ fitting::Starts read_starts(const std::vector<std::string>& init, int chains) {
                                  init.size(), count_of(chains, "chain")));
   }
   if (const std::optional<double> radius = init.size() == 1 ? io::parse_number(init.front()) : std::nullopt) {
-    if (!std::isfinite(*radius) || *radius < 0)
+    if (!settings::kInitRadius.range.contains(*radius))
       throw UsageError("--init takes a file, or a radius of 0 or more");
     return {.radius = *radius};
   }
@@ -139,7 +139,7 @@ Options FitArguments::options() {
          Options{path_option("--output", "DIR", output,
                              "Where the draws go (default: a new folder, MODEL-fit or MODEL-COMMAND)"),
                  switch_option("--overwrite", overwrite, "Replace the draws that are there"),
-                 choice_option("--format", format, {"csv", "arrow"},
+                 choice_option("--format", format, {{"csv", "arrow"}},
                                "Stan CSV, or Arrow, which is faster and smaller"),
                  list_option("--keep", "NAMES", keep, "Write only these variables, such as mu,tau"),
                  list_option("--drop", "NAMES", drop, "Neither write nor compute these"),

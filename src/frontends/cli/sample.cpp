@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "fitting/checkpoint/resumable_nuts.hpp"
 #include "frontends/cli/fit_run.hpp"
 #include "support/wording.hpp"
@@ -8,7 +10,7 @@ namespace {
 struct SampleArguments {
   FitArguments fit;
   fitting::NutsSettings nuts;
-  std::string adaptation = "auto";
+  std::string adaptation{settings::kAdaptation.preset()};
   int warmup = -1;  // unless it is given
 };
 
@@ -35,20 +37,21 @@ void sample(const SampleArguments& arguments) {
 Options nuts_options(SampleArguments& arguments) {
   fitting::NutsSettings& nuts = arguments.nuts;
   inference::ChainSettings& chain = nuts.chain;
-  Option warmup =
-      count_option("--warmup", arguments.warmup, 0, kMostIterations, "Iterations of warm-up in each chain");
-  warmup.shown_default = "500, or 1000 with --adaptation stan";
+  Option warmup = count_option("--warmup", arguments.warmup, settings::kWarmup.range,
+                               "Iterations of warm-up in each chain");
+  warmup.shown_default =
+      fmt::format("{}, or {} with --adaptation stan", inference::kFisherWarmup, settings::kWarmup.preset);
   return {
       switch_option("--resume", arguments.fit.resume, "Go on from the folder's checkpoint, if it has one"),
       chains_option(nuts.chains),
       warmup,
-      count_option("--draws", chain.draws, 1, kMostIterations, "Iterations after it"),
-      count_option("--thin", nuts.thin, 1, kMostIterations, "Keep every Nth of them"),
-      number_option("--adapt-delta", chain.target_acceptance, 0, 1,
+      count_option("--draws", chain.draws, settings::kDraws.range, "Iterations after it"),
+      count_option("--thin", nuts.thin, settings::kThin.range, "Keep every Nth of them"),
+      number_option("--adapt-delta", chain.target_acceptance, settings::kAdaptDelta.range,
                     "The acceptance rate that warm-up aims for"),
-      choice_option("--adaptation", arguments.adaptation, {"auto", "low-rank", "diagonal", "stan"},
+      choice_option("--adaptation", arguments.adaptation, settings::kAdaptation,
                     "How warm-up learns the posterior's shape"),
-      count_option("--max-depth", chain.max_depth, 1, inference::kDeepestTree,
+      count_option("--max-depth", chain.max_depth, settings::kMaxDepth.range,
                    "A draw takes at most 2^N gradients"),
   };
 }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "inference/settings.hpp"
+
 namespace stanpede::io {
 class JsonWriter;
 }
@@ -17,19 +19,13 @@ namespace stanpede::cmdstan {
 struct Argument {
   enum class Kind : uint8_t { Group, Choice, Flag, Integer, Real, Text };
 
-  struct Range {
-    double least = 0;
-    double most = 0;
-    bool excludes_least = false;
-  };
-
   Kind kind = Kind::Group;
   std::string_view name;
   std::string_view meaning;
   std::string preset;
   std::string value = preset;  // a flag's is "true" or "false", and a choice's the name of a member
   bool given = false;
-  Range range;
+  settings::Range range;
   std::vector<Argument> members;  // a choice's are groups
 
   // A member of a group, or of the group that a choice has chosen. There must be one.

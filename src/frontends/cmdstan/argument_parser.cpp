@@ -26,9 +26,7 @@ Word split(std::string_view word) {
 
 std::optional<std::string> number_in_range(const Argument& argument, std::string_view text) {
   const std::optional<double> number = io::parse_number(text);
-  const auto [least, most, excludes_least] = argument.range;
-  if (!number || !std::isfinite(*number) || *number < least || *number > most) return std::nullopt;
-  if (excludes_least && *number == least) return std::nullopt;
+  if (!number || !argument.range.contains(*number)) return std::nullopt;
   if (argument.kind == Kind::Integer && *number != std::trunc(*number)) return std::nullopt;
   return io::format_number(*number + 0.0);  // not "-0"
 }

@@ -27,7 +27,7 @@ std::string member_names(const Argument& parent) {
   return names;
 }
 
-std::string describe_range(const Argument::Range& range) {
+std::string describe_range(const settings::Range& range) {
   const std::string least = io::format_number(range.least);
   if (range.excludes_least) return "above " + least;
   if (range.most == INT32_MAX) return "from " + least + " on";

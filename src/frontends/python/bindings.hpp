@@ -89,6 +89,7 @@ class BoundModel {
   std::unique_ptr<model::Model> model_;
 };
 
+void bind_settings(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_algorithms(nb::module_& module);
 void bind_run(nb::module_& module);

@@ -92,6 +92,7 @@ NB_MODULE(engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("available_cores", available_cores);
   module.def("fresh_seed", fresh_seed);
   module.def("run_command", run_command);
+  bind_settings(module);
   bind_model(module);
   bind_algorithms(module);
   bind_run(module);

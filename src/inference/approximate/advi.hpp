@@ -2,20 +2,21 @@
 #pragma once
 
 #include "inference/approximate/gaussian.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::inference {
 
 // The names, meanings and defaults are CmdStan's.
 struct AdviSettings {
   bool full_rank = false;
-  int iterations = 10000;
-  int grad_samples = 1;
-  int elbo_samples = 100;
-  double eta = 1;  // unless it is adapted
-  bool adapt = true;
-  int adapt_iterations = 50;
-  double tol_rel_obj = 0.01;
-  int eval_elbo = 100;
+  int iterations = settings::kAdviIterations.preset;
+  int grad_samples = settings::kAdviGradientDraws.preset;
+  int elbo_samples = settings::kAdviElboDraws.preset;
+  double eta = settings::kAdviStepSize.preset;  // unless it is adapted
+  bool adapt = settings::kAdviAdapt.preset;
+  int adapt_iterations = settings::kAdviAdaptIterations.preset;
+  double tol_rel_obj = settings::kAdviTolerance.preset;
+  int eval_elbo = settings::kAdviElboInterval.preset;
 };
 
 // An estimate of the ELBO, and of its recent relative changes.

@@ -8,6 +8,7 @@
 
 #include "inference/approximate/gaussian.hpp"
 #include "inference/optimize/optimizer.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::inference {
 
@@ -23,10 +24,10 @@ struct Path {
 };
 
 struct PathSettings {
-  OptimizerSettings lbfgs{.iterations = 1000};
-  int elbo_draws = 25;
+  OptimizerSettings lbfgs{.iterations = settings::kPathIterations.preset};
+  int elbo_draws = settings::kPathElboDraws.preset;
   uint64_t seed = 0;
-  int first_id = 1;
+  int first_id = settings::kFirstId.preset;
 };
 
 // Is shown each path at its start and after each iteration, on the caller's thread. False stops the run.

@@ -5,13 +5,14 @@
 
 #include "density/density.hpp"
 #include "inference/adaptation/low_rank.hpp"
+#include "inference/hmc/hamiltonian.hpp"
 
 namespace stanpede::inference {
 namespace {
 
 constexpr int kLeastWarmupWithWindow = 20;
 
-constexpr int kFisherWarmup = 500;
+static_assert(settings::kMaxDepth.range.most <= kDeepestTree);
 
 // Under a metric that fits, all directions have one period, and a fixed step may be in time with it.
 constexpr double kFisherJitter = 0.2;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "density/density.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::inference {
 
@@ -30,9 +31,9 @@ enum class MetricKind { Unit, Diagonal, Dense };
 
 // Hoffman and Gelman's constants for tuning the step size.
 struct AveragingSettings {
-  double gamma = 0.05;
-  double kappa = 0.75;
-  double t0 = 10;
+  double gamma = settings::kGamma.preset;
+  double kappa = settings::kKappa.preset;
+  double t0 = settings::kT0.preset;
 };
 
 // How Stan's adaptation divides warm-up, in iterations. In the two buffers only the step size is tuned.
@@ -42,36 +43,39 @@ struct WarmupPlan {
 
   bool operator==(const WarmupPlan&) const = default;
 
-  int first_buffer = 75;
-  int first_window = 25;
-  int last_buffer = 50;
+  int first_buffer = settings::kFirstBuffer.preset;
+  int first_window = settings::kFirstWindow.preset;
+  int last_buffer = settings::kLastBuffer.preset;
 };
 
 struct ChainSettings {
   uint64_t seed = 0;
-  int first_id = 1;  // of the first chain; the others follow
-  int warmup = 1000;
-  int draws = 1000;
-  double target_acceptance = 0.8;
-  int max_depth = 10;
+  int first_id = settings::kFirstId.preset;  // of the first chain; the others follow
+  int warmup = settings::kWarmup.preset;
+  int draws = settings::kDraws.preset;
+  double target_acceptance = settings::kAdaptDelta.preset;
+  int max_depth = settings::kMaxDepth.preset;
 
   Engine engine = Engine::Nuts;
-  double integration_time = 6.283185307179586;
+  double integration_time = settings::kIntegrationTime.preset;
 
   Adaptation adaptation = Adaptation::Stan;
-  MetricKind metric = MetricKind::Diagonal;  // under Stan's adaptation or none
-  double step_size = 1;                      // where tuning starts
-  double step_size_jitter = 0;  // each transition's step lies within this fraction of the tuned one
+  MetricKind metric = MetricKind::Diagonal;                    // under Stan's adaptation or none
+  double step_size = settings::kStepSize.preset;               // where tuning starts
+  double step_size_jitter = settings::kStepSizeJitter.preset;  // as a fraction of the tuned step
   AveragingSettings averaging;
   WarmupPlan plan;
   double gradient_work = 0;  // in processor cycles, roughly: what a low-rank metric is weighed against
 
-  bool saves_warmup = false;    // whether warm-up's iterations are handed on as draws too
-  bool keeps_momentum = false;  // whether a draw comes with its momentum and gradient
+  bool saves_warmup =
+      settings::kSaveWarmup.preset;  // whether warm-up's iterations are handed on as draws too
+  bool keeps_momentum = false;       // whether a draw comes with its momentum and gradient
 };
 
 // What our own front ends use unless told otherwise. It depends on sizes alone, never on a clock.
 Adaptation default_adaptation(const Density& density, int chains, double gradient_work);
+
+inline constexpr int kFisherWarmup = 500;
 
 // The settings that go with an adaptation: Stan's, or a shorter warm-up and some jitter.
 void set_adaptation(Adaptation adaptation, ChainSettings& settings);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inference/hessian.hpp"
+#include "inference/settings.hpp"
 
 namespace stanpede::inference {
 
@@ -9,14 +10,14 @@ namespace stanpede::inference {
 struct OptimizerSettings {
   enum class Algorithm : uint8_t { Lbfgs, Bfgs, Newton };
   Algorithm algorithm = Algorithm::Lbfgs;
-  int iterations = 2000;
-  double init_alpha = 1e-3;
-  double tol_obj = 1e-12;
-  double tol_rel_obj = 1e4;  // this and tol_rel_grad count machine epsilons
-  double tol_grad = 1e-8;
-  double tol_rel_grad = 1e7;
-  double tol_param = 1e-8;
-  int history_size = 5;
+  int iterations = settings::kOptimizeIterations.preset;
+  double init_alpha = settings::kInitAlpha.preset;
+  double tol_obj = settings::kTolObj.preset;
+  double tol_rel_obj = settings::kTolRelObj.preset;  // this and tol_rel_grad count machine epsilons
+  double tol_grad = settings::kTolGrad.preset;
+  double tol_rel_grad = settings::kTolRelGrad.preset;
+  double tol_param = settings::kTolParam.preset;
+  int history_size = settings::kHistory.preset;
 };
 
 // The values are those of CmdStan's column converged__.

@@ -1,0 +1,50 @@
+"""The defaults and limits of the arguments, from the engine's table: src/inference/settings.def."""
+
+import math
+import operator
+from typing import Any, SupportsIndex
+
+from _stanpede import engine
+
+_TABLE = engine.settings()
+
+DEFAULTS: dict[str, Any] = {key: default for key, (_, default, _) in _TABLE.items()}
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value as the engine takes it. An error names the argument, which is the last part of the key."""
+    kind, _, limits = _TABLE[key]
+    name = key.rpartition(".")[2]
+    if kind == "count":
+        return _count(name, value, int(limits[0]), int(limits[1]))
+    if kind == "real":
+        return _real(name, value, *limits)
+    if kind == "flag":
+        return bool(value)
+    if value not in limits:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, limits))}, but is {value!r}")
+    return value
+
+
+def all_checked(algorithm: str, /, **values: object) -> dict[str, Any]:
+    return {name: checked(f"{algorithm}.{name}", value) for name, value in values.items()}
+
+
+def _count(name: str, value: SupportsIndex, least: int, most: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, but is {value!r}") from None
+    if not least <= number <= most:
+        raise ValueError(f"{name} must be from {least} to {most}, but is {number}")
+    return number
+
+
+def _real(name: str, value: float, least: float, most: float, excludes_least: bool, excludes_most: bool) -> float:
+    if (value > least if excludes_least else value >= least) and (value < most if excludes_most else value <= most):
+        return float(value)
+    if math.isinf(most):
+        wanted = f"be finite and {'above' if excludes_least else 'at least'} {least:g}"
+    else:
+        wanted = f"lie between {least:g} and {most:g}"
+    raise ValueError(f"{name} must {wanted}, but is {value}")
