@@ -42,7 +42,12 @@ class Call:
             raise TypeError("a Model has its data, device and threads already: give them to Model(...)")
         self.model = model._with_seed(self._data_seed)
         self.variables = self.model._variables
-        self._settings: dict[str, object] = {"seed": self.seed, "radius": DEFAULTS["init"], "starts": [], "earlier": None}
+        self._settings: dict[str, object] = {
+            "seed": self.seed,
+            "radius": DEFAULTS["init"],
+            "starts": [],
+            "earlier": None,
+        }
         self._run = engine.Run()
         self._seconds = 0.0
         self._interrupt: KeyboardInterrupt | None = None

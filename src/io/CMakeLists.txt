@@ -1,6 +1,7 @@
 find_package(simdjson REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 stanpede_component(io stanpede_platform)
-target_link_libraries(stanpede_io PRIVATE simdjson::simdjson)
+target_link_libraries(stanpede_io PRIVATE simdjson::simdjson ${ZSTD_LIBRARY})
 
 # RapidJSON and FlatBuffers are used as headers alone, so nothing of them is linked.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)

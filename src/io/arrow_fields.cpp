@@ -7,7 +7,6 @@
 namespace stanpede::io {
 namespace {
 
-constexpr size_t kMostNarrowColumns = 1000;
 constexpr int64_t kFewestRowsForColumns = 32;
 
 // The variable that begins at this column, as far as its names are those of an array's elements.

@@ -16,6 +16,7 @@ struct ArrowField {
   int64_t width = 1;
 
   bool operator==(const ArrowField&) const = default;
+  int64_t end_column() const { return first_column + width; }
   bool is_list() const { return !dims.empty(); }
   // "b.2.1", for the second element of a matrix.
   std::string column_name(int64_t element) const;
@@ -23,7 +24,13 @@ struct ArrowField {
 
 enum class ArrowLayout : bool { Columns, Lists };
 
-// Arrow spends 136 bytes or more on describing a field, which a few rows of a column cannot make up for.
+// Only a wide table may have lists.
+constexpr size_t kMostNarrowColumns = 100;
+
+// What Arrow spends on describing a field.
+constexpr int64_t kLeastFieldBytes = 136;
+
+// Lists, if the rows are too few to make up for that.
 ArrowLayout arrow_layout_for(size_t columns, int64_t rows);
 
 std::vector<ArrowField> arrow_fields(std::span<const std::string> columns, ArrowLayout layout);

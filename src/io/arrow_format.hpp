@@ -14,16 +14,21 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kSignature = "ARROW1";
 constexpr size_t kAlignment = 8;
 
+struct ByteRange {
+  int64_t offset;
+  int64_t bytes;
+};
+
 // Before each message.
-struct Frame {
+struct MessagePrefix {
   int32_t marker = -1;
   int32_t bytes = 0;
 };
 
-// Raised when a reader of the earlier layout would misread the new one. Only a file with lists needs the
-// second.
-constexpr std::string_view kFormatOfColumns = "1";
-constexpr std::string_view kFormatWithLists = "2";
+// Raised when a reader of the earlier layout would misread the new one. Only a file with lists or compression
+// needs the second.
+constexpr std::string_view kPlainFormat = "1";
+constexpr std::string_view kCompactFormat = "2";
 constexpr std::string_view kFormatKey = "stanpede_format";
 
 // Stan CSV's comments. The schema has those before the rows, and the footer the others.

@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <optional>
 #include <utility>
 
-#include "io/arrow_format.hpp"
+#include "io/arrow_compression.hpp"
 #include "io/file_window.hpp"
 #include "io/text.hpp"
 #include "support/arithmetic.hpp"
@@ -20,17 +21,19 @@ namespace {
 constexpr int64_t kValueBytes = sizeof(double);
 constexpr int64_t kMostBytesAtOnce = 1 << 20;
 
-using Properties = flatbuffers::Vector<flatbuffers::Offset<arrow::Property>>;
+using Metadata = flatbuffers::Vector<flatbuffers::Offset<arrow::KeyValue>>;
 
-std::string property(const Properties* properties, std::string_view key) {
-  if (!properties) return {};
-  for (const arrow::Property* entry : *properties) {
+std::string value_of(const Metadata* metadata, std::string_view key) {
+  if (!metadata) return {};
+  for (const arrow::KeyValue* entry : *metadata) {
     if (flatbuffers::GetString(entry->key()) == key) return flatbuffers::GetString(entry->value());
   }
   return {};
 }
 
-int64_t end_of(const ArrowField& field) { return field.first_column + field.width; }
+[[noreturn]] void fail_damaged_file(const std::string& path) {
+  throw InputError(path + ": this Arrow file is damaged");
+}
 
 // Walks a file's messages. What it gives lasts until it is next asked.
 class Messages {
@@ -39,18 +42,19 @@ class Messages {
 
   // Null at the end, or where the file is cut short.
   const arrow::Message* next() {
-    const auto frame = plain_at<arrow::Frame>(end_);
-    const int64_t start = end_ + int64_t{sizeof frame};
-    if (frame.bytes == 0 || start + frame.bytes > file_.size()) return nullptr;
-    const auto* message = frame.marker == -1 ? table_at<arrow::Message>(start, frame.bytes) : nullptr;
-    if (!message || message->body_bytes() < 0) fail_damaged();
-    body_ = start + frame.bytes;
-    if (message->body_bytes() > file_.size() - body_) return nullptr;
-    end_ = body_ + message->body_bytes();
+    const auto prefix = plain_at<arrow::MessagePrefix>(end_);
+    const int64_t start = end_ + int64_t{sizeof prefix};
+    if (prefix.bytes == 0 || start + prefix.bytes > file_.size()) return nullptr;
+    const auto* message = prefix.marker == -1 ? table_at<arrow::Message>(start, prefix.bytes) : nullptr;
+    if (!message || message->body_length() < 0) fail_damaged();
+    body_ = start + prefix.bytes;
+    if (message->body_length() > file_.size() - body_) return nullptr;
+    end_ = body_ + message->body_length();
     return message;
   }
 
   int64_t body() const { return body_; }
+  FileWindow& file() { return file_; }
 
   const arrow::Footer* footer() {
     const int64_t end = file_.size() - std::ssize(arrow::kSignature) - int64_t{sizeof(int32_t)};
@@ -61,11 +65,13 @@ class Messages {
     return bytes <= end ? table_at<arrow::Footer>(end - bytes, bytes) : nullptr;
   }
 
-  [[noreturn]] void fail_damaged() const { throw InputError(path_ + ": this Arrow file is damaged"); }
+  [[noreturn]] void fail_damaged() const { fail_damaged_file(path_); }
 
   [[noreturn]] void fail_foreign(const std::string& fault) const {
-    throw InputError(fmt::format(
-        "{}: {}\nDraws are read from Arrow files of doubles, without nulls or compression.", path_, fault));
+    throw InputError(
+        fmt::format("{}: {}\nDraws are read from stanpede's Arrow files, and from others of doubles without "
+                    "nulls or compression.",
+                    path_, fault));
   }
 
  private:
@@ -93,64 +99,84 @@ class Messages {
   int64_t end_ = arrow::kAlignment;
 };
 
-bool holds_doubles(const arrow::Column& column) {
-  const arrow::Real* type = column.type_as_Real();
-  return type != nullptr && type->width() == arrow::Width::Bits64 && column.dictionary() == nullptr;
+bool holds_doubles(const arrow::Field& column) {
+  const arrow::FloatingPoint* type = column.type_as_FloatingPoint();
+  return type != nullptr && type->precision() == arrow::Precision::DOUBLE && column.dictionary() == nullptr;
 }
 
-ArrowField read_field(const Messages& messages, const arrow::Column& column, int64_t first_column) {
+ArrowField read_field(const Messages& messages, const arrow::Field& column, int64_t first_column) {
   ArrowField field{.name = flatbuffers::GetString(column.name()), .first_column = first_column};
   if (holds_doubles(column)) return field;
-  const arrow::FixedList* list = column.type_as_FixedList();
-  field.dims = parse_dims(property(column.properties(), arrow::kDimsKey));
+  const arrow::FixedSizeList* list = column.type_as_FixedSizeList();
+  field.dims = parse_dims(value_of(column.custom_metadata(), arrow::kDimsKey));
   if (!list || !field.is_list() || !column.children() || column.children()->size() != 1 ||
       !holds_doubles(*column.children()->Get(0))) {
     messages.fail_foreign(fmt::format("the column {} does not hold doubles", quote_briefly(field.name)));
   }
   for (const int64_t size : field.dims) field.width = std::min(field.width * size, int64_t{INT_MAX} + 1);
-  if (field.width != list->size()) messages.fail_damaged();
+  if (field.width != list->list_size()) messages.fail_damaged();
   return field;
 }
 
-std::vector<ArrowField> read_schema(Messages& messages, ChainFacts& facts) {
+struct Schema {
+  std::vector<ArrowField> fields;
+  bool may_be_compressed;  // only ours, since others' frames may have any size
+};
+
+Schema read_schema(Messages& messages, ChainFacts& facts) {
   const arrow::Message* message = messages.next();
-  const arrow::Schema* schema = message ? message->content_as_Schema() : nullptr;
-  if (!schema || !schema->columns() || schema->columns()->size() == 0) messages.fail_damaged();
-  if (const std::string version = property(schema->properties(), arrow::kFormatKey);
-      !version.empty() && version != arrow::kFormatOfColumns && version != arrow::kFormatWithLists) {
+  const arrow::Schema* schema = message ? message->header_as_Schema() : nullptr;
+  if (!schema || !schema->fields() || schema->fields()->size() == 0) messages.fail_damaged();
+  const std::string version = value_of(schema->custom_metadata(), arrow::kFormatKey);
+  if (!version.empty() && version != arrow::kPlainFormat && version != arrow::kCompactFormat) {
     throw InputError(fmt::format("{}: this file has format {}, which only a later stanpede reads", facts.name,
                                  quote_briefly(version)));
   }
-  if (schema->byte_order() != arrow::ByteOrder::Little) messages.fail_foreign("its numbers are big-endian");
+  if (schema->endianness() != arrow::Endianness::Little) messages.fail_foreign("its numbers are big-endian");
   std::vector<ArrowField> fields;
-  for (const arrow::Column* column : *schema->columns())
-    fields.push_back(read_field(messages, *column, fields.empty() ? 0 : end_of(fields.back())));
-  facts.take_comments(property(schema->properties(), arrow::kCommentsKey));
-  return fields;
+  for (const arrow::Field* column : *schema->fields())
+    fields.push_back(read_field(messages, *column, fields.empty() ? 0 : fields.back().end_column()));
+  facts.take_comments(value_of(schema->custom_metadata(), arrow::kCommentsKey));
+  return {std::move(fields), version == arrow::kCompactFormat};
 }
 
-// The columns must be evenly spaced, so that no place need be kept for each.
-ArrowReader::Batch find_batch(const Messages& messages, const arrow::Message& message,
-                              const std::vector<ArrowField>& fields) {
-  const arrow::Batch* batch = message.content_as_Batch();
+// Plain columns must be evenly spaced, so that no place need be kept for each.
+ArrowReader::Batch find_batch(Messages& messages, const arrow::Message& message, const Schema& schema) {
+  const std::vector<ArrowField>& fields = schema.fields;
+  const arrow::RecordBatch* batch = message.header_as_RecordBatch();
   const size_t lists = std::ranges::count_if(fields, &ArrowField::is_list);
-  if (!batch || !batch->counts() || !batch->extents() || batch->counts()->size() != fields.size() + lists ||
-      batch->extents()->size() != 2 * fields.size() + lists) {
+  if (!batch || !batch->nodes() || !batch->buffers() || batch->nodes()->size() != fields.size() + lists ||
+      batch->buffers()->size() != 2 * fields.size() + lists) {
     messages.fail_damaged();
   }
-  if (batch->compression()) messages.fail_foreign("it is compressed");
-  const int64_t spacing = message.body_bytes() / end_of(fields.back());
-  if (batch->rows() < 0 || batch->rows() > spacing / kValueBytes) messages.fail_damaged();
-  for (const arrow::Count* count : *batch->counts()) {
-    if (count->nulls() != 0) messages.fail_foreign("it has nulls");
+  const arrow::BodyCompression* compression = batch->compression();
+  if (compression && (!schema.may_be_compressed || compression->codec() != arrow::CompressionType::ZSTD))
+    messages.fail_foreign("it is compressed");
+  const int64_t spacing = message.body_length() / fields.back().end_column();
+  if (batch->length() < 0 || batch->length() > (compression ? arrow::kFrameValues : spacing / kValueBytes))
+    messages.fail_damaged();
+  for (const arrow::FieldNode* node : *batch->nodes()) {
+    if (node->null_count() != 0) messages.fail_foreign("it has nulls");
   }
-  uint32_t extents = 0;
+  ArrowReader::Batch found{messages.body(), spacing, batch->length()};
+  uint32_t buffers = 0;
   for (const ArrowField& field : fields) {
-    extents += field.is_list() ? 3 : 2;
-    if (batch->extents()->Get(extents - 1)->offset() != field.first_column * spacing)
-      messages.fail_foreign("its columns are unevenly spaced");
+    buffers += field.is_list() ? 3 : 2;
+    const arrow::Buffer& values = *batch->buffers()->Get(buffers - 1);
+    if (!compression) {
+      if (values.offset() != field.first_column * spacing)
+        messages.fail_foreign("its columns are unevenly spaced");
+      continue;
+    }
+    found.first_frames.push_back(found.frames.size());
+    if (values.offset() < 0 || values.length() < 0 ||
+        values.length() > message.body_length() - values.offset() ||
+        !arrow::find_frames(messages.file(), {messages.body() + values.offset(), values.length()},
+                            found.rows * field.width, found.frames)) {
+      messages.fail_damaged();
+    }
   }
-  return {messages.body(), spacing, batch->rows()};
+  return found;
 }
 
 // Without a row, the file's size sets no bound on a list's, so its elements get no names.
@@ -171,27 +197,60 @@ double value_at(const char* values, int64_t row) {
 
 }  // namespace
 
+// Reads runs of a field's values.
+class ArrowReader::Values {
+ public:
+  explicit Values(const std::string& path) : path_(path), file_(path) {}
+
+  // The bytes last until the next call. Of a plain batch, it reads at least `ahead` bytes at once.
+  const char* read(const Batch& batch, int64_t field, int64_t first_column, int64_t first, int64_t count,
+                   int64_t ahead) {
+    if (batch.is_compressed()) {
+      if (!decompressor_) decompressor_.emplace();
+      plain_.resize(count);
+      if (!decompressor_->read(file_, &batch.frames[batch.first_frames[field]], first, plain_))
+        fail_damaged_file(path_);
+      return reinterpret_cast<const char*>(plain_.data());
+    }
+    const std::string_view bytes =
+        file_.view(batch.first_value + first_column * batch.column_bytes + first * kValueBytes,
+                   count * kValueBytes, ahead);
+    if (std::ssize(bytes) < count * kValueBytes)
+      throw InputError(fmt::format("'{}' changed as it was read", path_));
+    return bytes.data();
+  }
+
+ private:
+  const std::string& path_;
+  FileWindow file_;
+  std::optional<arrow::Decompressor> decompressor_;
+  std::vector<double> plain_;
+};
+
 ArrowReader::ArrowReader(const std::string& path, LeadingRows leading, int stride) {
   facts_.name = path;
   facts_.stride = stride;
   Messages messages(path);
-  const std::vector<ArrowField> fields = read_schema(messages, facts_);
+  const Schema schema = read_schema(messages, facts_);
+  const std::vector<ArrowField>& fields = schema.fields;
   int64_t to_skip = leading == LeadingRows::Skip ? facts_.leading_rows() : 0;
   while (const arrow::Message* message = messages.next()) {
-    Batch batch = find_batch(messages, *message, fields);
+    Batch batch = find_batch(messages, *message, schema);
     batch.skipped_rows = std::min(to_skip, batch.rows);
     to_skip -= batch.skipped_rows;
     batch.rows -= batch.skipped_rows;
     if (batch.rows > INT_MAX - facts_.draws) messages.fail_foreign("it has too many rows");
     facts_.draws += static_cast<int>(batch.rows);
-    if (batch.rows > 0) batches_.push_back(batch);
+    if (batch.rows > 0) batches_.push_back(std::move(batch));
   }
   facts_.columns = std::make_shared<std::vector<std::string>>(column_names(fields, !batches_.empty()));
-  if (!batches_.empty()) std::ranges::copy_if(fields, std::back_inserter(lists_), &ArrowField::is_list);
+  for (int64_t index = 0; !batches_.empty() && index < std::ssize(fields); ++index) {
+    if (fields[index].is_list()) lists_.push_back({fields[index], index});
+  }
   facts_.passed_over = facts_.draws - static_cast<int>(divide_up(facts_.draws, stride));
   facts_.draws -= facts_.passed_over;
   if (const arrow::Footer* footer = messages.footer()) {
-    facts_.take_comments(property(footer->properties(), arrow::kCommentsKey));
+    facts_.take_comments(value_of(footer->custom_metadata(), arrow::kCommentsKey));
   }
 }
 
@@ -199,60 +258,71 @@ std::vector<ArrowField> ArrowReader::fields() const {
   return arrow_fields(columns(), lists_.empty() ? ArrowLayout::Columns : ArrowLayout::Lists);
 }
 
-void ArrowReader::read_batch(FileWindow& file, const Batch& batch, int64_t first, int64_t end, int64_t rows,
-                             const auto& take) const {
-  const auto view = [&](int64_t column, int64_t from, int64_t count, int64_t ahead) {
-    const std::string_view bytes = file.view(
-        batch.first_value + column * batch.column_bytes + from * kValueBytes, count * kValueBytes, ahead);
-    if (std::ssize(bytes) < count * kValueBytes)
-      throw InputError(fmt::format("'{}' changed as it was read", facts_.name));
-    return bytes.data();
-  };
+void ArrowReader::visit_batch(Values& values, const Batch& batch, int64_t first_row, int64_t rows,
+                              int64_t first, int64_t end, const auto& take) const {
+  first_row += batch.skipped_rows;
   for (int64_t column = first; column < end;) {
-    const auto list = std::ranges::upper_bound(lists_, column, {}, end_of);
-    if (list == lists_.end() || list->first_column > column) {
-      const char* values = view(column, batch.skipped_rows, rows,
-                                std::min((end - column) * batch.column_bytes, kMostBytesAtOnce));
-      for (int64_t row = 0; row < rows; ++row) take(column, row, value_at(values, row));
+    const auto list = std::ranges::upper_bound(lists_, column, {}, &List::end_column);
+    if (list == lists_.end() || list->field.first_column > column) {
+      const int64_t field =
+          list == lists_.begin() ? column : list[-1].index + 1 + column - list[-1].end_column();
+      const char* run = values.read(batch, field, column, first_row, rows,
+                                    std::min((end - column) * batch.column_bytes, kMostBytesAtOnce));
+      for (int64_t row = 0; row < rows; ++row) take(column, row, value_at(run, row));
       ++column;
       continue;
     }
-    const int64_t count = std::min(end, end_of(*list)) - column;
+    const ArrowField& field = list->field;
+    const int64_t count = std::min(end, field.end_column()) - column;
     for (int64_t row = 0; row < rows; ++row) {
-      const int64_t from = (batch.skipped_rows + row) * list->width + column - list->first_column;
-      const char* values = view(list->first_column, from, count, 0);
-      for (int64_t k = 0; k < count; ++k) take(column + k, row, value_at(values, k));
+      const int64_t from = (first_row + row) * field.width + column - field.first_column;
+      const char* run = values.read(batch, list->index, field.first_column, from, count, 0);
+      for (int64_t k = 0; k < count; ++k) take(column + k, row, value_at(run, k));
     }
     column += count;
   }
 }
 
-void ArrowReader::read_columns(std::span<const std::span<double>> columns) {
-  FileWindow file(facts_.name);
-  const int64_t stride = facts_.stride;
-  const int64_t wanted = std::ssize(columns.front()) * stride;
-  const int64_t first = std::exchange(next_column_, next_column_ + std::ssize(columns));
+void ArrowReader::visit(int64_t first_row, int64_t rows, int64_t first, int64_t end, const auto& take) const {
+  Values values(facts_.name);
   int64_t done = 0;
   for (const Batch& batch : batches_) {
-    const int64_t rows = std::min(batch.rows, wanted - done);
-    if (rows == 0) break;
-    read_batch(file, batch, first, next_column_, rows, [&](int64_t column, int64_t row, double value) {
-      if (stride == 1) {
-        columns[column - first][done + row] = value;
-      } else if ((done + row) % stride == 0) {
-        columns[column - first][(done + row) / stride] = value;
-      }
-    });
-    done += rows;
+    if (done == rows) break;
+    const int64_t skipped = std::min(first_row, batch.rows);
+    const int64_t count = std::min(batch.rows - skipped, rows - done);
+    first_row -= skipped;
+    if (count == 0) continue;
+    visit_batch(
+        values, batch, skipped, count, first, end,
+        [&take, done](int64_t column, int64_t row, double value) { take(column, done + row, value); });
+    done += count;
   }
 }
 
+void ArrowReader::read_columns(std::span<const std::span<double>> columns) {
+  const int64_t stride = facts_.stride;
+  const int64_t first = std::exchange(next_column_, next_column_ + std::ssize(columns));
+  visit(0, std::ssize(columns.front()) * stride, first, next_column_,
+        [&](int64_t column, int64_t row, double value) {
+          if (stride == 1) {
+            columns[column - first][row] = value;
+          } else if (row % stride == 0) {
+            columns[column - first][row / stride] = value;
+          }
+        });
+}
+
 void ArrowReader::scan_column(size_t column, const std::function<void(double)>& take) const {
-  FileWindow file(facts_.name);
   const auto first = static_cast<int64_t>(column);
-  for (const Batch& batch : batches_)
-    read_batch(file, batch, first, first + 1, batch.rows,
-               [&](int64_t, int64_t, double value) { take(value); });
+  visit(0, INT64_MAX, first, first + 1, [&](int64_t, int64_t, double value) { take(value); });
+}
+
+void ArrowReader::read_block(int64_t first_row, int64_t rows, int64_t first_column,
+                             std::span<double> values) const {
+  visit(first_row, rows, first_column, first_column + std::ssize(values) / rows,
+        [&](int64_t column, int64_t row, double value) {
+          values[(column - first_column) * rows + row] = value;
+        });
 }
 
 bool is_arrow_file(const std::string& path) {

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "io/arrow_fields.hpp"
+#include "io/arrow_format.hpp"
 #include "io/chain_reader.hpp"
-#include "io/file_window.hpp"
 
 namespace stanpede::io {
 
@@ -17,23 +17,41 @@ class ArrowReader : public ChainReader {
   void read_columns(std::span<const std::span<double>> columns) override;
   void scan_column(size_t column, const std::function<void(double)>& take) const override;
 
+  // Fills `values` with so many rows of each column from `first_column` on, one column after another. It
+  // ignores the stride.
+  void read_block(int64_t first_row, int64_t rows, int64_t first_column, std::span<double> values) const;
+
   // Where a batch's draws lie in the file.
   struct Batch {
     int64_t first_value;
     int64_t column_bytes;  // from one column to the next
     int64_t rows;
     int64_t skipped_rows = 0;  // before those
+    // In place of the first two, if it is compressed.
+    std::vector<arrow::ByteRange> frames;
+    std::vector<size_t> first_frames;  // of each field
+
+    bool is_compressed() const { return !first_frames.empty(); }
   };
 
   const std::vector<Batch>& batches() const { return batches_; }
   std::vector<ArrowField> fields() const;
 
  private:
-  // Gives take(column, row, value) the first rows of some columns of a batch.
-  void read_batch(FileWindow& file, const Batch& batch, int64_t first, int64_t end, int64_t rows,
-                  const auto& take) const;
+  struct List {
+    ArrowField field;
+    int64_t index;  // among all fields
 
-  std::vector<ArrowField> lists_;  // the other fields are many, and have a column each
+    int64_t end_column() const { return field.end_column(); }
+  };
+  class Values;
+
+  // Gives take(column, row, value) some rows of some columns. Its rows count from `first_row`.
+  void visit(int64_t first_row, int64_t rows, int64_t first, int64_t end, const auto& take) const;
+  void visit_batch(Values& values, const Batch& batch, int64_t first_row, int64_t rows, int64_t first,
+                   int64_t end, const auto& take) const;
+
+  std::vector<List> lists_;  // the other fields are many, and have a column each
   std::vector<Batch> batches_;
   int64_t next_column_ = 0;
 };

@@ -23,6 +23,9 @@ class ChainWriter {
   // Drops all after the first `rows` rows, of which there is at least one. `comments` replaces the first
   // ones, and is as long.
   virtual void cut(int rows, std::string_view comments) = 0;
+
+  // May replace the flushed file by a smaller one with the same rows. Nothing is written after this.
+  virtual void compact() {}
 };
 
 }  // namespace stanpede::io

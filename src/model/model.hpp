@@ -114,8 +114,8 @@ class Model {
   std::unique_ptr<State> state_;
 };
 
-// What a rank other than 0 does in place of making the model: see team.hpp. It frees the data that is not its
-// own.
+// What a rank other than 0 does in place of making the model: see distributed/rank_group.hpp. It frees the
+// data that is not its own.
 [[noreturn]] void serve_leader(std::shared_ptr<const syntax::Program> program, io::DataFile data,
                                ModelOptions options);
 

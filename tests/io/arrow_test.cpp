@@ -2,11 +2,13 @@
 
 #include <cmath>
 #include <fstream>
+#include <random>
 #include <sstream>
 #include <thread>
 
 #include "io/arrow_reader.hpp"
 #include "io/arrow_writer.hpp"
+#include "io/csv_writer.hpp"
 #include "io/run_record.hpp"
 #include "io/scratch_folder.hpp"
 
@@ -76,6 +78,96 @@ TEST_F(Arrow, ReadsFormatTwo) {
   EXPECT_EQ(columns[2], Reals(2, 0.5));
   EXPECT_EQ(columns[4], Reals(2, 21));
   EXPECT_EQ(columns.back(), Reals(2, 1000));
+}
+
+// Both have two scalars and y[101], where y[k] is the parity of k.
+TEST_F(Arrow, ReadsFormatTwoWithCompression) {
+  for (const auto& [sample, rows] :
+       {std::pair("samples/format-2-zstd-columns.arrow", 400), {"samples/format-2-zstd-lists.arrow", 50}}) {
+    const std::vector<Reals> columns = read_all(ArrowReader(sample));
+    ASSERT_EQ(columns.size(), 103);
+    EXPECT_EQ(columns[101], Reals(rows, 0));
+    EXPECT_EQ(columns[102], Reals(rows, 1));
+  }
+}
+
+// A scalar, a vector of counts below `bound` (or of reals, if that is 0), and another scalar.
+struct WideTable {
+  WideTable(int width, int rows, int bound) : columns(width + 2, Reals(rows)) {
+    for (int k = 1; k <= width; ++k) names.push_back("y." + std::to_string(k));
+    names.emplace_back("last");
+    std::mt19937 random(width);
+    for (Reals& column : columns) {
+      const bool is_real = bound == 0 || &column == &columns.front() || &column == &columns.back();
+      for (double& value : column) value = is_real ? random() / 7e9 : random() % bound;
+    }
+    columns[2][1] = HUGE_VAL;
+  }
+
+  // In short batches, as a slow chain has them.
+  void write(ChainWriter&& writer) const {
+    Reals row(columns.size());
+    for (size_t i = 0; i < columns[0].size(); ++i) {
+      for (size_t k = 0; k < row.size(); ++k) row[k] = columns[k][i];
+      writer.write_row(row);
+    }
+    writer.write_comments(timing_comments(1.25, 0.5));
+    writer.flush();
+    writer.compact();
+  }
+
+  std::vector<std::string> names = {"lp__"};
+  std::vector<Reals> columns;
+};
+
+TEST_F(Arrow, EndsSmallerThanCsvAndCanBeCopied) {
+  for (const auto& [width, rows, bound, has_lists] :
+       std::vector<std::tuple<int, int, int, bool>>{{900, 3, 0, true},
+                                                    {900, 3, 2, true},
+                                                    {5000, 40, 10, true},
+                                                    {300, 100, 2, true},
+                                                    {300, 40, 0, false},
+                                                    {200, 500, 10, false},
+                                                    {40, 4200, 2, false}}) {
+    SCOPED_TRACE(testing::Message() << width << " by " << rows);
+    const ScratchFolder files;
+    const std::string binary = files.path("chain.arrow");
+    const WideTable table(width, rows, bound);
+    table.write(CsvWriter(files.path("chain.csv"), "", table.names));
+    table.write(ArrowWriter(binary, "", table.names, 0, arrow_layout_for(table.names.size(), rows)));
+    EXPECT_LT(bytes_of(binary).size(), bytes_of(files.path("chain.csv")).size());
+    EXPECT_THAT(list_folder(files.path()), ElementsAre("chain.csv", "chain.arrow"));
+    EXPECT_EQ(ArrowReader(binary).fields().size(), has_lists ? 3 : width + 2);
+    EXPECT_EQ(ArrowReader(binary).facts().warmup_seconds, 1.25);
+    Reals block(rows * table.names.size());
+    for (const ArrowLayout layout : {ArrowLayout::Columns, ArrowLayout::Lists}) {
+      ArrowWriter(path, "", table.names, 0, layout).copy_rows(binary, rows);
+      ArrowReader(path).read_block(0, rows, 0, block);
+      for (size_t k = 0; k < table.columns.size(); ++k)
+        ASSERT_EQ(Reals(&block[k * rows], &block[k * rows] + rows), table.columns[k]);
+      remove_file(path);
+    }
+  }
+}
+
+TEST_F(Arrow, RefusesDamageToCompressedFilesByName) {
+  const std::string sound = bytes_of("samples/format-2-zstd-lists.arrow");
+  write_file(path, sound);
+  int refusals = 0;
+  for (size_t place = 0; place < sound.size(); ++place) {
+    std::string damaged = sound;
+    damaged[place] ^= '\xA5';
+    overwrite_part_of_file(path, 0, damaged);
+    try {
+      ArrowReader reader(path);
+      Reals block(reader.draws() * reader.columns().size());
+      if (reader.draws() > 0) reader.read_block(0, reader.draws(), 0, block);
+    } catch (const InputError& error) {
+      EXPECT_THAT(error.what(), HasSubstr("chain.arrow"));
+      ++refusals;
+    }
+  }
+  EXPECT_GT(refusals, 100);
 }
 
 TEST_F(Arrow, ListsOnlyWhatHasAnArraysNames) {
@@ -168,7 +260,7 @@ TEST_F(Arrow, RefusesDamageByName) {
   for (size_t place = 0; place < sound.size(); ++place) {
     std::string damaged = sound;
     damaged[place] ^= '\xA5';
-    write_file(path, damaged);
+    overwrite_part_of_file(path, 0, damaged);
     try {
       read_all(ArrowReader(path));
     } catch (const InputError& error) {

@@ -23,6 +23,14 @@ generated quantities {
   vector[4] odd = [not_a_number(), negative_infinity(), 1e-310, exp(100 * m[2, 3])]';
 }
 """
+COUNTS = """
+parameters { real a; }
+model { a ~ std_normal(); }
+generated quantities {
+  array[500] int y = poisson_rng(rep_vector(3, 500));
+  array[400] int z = bernoulli_logit_rng(rep_vector(a, 400));
+}
+"""
 
 
 def read_csv(path):
@@ -85,13 +93,29 @@ class Arrow(WithFits):
             else:
                 self.assertEqual(table.column_names, read_csv(text)[0])
 
+    def test_counts_are_compressed_and_can_be_resumed(self):
+        for draws in (3, 60, 600):
+            for kind in ("csv", "arrow"):
+                flags = f"--chains 1 --draws {draws} --format {kind} --output {kind} --resume"
+                self.stanpede(*self.fit_words(COUNTS, flags))
+            text, binary = self.folder / "csv/chain-1.csv", self.folder / "arrow/chain-1.arrow"
+            self.assertLess(binary.stat().st_size, text.stat().st_size)
+            table = feather.read_table(binary)
+            table.validate(full=True)
+            values = np.column_stack([np.array(column.to_pylist()) for column in table.columns])
+            np.testing.assert_array_equal(values, read_csv(text)[1])
+            self.assertEqual("y.1" in table.column_names, draws == 600)
+            self.assertEqual(self.stanpede("summary", "arrow"), self.stanpede("summary", "csv"))
+
     @unittest.skipUnless(os.environ.get("ARROW_RSCRIPT"), "ARROW_RSCRIPT is not set")
     def test_r_finds_the_values_of_the_csv(self):
-        self.fit_both()
         script = Path(__file__).resolve().with_suffix(".R")
-        subprocess.run(
-            [os.environ["ARROW_RSCRIPT"], script, "arrow/chain-2.arrow", "csv/chain-2.csv"], cwd=self.folder, check=True
-        )
+        for program in (MODEL, COUNTS):
+            for kind in ("csv", "arrow"):
+                flags = f"--chains 1 --draws 5000 --format {kind} --output {kind} --overwrite"
+                self.stanpede(*self.fit_words(program, flags))
+            files = ["arrow/chain-1.arrow", "csv/chain-1.csv"]
+            subprocess.run([os.environ["ARROW_RSCRIPT"], script, *files], cwd=self.folder, check=True)
 
     def test_ctrl_c_leaves_chains_of_one_length(self):
         tables = [feather.read_table(path) for path in self.stop_a_run(signal.SIGINT)]
@@ -104,8 +128,13 @@ class Arrow(WithFits):
             np.testing.assert_array_equal(values_of(feather.read_table(path))[: len(cut)], cut)
 
     def test_a_killed_run_can_be_read(self):
-        for path in self.stop_a_run(signal.SIGKILL):
-            self.assertEqual(pa.ipc.open_stream(path.read_bytes()[8:]).read_next_batch().num_rows, 4096)
+        paths = self.stop_a_run(signal.SIGKILL)
+        self.stanpede(*self.fit_words(MODEL, "--chains 2 --draws 4096 --output csv"))
+        for path in paths:
+            batch = pa.ipc.open_stream(path.read_bytes()[8:]).read_next_batch()  # a checkpoint may have ended it early
+            self.assertGreater(batch.num_rows, 0)
+            wanted = read_csv(self.folder / "csv" / path.with_suffix(".csv").name)[1][: batch.num_rows]
+            np.testing.assert_array_equal(values_of(batch), wanted)
         self.assertIn("m[2,3]", self.stanpede("summary", "arrow"))
 
     def test_summary_reads_pyarrows_plain_files_and_explains_the_others(self):

@@ -18,8 +18,8 @@ namespace {
 constexpr const char* kCheckpointFile = "stanpede-checkpoint.bin";
 constexpr const char* kLockFile = ".stanpede-lock";
 constexpr std::string_view kPrefix = "chain-";
-constexpr std::array<std::string_view, 6> kEndings = {".csv",         ".csv.uncut",   ".arrow",
-                                                      ".arrow.uncut", "_config.json", "_metric.json"};
+constexpr std::array<std::string_view, 7> kEndings = {
+    ".csv", ".csv.uncut", ".arrow", ".arrow.uncut", ".arrow.draft", "_config.json", "_metric.json"};
 
 // Without the checkpoint.
 std::vector<std::string> results_in(const std::string& folder) {

@@ -9,6 +9,8 @@
 #include "io/chain_reader.hpp"
 #include "io/csv_writer.hpp"
 #include "platform/files.hpp"
+#include "platform/interrupt.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/errors.hpp"
 #include "support/wording.hpp"
 #include "targets/device.hpp"
@@ -79,8 +81,8 @@ std::optional<std::string> size_note(const Layout& layout, double bytes_per_valu
                      count_of(std::ssize(layout.columns), "value"));
 }
 
-FolderSink::FolderSink(FitFolder& folder, Format format, io::RunRecord run)
-    : folder_(folder), format_(format), run_(std::move(run)) {}
+FolderSink::FolderSink(FitFolder& folder, Format format, io::RunRecord run, int threads)
+    : folder_(folder), format_(format), run_(std::move(run)), threads_(threads) {}
 
 void FolderSink::begin(const Layout& layout) {
   layout_ = layout;
@@ -219,6 +221,10 @@ void FolderSink::finish(std::span<const Timing> timings) {
     contents.files.push_back(file);
   }
   contents_ = std::move(contents);
+  // A run that is asked to stop does so at once, and is likely to be resumed.
+  for_each_in_parallel(chains_.size(), format_ == Format::Arrow ? threads_ : 1, [&](size_t chain) {
+    if (chains_[chain].draws > 0 && !is_stop_requested()) chains_[chain].writer->compact();
+  });
 }
 
 void FolderSink::finish_chain(int chain, int draws, const Timing& timing) {

@@ -35,7 +35,7 @@ struct FolderContents {
 
 class FolderSink : public Sink {
  public:
-  FolderSink(FitFolder& folder, Format format, io::RunRecord run);
+  FolderSink(FitFolder& folder, Format format, io::RunRecord run, int threads);
 
   // One of these two may come before `begin`. The checkpoint is then written before any other file, or the
   // files keep so many of their rows.
@@ -84,6 +84,7 @@ class FolderSink : public Sink {
   FitFolder& folder_;
   Format format_;
   io::RunRecord run_;
+  int threads_;
   std::string first_checkpoint_;
   std::vector<EarlierChain> earlier_;
   Layout layout_;

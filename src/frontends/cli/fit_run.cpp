@@ -186,7 +186,7 @@ std::optional<std::vector<std::string>> FitRun::run(const std::string& activity,
   record.data_file = arguments_.model.data;
   record.init = starts_.describe();
   const fitting::Format format = arguments_.format == "csv" ? fitting::Format::Csv : fitting::Format::Arrow;
-  AnnouncedSink sink(folder_, format, std::move(record));
+  AnnouncedSink sink(folder_, format, std::move(record), arguments_.model.threads);
   sink.overwrites = arguments_.overwrite;
   sink.announce = [&] {
     const targets::DeviceInfo& device = model_->device();
