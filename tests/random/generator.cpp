@@ -230,12 +230,14 @@ std::string laid_out(const std::string& text) {
   return lines;
 }
 
-// Leaves out the functions that nothing calls.
+// Leaves out the functions that nothing calls or passes on.
 std::string without_idle_functions(std::string program) {
   for (size_t start = program.find('\n') + 1; program[start] == ' ';) {
     const size_t end = program.find("\n  }\n", start) + 5;
     const size_t name = program.find(' ', start + 2) + 1;
-    if (program.find(program.substr(name, program.find('(', name) + 1 - name), end) == std::string::npos) {
+    const std::string called = program.substr(name, program.find('(', name) - name);
+    if (program.find(called + '(', end) == std::string::npos &&
+        program.find(called + ',', end) == std::string::npos) {
       program.erase(start, end - start);
     } else {
       start = end;
