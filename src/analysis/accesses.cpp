@@ -22,7 +22,8 @@ class Tracer {
         current = through_branch(*stmt, current);
       } else if (stmt->is_loop()) {
         current = through_loop(*stmt, current);
-      } else if ((stmt->op == Op::Index || stmt->op == Op::Update) && stmt->operands[0] == current) {
+      } else if ((stmt->op == Op::Index || stmt->op == Op::Update) &&
+                 AccessOp(*stmt).container() == current) {
         ++explained_uses;
         (stmt->op == Op::Index ? accesses.reads : accesses.writes).push_back(stmt);
         if (stmt->op == Op::Update) current = version(stmt->result());
@@ -102,8 +103,8 @@ bool only_adds(const Accesses& accesses, const Uses& uses) {
 std::optional<OwnRow> own_row(const Stmt& loop, const Accesses& accesses) {
   const Stmt& first = *accesses.writes[0];
   for (int dim = 0; dim < first.result()->type.rank; ++dim) {
-    const Value* index = first.operands[dim + 1];
-    const auto agrees = [&](const Stmt* access) { return access->operands[dim + 1] == index; };
+    const Value* index = AccessOp(first).indexes()[dim];
+    const auto agrees = [&](const Stmt* access) { return AccessOp(*access).indexes()[dim] == index; };
     if (!std::ranges::all_of(accesses.reads, agrees) || !std::ranges::all_of(accesses.writes, agrees))
       continue;
     if (std::optional<AffineForm> offset = invariant_offset(loop, index)) return OwnRow{dim, *offset};

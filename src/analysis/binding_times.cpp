@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::analysis {
 
@@ -46,7 +47,7 @@ bool BindingTimes::propagate(const Block& block, bool uncertain) {
     if (uncertain) uncertain_.insert(stmt);
     if ((uncertain && !is_speculable(*stmt) && stmt->op != Op::Data) || stmt->op == Op::Uniform ||
         stmt->op == Op::Call) {
-      vary(stmt->op == Op::AddTo ? Values{stmt->operands[0]} : stmt->results);
+      vary(stmt->op == Op::AddTo ? Values{AddToOp(*stmt).acc()} : stmt->results);
     }
     for_each_flow(*stmt,
                   [&](const Value* from, const Value* to) { grew |= varies_[from] && varies_.insert(to); });
@@ -94,14 +95,14 @@ bool BindingTimes::is_worth_keeping(const Value* value) {
   const bool at_top = value->block->owner == nullptr;
   if (value->type.is_array())
     return at_top && !value->is(Op::Data) && !value->is(Op::Fill) && !value->is(Op::Pack);
-  if (at_top && value->type != kReal) return true;  // it becomes a constant
+  if (at_top && !value->type.is_real_scalar()) return true;  // it becomes a constant
   if (summed_into(value)) return true;
   double size = 1;
   bool padded = false;
   for (const Stmt* loop : keys(value)) {
-    if (loop->op == Op::While || value == loop->body().args[0]) return false;
-    size *= static_cast<double>(loop->operands[0]->range.high);
-    padded |= !loop->operands[0]->is_constant();
+    if (loop->op == Op::While || value == CountedOp(*loop).index()) return false;
+    size *= static_cast<double>(CountedOp(*loop).trip_count()->range.high);
+    padded |= !CountedOp(*loop).trip_count()->is_constant();
   }
   const bool is_carry = value->def == nullptr;
   return size > 0 && size <= (padded ? kLargestPaddedTable : kLargestTable) &&
@@ -113,9 +114,9 @@ double BindingTimes::weight(const Value* value) {
   if (value->def == nullptr) return 0;
   if (auto known = weights_.find(value); known != weights_.end()) return known->second;
   const Stmt& def = *value->def;
-  const bool reads_data = def.op == Op::Index && def.operands[0]->block->owner == nullptr;
+  const bool reads_data = def.op == Op::Index && IndexOp(def).array()->block->owner == nullptr;
   if (!is_speculable(def) && !reads_data) return kWorthATable;
-  const bool is_index_arithmetic = def.op != Op::Index && def.operands.back()->type != kReal;
+  const bool is_index_arithmetic = def.op != Op::Index && !def.operands.back()->type.is_real_scalar();
   double total = is_index_arithmetic ? 0 : cost_of(def);
   for (const Value* operand : def.operands) {
     if (operand->type.is_scalar() && enclosing_loop(operand->block) == enclosing_loop(value->block)) {
@@ -127,7 +128,8 @@ double BindingTimes::weight(const Value* value) {
 }
 
 std::optional<LinearExit> BindingTimes::summed_into(const Value* value) const {
-  if (value->type != kReal || value->def == nullptr || uncertain_.contains(value->def)) return std::nullopt;
+  if (!value->type.is_real_scalar() || value->def == nullptr || uncertain_.contains(value->def))
+    return std::nullopt;
   // Another kept value that held this one would count it twice.
   const auto stays_fixed = [&](const Use& use) {
     return use.stmt == nullptr || use.stmt->is_loop() || is_fixed(*use.stmt);

@@ -66,7 +66,7 @@ void for_each_flow(const Stmt& stmt, const FlowVisitor& visit) {
 
 void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
   const FlowVisitor on_reals = [&](const Value* from, const Value* to) {
-    if (from->type.scalar == Scalar::F64 && to->type.scalar == Scalar::F64) visit(from, to);
+    if (from->is_real() && to->is_real()) visit(from, to);
   };
   if (stmt.op == Op::CustomDerivative) {
     for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
@@ -78,7 +78,7 @@ void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
 Values reals_among(const Values& values) {
   Values reals;
   std::ranges::copy_if(values, std::back_inserter(reals),
-                       [](const Value* value) { return value->type.scalar == Scalar::F64; });
+                       [](const Value* value) { return value->is_real(); });
   return reals;
 }
 

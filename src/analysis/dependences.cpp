@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ir/views.hpp"
+
 namespace stanpede::analysis {
 
 using namespace ir;
@@ -15,7 +17,7 @@ bool reads_own_row(const Stmt& map, const Value* array, const Uses& uses) {
   if (map.op == Op::If) return array->is(Op::If);
   return map.op == Op::Map && array->is(Op::Map) && std::ranges::all_of(uses[array], [&](const Use& use) {
            return !is_within(map, use) || (use.stmt != nullptr && use.stmt->op == Op::Index &&
-                                           use.stmt->operands[1] == map.body().args[0]);
+                                           IndexOp(*use.stmt).indexes()[0] == MapOp(map).index());
          });
 }
 

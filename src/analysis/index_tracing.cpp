@@ -6,6 +6,7 @@
 
 #include "analysis/queries.hpp"
 #include "ir/scalar_ops.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::analysis {
 
@@ -25,10 +26,10 @@ std::vector<const Stmt*> loops_between(const Stmt& map, const Stmt& access) {
 
 bool follows_from(const Value* value, std::unordered_set<const Value*>& known) {
   if (value->is_constant() || value->is(Op::Data) || known.contains(value)) return true;
-  if (value->def == nullptr || value->type.scalar == Scalar::F64) return false;
+  if (value->def == nullptr || value->is_real()) return false;
   if (!is_scalar_op(value->def->op) && !reads_data(value)) return false;
   const auto follows = [&](const Value* operand) {
-    return operand->type.scalar != Scalar::F64 && follows_from(operand, known);
+    return !operand->is_real() && follows_from(operand, known);
   };
   return std::ranges::all_of(value->def->operands, follows) && known.insert(value).second;
 }
@@ -70,7 +71,7 @@ class Table {
   void strike_unless_run(const Stmt& loop, const Block* block, Column& rows) {
     for (; block->owner != &loop; block = block->owner->parent) {
       const Stmt& owner = *block->owner;
-      if (owner.op == Op::If) strike_unless(owner.operands[0], block == owner.blocks[0], rows);
+      if (owner.op == Op::If) strike_unless(IfOp(owner).condition(), block == owner.blocks[0], rows);
     }
   }
 
@@ -83,12 +84,12 @@ class Table {
       parents.push_back(parent);
       counters.push_back(counter);
     };
-    if (const std::optional<int> count = loop.operands[0]->as_int()) {
+    if (const std::optional<int> count = CountedOp(loop).trip_count()->as_int()) {
       for (int j = 0; j < *count; ++j) {
         for (size_t row = 0; row < rows_; ++row) add_row(row, j);
       }
     } else {
-      const Column& counts = (*this)[loop.operands[0]];
+      const Column& counts = (*this)[CountedOp(loop).trip_count()];
       for (size_t row = 0; row < rows_; ++row) {
         level.starts.push_back(parents.size());
         for (int j = 0; j < counts[row]; ++j) add_row(row, j);
@@ -99,8 +100,8 @@ class Table {
     });
     for (auto& [counter, column] : columns_) column = gathered(column, parents);
     rows_ = parents.size();
-    columns_[loop.body().args[0]] = std::move(counters);
-    known_.insert(loop.body().args[0]);
+    columns_[CountedOp(loop).index()] = std::move(counters);
+    known_.insert(CountedOp(loop).index());
     return level;
   }
 
@@ -114,8 +115,8 @@ class Table {
     if (value->is_constant()) return Column(rows_, *value->as_int());
     const Values& operands = value->def->operands;
     if (reads_data(value)) {
-      return gathered(operands[0]->def->data->ints,
-                      offsets(std::span(operands).subspan(1), operands[0]->shape));
+      const IndexOp read(*value->def);
+      return gathered(read.array()->def->data->ints, offsets(read.indexes(), read.array()->shape));
     }
     std::vector<const Column*> inputs;
     for (const Value* operand : operands) inputs.push_back(&(*this)[operand]);
@@ -135,11 +136,11 @@ class Table {
 
 // One for each dim of the array, or just that one.
 std::span<Value* const> along(std::span<Value* const> values, const Stmt& access, std::optional<int> dim) {
-  return values.subspan(dim.value_or(0), dim ? 1 : access.operands[0]->type.rank);
+  return values.subspan(dim.value_or(0), dim ? 1 : AccessOp(access).container()->type.rank);
 }
 
 std::span<Value* const> indexes_of(const Stmt& access, std::optional<int> dim) {
-  return along(std::span(access.operands).subspan(1), access, dim);
+  return along(AccessOp(access).indexes(), access, dim);
 }
 
 }  // namespace
@@ -154,12 +155,12 @@ std::optional<int64_t> constant_size(const Value* acc) {
 }
 
 bool is_traceable(const Stmt& map, const Stmt& access, std::optional<int> dim) {
-  if (!constant_size(access.operands[0]) || frequency(access.parent, map.parent) > kMostExecutions)
+  if (!constant_size(AccessOp(access).container()) || frequency(access.parent, map.parent) > kMostExecutions)
     return false;
   std::unordered_set<const Value*> known;
   for (const Stmt* loop : loops_between(map, access)) {
-    if (loop->op == Op::While || !follows_from(loop->operands[0], known)) return false;
-    known.insert(loop->body().args[0]);
+    if (loop->op == Op::While || !follows_from(CountedOp(*loop).trip_count(), known)) return false;
+    known.insert(CountedOp(*loop).index());
   }
   return std::ranges::all_of(indexes_of(access, dim),
                              [&](const Value* index) { return follows_from(index, known); });
@@ -169,8 +170,9 @@ Executions trace(const Stmt& map, const Stmt& access, std::optional<int> dim) {
   Executions executions;
   Table table;
   for (const Stmt* loop : loops_between(map, access)) executions.levels.push_back(table.enter(*loop));
-  executions.iterations = table[map.body().args[0]];
-  executions.elements = table.offsets(indexes_of(access, dim), along(access.operands[0]->shape, access, dim));
+  executions.iterations = table[CountedOp(map).index()];
+  executions.elements =
+      table.offsets(indexes_of(access, dim), along(AccessOp(access).container()->shape, access, dim));
   table.strike_unless_run(map, access.parent, executions.elements);
   return executions;
 }
@@ -178,10 +180,10 @@ Executions trace(const Stmt& map, const Stmt& access, std::optional<int> dim) {
 std::vector<int> iterations_that_may_reach(const Stmt& loop, const Use& use) {
   Table table;
   table.enter(loop);
-  Column iterations = table[loop.body().args[0]];
+  Column iterations = table[CountedOp(loop).index()];
   table.strike_unless_run(loop, use.block, iterations);
   if (use.stmt != nullptr && use.stmt->op == Op::Select && use.position > 0) {
-    table.strike_unless(use.stmt->operands[0], use.position == 1, iterations);
+    table.strike_unless(SelectOp(*use.stmt).condition(), use.position == 1, iterations);
   }
   std::erase(iterations, -1);
   return iterations;

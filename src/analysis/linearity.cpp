@@ -6,6 +6,8 @@
 #include <utility>
 #include <variant>
 
+#include "ir/views.hpp"
+
 namespace stanpede::analysis {
 
 using namespace ir;
@@ -71,8 +73,9 @@ class Follower {
     Values made;
     std::ranges::copy_if(stmt.results, std::back_inserter(made),
                          [&](const Value* value) { return is_tracked(value); });
-    if (stmt.op == Op::AddTo && is_tracked(stmt.operands[0])) made.push_back(stmt.operands[0]);
-    if (is_last_user() && made.size() == 1 && made[0]->type == kReal) return Relay{made[0], factor(made[0])};
+    if (stmt.op == Op::AddTo && is_tracked(AddToOp(stmt).acc())) made.push_back(AddToOp(stmt).acc());
+    if (is_last_user() && made.size() == 1 && made[0]->type.is_real_scalar())
+      return Relay{made[0], factor(made[0])};
     for (const Value* value : made) last_use_ = std::max(last_use_, last_use_of(value));
     return std::nullopt;
   }

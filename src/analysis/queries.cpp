@@ -4,6 +4,8 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "ir/views.hpp"
+
 namespace stanpede::analysis {
 
 using namespace ir;
@@ -62,11 +64,9 @@ Values captured_values(const Stmt& stmt) { return outer_values(stmt, false); }
 std::vector<Carry> carries_of(const Stmt& loop) {
   std::vector<Carry> carries;
   if (loop.op != Op::Loop && loop.op != Op::While) return carries;
-  const Block& body = loop.body();
-  const size_t counted = loop.op == Op::Loop ? 1 : 0;
+  const CarryingOp view(loop);
   for (size_t k = 0; k < loop.results.size(); ++k) {
-    carries.push_back(
-        {loop.operands[k + 1], body.args[k + counted], body.yields[k + 1 - counted], loop.results[k]});
+    carries.push_back({view.starts()[k], view.carries()[k], view.nexts()[k], loop.results[k]});
   }
   return carries;
 }
@@ -74,7 +74,6 @@ std::vector<Carry> carries_of(const Stmt& loop) {
 Effects effects_of(const Stmt& stmt) {
   Effects effects;
   visit_all(stmt, [&](const Stmt& inner) {
-    const auto on_outer = [&] { return !defined_in(stmt, inner.operands[0]); };
     switch (inner.op) {
       case Op::Check:
         effects.checks = true;
@@ -85,8 +84,8 @@ Effects effects_of(const Stmt& stmt) {
       case Op::SelectStream:
       case Op::Call: effects.ordered = true; break;
       case Op::Push:
-      case Op::Pop: effects.ordered |= on_outer(); break;
-      case Op::AddTo: effects.adds |= on_outer(); break;
+      case Op::Pop: effects.ordered |= !defined_in(stmt, TapeOp(inner).tape()); break;
+      case Op::AddTo: effects.adds |= !defined_in(stmt, AddToOp(inner).acc()); break;
       default: break;
     }
   });
@@ -117,7 +116,9 @@ bool consumes(const Use& use) {
   return op == Op::Update || op == Op::NewAcc || op == Op::Loop || op == Op::While;
 }
 
-bool reads_data(const Value* value) { return value->is(Op::Index) && value->def->operands[0]->is(Op::Data); }
+bool reads_data(const Value* value) {
+  return value->is(Op::Index) && IndexOp(*value->def).array()->is(Op::Data);
+}
 
 bool has_constant_shape(const Value* value) {
   return std::ranges::all_of(value->shape,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
+
 namespace stanpede::analysis {
 
 double likely_count(const ir::Value* count, Estimate estimate) {
@@ -22,7 +24,7 @@ double likely_size(const ir::Value* array) {
 
 double trip_count(const ir::Stmt& stmt, Estimate estimate) {
   if (!stmt.is_loop()) return 1;
-  return likely_count(stmt.op == ir::Op::While ? nullptr : stmt.operands[0], estimate);
+  return likely_count(stmt.op == ir::Op::While ? nullptr : ir::CountedOp(stmt).trip_count(), estimate);
 }
 
 double frequency(const ir::Block* block, const ir::Block* outer) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/views.hpp"
+
 namespace stanpede::targets::cpu {
 
 using analysis::cost_of;
@@ -80,7 +82,8 @@ double most_steps(const Stmt& stmt) {
       .runs =
           [](const Stmt& inner) {
             if (inner.op == Op::While) return HUGE_VAL;
-            return inner.is_loop() ? static_cast<double>(std::max<int64_t>(inner.operands[0]->range.high, 0))
+            return inner.is_loop() ? static_cast<double>(
+                                         std::max<int64_t>(ir::CountedOp(inner).trip_count()->range.high, 0))
                                    : 1.0;
           },
       .entry = [](const ir::Block& block) { return block.owner->is_loop() ? 1.0 : 0.0; }};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
 #include "targets/cpu/codegen/arithmetic.hpp"
 
 namespace stanpede::targets::cpu {
@@ -23,8 +24,9 @@ double frequency_of_stride(const ir::Value* offset, int stride, const Lanes& lan
     if (lanes.is_uniform(operands[0])) return frequency_of_stride(operands[1], stride, lanes);
     return lanes.is_uniform(operands[1]) ? frequency_of_stride(operands[0], stride, lanes) : 0;
   }
-  if (!offset->is(Op::Load) || !operands[0]->is(Op::Data) || lanes.stride(operands[1]) != 1) return 0;
-  const std::vector<int32_t>& ints = operands[0]->def->data->ints;
+  const auto load = ir::defined_by<ir::LoadOp>(offset);
+  if (!load || !load->buffer()->is(Op::Data) || lanes.stride(load->offset()) != 1) return 0;
+  const std::vector<int32_t>& ints = load->buffer()->def->data->ints;
   size_t count = std::min(ints.size(), kSampledOffsets);
   double found = 0;
   for (size_t k = 1; k < count; ++k) found += int64_t{ints[k]} - ints[k - 1] == stride ? 1 : 0;
@@ -32,8 +34,8 @@ double frequency_of_stride(const ir::Value* offset, int stride, const Lanes& lan
 }
 
 Target Accesses::target_of(const ir::Stmt& stmt) const {
-  const ir::Value* buffer = stmt.operands[0];
-  const ir::Value* offset = stmt.operands[1];
+  const ir::Value* buffer = ir::AccessOp(stmt).container();
+  const ir::Value* offset = ir::AccessOp(stmt).offset();
   return {storage_.of(buffer), Scope::stored_element(buffer->type.scalar), offset,
           scope_.lanes.stride(offset), scope_.first(offset)};
 }
@@ -111,8 +113,8 @@ Reg Accesses::read(const Target& target) {
 Reg Accesses::mask_for(const Target& target) const {
   const Buffer& buffer = target.buffer;
   if (buffer.readers) return buffer.readers->name == scope_.mask.name ? truth(true) : scope_.mask;
-  bool spills_into_padding = scope_.all_in_range_run() && target.offset == scope_.map->body().args[0] &&
-                             buffer.length == scope_.map->operands[0];
+  bool spills_into_padding = scope_.all_in_range_run() && target.offset == ir::MapOp(*scope_.map).index() &&
+                             buffer.length == ir::MapOp(*scope_.map).trip_count();
   return spills_into_padding ? truth(true) : scope_.mask;
 }
 

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "ir/views.hpp"
 #include "targets/cpu/codegen/arithmetic.hpp"
 #include "targets/cpu/codegen/sums.hpp"
 #include "targets/cpu/costs.hpp"
@@ -178,7 +179,7 @@ class FunctionCoder {
     if (lanes_.of(map) > 1) return write_on_lanes(map, iterations);
     scope_.repeats *= iterations.likely_count;
     writer_.count(iterations.count, 1, {}, [&](const Reg& i, const Regs&) {
-      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", iterations.first, i));
+      scope_.bind(ir::MapOp(map).index(), writer_.binary("add nuw nsw", iterations.first, i));
       write_loop_body(map);
       return Regs{};
     });
@@ -188,7 +189,7 @@ class FunctionCoder {
     if (auto found = job_.chunked_maps.find(&map); found != job_.chunked_maps.end())
       return write_chunked(map, found->second);
     if (lanes_.of(map) == 1) return write_counted(map);
-    write_on_lanes(map, {int32(0), scope_.first(map.operands[0]), typical_trip_count(map)});
+    write_on_lanes(map, {int32(0), scope_.first(ir::MapOp(map).trip_count()), typical_trip_count(map)});
   }
 
   void bind(std::span<Value* const> values, const Regs& regs) {
@@ -274,7 +275,6 @@ class FunctionCoder {
   }
 
   void write(const Stmt& stmt) {
-    const Values& operands = stmt.operands;
     switch (stmt.op) {
       case Op::Data: return write_data(stmt);
       case Op::Map: return write_map(stmt);
@@ -289,12 +289,13 @@ class FunctionCoder {
       case Op::Routine:
       case Op::Export: return write_request(stmt);
       case Op::NewTape: return storage_.new_tape(stmt.result());
-      case Op::Push: return storage_.push(operands[0], scope_.first(operands[1]));
-      case Op::Pop: return scope_.bind(stmt.result(), storage_.pop(operands[0]));
+      case Op::Push: return storage_.push(ir::PushOp(stmt).tape(), scope_.first(ir::PushOp(stmt).value()));
+      case Op::Pop: return scope_.bind(stmt.result(), storage_.pop(ir::PopOp(stmt).tape()));
       case Op::Alloc: return storage_.allocate(stmt);
       case Op::Load: return write_load(stmt);
       case Op::Store:
-        return accesses_.write(accesses_.target_of(stmt), scope_.to_memory(scope_.all(operands[2])));
+        return accesses_.write(accesses_.target_of(stmt),
+                               scope_.to_memory(scope_.all(ir::StoreOp(stmt).value())));
       case Op::AddTo: return sums_.add_to(stmt);
       default: return scope_.bind(stmt.result(), write_arithmetic(scope_, stmt));
     }
@@ -320,13 +321,13 @@ class FunctionCoder {
     scope_.map = &map;
     double repeats =
         std::exchange(scope_.repeats, scope_.repeats * std::max(iterations.likely_count / width, 1));
-    const Value* count = map.operands[0];
+    const Value* count = ir::MapOp(map).trip_count();
     const Reg& n = iterations.count;
     auto iterate = [&](const Reg& i, const Regs&) {
       if (!count->is_constant() || *count->as_int() % width != 0) {
         scope_.mask = scope_.in_range = writer_.compare("slt", ramp(width), writer_.binary("sub", n, i));
       }
-      scope_.bind(map.body().args[0], writer_.binary("add nuw nsw", iterations.first, i));
+      scope_.bind(ir::MapOp(map).index(), writer_.binary("add nuw nsw", iterations.first, i));
       write_loop_body(map);
       return Regs{};
     };
@@ -344,7 +345,7 @@ class FunctionCoder {
   }
 
   bool unrolls(const Stmt& loop) const {
-    std::optional<int> n = loop.operands[0]->as_int();
+    std::optional<int> n = ir::CountedOp(loop).trip_count()->as_int();
     if (!n || *n > kLongestUnrolledLoop || job_.effort == Effort::Least) return false;
     return *n <= 1 ||
            unrolled_size(loop) <= (scope_.repeats >= kHotRepeats ? kUnrolledIfHot : kAlwaysUnrolled);
@@ -366,9 +367,9 @@ class FunctionCoder {
   }
 
   void write_counted(const Stmt& loop) {
-    Reg n = scope_.all(loop.operands[0]);
+    Reg n = scope_.all(ir::CountedOp(loop).trip_count());
     auto step = [&](const Reg& i, const Regs& carries) {
-      scope_.bind(loop.body().args[0], i);
+      scope_.bind(ir::CountedOp(loop).index(), i);
       return iterate(loop,
                      n.is_vector() ? writer_.both(scope_.mask, writer_.compare("slt", i, n)) : scope_.mask,
                      carries);
@@ -398,10 +399,10 @@ class FunctionCoder {
       if (start.is_vector() && start.element == Element::F64)
         start = writer_.select(scope_.mask, start, zero(Element::F64));
     }
-    starts.push_back(going(scope_.mask, loop.operands[0]));
+    starts.push_back(going(scope_.mask, ir::WhileOp(loop).first_condition()));
     bind(loop.results, writer_.repeat(writer_.any(starts.back()), starts, [&](const Regs& carries) {
       Regs next = iterate(loop, carries.back(), Regs(carries.begin(), carries.end() - 1));
-      next.push_back(going(carries.back(), loop.body().yields[0]));
+      next.push_back(going(carries.back(), ir::WhileOp(loop).next_condition()));
       next.insert(next.begin(), writer_.any(next.back()));
       return next;
     }));
@@ -415,7 +416,7 @@ class FunctionCoder {
 
   void write_if(const Stmt& stmt) {
     bind(stmt.results, writer_.choose(
-                           scope_.first(stmt.operands[0]), [&] { return write_side(stmt, 0); },
+                           scope_.first(ir::IfOp(stmt).condition()), [&] { return write_side(stmt, 0); },
                            [&] { return write_side(stmt, 1); }));
   }
 
@@ -435,7 +436,7 @@ class FunctionCoder {
   }
 
   void write_both_sides(const Stmt& stmt) {
-    Reg condition = scope_.all(stmt.operands[0]);
+    Reg condition = scope_.all(ir::IfOp(stmt).condition());
     Regs results = write_masked_side(stmt, 0, condition);
     Regs others = write_masked_side(stmt, 1, writer_.negate(condition));
     for (size_t k = 0; k < results.size(); ++k) results[k] = writer_.select(condition, results[k], others[k]);
@@ -478,10 +479,10 @@ class FunctionCoder {
   }
 
   void write_check(const Stmt& stmt) {
-    Reg failing = writer_.negate(scope_.all(stmt.operands[0]));
+    Reg failing = writer_.negate(scope_.all(ir::CheckOp(stmt).condition()));
     if (failing.is_vector()) failing = writer_.both(scope_.mask, failing);
     writer_.leave_if(writer_.any(failing), [&] {
-      std::span shown = std::span(stmt.operands).subspan(1);
+      const ir::ValueRange shown = ir::CheckOp(stmt).shown();
       Regs regs = passed(shown);
       if (std::any_of(regs.begin(), regs.end(), [](const Reg& reg) { return reg.is_vector(); })) {
         Reg lane = writer_.first_lane(failing.is_vector() ? failing : scope_.mask);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "analysis/affine.hpp"
+#include "ir/views.hpp"
 #include "targets/cpu/costs.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
@@ -52,7 +53,7 @@ int choose_width(const ir::Stmt& map, int width) {
     has_while = has_while || stmt.op == Op::While;
     possible = possible && runs_on_lanes(stmt);
   });
-  int64_t most_iterations = map.operands[0]->range.high;
+  int64_t most_iterations = ir::MapOp(map).trip_count()->range.high;
   if (!possible || width == 1 || most_iterations < 2) return 1;
   if (most_iterations < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_iterations)));
   // More lanes wait longer for the last to leave a `while`, and crowd the cache with its state.
@@ -74,7 +75,8 @@ int Lanes::of(const ir::Stmt& map) const {
 }
 
 bool Lanes::diverges(const ir::Stmt& stmt) const {
-  return !is_uniform(stmt.operands[0]) || (stmt.op == Op::While && !is_uniform(stmt.body().yields[0]));
+  return !is_uniform(ir::ControlOp(stmt).control()) ||
+         (stmt.op == Op::While && !is_uniform(ir::WhileOp(stmt).next_condition()));
 }
 
 void Lanes::find_maps(const ir::Block& block, int width) {
@@ -100,9 +102,9 @@ bool Lanes::is_plain_copy(const ir::Stmt& map) {
 
   analyse(map);
   bool contiguous = std::all_of(stmts.begin(), stmts.end(), [&](const ir::Stmt* stmt) {
-    return !is_access(stmt) || stride(stmt->operands[1]) == 1;
+    return !is_access(stmt) || stride(ir::AccessOp(*stmt).offset()) == 1;
   });
-  set(map.body().args[0], 0);
+  set(ir::MapOp(map).index(), 0);
   for (const ir::Stmt* stmt : stmts) {
     for (const ir::Value* result : stmt->results) set(result, 0);
   }
@@ -111,8 +113,8 @@ bool Lanes::is_plain_copy(const ir::Stmt& map) {
 
 void Lanes::analyse(const ir::Stmt& map) {
   private_buffers_.clear();
-  index_ = map.body().args[0];
-  set(map.body().args[0], 1);
+  index_ = ir::MapOp(map).index();
+  set(ir::MapOp(map).index(), 1);
   do {
     changed_ = false;
     visit(map.body(), 0);
@@ -126,16 +128,16 @@ void Lanes::set(const ir::Value* value, std::optional<int> stride) {
 
 void Lanes::visit(const ir::Block& block, int divergence) {
   for (const ir::Stmt* stmt : block.stmts) {
-    const ir::Values& operands = stmt->operands;
     if (!stmt->blocks.empty()) {
       visit_region(*stmt, divergence);
     } else if (stmt->op == Op::Alloc) {
       private_buffers_[stmt->result()] = divergence;
     } else if (stmt->op == Op::Store || stmt->op == Op::AddTo) {
-      auto found = private_buffers_.find(operands[0]);
+      const ir::AccessOp write(*stmt);
+      auto found = private_buffers_.find(write.container());
       if (found == private_buffers_.end()) continue;
-      if (divergence > found->second || !is_uniform(operands[1]) || !is_uniform(operands[2]))
-        set(operands[0], {});
+      if (divergence > found->second || !is_uniform(write.offset()) || !is_uniform(write.value()))
+        set(write.container(), {});
     } else if (!stmt->results.empty()) {
       set(stmt->result(), stride_of_result(*stmt));
     }

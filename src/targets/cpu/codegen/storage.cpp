@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "ir/views.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
 namespace stanpede::targets::cpu {
@@ -42,7 +43,7 @@ void Storage::find_uses(const ir::Block& block) {
       Uses& uses = uses_[operand];
       uses.last = stmt;
       while (uses.last->parent != operand->block) uses.last = uses.last->parent->owner;
-      bool in_runs = !is_access(*stmt) || scope_.lanes.stride(stmt->operands[1]) == 1;
+      bool in_runs = !is_access(*stmt) || scope_.lanes.stride(ir::AccessOp(*stmt).offset()) == 1;
       uses.needs_padding = uses.needs_padding || (in_runs && !scope_.lanes.varies(operand));
     }
     for (const ir::Block* nested : stmt->blocks) find_uses(*nested);
@@ -54,7 +55,7 @@ void Storage::find_uses(const ir::Block& block) {
 
 Storage::Home Storage::home_of(const ir::Value* buffer) const {
   const Uses& uses = uses_.at(buffer);
-  const ir::Value* length = buffer->def->operands[0];
+  const ir::Value* length = ir::AllocOp(*buffer->def).length();
   int copies = scope_.lanes.varies(buffer) ? kMostLanes : 1;
   if (!length->is_constant() && length->range.high * copies * sizeof(double) > kLargestBound)
     return Home::Heap;
@@ -85,7 +86,7 @@ Buffer Storage::take(Home home, ir::Scalar scalar, int64_t most, const Reg& leng
 
 void Storage::allocate(const ir::Stmt& alloc) {
   const ir::Value* result = alloc.result();
-  const ir::Value* length = alloc.operands[0];
+  const ir::Value* length = ir::AllocOp(alloc).length();
   Home home = home_of(result);
   Reg longest = scope_.first(length);
   if (home == Home::Heap && !scope_.lanes.is_uniform(length)) {

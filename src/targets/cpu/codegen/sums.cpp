@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/views.hpp"
 #include "targets/cpu/codegen/arithmetic.hpp"
 #include "targets/cpu/costs.hpp"
 
@@ -17,7 +18,7 @@ constexpr size_t kLongestTerm = 12;
 bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
   bool found = false;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) {
-    found = found || (stmt.op == ir::Op::Store && stmt.operands[0] == buffer);
+    found = found || (stmt.op == ir::Op::Store && ir::StoreOp(stmt).buffer() == buffer);
   });
   return found;
 }
@@ -56,8 +57,8 @@ std::optional<Sums::LaneSums> Sums::privatise(const ir::Stmt& add_to, double rep
   auto is_outside = [&](const ir::Value* value) {
     return value->is_constant() || value->block->depth < scope_.map->body().depth;
   };
-  const ir::Value* buffer = add_to.operands[0];
-  const ir::Value* offset = add_to.operands[1];
+  const ir::Value* buffer = ir::AddToOp(add_to).acc();
+  const ir::Value* offset = ir::AddToOp(add_to).offset();
   if (!is_outside(buffer) || scope_.lanes.stride(offset).value_or(0) != 0) return {};
   if (is_outside(offset)) return LaneSums{buffer, offset};
 
@@ -73,7 +74,7 @@ std::optional<Sums::LaneSums> Sums::privatise(const ir::Stmt& add_to, double rep
 }
 
 void Sums::add_to(const ir::Stmt& stmt) {
-  Reg value = scope_.all(stmt.operands[2]);
+  Reg value = scope_.all(ir::AddToOp(stmt).value());
   if (auto partials = partials_of_.find(&stmt); partials != partials_of_.end())
     return add_to_partials(partials->second, value);
   add(stmt, value);
@@ -116,19 +117,19 @@ void Sums::add(const LaneSums& sums, const Target& target, const Reg& value) {
 
 const ir::Stmt* Sums::only_sum_of(const ir::Stmt& map) const {
   const std::vector<ir::Stmt*>& stmts = map.body().stmts;
-  bool is_long = map.op == ir::Op::Map && map.operands[0]->range.low >= kFewestTermsToSplit &&
+  bool is_long = map.op == ir::Op::Map && ir::MapOp(map).trip_count()->range.low >= kFewestTermsToSplit &&
                  !scope_.lanes.diverges(map);
   if (!is_long || stmts.empty() || stmts.size() > kLongestTerm || stmts.back()->op != ir::Op::AddTo)
     return nullptr;
-  const ir::Values& operands = stmts.back()->operands;
-  bool is_fixed = operands[0]->block != &map.body() && operands[1]->block != &map.body();
-  return is_fixed && !scope_.lanes.is_uniform(operands[2]) ? stmts.back() : nullptr;
+  const ir::AddToOp sum(*stmts.back());
+  bool is_fixed = sum.acc()->block != &map.body() && sum.offset()->block != &map.body();
+  return is_fixed && !scope_.lanes.is_uniform(sum.value()) ? stmts.back() : nullptr;
 }
 
 void Sums::with_partial_sums(const ir::Stmt& map, const std::function<void()>& write) {
   const ir::Stmt* sum = only_sum_of(map);
   if (sum == nullptr) return write();
-  Reg total = writer_.splat(zero(element_of(sum->operands[2]->type.scalar)), scope_.width);
+  Reg total = writer_.splat(zero(element_of(ir::AddToOp(*sum).value()->type.scalar)), scope_.width);
   Reg partials = partials_of_[sum] = writer_.stack_slot(total.element, total.lanes, kPartialSums);
   for (int k = 0; k < kPartialSums; ++k) writer_.store(total, partial(partials, total, k));
   write();

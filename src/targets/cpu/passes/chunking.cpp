@@ -38,7 +38,7 @@ bool has_order(const Stmt& map) {
   ir::walk(map.body(), [&](const Stmt& stmt) {
     found |= stmt.op == Op::Print || stmt.op == Op::Uniform || stmt.op == Op::SelectStream ||
              stmt.op == Op::Call || stmt.op == Op::Export ||
-             ((stmt.op == Op::Push || stmt.op == Op::Pop) && is_outside(stmt.operands[0], map));
+             (ir::TapeOp::matches(stmt) && is_outside(ir::TapeOp(stmt).tape(), map));
   });
   return found;
 }
@@ -63,9 +63,9 @@ bool is_conflict_free(const Run& run, const Stmt& map) {
 
 // Indexes are guarded, so an offset lies within its buffer even where its range does not.
 Run run_of(Stmt& stmt, Value* buffer) {
-  ir::Range range{0, buffer->is(Op::Alloc) ? buffer->def->operands[0]->range.high - 1 : INT32_MAX};
-  if (stmt.op == Op::Load || stmt.op == Op::Store || stmt.op == Op::AddTo) {
-    const ir::Range& offset = stmt.operands[1]->range;
+  ir::Range range{0, buffer->is(Op::Alloc) ? ir::AllocOp(*buffer->def).length()->range.high - 1 : INT32_MAX};
+  if (const auto access = ir::as<ir::AccessOp>(stmt)) {
+    const ir::Range& offset = access->offset()->range;
     range.low = std::clamp(offset.low, int64_t{0}, std::max(range.high, int64_t{0}));
     range.high = std::max(std::min(range.high, offset.high), range.low);
   }
@@ -94,8 +94,9 @@ std::optional<std::vector<Run>> shared_runs(const Stmt& map) {
   std::erase_if(runs, [&](const Run& run) { return is_conflict_free(run, map); });
   const auto can_be_copied = [](const Run& run) {
     // The copies are added whole, so all of the run must exist.
-    const bool exists = run.buffer->is(Op::Alloc) ? run.range.high < run.buffer->def->operands[0]->range.low
-                                                  : run.buffer->def == nullptr && run.range.high < INT32_MAX;
+    const bool exists = run.buffer->is(Op::Alloc)
+                            ? run.range.high < ir::AllocOp(*run.buffer->def).length()->range.low
+                            : run.buffer->def == nullptr && run.range.high < INT32_MAX;
     return exists && std::ranges::all_of(run.stmts, [](const Stmt* stmt) { return stmt->op == Op::AddTo; });
   };
   return std::ranges::all_of(runs, can_be_copied) ? std::optional(runs) : std::nullopt;
@@ -148,7 +149,7 @@ class Chunker {
 
  private:
   bool try_chunking(Stmt& map) {
-    const int trip_count = map.operands[0]->as_int().value_or(0);
+    const int trip_count = ir::MapOp(map).trip_count()->as_int().value_or(0);
     const double time = nanoseconds(map, [&](const Stmt& stmt) { return lanes_.of(stmt) > 1; });
     if (trip_count < 2 || time < 2 * processor_.shortest_chunk || has_order(map)) return false;
     const std::optional<std::vector<Run>> sums = shared_runs(map);

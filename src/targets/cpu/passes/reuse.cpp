@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/queries.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::targets::cpu {
@@ -32,7 +33,7 @@ class Reuser : public Rewriter {
     const int64_t most = enclosing_loop(&block) == nullptr ? kMostElements : kMostInALoop;
     for (const Stmt* stmt : block.stmts) {
       for (const Block* nested : stmt->blocks) find_repeats(*nested, known);
-      if (stmt->op == Op::Map && stmt->operands[0]->range.high <= most) number_elements(*stmt, known);
+      if (stmt->op == Op::Map && MapOp(*stmt).trip_count()->range.high <= most) number_elements(*stmt, known);
     }
   }
 
@@ -42,10 +43,10 @@ class Reuser : public Rewriter {
 
   void number_elements(const Stmt& map, Known& known) {
     std::unordered_map<const Value*, Number> numbers{
-        {map.body().args[0], number_of(Op::Map, {map.operands[0]->id})}};
+        {MapOp(map).index(), number_of(Op::Map, {MapOp(map).trip_count()->id})}};
     for (const Stmt* stmt : map.body().stmts) {
       if (!is_scalar_op(stmt->op) && stmt->op != Op::Index) continue;
-      std::vector<Number> operands{numbers.at(map.body().args[0])};
+      std::vector<Number> operands{numbers.at(MapOp(map).index())};
       for (const Value* operand : stmt->operands)
         operands.push_back(numbers.contains(operand) ? numbers.at(operand) : operand->id);
       const Number number = numbers[stmt->result()] = number_of(stmt->op, std::move(operands));
@@ -66,7 +67,7 @@ class Reuser : public Rewriter {
     }
     auto stored = stored_by_.find(&stmt);
     if (stored == stored_by_.end()) return copy(stmt);
-    const Values results = b.map(get(stmt.operands[0]), [&](Value* i) {
+    const Values results = b.map(get(MapOp(stmt).trip_count()), [&](Value* i) {
       Values yields = rewrite_block(stmt.body(), {i});
       for (const Value* element : stored->second) yields.push_back(get(element));
       return yields;
