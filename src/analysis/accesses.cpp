@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 
 namespace stanpede::analysis {

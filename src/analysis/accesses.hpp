@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "analysis/affine.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/carries.hpp"
+#include "analysis/uses.hpp"
 
 namespace stanpede::analysis {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/scalar_ops.hpp"
 #include "ir/views.hpp"
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 
 namespace stanpede::analysis {

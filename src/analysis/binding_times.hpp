@@ -6,6 +6,7 @@
 
 #include "analysis/dataflow.hpp"
 #include "analysis/linearity.hpp"
+#include "analysis/uses.hpp"
 
 namespace stanpede::analysis {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/queries.hpp"
+#include "analysis/carries.hpp"
 
 namespace stanpede::analysis {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "analysis/effects.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 
 namespace stanpede::analysis {

@@ -4,7 +4,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "analysis/queries.hpp"
+#include "analysis/arrays.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
 #include "ir/scalar_ops.hpp"
 #include "ir/views.hpp"
 

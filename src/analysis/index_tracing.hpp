@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "analysis/queries.hpp"
+#include "analysis/uses.hpp"
 
 namespace stanpede::analysis {
 

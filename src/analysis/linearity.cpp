@@ -6,6 +6,8 @@
 #include <utility>
 #include <variant>
 
+#include "analysis/carries.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 
 namespace stanpede::analysis {

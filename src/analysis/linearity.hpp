@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "analysis/queries.hpp"
+#include "analysis/uses.hpp"
 
 namespace stanpede::analysis {
 

@@ -1,6 +1,7 @@
 #include "analysis/remarks.hpp"
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/trip_counts.hpp"
 
 namespace stanpede::analysis {
 

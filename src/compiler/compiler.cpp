@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
 #include "platform/memory.hpp"
 #include "runtime/interpreter.hpp"
 #include "support/errors.hpp"

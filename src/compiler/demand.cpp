@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/cost.hpp"
 #include "analysis/legality.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/trip_counts.hpp"
 #include "ir/runtime.hpp"
 #include "targets/gpu/passes/algebra.hpp"
 

@@ -1,6 +1,6 @@
 #include "compiler/division.hpp"
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
 #include "compiler/compiler.hpp"
 #include "compiler/demand.hpp"
 #include "ir/views.hpp"

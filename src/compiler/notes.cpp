@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
 #include "compiler/statement_walk.hpp"
 #include "ir/views.hpp"
 

@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "analysis/queries.hpp"
 #include "support/harness.hpp"
 
 namespace stanpede::testing {

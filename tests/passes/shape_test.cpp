@@ -1,7 +1,8 @@
 // What the passes make of common kinds of model. These catch a slowdown without a stopwatch.
 #include <gtest/gtest.h>
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/trip_counts.hpp"
 #include "ir/runtime.hpp"
 #include "support/harness.hpp"
 #include "targets/cpu/passes/reuse.hpp"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <regex>
 
-#include "analysis/queries.hpp"
 #include "solvers/problems.hpp"
 
 namespace stanpede::testing {

@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "analysis/legality.hpp"
-#include "analysis/queries.hpp"
 #include "passes/memory/bufferise.hpp"
 #include "targets/cpu/passes/schedule.hpp"
 #include "targets/gpu/passes/schedule.hpp"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
 #include "support/harness.hpp"
 #include "targets/gpu_harness.hpp"
 

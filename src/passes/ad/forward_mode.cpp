@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "analysis/dataflow.hpp"
-#include "analysis/queries.hpp"
 #include "ir/runtime.hpp"
 #include "ir/views.hpp"
 #include "passes/ad/partials.hpp"

@@ -4,8 +4,11 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "analysis/cost.hpp"
 #include "analysis/dataflow.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/effects.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/uses.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

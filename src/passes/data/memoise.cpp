@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/uses.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

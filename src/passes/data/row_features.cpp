@@ -6,7 +6,8 @@
 #include <numeric>
 #include <utility>
 
-#include "analysis/queries.hpp"
+#include "analysis/arrays.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/scalar_ops.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"

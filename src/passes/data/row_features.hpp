@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "analysis/queries.hpp"
+#include "analysis/uses.hpp"
 #include "passes/data/row_summary.hpp"
 
 namespace stanpede::passes {

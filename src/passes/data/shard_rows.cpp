@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/queries.hpp"
+#include "analysis/effects.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

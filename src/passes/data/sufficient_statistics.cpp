@@ -6,6 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include "analysis/effects.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "passes/data/row_features.hpp"
 #include "passes/rewriter.hpp"

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/cost.hpp"
 #include "analysis/dataflow.hpp"
 #include "analysis/dependences.hpp"
+#include "analysis/effects.hpp"
 #include "analysis/legality.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/queries.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/effects.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
+#include "analysis/uses.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

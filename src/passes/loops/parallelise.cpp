@@ -5,8 +5,13 @@
 #include <utility>
 
 #include "analysis/accesses.hpp"
+#include "analysis/arrays.hpp"
 #include "analysis/binding_times.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/effects.hpp"
 #include "analysis/linearity.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

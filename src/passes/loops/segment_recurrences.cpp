@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/cost.hpp"
 #include "ir/views.hpp"
 #include "passes/loops/segments.hpp"
 #include "passes/rewriter.hpp"

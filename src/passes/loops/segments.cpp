@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/effects.hpp"
 #include "analysis/index_tracing.hpp"
 #include "analysis/legality.hpp"
 #include "ir/views.hpp"

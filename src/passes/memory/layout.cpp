@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
 #include "analysis/uniformity.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/carries.hpp"
 #include "analysis/dataflow.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

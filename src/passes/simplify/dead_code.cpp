@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <memory_resource>
 
+#include "analysis/carries.hpp"
 #include "analysis/dataflow.hpp"
-#include "analysis/queries.hpp"
 #include "ir/views.hpp"
 
 namespace stanpede::passes {

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/queries.hpp"
+#include "analysis/effects.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 
 namespace stanpede::passes {

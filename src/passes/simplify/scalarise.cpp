@@ -5,8 +5,11 @@
 #include <unordered_set>
 #include <utility>
 
+#include "analysis/arrays.hpp"
 #include "analysis/legality.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
+#include "analysis/uses.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

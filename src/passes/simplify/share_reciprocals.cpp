@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "analysis/cost.hpp"
 #include "analysis/dataflow.hpp"
-#include "analysis/queries.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/carries.hpp"
 #include "analysis/dataflow.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/uses.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/queries.hpp"
+#include "analysis/uses.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

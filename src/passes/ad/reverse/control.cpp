@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/carries.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "passes/ad/reverse/differentiator.hpp"
 

@@ -1,6 +1,7 @@
 // Summing the cotangent of each value.
 #include <utility>
 
+#include "analysis/arrays.hpp"
 #include "passes/ad/reverse/differentiator.hpp"
 
 namespace stanpede::passes {

@@ -16,7 +16,7 @@
 #include <unordered_set>
 
 #include "analysis/dataflow.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/uses.hpp"
 #include "passes/rewriter.hpp"
 
 namespace stanpede::passes {

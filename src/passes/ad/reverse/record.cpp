@@ -1,6 +1,10 @@
 // Saving what the adjoint of an if or loop may read, and getting it back. See Note [Reverse mode].
 #include <algorithm>
 
+#include "analysis/carries.hpp"
+#include "analysis/cost.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
 #include "ir/scopes.hpp"
 #include "ir/views.hpp"
 #include "passes/ad/reverse/differentiator.hpp"

@@ -1,6 +1,7 @@
 // The forward and backward walks over a function. See Note [Reverse mode].
 #include <algorithm>
 
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "passes/ad/partials.hpp"
 #include "passes/ad/reverse/differentiator.hpp"

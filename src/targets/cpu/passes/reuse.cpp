@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 

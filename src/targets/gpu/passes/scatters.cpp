@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/affine.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 
 namespace stanpede::targets::gpu {

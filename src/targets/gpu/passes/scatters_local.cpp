@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 

@@ -6,8 +6,10 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/cost.hpp"
 #include "analysis/legality.hpp"
-#include "analysis/queries.hpp"
+#include "analysis/nesting.hpp"
+#include "analysis/trip_counts.hpp"
 #include "ir/views.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
