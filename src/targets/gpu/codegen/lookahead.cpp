@@ -19,7 +19,8 @@ class Strides {
  public:
   explicit Strides(const ir::Block& body) : body_(body) {
     ir::walk(body, [&](const ir::Stmt& stmt) {
-      if (stmt.op == Op::Store || stmt.op == Op::AddTo) writes_[stmt.operands[0]].push_back(&stmt);
+      const auto access = ir::as<ir::AccessOp>(stmt);
+      if (access && access->writes()) writes_[access->container()].push_back(&stmt);
     });
     for (const ir::Stmt* stmt : body.stmts) {
       for (ir::Value* result : stmt->results) strides_[result] = stride_of(*stmt);
@@ -36,22 +37,20 @@ class Strides {
 
  private:
   Stride stride_of(const ir::Stmt& stmt) const {
-    if (stmt.op == Op::Load) return stride_of_counter(stmt);
+    if (const auto load = ir::as<ir::LoadOp>(stmt)) return stride_of_counter(*load);
     return analysis::stride_of_result(stmt, [&](const ir::Value* value) { return (*this)[value]; });
   }
 
   // A tape's counter lies in memory.
-  Stride stride_of_counter(const ir::Stmt& load) const {
-    const auto writes = writes_.find(load.operands[0]);
-    if (writes == writes_.end() || writes->second.size() != 1 || load.result()->type != ir::kInt)
-      return std::nullopt;
-    const ir::Stmt& store = *writes->second.front();
-    const ir::Value* next = store.operands[2];
-    if (store.op != Op::Store || store.parent != &body_ || !store.operands[1]->is_constant())
-      return std::nullopt;
-    if (store.operands[1] != load.operands[1] || !next->is(Op::Add) ||
-        next->def->operands[0] != load.result())
-      return std::nullopt;
+  Stride stride_of_counter(const ir::LoadOp& load) const {
+    const ir::Value* count = load.stmt().result();
+    const auto writes = writes_.find(load.buffer());
+    if (writes == writes_.end() || writes->second.size() != 1 || count->type != ir::kInt) return std::nullopt;
+    const auto store = ir::as<ir::StoreOp>(writes->second.front());
+    if (!store || store->stmt().parent != &body_) return std::nullopt;
+    if (!store->offset()->is_constant() || store->offset() != load.offset()) return std::nullopt;
+    const ir::Value* next = store->value();
+    if (!next->is(Op::Add) || next->def->operands[0] != count) return std::nullopt;
     return next->def->operands[1]->as_int();
   }
 
@@ -71,10 +70,9 @@ Stmts with_loads_first(const ir::Block& body, const Strides& strides, const Buff
 
   for (ir::Stmt* stmt : body.stmts) {
     is_guarded |= is_guard(stmt);
-    const bool is_movable =
-        stmt->op == Op::Load
-            ? !strides.is_written(stmt->operands[0]) && !buffers.has_aliases(stmt->operands[0])
-            : ir::is_scalar_op(stmt->op) && stmt->result()->type == ir::kInt;
+    const auto load = ir::as<ir::LoadOp>(stmt);
+    const bool is_movable = load ? !strides.is_written(load->buffer()) && !buffers.has_aliases(load->buffer())
+                                 : ir::is_scalar_op(stmt->op) && stmt->result()->type == ir::kInt;
     if (is_movable && !is_guarded &&
         std::ranges::none_of(stmt->operands, [&](ir::Value* operand) { return late.contains(operand); })) {
       first.push_back(stmt);
@@ -90,13 +88,14 @@ Stmts with_loads_first(const ir::Block& body, const Strides& strides, const Buff
 }  // namespace
 
 std::optional<Lookahead> look_ahead(const ir::Stmt& loop, const Buffers& buffers) {
-  if (loop.op != Op::Loop || bound_of(loop.operands[0]) < kFewestIterations) return std::nullopt;
+  if (loop.op != Op::Loop || bound_of(ir::LoopOp(loop).trip_count()) < kFewestIterations) return std::nullopt;
   const Strides strides(loop.body());
   Lookahead plan{with_loads_first(loop.body(), strides, buffers)};
   for (const ir::Stmt* stmt : loop.body().stmts) {
-    if (stmt->op != Op::Load || stmt->operands[0]->block == &loop.body()) continue;
-    const int64_t stride = strides[stmt->operands[1]].value_or(0);
-    if (stride != 0 && std::abs(stride) <= kLongestStride) plan.steps.emplace_back(stmt, stride);
+    const auto load = ir::as<ir::LoadOp>(stmt);
+    if (!load || load->buffer()->block == &loop.body()) continue;
+    const int64_t stride = strides[load->offset()].value_or(0);
+    if (stride != 0 && std::abs(stride) <= kLongestStride) plan.strides.emplace_back(stmt, stride);
   }
   return plan;
 }

@@ -9,8 +9,8 @@ inline constexpr int kIterationsAhead = 6;
 
 struct Lookahead {
   Stmts body;  // in an order that puts first the loads that need nothing computed
-  // The loads whose offset moves by a constant step in each iteration, and so can be prefetched.
-  std::vector<std::pair<const ir::Stmt*, int64_t>> steps;
+  // The loads whose offset moves by a constant stride in each iteration, and so can be prefetched.
+  std::vector<std::pair<const ir::Stmt*, int64_t>> strides;
 };
 
 // Nothing unless the statement is a long Loop.

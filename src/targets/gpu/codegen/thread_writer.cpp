@@ -177,9 +177,9 @@ void ThreadWriter::write_recurrence(const ir::Stmt& loop, const Lookahead& plan)
     for (const ir::Stmt* stmt : plan.body) statement(*stmt);
     code.open("if ({} + {} < {})", name_of(body.args[0]), kIterationsAhead,
               name_of(ir::LoopOp(loop).trip_count()));
-    for (const auto& [load, step] : plan.steps) {
+    for (const auto& [load, stride] : plan.strides) {
       const std::string offset =
-          fmt::format("(i64){} + {}", name_of(ir::LoadOp(*load).offset()), kIterationsAhead * step);
+          fmt::format("(i64){} + {}", name_of(ir::LoadOp(*load).offset()), kIterationsAhead * stride);
       ir::Value* buffer = ir::LoadOp(*load).buffer();
       if (far_.contains(buffer)) code.line("PREFETCH(&{});", element(buffer, offset));
     }

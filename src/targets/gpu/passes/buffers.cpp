@@ -38,15 +38,16 @@ double sequence_length(const ir::Stmt& stmt) { return analysis::cost_of(stmt, st
 Buffers::Buffers(const ir::Program& program) {
   const ir::Block& body = *program.entry().body;
   ir::walk(body, [&](const ir::Stmt& stmt) { join_handed_on(stmt); });
-  measure(body.args[0], program.input_size, true);
-  measure(body.args[1], program.output_size, true);
+  measure(body.args[0], program.input_size, Length::Exact);
+  measure(body.args[1], program.output_size, Length::Exact);
   ir::walk(body, [&](const ir::Stmt& stmt) {
-    if (stmt.op == Op::Data) measure(stmt.result(), stmt.data->size(), true);
+    if (stmt.op == Op::Data) measure(stmt.result(), stmt.data->size(), Length::Exact);
     if (const auto alloc = ir::as<ir::AllocOp>(stmt))
-      measure(stmt.result(), bound_of(alloc->length()), alloc->length()->is_constant());
+      measure(stmt.result(), bound_of(alloc->length()),
+              alloc->length()->is_constant() ? Length::Exact : Length::UpperBound);
     if (stmt.op != Op::Call) return;
     for (ir::Value* result : stmt.results) {
-      if (is_buffer(result)) measure(result, INT32_MAX, false);
+      if (is_buffer(result)) measure(result, INT32_MAX, Length::UpperBound);
     }
   });
 }
@@ -82,9 +83,9 @@ void Buffers::join_handed_on(const ir::Stmt& stmt) {
   join_last(stmt.body().args);
 }
 
-void Buffers::measure(ir::Value* buffer, int64_t length, bool is_exact) {
+void Buffers::measure(ir::Value* buffer, int64_t length, Length kind) {
   const auto [entry, is_first] = capacities_.try_emplace(family(buffer), length);
-  if (!is_exact || entry->second != length) irregular_.insert(entry->first);
+  if (kind != Length::Exact || entry->second != length) irregular_.insert(entry->first);
   entry->second = std::max(entry->second, length);
 }
 
@@ -131,8 +132,9 @@ Usage Buffers::usage_of(ir::Stmt& stmt) const {
          ++last) {
       if (is_buffer(*last)) (outputs-- > 0 ? usage.stores : usage.reads).insert(family(*last));
     }
-    if (inner.operands.empty() || !is_outside(inner.operands[0])) return;
-    ir::Value* buffer = inner.operands[0];
+    const auto access = ir::as<ir::AccessOp>(inner);
+    if (!access || !is_outside(access->container())) return;
+    ir::Value* buffer = access->container();
     if (inner.op == Op::Load) usage.reads.insert(family(buffer));
     if (inner.op == Op::Store) usage.stores.insert(family(buffer));
     if (inner.op != Op::AddTo) return;

@@ -80,7 +80,8 @@ class Buffers {
  private:
   void join(ir::Value* a, ir::Value* b);
   void join_handed_on(const ir::Stmt& stmt);
-  void measure(ir::Value* buffer, int64_t length, bool is_exact);
+  enum class Length : uint8_t { Exact, UpperBound };
+  void measure(ir::Value* buffer, int64_t length, Length kind);
 
   ValueMap<ir::Value*> parents_;
   ValueMap<int64_t> capacities_;

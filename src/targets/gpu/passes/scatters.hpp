@@ -34,7 +34,7 @@ struct Scatter {
 std::vector<Scatter> scatters_of(ir::Stmt& map);
 
 // Whether the form of the indexes shows that no two iterations reach one element.
-bool has_one_owner(const ir::Stmt& map, const Scatter& scatter);
+bool is_conflict_free(const ir::Stmt& map, const Scatter& scatter);
 
 // An AddTo, and where each of its executions lands.
 struct Landing {

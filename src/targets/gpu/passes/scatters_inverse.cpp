@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
@@ -68,7 +69,7 @@ class Inverter : public Rewriter {
     if (!stores_.contains(&stmt)) return copy(stmt);
     const Store& store = stores_[&stmt];
     if (store.acc == nullptr) return;
-    builder().add_to(store.acc, {number_of(*store.executions)}, get(stmt.operands.back()),
+    builder().add_to(store.acc, {number_of(*store.executions)}, get(AddToOp(stmt).value()),
                      Reduction::ConflictFree);
   }
 
@@ -79,9 +80,10 @@ class Inverter : public Rewriter {
       for (const auto& [add, executions] : landings) {
         Store& store = stores_[add] = {&executions};
         if (add->parent == &map.body()) {
-          if (std::ranges::count(yielded, add->operands.back()) == 0) yielded.push_back(add->operands.back());
+          if (std::ranges::count(yielded, AddToOp(*add).value()) == 0)
+            yielded.push_back(AddToOp(*add).value());
         } else {
-          Value* zero = b.zero(add->operands[0]->type.scalar);
+          Value* zero = b.zero(AddToOp(*add).acc()->type.scalar);
           store.acc = b.new_acc(b.fill(zero, {b.integer(executions.elements.size())}));
         }
       }
@@ -90,7 +92,7 @@ class Inverter : public Rewriter {
       const Values yields = rewrite_block(map.body(), {i});
       return concat(yields, get(yielded));
     };
-    const Values results = b.map(get(map.operands[0]), body, map.mapping);
+    const Values results = b.map(get(MapOp(map).trip_count()), body, map.mapping);
     bind(map.results, slice(results, 0, yielded.size()));
     for (size_t k = 0; k < yielded.size(); ++k) stacked_[yielded[k]] = results[map.results.size() + k];
     b.line = map.line;
@@ -110,13 +112,13 @@ class Inverter : public Rewriter {
 
   void gather(const std::vector<Landing>& landings, Mapping mapping) {
     Builder& b = builder();
-    const Value* old_acc = landings.front().add->operands[0];
+    const Value* old_acc = AddToOp(*landings.front().add).acc();
     const int size = *constant_size(old_acc);
     std::vector<Runs> sources;
     for (const auto& [add, executions] : landings) {
       const Store& store = stores_[add];
       Runs runs =
-          sorted_by_element(store.acc != nullptr ? b.freeze(store.acc) : stacked_[add->operands.back()],
+          sorted_by_element(store.acc != nullptr ? b.freeze(store.acc) : stacked_[AddToOp(*add).value()],
                             executions.elements, size);
       while (runs.longest() > kLongestSum) runs = sum_chunks(runs, mapping);
       sources.push_back(std::move(runs));

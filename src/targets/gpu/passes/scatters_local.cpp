@@ -2,6 +2,7 @@
 #include <map>
 
 #include "analysis/nesting.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 class Localiser : public Rewriter {
   void analyse(const Function& function) override {
     walk(*function.body, [&](const Stmt& stmt) {
-      if (stmt.op != Op::AddTo || stmt.operands[0]->type.rank == 0) return;
+      if (stmt.op != Op::AddTo || AddToOp(stmt).acc()->type.rank == 0) return;
       if (const Stmt* loop = outermost_repeater(stmt)) repeated_in_[loop].push_back(&stmt);
     });
   }
@@ -35,7 +36,7 @@ class Localiser : public Rewriter {
 
   void rewrite(const Stmt& stmt) override {
     Builder& b = builder();
-    if (sums_.contains(&stmt)) return b.add_to(sums_[&stmt], {}, get(stmt.operands.back()));
+    if (sums_.contains(&stmt)) return b.add_to(sums_[&stmt], {}, get(AddToOp(stmt).value()));
     std::vector<std::pair<Values, Value*>> sums;
     for (const Stmt* add : repeated_in_[&stmt]) {
       const Values place = get(slice(add->operands, 0, 1));

@@ -3,6 +3,7 @@
 
 #include "analysis/nesting.hpp"
 #include "analysis/trip_counts.hpp"
+#include "ir/views.hpp"
 #include "passes/rewriter.hpp"
 #include "targets/gpu/passes/scatters.hpp"
 
@@ -28,7 +29,7 @@ class Interchanger : public Rewriter {
   void rewrite(const Stmt& stmt) override {
     if (moved_.contains(&stmt)) return;
     std::vector<Sweep> sweeps;
-    if (stmt.op == Op::Map && likely_count(stmt.operands[0]) >= kFewestRows) {
+    if (stmt.op == Op::Map && likely_count(MapOp(stmt).trip_count()) >= kFewestRows) {
       for (const Stmt* inner : stmt.body().stmts) {
         if (std::optional<Sweep> sweep = wide_sweep(stmt, *inner)) sweeps.push_back(*sweep);
       }
@@ -40,10 +41,10 @@ class Interchanger : public Rewriter {
     Sweep sweep;
     double width = 1;
     for (const Stmt* map = &first; map != nullptr;) {
-      if (map->op != Op::Map || !map->results.empty() || !map->operands[0]->is_constant())
+      if (map->op != Op::Map || !map->results.empty() || !MapOp(*map).trip_count()->is_constant())
         return std::nullopt;
       sweep.maps.push_back(map);
-      width *= likely_count(map->operands[0]);
+      width *= likely_count(MapOp(*map).trip_count());
       const std::vector<Stmt*>& body = map->body().stmts;
       map = !body.empty() && body.back()->op == Op::Map ? body.back() : nullptr;
       const auto can_move = [&](const Stmt* stmt) {
@@ -54,7 +55,7 @@ class Interchanger : public Rewriter {
     }
     if (width <= kWidestInRegisters) return std::nullopt;
     for (Value* value : free_values(first)) {
-      if (!defined_in(rows, value) || value == rows.body().args[0]) continue;
+      if (!defined_in(rows, value) || value == MapOp(rows).index()) continue;
       if (!value->type.is_scalar()) return std::nullopt;
       sweep.taken.push_back(value);
     }
@@ -77,7 +78,7 @@ class Interchanger : public Rewriter {
       moved_.insert(sweep.maps.front());
       taken = concat(taken, sweep.taken);
     }
-    Value* count = get(rows.operands[0]);
+    Value* count = get(MapOp(rows).trip_count());
     const Values results = b.map(count, [&](Value* i) {
       const Values yields = rewrite_block(rows.body(), {i});
       return concat(yields, get(taken));
@@ -85,9 +86,9 @@ class Interchanger : public Rewriter {
     bind(rows.results, slice(results, 0, taken.size()));
     for (const Sweep& sweep : sweeps) {
       Values dims;
-      for (const Stmt* map : sweep.maps) dims.push_back(get(map->operands[0]));
+      for (const Stmt* map : sweep.maps) dims.push_back(get(MapOp(*map).trip_count()));
       b.for_each(concat(dims, {count}), [&](const Values& indexes) {
-        bind(rows.body().args[0], indexes.back());
+        bind(MapOp(rows).index(), indexes.back());
         for (size_t k = 0; k < taken.size(); ++k)
           bind(taken[k], b.index(results[rows.results.size() + k], {indexes.back()}));
         copy_flat(sweep, indexes);
@@ -97,7 +98,7 @@ class Interchanger : public Rewriter {
 
   void copy_flat(const Sweep& sweep, const Values& indexes) {
     for (size_t level = 0; level < sweep.maps.size(); ++level) {
-      bind(sweep.maps[level]->body().args[0], indexes[level]);
+      bind(MapOp(*sweep.maps[level]).index(), indexes[level]);
       for (const Stmt* stmt : sweep.maps[level]->body().stmts) {
         if (stmt->op != Op::Map) copy(*stmt);
       }

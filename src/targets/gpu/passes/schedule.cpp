@@ -115,7 +115,7 @@ std::optional<Plan> map_in_parallel(Stmt& map, Mapping mapping, Context& context
     const bool fits_registers =
         size <= 1 || (size <= kMostPrivateSumsOfAcc && private_sums + size <= kMostPrivateSumsOfMap);
     Way way = Way::ConflictFree;
-    if (!has_one_owner(map, scatter)) {
+    if (!is_conflict_free(map, scatter)) {
       const bool inverts =
           !(fits_registers && suits_privatising(map, mapping, scatter, size)) &&
           std::ranges::all_of(scatter.adds, [&](const Stmt* add) { return is_traceable(map, *add); });
