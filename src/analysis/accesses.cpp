@@ -37,11 +37,11 @@ class Tracer {
 
  private:
   const Value* through_branch(const Stmt& stmt, const Value* current) {
-    const Value* then = follow(*stmt.blocks[0], current);
-    const Value* otherwise = follow(*stmt.blocks[1], current);
+    const Value* then = follow(IfOp(stmt).then_block(), current);
+    const Value* otherwise = follow(IfOp(stmt).else_block(), current);
     for (const Value* result : stmt.results) {
-      if (stmt.blocks[0]->yields[result->position] != then ||
-          stmt.blocks[1]->yields[result->position] != otherwise)
+      if (IfOp(stmt).then_block().yields[result->position] != then ||
+          IfOp(stmt).else_block().yields[result->position] != otherwise)
         continue;
       explained_uses += 2;
       return version(result);

@@ -34,8 +34,10 @@ BindingTimes::BindingTimes(const Function& function)
 }
 
 bool BindingTimes::is_fixed(const Stmt& stmt) const {
-  if (stmt.op == Op::Check || stmt.op == Op::AddTo)
-    return !uncertain_.contains(&stmt) && is_fixed(stmt.operands[0]);
+  if (const auto check = as<CheckOp>(stmt))
+    return !uncertain_.contains(&stmt) && is_fixed(check->condition());
+  if (const auto addition = as<AddToOp>(stmt))
+    return !uncertain_.contains(&stmt) && is_fixed(addition->acc());
   return !stmt.results.empty() && is_fixed(stmt.result());
 }
 
@@ -52,11 +54,11 @@ bool BindingTimes::propagate(const Block& block, bool uncertain) {
     }
     for_each_flow(*stmt,
                   [&](const Value* from, const Value* to) { grew |= varies_[from] && varies_.insert(to); });
-    if (stmt->op == Op::Check && stmt->site->kind == Site::Kind::Guard)
-      uncertain |= varies_[stmt->operands[0]];
+    if (const auto check = as<CheckOp>(stmt); check && check->is_guard())
+      uncertain |= varies_[check->condition()];
     if (stmt->blocks.empty()) continue;
-    if (uncertain || varies_[stmt->operands[0]] ||
-        (stmt->op == Op::While && varies_[stmt->body().yields[0]])) {
+    if (uncertain || varies_[ControlOp(*stmt).control()] ||
+        (stmt->op == Op::While && varies_[WhileOp(*stmt).next_condition()])) {
       uncertain_blocks_.insert(stmt);
       vary(stmt->results);
       vary(stmt->body().args);
@@ -72,13 +74,13 @@ void BindingTimes::want_inputs(const Stmt& stmt) {
     if (is_fixed(stmt)) return;
     for (const Value* operand : stmt.operands) want(operand);
     for (const Stmt* owner = stmt.parent->owner; owner != nullptr; owner = owner->parent->owner)
-      want(owner->operands[0]);
+      want(ControlOp(*owner).control());
     return;
   }
   for_each_flow(stmt, [&](const Value* from, const Value* to) {
     if (!varies_[to]) return;
     want(from);
-    want(stmt.operands[0]);
+    want(ControlOp(stmt).control());
   });
 }
 

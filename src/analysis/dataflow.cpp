@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/carries.hpp"
+#include "ir/views.hpp"
 
 namespace stanpede::analysis {
 
@@ -53,10 +54,13 @@ void for_each_flow(const Stmt& stmt, const FlowVisitor& visit) {
         for (const Value* result : stmt.results) visit(block->yields[result->position], result);
       }
       break;
-    case Op::AddTo:
-    case Op::Push:
-      for (size_t k = 1; k < stmt.operands.size(); ++k) visit(stmt.operands[k], stmt.operands[0]);
+    case Op::AddTo: {
+      const AddToOp addition(stmt);
+      for (const Value* index : addition.indexes()) visit(index, addition.acc());
+      visit(addition.value(), addition.acc());
       break;
+    }
+    case Op::Push: visit(PushOp(stmt).value(), PushOp(stmt).tape()); break;
     default:
       for (const Value* result : stmt.results) {
         for (const Value* operand : stmt.operands) visit(operand, result);
@@ -68,8 +72,8 @@ void for_each_derivative(const Stmt& stmt, const FlowVisitor& visit) {
   const FlowVisitor on_reals = [&](const Value* from, const Value* to) {
     if (from->is_real() && to->is_real()) visit(from, to);
   };
-  if (stmt.op == Op::CustomDerivative) {
-    for (size_t k = 1; k < stmt.operands.size(); k += 2) on_reals(stmt.operands[k], stmt.result());
+  if (const auto custom = as<CustomDerivativeOp>(stmt)) {
+    for (size_t k = 0; k < custom->input_count(); ++k) on_reals(custom->input(k), stmt.result());
   } else if (!is_step(stmt.op)) {
     for_each_flow(stmt, on_reals);
   }
@@ -96,7 +100,7 @@ bool may_vary(const Value* value) {
   while (!pending.empty()) {
     const Value* next = pending.back();
     pending.pop_back();
-    if (next->is_constant() || next->type.scalar != Scalar::F64 || !seen.insert(next).second) continue;
+    if (next->is_constant() || !next->is_real() || !seen.insert(next).second) continue;
     // A parameter has no statement, and nor has the carry of a loop that is still being built.
     const Stmt* maker = next->def != nullptr ? next->def : next->block->owner;
     if (maker == nullptr) return true;

@@ -73,7 +73,8 @@ class Table {
   void strike_unless_run(const Stmt& loop, const Block* block, Column& rows) {
     for (; block->owner != &loop; block = block->owner->parent) {
       const Stmt& owner = *block->owner;
-      if (owner.op == Op::If) strike_unless(IfOp(owner).condition(), block == owner.blocks[0], rows);
+      if (owner.op == Op::If)
+        strike_unless(IfOp(owner).condition(), block == &IfOp(owner).then_block(), rows);
     }
   }
 

@@ -38,7 +38,7 @@ class Follower {
     for (; next_ <= last_use_ && next_ < std::ssize(home_.stmts); ++next_) {
       const Stmt& stmt = *home_.stmts[next_];
       if (!touched_.contains(&stmt)) continue;
-      if (ends_in_local_sum(stmt)) return Relay{stmt.operands.front(), factor(stmt.operands.back())};
+      if (ends_in_local_sum(stmt)) return Relay{AddToOp(stmt).acc(), factor(AddToOp(stmt).value())};
       if (!step(stmt)) return std::nullopt;
       if (const std::optional<Relay> relay = pass(stmt)) return *relay;
     }
@@ -66,9 +66,9 @@ class Follower {
   bool is_last_user() const { return last_use_ == next_ && exits_.empty(); }
 
   bool ends_in_local_sum(const Stmt& stmt) const {
-    const Value* acc = stmt.operands.front();
-    return stmt.op == Op::AddTo && is_last_user() && acc->block == &home_ && acc->type.rank == 0 &&
-           !is_tracked(acc);
+    if (stmt.op != Op::AddTo) return false;
+    const Value* acc = AddToOp(stmt).acc();
+    return is_last_user() && acc->block == &home_ && acc->type.rank == 0 && !is_tracked(acc);
   }
 
   std::optional<Relay> pass(const Stmt& stmt) {
@@ -109,15 +109,15 @@ class Follower {
       case Op::Sub: return track(stmt.result(), factor(a) - factor(b));
       case Op::Neg: return track(stmt.result(), -factor(a));
       case Op::Mul: return b->is_constant() && track(stmt.result(), factor(a) * b->number);
-      case Op::Select: return either(stmt.operands[1], b, stmt.result());
+      case Op::Select: return either(SelectOp(stmt).if_true(), SelectOp(stmt).if_false(), stmt.result());
       case Op::NewAcc:
       case Op::Freeze: return track(stmt.result(), factor(a));
       case Op::AddTo: return add_to(stmt);
       case Op::If:
-        return scan(*stmt.blocks[0]) && scan(*stmt.blocks[1]) &&
+        return scan(IfOp(stmt).then_block()) && scan(IfOp(stmt).else_block()) &&
                std::ranges::all_of(stmt.results, [&](const Value* result) {
-                 return either(stmt.blocks[0]->yields[result->position],
-                               stmt.blocks[1]->yields[result->position], result);
+                 return either(IfOp(stmt).then_block().yields[result->position],
+                               IfOp(stmt).else_block().yields[result->position], result);
                });
       case Op::Map: {
         const auto tracked = [&](const Value* value) { return is_tracked(value); };
@@ -131,8 +131,8 @@ class Follower {
   }
 
   bool add_to(const Stmt& stmt) {
-    const Value* acc = stmt.operands.front();
-    const Value* term = stmt.operands.back();
+    const Value* acc = AddToOp(stmt).acc();
+    const Value* term = AddToOp(stmt).value();
     if (acc->type.rank != 0) return false;
     if (!is_tracked(term)) return true;
     if (stmt.parent == acc->block) return track(acc, factor(acc) + factor(term));

@@ -329,11 +329,11 @@ ir::Program Lowering::initial_point(const Reader& values) const {
   return std::move(unit.program);
 }
 
-Lowering::Inverse Lowering::inverse(bool checks_constraints) const {
+Lowering::Inverse Lowering::inverse(Constraints constraints) const {
   Unit unit{state_->constants};
   Expander expander(unit, "inverse");
   Emitter& emitter = expander.emitter();
-  emitter.is_muted = !checks_constraints;
+  emitter.is_muted = constraints == Constraints::Unchecked;
   const auto add_inputs = [&](const Part& part) {
     const ir::Values dims = emitter.integers(dims_of(part, state_->constants));
     ir::Values leaves(leaf_types(part.type).size());

@@ -39,6 +39,9 @@ struct DensityOptions {
   bool splits_ties = false;  // with one direction; see model/tied_eigenvalues.hpp
 };
 
+// Whether values that break the declared constraints are rejected.
+enum class Constraints : uint8_t { Checked, Unchecked };
+
 struct OutputOptions {
   std::vector<bool> kept;  // for each variable that has columns; none keeps them all
   // Selects the random stream before each statement that has one of its own. See slice.hpp.
@@ -80,7 +83,7 @@ class Lowering {
     ir::Program program;     // its packed results are the unconstrained vector
     std::vector<int> order;  // the parameters' column k is element order[k] of its packed inputs
   };
-  Inverse inverse(bool checks_constraints) const;
+  Inverse inverse(Constraints constraints) const;
   // The parameters' columns.
   std::vector<double> read_parameters(const Reader& values) const;
 

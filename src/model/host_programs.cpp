@@ -150,15 +150,16 @@ std::unique_ptr<OutputWriter> HostPrograms::open_outputs(const Keep& keep) {
 // them pass if the point that they lead to has nearly the same ones.
 std::vector<double> HostPrograms::unconstrain(std::span<const double> columns) {
   std::vector<double> point(lowered_.dimension());
-  const std::string failure = invert(columns, true, point);
-  if (!failure.empty() && !(invert(columns, false, point).empty() && rounds_to(point, columns)))
+  const std::string failure = invert(columns, lower::Constraints::Checked, point);
+  if (!failure.empty() &&
+      !(invert(columns, lower::Constraints::Unchecked, point).empty() && rounds_to(point, columns)))
     throw InputError(failure);
   return point;
 }
 
-std::string HostPrograms::invert(std::span<const double> columns, bool checks_constraints,
+std::string HostPrograms::invert(std::span<const double> columns, lower::Constraints constraints,
                                  std::span<double> point) {
-  const Code& code = inverse(checks_constraints);
+  const Code& code = inverse(constraints);
   if (columns.size() != code.order.size()) {
     throw InputError(fmt::format("the model has {} parameter values, but {} are given", code.order.size(),
                                  columns.size()));
@@ -201,11 +202,11 @@ const HostPrograms::Code& HostPrograms::outputs(const Keep& keep) {
   return code;
 }
 
-const HostPrograms::Code& HostPrograms::inverse(bool checks_constraints) {
+const HostPrograms::Code& HostPrograms::inverse(lower::Constraints constraints) {
   const std::scoped_lock lock(compiling_);
-  Code& code = inverses_[checks_constraints];
+  Code& code = inverses_[constraints];
   if (!code.executable) {
-    auto [program, order] = lowered_.get()->inverse(checks_constraints);
+    auto [program, order] = lowered_.get()->inverse(constraints);
     code = {compile("inverse", std::move(program)), std::move(order)};
   }
   return code;

@@ -27,9 +27,10 @@ class HostPrograms {
   class Writer;
 
   const Code& outputs(const Keep& keep);
-  const Code& inverse(bool checks_constraints);
+  const Code& inverse(lower::Constraints constraints);
   std::unique_ptr<targets::Executable> compile(const char* name, ir::Program program);
-  std::string invert(std::span<const double> columns, bool checks_constraints, std::span<double> point);
+  std::string invert(std::span<const double> columns, lower::Constraints constraints,
+                     std::span<double> point);
   bool rounds_to(std::span<const double> point, std::span<const double> columns);
 
   const Lowered& lowered_;
@@ -40,7 +41,7 @@ class HostPrograms {
 
   std::mutex& compiling_;  // guards the rest
   std::map<std::vector<bool>, Code> outputs_;
-  std::map<bool, Code> inverses_;
+  std::map<lower::Constraints, Code> inverses_;
 };
 
 }  // namespace stanpede::model

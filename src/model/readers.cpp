@@ -6,7 +6,7 @@ lower::Reader data_reader(const io::DataFile& file) {
   return [&file](const lower::Request& request) {
     const io::Wanted wanted{request.name, request.dims, request.declared};
     auto tensor = std::make_shared<ir::Tensor>(ir::Tensor{request.scalar, request.dims});
-    if (request.scalar == ir::Scalar::F64) {
+    if (ir::is_real(request.scalar)) {
       tensor->reals = file.reals(wanted);
     } else {
       tensor->ints = file.ints(wanted);

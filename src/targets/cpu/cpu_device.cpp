@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "ir/views.hpp"
 #include "platform/memory.hpp"
 #include "targets/cpu/codegen/codegen.hpp"
 #include "targets/cpu/costs.hpp"
@@ -30,7 +31,7 @@ int line_of_largest_buffer(const ir::Program& program) {
   std::pair<int, int> largest{program.output_size, 0};
   ir::walk(*program.entry().body, [&](const ir::Stmt& stmt) {
     if (stmt.op == ir::Op::Alloc)
-      largest = std::max(largest, {stmt.operands[0]->as_int().value_or(0), stmt.line});
+      largest = std::max(largest, {ir::AllocOp(stmt).length()->as_int().value_or(0), stmt.line});
   });
   return largest.second;
 }

@@ -12,7 +12,7 @@ Element Scope::stored_element(ir::Scalar scalar) {
 
 Reg Scope::first(const ir::Value* value) const {
   if (!value->is_constant()) return registers_[value->id];
-  if (value->type == ir::kReal) return real(value->number);
+  if (value->is_real()) return real(value->number);
   return value->type == ir::kInt ? int32(*value->as_int()) : truth(value->number != 0);
 }
 

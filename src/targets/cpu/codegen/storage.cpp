@@ -117,7 +117,7 @@ void Storage::give_back(const Buffer& buffer) {
 bool Storage::uses_heap(const ir::Block& block) const {
   return std::any_of(block.stmts.begin(), block.stmts.end(), [&](const ir::Stmt* stmt) {
     switch (stmt->op) {
-      case Op::If: return uses_heap(*stmt->blocks[0]) || uses_heap(*stmt->blocks[1]);
+      case Op::If: return uses_heap(ir::IfOp(*stmt).then_block()) || uses_heap(ir::IfOp(*stmt).else_block());
       case Op::Alloc: return home_of(stmt->result()) == Home::Heap;
       case Op::Map: return arena_ == nullptr && scope_.lanes.of(*stmt) > 1;
       default: return stmt->op == Op::NewTape || stmt->op == Op::Call;

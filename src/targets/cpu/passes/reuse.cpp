@@ -63,7 +63,8 @@ class Reuser : public Rewriter {
     Builder& b = builder();
     if (auto original = originals_.find(&stmt); original != originals_.end()) {
       changed = true;
-      return bind(stmt.result(), b.index(arrays_.at(original->second), {get(stmt.parent->args[0])}));
+      return bind(stmt.result(),
+                  b.index(arrays_.at(original->second), {get(MapOp(*stmt.parent->owner).index())}));
     }
     auto stored = stored_by_.find(&stmt);
     if (stored == stored_by_.end()) return copy(stmt);

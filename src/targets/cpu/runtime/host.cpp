@@ -244,7 +244,7 @@ std::span<const double> Host::shown(const Request& request, const Word* words) {
   shown_.clear();
   for (ir::Type type : request.operands) {
     Word word = *words++;
-    shown_.push_back(type.scalar == ir::Scalar::F64 ? word.real : word.integer);
+    shown_.push_back(type.is_real() ? word.real : word.integer);
   }
   return shown_;
 }

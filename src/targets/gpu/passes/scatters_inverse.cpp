@@ -103,7 +103,7 @@ class Inverter : public Rewriter {
     Builder& b = builder();
     Value* number = b.integer(0);
     for (const auto& [loop, outer_count, starts] : executions.levels) {
-      Value* j = get(loop->body().args[0]);
+      Value* j = get(CountedOp(*loop).index());
       number = starts.empty() ? b.add(b.mul(j, b.integer(outer_count)), number)
                               : b.add(b.index(table(starts), {number}), j);
     }

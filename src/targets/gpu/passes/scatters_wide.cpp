@@ -68,7 +68,7 @@ class Interchanger : public Rewriter {
       if (!defined_in(*sweep.maps.front(), value)) return false;
       return value->def == nullptr || std::ranges::all_of(value->def->operands, is_same);
     };
-    return std::all_of(add.operands.begin(), add.operands.end() - 1, is_same);
+    return is_same(AddToOp(add).acc()) && std::ranges::all_of(AddToOp(add).indexes(), is_same);
   }
 
   void interchange(const Stmt& rows, const std::vector<Sweep>& sweeps) {
