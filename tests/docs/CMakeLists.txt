@@ -1,0 +1,1 @@
+stanpede_script_test(excerpts)
