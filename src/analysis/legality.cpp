@@ -1,6 +1,7 @@
 #include "analysis/legality.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/runtime.hpp"
 #include "ir/views.hpp"
@@ -21,23 +22,25 @@ bool is_in_buffer_form(const Stmt& stmt) {
   return !block->args.empty() && block->args.front()->type.kind == Kind::Buffer;
 }
 
-// The innermost loop without a bound between a tape and a use of it; null if there is none.
-const Stmt* unbounded_loop_around(const TapeOp& use) {
+// Of the loops between a tape and a use of it, the one with the loosest bound; null if all are constant.
+std::pair<int64_t, const Stmt*> loosest_loop_around(const TapeOp& use) {
+  std::pair<int64_t, const Stmt*> loosest{0, nullptr};
   for (const Block* block = use.stmt().parent; block != use.tape()->block && block->owner != nullptr;
        block = block->owner->parent) {
     const auto counted = as<CountedOp>(block->owner);
-    if (block->owner->op == Op::While || (counted && counted->trip_count()->range.high == INT32_MAX))
-      return block->owner;
+    if (!block->owner->is_loop() || (counted && counted->trip_count()->is_constant())) continue;
+    const int64_t bound = counted ? counted->trip_count()->range.high : INT32_MAX;
+    if (bound > loosest.first) loosest = {bound, block->owner};
   }
-  return nullptr;
+  return loosest;
 }
 
-// In buffer form, each tape that has a bound has become a buffer.
+// In buffer form, each tape that has a useful bound has become a buffer.
 std::optional<Obstacle> growing_tape(const Stmt& stmt) {
-  if (const auto use = as<TapeOp>(stmt)) {
-    if (const Stmt* loop = unbounded_loop_around(*use)) return Obstacle{Cause::GrowingTape, loop};
-  }
-  return is_in_buffer_form(stmt) ? std::optional(Obstacle{Cause::GrowingTape, &stmt}) : std::nullopt;
+  const auto use = as<TapeOp>(stmt);
+  const auto [bound, loop] = use ? loosest_loop_around(*use) : std::pair<int64_t, const Stmt*>();
+  if (bound < INT32_MAX && !is_in_buffer_form(stmt)) return std::nullopt;
+  return Obstacle{Cause::GrowingTape, loop != nullptr ? loop : &stmt};
 }
 
 }  // namespace

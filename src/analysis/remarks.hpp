@@ -5,16 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "analysis/legality.hpp"
+#include "ir/ir.hpp"
 
 namespace stanpede::analysis {
 
 struct Remark {
   enum class Kind : uint8_t {
     Recurrence,    // a loop's iterations depend on one another
-    Serial,        // they do not, but a scheduler runs them one after another
+    NotOnLanes,    // they do not, but the CPU's scheduler runs them one after another
+    NotOnThreads,  // or a GPU's does
     Host,          // a GPU cannot do the work
-    HostIsBetter,  // it could, but the round trip would not pay
+    BesideHost,    // it could, were the program not shared with the host
   };
   Kind kind;
   int line;           // in the user's program
@@ -27,7 +28,5 @@ struct Remark {
 using Remarks = std::vector<Remark>;
 
 Remark remark_on(const ir::Stmt& stmt, Remark::Kind kind, std::string cause);
-// With the line and the cause of the obstacle, and the work of the statement that it holds back.
-Remark remark_on(const ir::Stmt& stmt, Remark::Kind kind, const Obstacle& obstacle);
 
 }  // namespace stanpede::analysis

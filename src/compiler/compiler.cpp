@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/cost.hpp"
+#include "compiler/forecast.hpp"
 #include "platform/memory.hpp"
 #include "runtime/interpreter.hpp"
 #include "support/errors.hpp"
@@ -26,6 +27,16 @@ std::optional<Pipeline>& Gradient::made_for(const targets::Target& target) {
   std::optional<Pipeline>& made = target.gpu ? for_gpu_ : for_cpu_;
   if (!made) made = density_.gradient(target, shard_);
   return made;
+}
+
+Demand Gradient::demand() {
+  const ir::Program& for_gpu = made_for({.gpu = targets::gpu::Machine{}})->program();
+  const targets::Target cpu;
+  return demand_of(made_for(cpu)->program(), for_gpu, cpu.processor);
+}
+
+double Gradient::typical_cycles(const Demand& demand) {
+  return compiler::typical_cycles(made_for({})->program(), demand);
 }
 
 Pipeline Gradient::take(const targets::Target& target) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/demand.hpp"
 #include "compiler/pipeline.hpp"
 #include "support/random.hpp"
 #include "targets/device.hpp"
@@ -25,8 +26,9 @@ class Gradient {
  public:
   explicit Gradient(const Pipeline& density, Shard shard = {}) : density_(density), shard_(shard) {}
 
-  // In value form, and valid until `take`.
-  const ir::Program& program(const targets::Target& target) { return made_for(target)->program(); }
+  // These two come before `take`, which hands the gradient over.
+  Demand demand();
+  double typical_cycles(const Demand& demand);
   Pipeline take(const targets::Target& target);
   Pipeline slice(const targets::Target& target, int index, int count) const {
     return density_.gradient(target, shard_.slice(index, count));

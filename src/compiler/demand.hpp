@@ -1,41 +1,70 @@
-// What one gradient of one chain asks of whichever device runs it.
+// What one gradient of one chain asks of a CPU and of a GPU, as their schedulers would map it.
 #pragma once
 
+#include <vector>
+
 #include "ir/ir.hpp"
+#include "targets/cpu/processor.hpp"
 
 namespace stanpede::compiler {
 
-// Work counts additions, as analysis::cost_of does.
+struct Work {
+  double operations = 0;  // in additions, as analysis::cost_of counts
+  double functions = 0;   // calls of exp, log and the like, among those
+  double lookups = 0;     // gathers and scatters, among those
+};
+
+// Of routines.
+struct Algebra {
+  double flops = 0;
+  double elements = 0;  // of their results
+  double rows = 0;      // of the same, which wait for one another
+};
+
+// What one processor has to do.
+struct Load {
+  Work parallel;  // on SIMD lanes, or on the threads of a GPU
+  Work serial;
+  Algebra algebra;
+  double guessed = 0;  // the operations in loops whose length is only known as they run
+
+  Load& operator+=(const Load& other);
+  void scale(double factor);
+};
+
+struct CpuDemand {
+  std::vector<Load> maps;  // that no loop holds, so that spare cores can share each
+  Load rest;
+
+  Load total() const;
+};
+
+struct GpuDemand {
+  Load device;
+  Load host;
+  double longest_path = 0;  // the device's operations that must be done in order, given any number of threads
+  double kernels = 0;
+  double round_trips = 0;     // of each chain; 0 if the host has no part, so that all chains share one
+  double crossing_bytes = 0;  // of the arrays that those carry
+};
+
 struct Demand {
-  double parallel_work = 0;   // within maps
-  double outermost_work = 0;  // the part of that in maps that no loop holds, which spare cores can share
-  double longest_map = 0;     // the work of the longest such map
-  double serial_work = 0;     // outside maps
-  double host_work = 0;       // that has no GPU form; it is not among the above
-  double longest_path = 0;    // of work that must be done in order, were there a thread for every iteration
-  double functions = 0;       // calls of exp, log and the like, within maps
-  double lookups = 0;         // gathers and scatters, within maps
-  double guessed_work = 0;    // in loops whose length is only known as they run
-  int phases = 0;             // wide maps, each of which takes a kernel
-  int host_visits = 0;        // how often a GPU must hand over to the host
-
-  // Dense algebra: operations, elements of results, and rows that wait for one another.
-  double algebra_flops = 0;
-  double algebra_elements = 0;
-  double algebra_steps = 0;
-  double host_flops = 0;  // of the decompositions that only the host has
-
+  CpuDemand cpu;
+  GpuDemand gpu;
   double data_bytes = 0;  // which all chains share
   double temporary_bytes = 0;
   double parameter_bytes = 0;
   int statements = 0;
 
-  bool is_guesswork() const { return 2 * guessed_work > parallel_work + serial_work + host_work; }
+  bool is_guesswork() const;
   // As if the loops ran `factor` times as long.
   void scale_work(double factor);
 };
 
-// Takes an optimised gradient in value form.
-Demand demand_of(const ir::Program& gradient);
+// These take value form, before scheduling. The GPU is a large card with its algebra library.
+Demand demand_of(const ir::Program& gradient_for_cpu, const ir::Program& gradient_for_gpu,
+                 const targets::cpu::Processor& processor);
+CpuDemand cpu_demand_of(const ir::Program& gradient, const targets::cpu::Processor& processor);
+double data_bytes_of(const ir::Program& program);
 
 }  // namespace stanpede::compiler

@@ -24,19 +24,26 @@ DeviceInfo fastest_card() {
 }
 
 struct Candidate {
-  Candidate(const Job& job, DeviceInfo device) : info(std::move(device)), expected(forecast(job, info)) {}
+  // A card refers to the CPU's candidate.
+  Candidate(const Job& job, DeviceInfo device, const Candidate* cpu = nullptr)
+      : info(std::move(device)), expected(forecast(job, info)), host(cpu) {}
 
-  double fit() const { return expected.fit_seconds(); }
+  double fit() const { return fit_if_scaled(1); }
   double fit_at_best() const { return fit_if_scaled(1 / kDoubt); }
   double fit_at_worst() const { return fit_if_scaled(kDoubt); }
 
+  // The forecast of what a card leaves to the host is just as wrong as the CPU's, so it adds no doubt.
   double fit_if_scaled(double factor) const {
-    return was_tried ? fit() : expected.start_seconds + (factor * (fit() - expected.start_seconds));
+    if (expected.is_timed) return expected.fit_seconds();
+    const double own = (was_tried ? 1 : factor) * (expected.gradient_seconds - expected.host_seconds);
+    const double on_host = host != nullptr ? host->correction * expected.host_seconds : 0;
+    return expected.start_seconds + (kTypicalGradients * (own + on_host));
   }
 
   void try_out(const Survey& survey) {
     if (std::exchange(was_tried, true)) return;
     if (const std::optional<double> seconds = survey.time(info)) {
+      correction = *seconds / expected.gradient_seconds;
       expected.gradient_seconds = *seconds;
       expected.is_timed = true;
     }
@@ -51,15 +58,17 @@ struct Candidate {
 
   DeviceInfo info;
   Forecast expected;
+  const Candidate* host;
+  double correction = 1;  // the trial's time, beside the forecast
   bool was_tried = false;
 };
 
 // The best first. A card that CUDA can use is no faster through OpenCL, whose drivers are slow to list.
-std::vector<Candidate> usable_cards(const Job& job, const Survey& survey) {
+std::vector<Candidate> usable_cards(const Job& job, const Candidate& cpu, const Survey& survey) {
   std::vector<Candidate> cards;
   for (const std::string_view family : {"cuda", "opencl"}) {
     for (const DeviceInfo& device : survey.list(family)) {
-      if (device.usable && device.is_gpu) cards.emplace_back(job, device);
+      if (device.usable && device.is_gpu) cards.emplace_back(job, device, &cpu);
     }
     if (!cards.empty()) break;
   }
@@ -109,11 +118,10 @@ Choice choose_device(Job job, const Survey& survey) {
   // A solver's steps may be a hundred times fewer than guessed. The CPU's time then tells every card's
   // forecast.
   if (job.demand.is_guesswork() && forecast(job, fastest_card()).start_seconds < cpu.fit_at_worst()) {
-    const double guess = cpu.expected.gradient_seconds;
     cpu.try_out(survey);
-    job.demand.scale_work(cpu.expected.gradient_seconds / guess);
+    job.demand.scale_work(std::exchange(cpu.correction, 1));
   }
-  const Candidate ideal(job, fastest_card());
+  const Candidate ideal(job, fastest_card(), &cpu);
   if (cpu.fit_at_best() <= ideal.fit() && ideal.fit() < cpu.fit_at_worst()) cpu.try_out(survey);
   if (!ideal.may_beat(cpu)) {
     return {"cpu",
@@ -121,7 +129,7 @@ Choice choose_device(Job job, const Survey& survey) {
                         cpu.seconds(), ideal.seconds()),
             {cpu.expected}};
   }
-  return weigh_in_turn(cpu, usable_cards(job, survey), survey);
+  return weigh_in_turn(cpu, usable_cards(job, cpu, survey), survey);
 }
 
 }  // namespace stanpede::compiler

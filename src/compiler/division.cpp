@@ -42,7 +42,7 @@ void add_repeated_work(const ir::Program& shard, Division& division) {
 }  // namespace
 
 void describe_division(const ir::Program& density, Division& division) {
-  division.whole_bytes = division.part_bytes = demand_of(density).data_bytes;
+  division.whole_bytes = division.part_bytes = data_bytes_of(density);
   if (division.shards == 1) return;
 
   for (const ir::Stmt* stmt : density.entry().body->stmts) {
@@ -51,7 +51,7 @@ void describe_division(const ir::Program& density, Division& division) {
   }
   const ir::Program last = passes::simplify(passes::shard_rows(density, division.shards - 1, division.shards),
                                             passes::Phase::BeforeAd);
-  division.part_bytes = demand_of(last).data_bytes;
+  division.part_bytes = data_bytes_of(last);
   add_repeated_work(last, division);
 }
 

@@ -24,7 +24,9 @@ void explain(const syntax::Program& program, Pipeline density,
     Backdrop backdrop{work_of(density.program()) / shards, work_of(gradient.program())};
     ir::Program code = gradient.finish(target);
     backdrop.parallel_runs = parallel_runs_of_loops(code);
-    std::ranges::move(devices[k]->inspect(std::move(code), points), std::back_inserter(explanation.kernels));
+    targets::Inspection inspection = devices[k]->inspect(std::move(code), points);
+    std::ranges::move(inspection.kernels, std::back_inserter(explanation.kernels));
+    std::ranges::move(inspection.remarks, std::back_inserter(remarks));
     notes.merge(put_in_words(remarks, program, backdrop));
     remarks.clear();
   }

@@ -12,7 +12,7 @@ constexpr double kMicro = 1e-6;
 // One core.
 constexpr double kScalarRate = 4e9;      // work a second
 constexpr double kLaneRate = 3.5e9;      // the same, for each lane of a vector
-constexpr double kFunctionWork = 25;     // that a vector function takes beyond its share of the work
+constexpr double kFunctionWork = 25;     // that a function such as exp takes beyond its share of the work
 constexpr double kLookupRate = 1.4e9;    // gathers and scatters go lane by lane
 constexpr double kElementRate = 1.2e8;   // of the results of routines, which rules a small matrix
 constexpr double kLaneFlops = 4e9;       // in BLAS
@@ -21,7 +21,7 @@ constexpr double kCoreBandwidth = 12e9;  // beyond them
 constexpr double kLlvmSeconds = 3e-4;    // for each statement
 
 // Spare cores.
-constexpr double kShortestPiece = 8 * kMicro;
+constexpr double kShortestChunk = 8 * kMicro;
 constexpr double kHelperShare = 0.8;  // of its speed that each adds
 constexpr double kCoresToFillBus = 6;
 
@@ -67,42 +67,53 @@ void set_gradient(Forecast& result, std::initializer_list<Term> terms) {
 
 double or_else(double figure, double stand_in) { return figure > 0 ? figure : stand_in; }
 
-double host_only_seconds(const Job& job) {
-  return job.turns() *
-         (job.demand.host_work / kScalarRate + job.demand.host_flops / (kLaneFlops * job.lanes));
+// Of one core.
+double lane_seconds(const Load& load, int lanes) {
+  const Work& work = load.parallel;
+  return ((work.operations + (kFunctionWork * work.functions)) / (kLaneRate * lanes)) +
+         (work.lookups / kLookupRate);
 }
 
-// The time for a chain's maps, given their time on one core.
-double with_spare_cores(const Job& job, double seconds) {
-  const Demand& demand = job.demand;
-  if (demand.outermost_work == 0) return seconds;
-  const double pieces = seconds * demand.longest_map / demand.parallel_work / kShortestPiece;
-  const double threads =
-      std::max(std::floor(std::min<double>(pieces, 1.0 * job.cores / job.all_chains())), 1.0);
-  const double shared = demand.outermost_work / demand.parallel_work;
-  return seconds * (1 - shared + shared / (1 + kHelperShare * (threads - 1)));
+double serial_seconds(const Load& load) {
+  return (load.serial.operations + (kFunctionWork * load.serial.functions)) / kScalarRate;
 }
 
-double memory_seconds(const Job& job) {
+double algebra_seconds(const Load& load, int lanes) {
+  return (load.algebra.flops / (kLaneFlops * lanes)) + (load.algebra.elements / kElementRate);
+}
+
+double core_seconds(const Load& load, int lanes) {
+  return lane_seconds(load, lanes) + serial_seconds(load) + algebra_seconds(load, lanes);
+}
+
+// How many times as fast a map runs with a chain's spare cores, given its time on one.
+double gain_from_spare_cores(const Job& job, double seconds) {
+  const double threads = std::floor(std::min(seconds / kShortestChunk, 1.0 * job.cores / job.all_chains()));
+  return 1 + (kHelperShare * (std::max(threads, 1.0) - 1));
+}
+
+double memory_seconds(const Job& job, double gain) {
   const double bytes = job.demand.data_bytes + 2 * job.demand.temporary_bytes;
   if (bytes <= kCacheBytes) return 0;
   const double alone = bytes / kCoreBandwidth;
-  return std::max(job.turns() * with_spare_cores(job, alone), job.all_chains() * alone / kCoresToFillBus);
+  return std::max(job.turns() * alone / gain, job.all_chains() * alone / kCoresToFillBus);
 }
 
 Forecast on_cpu(const Job& job) {
-  const Demand& demand = job.demand;
-  const double arithmetic =
-      (demand.parallel_work + kFunctionWork * demand.functions) / (kLaneRate * job.lanes) +
-      demand.lookups / kLookupRate;
-  const double algebra =
-      demand.algebra_flops / (kLaneFlops * job.lanes) + demand.algebra_elements / kElementRate;
-  Forecast result{.start_seconds = kLlvmSeconds * demand.statements};
-  set_gradient(result,
-               {longest({{job.turns() * with_spare_cores(job, arithmetic), "arithmetic"},
-                         {memory_seconds(job), "memory bandwidth"}}),
-                {job.turns() * demand.serial_work / kScalarRate + host_only_seconds(job), "sequential work"},
-                {job.turns() * algebra, "dense algebra"}});
+  const CpuDemand& demand = job.demand.cpu;
+  Load load = demand.rest;  // what is left to a chain's own core
+  for (Load map : demand.maps) {
+    map.scale(1 / gain_from_spare_cores(job, core_seconds(map, job.lanes)));
+    load += map;
+  }
+  const double arithmetic = lane_seconds(load, job.lanes);
+  const double gain = arithmetic > 0 ? lane_seconds(demand.total(), job.lanes) / arithmetic : 1;
+  Forecast result{.start_seconds = kLlvmSeconds * job.demand.statements};
+  set_gradient(
+      result,
+      {longest({{job.turns() * arithmetic, "arithmetic"}, {memory_seconds(job, gain), "memory bandwidth"}}),
+       {job.turns() * serial_seconds(load), "sequential work"},
+       {job.turns() * algebra_seconds(load, job.lanes), "dense algebra"}});
   return result;
 }
 
@@ -114,7 +125,7 @@ bool exceeds_memory(double bytes, const Job& job, const targets::DeviceInfo& car
 // The time for the work of all chains that runs side by side.
 Term throughput(const Job& job, const targets::DeviceInfo& card, double float64_rate) {
   const Demand& demand = job.demand;
-  const double work = job.chains * demand.parallel_work;
+  const double work = job.chains * demand.gpu.device.parallel.operations;
   const double reads = std::ceil(job.chains / kTile) * demand.data_bytes;
   const double traffic = reads + 2 * job.chains * demand.temporary_bytes;
   const bool streams = exceeds_memory(demand.data_bytes + kTile * demand.temporary_bytes, job, card);
@@ -126,25 +137,27 @@ Term throughput(const Job& job, const targets::DeviceInfo& card, double float64_
 
 Forecast on_gpu(const Job& job, const targets::DeviceInfo& card, const Overheads& overheads) {
   const Demand& demand = job.demand;
+  const GpuDemand& gpu = demand.gpu;
+  const Algebra& dense = gpu.device.algebra;
   Forecast result{.start_seconds = overheads.open + overheads.compile * demand.statements};
-  if (demand.algebra_flops > 0) result.start_seconds += overheads.open_algebra;
+  if (dense.flops > 0) result.start_seconds += overheads.open_algebra;
   // Data can be streamed, and chains can take turns, but a factorisation needs its matrices at once.
-  if (demand.algebra_flops > 0 && exceeds_memory(demand.temporary_bytes, job, card)) {
+  if (dense.flops > 0 && exceeds_memory(demand.temporary_bytes, job, card)) {
     set_gradient(result, {{INFINITY, "too little memory"}});
     return result;
   }
 
   const double float64_rate = kPeakShare * or_else(card.float64_rate, kUnknownFloat64Rate);
-  const double trips = demand.host_visits > 0 ? demand.host_visits * job.chains : 1;
-  const double waits = trips * overheads.round_trip + (demand.phases + 1) * overheads.kernel +
-                       2 * job.chains * demand.parameter_bytes / kBusBandwidth;
-  const double algebra =
-      job.chains * demand.algebra_flops / float64_rate + demand.algebra_steps * kAlgebraStep;
+  const double round_trips = std::max(gpu.round_trips * job.chains, 1.0);
+  const double waits = round_trips * overheads.round_trip + gpu.kernels * overheads.kernel +
+                       job.chains * (2 * demand.parameter_bytes + gpu.crossing_bytes) / kBusBandwidth;
+  const double algebra = job.chains * dense.flops / float64_rate + dense.rows * kAlgebraStep;
+  result.host_seconds = job.turns() * core_seconds(gpu.host, job.lanes);
   set_gradient(result, {throughput(job, card, float64_rate),
                         {waits, "round trips"},
-                        {demand.longest_path / kThreadRate, "sequential work"},
+                        {gpu.longest_path / kThreadRate, "sequential work"},
                         {algebra, "dense algebra"},
-                        {host_only_seconds(job) / job.processes, "work that stays on the host"}});
+                        {result.host_seconds / job.processes, "work that stays on the host"}});
   result.gradient_seconds *= job.processes;  // they take turns on the card
   return result;
 }
@@ -154,7 +167,7 @@ Forecast on_opencl_cpu(Job job) {
   job.lanes = 1;
   Forecast result = on_cpu(job);
   result.start_seconds = kOpenCl.open + kOpenCl.compile * job.demand.statements;
-  result.gradient_seconds += kOpenCl.round_trip + (job.demand.phases + 1) * kOpenCl.kernel;
+  result.gradient_seconds += kOpenCl.round_trip + job.demand.gpu.kernels * kOpenCl.kernel;
   return result;
 }
 
@@ -168,9 +181,12 @@ Forecast forecast(const Job& job, const targets::DeviceInfo& device) {
   return result;
 }
 
-double typical_cycles(const Demand& demand) {
+double typical_cycles(const ir::Program& gradient, const Demand& demand) {
   constexpr double kHertz = 3e9;
-  return kHertz * on_cpu({.demand = demand, .chains = 1, .cores = 1, .lanes = 4}).gradient_seconds;
+  constexpr int kLanes = 4;
+  Job job{.demand = demand, .chains = 1, .cores = 1, .lanes = kLanes};
+  job.demand.cpu = cpu_demand_of(gradient, {.lanes = kLanes});
+  return kHertz * on_cpu(job).gradient_seconds;
 }
 
 }  // namespace stanpede::compiler

@@ -28,6 +28,7 @@ struct Forecast {
   std::string device;
   double start_seconds = 0;     // to open the device and compile for it
   double gradient_seconds = 0;  // for all chains; infinite if the job does not fit
+  double host_seconds = 0;      // the part of that for which a GPU leaves the work to the host
   std::string limit;            // what takes the most of that, such as "float64 arithmetic"
   bool is_timed = false;        // whether a trial has replaced the estimate of a gradient
 
@@ -36,7 +37,8 @@ struct Forecast {
 
 Forecast forecast(const Job& job, const targets::DeviceInfo& device);
 
-// Of one chain's gradient on one typical core. It is the same on every machine.
-double typical_cycles(const Demand& demand);
+// Of one chain's gradient on one typical core, for which it is scheduled anew. It is the same on every
+// machine.
+double typical_cycles(const ir::Program& gradient, const Demand& demand);
 
 }  // namespace stanpede::compiler

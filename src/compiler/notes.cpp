@@ -81,9 +81,12 @@ std::string text_of(const Remark& remark, const syntax::Program& program, const 
       return recurrence(remark, program) +
              (is_alone ? "" : fmt::format(", but {:.0f} runs of it go side by side", runs->second));
     }
-    case Remark::Kind::Serial: return "independent iterations run one after another: " + remark.cause;
+    case Remark::Kind::NotOnLanes:
+      return "a loop of independent iterations is not on SIMD lanes: " + remark.cause;
+    case Remark::Kind::NotOnThreads:
+      return "a loop of independent iterations is not spread over threads: " + remark.cause;
     case Remark::Kind::Host:
-    case Remark::Kind::HostIsBetter: return "this stays on the host: " + remark.cause;
+    case Remark::Kind::BesideHost: return "this stays on the host: " + remark.cause;
   }
   return {};
 }

@@ -65,10 +65,10 @@ Pipeline Pipeline::gradient(const targets::Target& target, Shard shard) const {
 
 ir::Program Pipeline::finish(const targets::Target& target) {
   if (target.gpu) {
-    accept("schedule", targets::gpu::schedule_for_gpu(program_, *target.gpu));
+    accept("schedule", targets::gpu::schedule_for_gpu(program_, *target.gpu, remarks_));
   } else {
     accept("reuse", targets::cpu::reuse_elements(program_));
-    targets::cpu::schedule_for_cpu(program_, target.processor);
+    targets::cpu::schedule_for_cpu(program_, target.processor, remarks_);
     accept("schedule", std::move(program_));
   }
   // After the schedule, which says whose iterations are neighbours.

@@ -64,10 +64,10 @@ double time_job(const Job& job, const targets::DeviceInfo& device, const targets
 // Jobs with one description take one time, near enough, whatever the values in their data.
 std::string describe(const Job& job) {
   const Demand& demand = job.demand;
-  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", job.chains, job.processes, job.cores,
-                     job.device_memory, demand.statements, demand.parallel_work, demand.serial_work,
-                     demand.host_work, demand.algebra_flops + demand.host_flops, demand.data_bytes,
-                     demand.temporary_bytes, demand.parameter_bytes);
+  const Load load = demand.cpu.total();
+  return fmt::format("{} {} {} {} {} {:.2g} {:.2g} {:.2g} {} {} {}", job.chains, job.processes, job.cores,
+                     job.device_memory, demand.statements, load.parallel.operations, load.serial.operations,
+                     load.algebra.flops, demand.data_bytes, demand.temporary_bytes, demand.parameter_bytes);
 }
 
 }  // namespace

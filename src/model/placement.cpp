@@ -77,7 +77,7 @@ class Installer {
       : compiler_(compiler),
         options_(options),
         gradient_(std::move(gradient)),
-        job_{.demand = compiler::demand_of(gradient_.program({.gpu = targets::gpu::Machine{}})),
+        job_{.demand = gradient_.demand(),
              .chains = std::max(chains, 1),
              .cores = options.cores,
              .lanes = compiler.host()->target().processor.lanes,
@@ -85,6 +85,7 @@ class Installer {
              .processes = options.processes} {}
 
   const Job& job() const { return job_; }
+  double cycles() { return gradient_.typical_cycles(job_.demand); }
 
   Installed install(std::shared_ptr<targets::Device> device) {
     device = with_room(std::move(device), job_, options_);
@@ -152,13 +153,13 @@ Placement place(const compiler::Compiler& compiler, compiler::Pipeline density, 
     const Part first{options.split, 0, count * part.count};
     Installer installer(compiler, compiler::Gradient(density, shard), options,
                         first.slots_of(options.chains));
+    if (k == 0) placement.cycles = shards * installer.cycles();
     std::shared_ptr<targets::Device>& device = placement.devices[k];
     Installed installed = device ? installer.install(device) : installer.install_on_best(placement.choice);
     device = std::move(installed.device);
     parts.push_back(std::move(installed.gradient));
     if (k == 0) {
       placement.info = device->info();
-      placement.cycles = shards * typical_cycles(installer.job().demand);
       placement.job = installer.job();
     } else {
       placement.info.id += "," + device->info().id;

@@ -97,8 +97,9 @@ class Device {
   virtual Target target() const = 0;
   // Takes buffer form, scheduled for that target.
   virtual std::unique_ptr<Executable> compile(ir::Program program, const CompileOptions& options) = 0;
-  // The kernels that `compile` would make of it. If there are points, each kernel is timed at them.
-  virtual std::vector<KernelReport> inspect(ir::Program program, Points points) = 0;
+  // The kernels that `compile` would make of it, and what its passes would say. If there are points, each
+  // kernel is timed at them.
+  virtual Inspection inspect(ir::Program program, Points points) = 0;
 };
 
 // Opens every driver. A missing one is listed as not usable, with the reason.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/trip_counts.hpp"
+#include "analysis/cost.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede::targets {
@@ -11,15 +11,13 @@ namespace {
 using ir::Op;
 using ir::Stmt;
 
-constexpr double kMathWork = 10;
-constexpr double kRoutineWork = 1000;
 constexpr double kLeastKernelWork = 200;
 constexpr double kTrialSeconds = 0.3;
 constexpr size_t kLeastTrials = 5;
 
 void add_work(const Stmt& stmt, double runs, std::map<int, double>& work) {
   if (stmt.op == Op::Data || stmt.op == Op::Alloc) return;
-  work[stmt.line] += runs * (stmt.op == Op::Routine ? kRoutineWork : ir::is_math_op(stmt.op) ? kMathWork : 1);
+  work[stmt.line] += runs * std::max(analysis::generic_costs().price(stmt), 1.0);
   for (const ir::Block* block : stmt.blocks) {
     for (const Stmt* inner : block->stmts) add_work(*inner, runs * analysis::trip_count(stmt), work);
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/remarks.hpp"
 #include "ir/ir.hpp"
 
 namespace stanpede::targets {
@@ -20,6 +21,11 @@ struct KernelReport {
   // Takes buffer form.
   void add(const ir::Stmt& stmt);
   double total_work() const;
+};
+
+struct Inspection {
+  std::vector<KernelReport> kernels;
+  analysis::Remarks remarks;
 };
 
 // Inputs of a program, one for each chain.

@@ -35,7 +35,8 @@ const DeviceInfo kH100 = card("cuda:3", 80, 132, 33500, 3350);
 
 Job job_of(const std::string& stan, int n) {
   const testing::Subject subject(stan, "{\"N\": " + std::to_string(n) + "}", testing::Target::Reference);
-  return {demand_of(subject.optimised_gradient()), /*chains=*/4, /*cores=*/4, /*lanes=*/4};
+  const ir::Program gradient = subject.optimised_gradient();
+  return {demand_of(gradient, gradient, {.lanes = 4}), /*chains=*/4, /*cores=*/4, /*lanes=*/4};
 }
 
 Job regression(int n) {
@@ -89,8 +90,7 @@ class Machine {
     const auto time = [&](const DeviceInfo& device) -> std::optional<double> {
       timed.push_back(device.id);
       if (device.id == broken) throw DeviceError("its kernels did not build");
-      if (!slowness.contains(device.id)) return std::nullopt;
-      return slowness[device.id] * forecast(job, device).gradient_seconds;
+      return seconds.contains(device.id) ? std::optional(seconds[device.id]) : std::nullopt;
     };
     const auto take = [&](const DeviceInfo& device) {
       if (full.contains(device.id)) throw DeviceError("it is full");
@@ -98,7 +98,7 @@ class Machine {
     return choose_device(job, {list, time, take});
   }
 
-  std::map<std::string, double> slowness;  // of a trial, beside the forecast
+  std::map<std::string, double> seconds;  // that a trial finds a gradient to take
   std::string broken;
   std::set<std::string> full;  // since its trial
   std::vector<std::string> opened;
@@ -112,6 +112,9 @@ TEST(DeviceChoice, OpensNoDriverForASmallOrSequentialModel) {
   Machine machine({kH100});
   EXPECT_EQ(machine.choose(regression(1000)).device, "cpu");
   EXPECT_EQ(machine.choose(recurrence(1'000'000)).device, "cpu");
+  // A card would leave the recurrence to the host, which is then just as slow.
+  machine.seconds["cpu"] = 0.1;
+  EXPECT_EQ(machine.choose(recurrence(1'000'000)).device, "cpu");
   EXPECT_TRUE(machine.opened.empty());
 }
 
@@ -121,24 +124,16 @@ TEST(DeviceChoice, TimesNothingForASmallModel) {
   EXPECT_TRUE(machine.timed.empty());
 }
 
-// With so many rows that the CPU is forecast to take `ratio` times as long as the card for a fit.
-Job regression_where_cpu_takes(double ratio, const DeviceInfo& card) {
-  Job job = regression(1000);
-  while (forecast(job, {.id = "cpu"}).fit_seconds() < ratio * forecast(job, card).fit_seconds()) {
-    job.demand.parallel_work *= 1.05;
-    job.demand.functions *= 1.05;
-  }
-  return job;
-}
-
+// A fit on a card takes about a second, which is 30,000 gradients of 33 us.
 TEST(DeviceChoice, LetsATrialOfTheCpuSettleACloseCall) {
+  const Job job = regression(3000);
   Machine slow({kH100});
-  slow.slowness["cpu"] = 3;
-  EXPECT_EQ(slow.choose(regression_where_cpu_takes(0.6, kH100)).device, kH100.id);
+  slow.seconds["cpu"] = 200e-6;
+  EXPECT_EQ(slow.choose(job).device, kH100.id);
 
   Machine fast({kH100});
-  fast.slowness["cpu"] = 0.3;
-  const Choice choice = fast.choose(regression_where_cpu_takes(2, kH100));
+  fast.seconds["cpu"] = 10e-6;
+  const Choice choice = fast.choose(job);
   EXPECT_EQ(choice.device, "cpu");
   EXPECT_TRUE(choice.forecasts.at(0).is_timed);
   EXPECT_TRUE(fast.opened.empty());
@@ -146,7 +141,7 @@ TEST(DeviceChoice, LetsATrialOfTheCpuSettleACloseCall) {
 
 TEST(DeviceChoice, DoesNotCompileForACpuThatCannotWin) {
   Machine machine({kH100});
-  EXPECT_EQ(machine.choose(regression_where_cpu_takes(10, kH100)).device, kH100.id);
+  EXPECT_EQ(machine.choose(regression(100'000)).device, kH100.id);
   EXPECT_EQ(machine.timed, std::vector<std::string>{kH100.id});
 }
 
@@ -158,8 +153,9 @@ TEST(DeviceChoice, TimesTheCpuFirstWhereLoopLengthsAreGuessed) {
     model {
       for (n in 1:N) {
         real y = x[n] * a;
-        while (y > 1) y = log(y);
-        target += y;
+        int halvings = 0;
+        while (y > 2 ^ halvings) halvings += 1;
+        target += y / 2 ^ halvings;
       }
     })",
                          20'000);
@@ -167,14 +163,14 @@ TEST(DeviceChoice, TimesTheCpuFirstWhereLoopLengthsAreGuessed) {
   EXPECT_FALSE(regression(1000).demand.is_guesswork());
   Machine machine({kH100});
   EXPECT_EQ(machine.choose(job).device, kH100.id);
-  machine.slowness["cpu"] = 1e-3;
+  machine.seconds["cpu"] = 1e-6;
   EXPECT_EQ(machine.choose(job).device, "cpu");
 }
 
 TEST(DeviceChoice, LeavesACardThatProvesSlowOrBroken) {
-  const Job job = regression_where_cpu_takes(10, kH100);
+  const Job job = regression(100'000);
   Machine machine({kH100});
-  machine.slowness[kH100.id] = 100;
+  machine.seconds[kH100.id] = 0.01;
   EXPECT_EQ(machine.choose(job).device, "cpu");
   machine.broken = kH100.id;
   EXPECT_EQ(machine.choose(job).reason, "cuda:3 could be faster, but its kernels did not build");
@@ -204,6 +200,47 @@ TEST(DeviceChoice, CountsTheProcessesThatShareTheMachine) {
   EXPECT_DOUBLE_EQ(forecast(job, {.id = "cpu"}).gradient_seconds, 2 * on_cpu);
 }
 
+// `term` is added for each n, and may use the counts m[n], of which one in ten is 200 and the rest are 1.
+Demand demand_for(const std::string& term) {
+  return job_of(R"(
+    data { int N; }
+    transformed data {
+      array[N] int m;
+      for (n in 1:N) m[n] = n <= N %/% 10 ? 200 : 1;
+      vector[N] x = linspaced_vector(N, 1, 2);
+    }
+    parameters { real a; }
+    model { for (n in 1:N) { real y = a * x[n]; )" +
+                    term + " target += y; } }",
+                10'000)
+      .demand;
+}
+
+TEST(Demand, CountsWhatTheDataRunsAndNotItsBound) {
+  const auto sines = [](const std::string& term) {
+    const Load load = demand_for(term).cpu.total();
+    return load.parallel.functions + load.serial.functions;
+  };
+  const double at_bound = sines("for (k in 1:200) y = sin(y);");
+  EXPECT_NEAR(sines("for (k in 1:m[n]) y = sin(y);") / at_bound, 0.1045, 0.02);
+  EXPECT_LT(sines("if (m[n] == 7 * n) for (k in 1:200) y = sin(y);"), 0.02 * at_bound);
+  EXPECT_FALSE(demand_for("for (k in 1:m[n]) y = sin(y);").is_guesswork());
+}
+
+TEST(Demand, PricesAMapWhereItIsScheduled) {
+  const Demand plain = demand_for("y = sin(y);");
+  EXPECT_GE(plain.cpu.total().parallel.functions, 10'000);
+  EXPECT_GE(plain.gpu.device.parallel.functions, 10'000);
+  EXPECT_EQ(plain.gpu.host.serial.operations, 0);
+
+  // The tape grows, which neither lanes nor a GPU allow.
+  const Demand taped = demand_for("while (y > 1) y = sin(y);");
+  EXPECT_EQ(taped.cpu.total().parallel.functions, 0);
+  EXPECT_GE(taped.cpu.total().serial.functions, 10'000);
+  EXPECT_EQ(taped.gpu.device.parallel.functions, 0);
+  EXPECT_GE(taped.gpu.host.serial.functions, 10'000);
+}
+
 class Trial : public ::testing::Test {
  protected:
   void SetUp() override {
@@ -222,9 +259,9 @@ class Trial : public ::testing::Test {
                                    compiler.evaluator());
     Pipeline density = compiler.pipeline("density", lowering.density({}));
     density.optimise_density();
-    Pipeline pipeline = density.gradient({});
-    const Job job{demand_of(pipeline.program()), chains};
-    const auto gradient = compiler.compile(std::move(pipeline));
+    Gradient steps(density);
+    const Job job{steps.demand(), chains};
+    const auto gradient = compiler.compile(steps, *compiler.host());
     return time_once(job, compiler.host()->info(), [&]() -> const targets::Executable& {
       ++builds;
       return *gradient;

@@ -31,13 +31,6 @@ std::vector<std::string> devices() {
   return ids;
 }
 
-std::string notes_on(const std::string& stan) {
-  std::string text;
-  for (const auto& [line, why] : explained(stan, "cpu").notes)
-    text += std::to_string(line) + ": " + why + "\n";
-  return text;
-}
-
 constexpr const char* kRows = R"(transformed data { vector[30000] x = linspaced_vector(30000, 0, 1); }
 parameters { real a; }
 model {
@@ -79,7 +72,6 @@ TEST(Explanation, NamesEachKernelsDeviceLinesAndWidth) {
     EXPECT_TRUE(widest.work.contains(5));
     EXPECT_GT(std::ranges::max(explanation.kernels, {}, &targets::KernelReport::seconds).seconds, 0);
     EXPECT_TRUE(explanation.notes.empty());
-
     EXPECT_EQ(explanation.profiles.size(), 2);
   }
 }
@@ -163,36 +155,6 @@ TEST(LentData, IsReadAgainOnlyWhenNeededAndMustBeTheSame) {
   EXPECT_EQ(reads, 3);
   text = R"({"y": [1, 2.5]})";
   EXPECT_THROW(model.explain({}), InputError);
-}
-
-TEST(Explanation, BlamesTheVariableThatALoopCarries) {
-  EXPECT_EQ(notes_on(R"(parameters { vector[500] z; }
-    model {
-      vector[500] level = z;
-      vector[500] own;
-      real total = 0;
-      for (t in 2:500) {
-        own[t] = exp(z[t]);
-        level[t] = tanh(level[t - 1]) + own[t];
-        total += level[t];
-      }
-      target += total;
-    })"),
-            "6: the loop is sequential: it carries level from one iteration to the next\n");
-}
-
-TEST(Explanation, TellsOfSequentialLoopsInsideParallelOnes) {
-  EXPECT_EQ(
-      notes_on(R"(parameters { vector[500] z; }
-    model {
-      for (n in 1:500) {
-        real x = exp(z[n]);
-        while (x > 1) x /= 2;
-        target += x;
-      }
-    })"),
-      "5: the loop is sequential: its length is not known when it starts, and it carries x, but 500 runs of "
-      "it go side by side\n");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "passes/loops/parallelise.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "analysis/binding_times.hpp"
 #include "analysis/cost.hpp"
 #include "analysis/effects.hpp"
+#include "analysis/legality.hpp"
 #include "analysis/linearity.hpp"
 #include "analysis/nesting.hpp"
 #include "analysis/trip_counts.hpp"

@@ -155,12 +155,12 @@ class CpuDevice final : public Device {
                                            largest_line, cores_);
   }
 
-  std::vector<KernelReport> inspect(ir::Program program, Points points) override {
+  Inspection inspect(ir::Program program, Points points) override {
     const auto compile_marked = [&](ir::Program marked) { return compile(std::move(marked), {}); };
     std::vector<KernelReport> reports;
     for (HostKernel& kernel : inspect_on_host(std::move(program), points, compile_marked))
       reports.push_back(std::move(kernel.report));
-    return reports;
+    return {std::move(reports)};
   }
 
  private:

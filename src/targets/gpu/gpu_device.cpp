@@ -82,8 +82,10 @@ class GpuDevice : public Device {
                             [&](int index, int count) { return translated(options.share(index, count)); });
   }
 
-  std::vector<KernelReport> inspect(ir::Program program, Points points) override {
-    return gpu::inspect(driver_, translated(std::move(program)), points);
+  Inspection inspect(ir::Program program, Points points) override {
+    Translation translation = translated(std::move(program));
+    analysis::Remarks remarks = std::move(translation.remarks);
+    return {gpu::inspect(driver_, std::move(translation), points), std::move(remarks)};
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <limits>
 #include <unordered_set>
 
+#include "analysis/legality.hpp"
 #include "analysis/uniformity.hpp"
 #include "targets/cpu/costs.hpp"
 
@@ -71,13 +72,9 @@ class LaneCost {
   }
 
   double price(const Stmt& stmt) {
+    if (obstacle_at(stmt, Executor::Lanes)) return kImpossible;
     switch (stmt.op) {
-      case Op::Call:
-      case Op::Print:
-      case Op::Uniform:
-      case Op::SelectStream:
-      case Op::Routine: return kImpossible;
-      case Op::Push: return is_bounded(stmt) ? 2 * kVectorOp : kImpossible;
+      case Op::Push: return 2 * kVectorOp;
       case Op::Index:
       case Op::Update:
       case Op::AddTo: return price_of_access(stmt);
@@ -85,17 +82,6 @@ class LaneCost {
     }
     if (stmt.results.size() == 1 && uniformity_.is_uniform(stmt.result())) return scalar_price(stmt);
     return scalar_price(stmt) * (has_vector_form(stmt.op) ? kVectorOp : lanes_);
-  }
-
-  // Lanes cannot share a tape that grows.
-  static bool is_bounded(const Stmt& push) {
-    for (const ir::Block* block = push.parent; block != push.operands[0]->block;
-         block = block->owner->parent) {
-      const Stmt& owner = *block->owner;
-      if (owner.op == Op::While || (owner.is_loop() && owner.operands[0]->range.high == INT32_MAX))
-        return false;
-    }
-    return true;
   }
 
   double price_of_access(const Stmt& stmt) {
@@ -164,11 +150,33 @@ void mark_outermost(const ir::Block& block, const std::unordered_set<const Stmt*
   }
 }
 
+// On each outermost Map that lanes cannot run, or that neither is nor holds one on lanes.
+void remark_on_serial_maps(const ir::Block& block, int lanes, Remarks& remarks) {
+  constexpr auto kKind = Remark::Kind::NotOnLanes;
+  for (Stmt* stmt : block.stmts) {
+    if (stmt->mapping == ir::Mapping::Lanes) continue;
+    bool has_lanes = false;
+    ir::walk(*stmt, [&](const Stmt& inner) { has_lanes |= inner.mapping == ir::Mapping::Lanes; });
+    const std::vector<Obstacle> obstacles =
+        stmt->op == Op::Map ? obstacles_in(*stmt, Executor::Lanes) : std::vector<Obstacle>();
+    if (!obstacles.empty()) {
+      remarks.push_back(remark_on(*stmt, kKind, describe(obstacles.front())));
+    } else if (stmt->op == Op::Map && !has_lanes) {
+      remarks.push_back(remark_on(
+          *stmt, kKind,
+          trip_count(*stmt) < lanes ? "it has too few to fill them" : "they were estimated to be no faster"));
+    } else {
+      for (const ir::Block* nested : stmt->blocks) remark_on_serial_maps(*nested, lanes, remarks);
+    }
+  }
+}
+
 }  // namespace
 
-void schedule_for_cpu(ir::Program& program, const Processor& processor) {
+void schedule_for_cpu(ir::Program& program, const Processor& processor, Remarks* remarks) {
   for (const auto& function : program.functions)
     mark_outermost(*function->body, maps_that_gain(*function->body, processor.lanes));
+  if (remarks != nullptr) remark_on_serial_maps(*program.entry().body, processor.lanes, *remarks);
 }
 
 }  // namespace stanpede::targets::cpu

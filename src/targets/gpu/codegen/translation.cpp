@@ -225,7 +225,8 @@ class RegionWriter {
 Translation translate(ir::Program program, const Machine& machine, const ir::Routine& launch,
                       const Dump& dump) {
   Partition partition = partition_into_kernels(std::move(program), machine, launch, dump);
-  Translation result{.source = prelude(machine), .host = std::move(partition.host)};
+  Translation result{
+      .source = prelude(machine), .host = std::move(partition.host), .remarks = std::move(partition.remarks)};
   for (const Region& region : partition.regions) RegionWriter(region, machine, result).write();
   return result;
 }

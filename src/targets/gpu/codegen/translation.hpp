@@ -37,6 +37,7 @@ struct Translation {
   // If there is none, the one region is the whole program. Otherwise it calls `launch` for each region; see
   // extract_regions.
   std::optional<ir::Program> host;
+  analysis::Remarks remarks;  // on what stays there
 };
 
 Translation translate(ir::Program program, const Machine& machine, const ir::Routine& launch,

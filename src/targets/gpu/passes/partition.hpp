@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "analysis/remarks.hpp"
 #include "targets/gpu/driver.hpp"
 #include "targets/gpu/passes/buffers.hpp"
 
@@ -58,6 +59,7 @@ struct Partition {
   // If there is none, the one region is the whole program.
   std::optional<ir::Program> host;
   std::vector<Region> regions;
+  analysis::Remarks remarks;  // on what stays on the host
 };
 
 }  // namespace stanpede::targets::gpu

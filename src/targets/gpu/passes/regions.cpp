@@ -1,9 +1,13 @@
 #include "targets/gpu/passes/regions.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
 
+#include "analysis/legality.hpp"
+#include "ir/runtime.hpp"
 #include "targets/gpu/passes/algebra.hpp"
 #include "targets/gpu/passes/buffer_ops.hpp"
 #include "targets/gpu/passes/copier.hpp"
@@ -11,41 +15,66 @@
 namespace stanpede::targets::gpu {
 namespace {
 
+using analysis::Executor;
+using analysis::Obstacle;
+using analysis::Remark;
 using ir::Mapping;
 using ir::Op;
 
 constexpr int64_t kMostPrivateSums = 4096;
-constexpr int64_t kSmallestMatrix = 256 * 256;
 // One thread of a GPU takes as long for this many statements as the host takes for them and a round trip.
 constexpr double kLongestSequence = 1e5;
 
-bool has_gpu_form(const ir::Stmt& stmt, const Buffers& buffers) {
-  switch (stmt.op) {
-    case Op::Call:
-    case Op::Routine:
-    case Op::Export:
-    case Op::Uniform:
-    case Op::SelectStream:
-    case Op::NewTape:
-    case Op::Push:
-    case Op::Pop: return false;
-    case Op::Print: return stmt.site->kind == ir::Site::Kind::Message;
-    case Op::Alloc: return buffers.is_bounded(stmt.result());
-    case Op::AddTo:
-      return stmt.reduction != ir::Reduction::Privatised ||
-             buffers.capacity(ir::AddToOp(stmt).acc()) <= kMostPrivateSums;
-    default: return true;
-  }
+// What only the lengths of the buffers' families tell. Null if the statement itself is within the limits.
+const char* exceeded_limit(const ir::Stmt& stmt, const Buffers& buffers) {
+  if (stmt.op == Op::Alloc && !buffers.is_bounded(stmt.result()))
+    return "it makes an array whose size has no useful bound";
+  if (stmt.op == Op::AddTo && stmt.reduction == ir::Reduction::Privatised &&
+      buffers.capacity(ir::AddToOp(stmt).acc()) > kMostPrivateSums)
+    return "each thread would need too many sums of its own";
+  return nullptr;
 }
 
-// A kernel cannot start another, so the host runs what stands around a Grid map.
 bool suits_gpu(ir::Stmt& stmt, const Buffers& buffers, const Machine& machine) {
   if (stmt.op == Op::Routine) return machine.has_algebra && has_algebra_form(stmt, buffers);
-  bool suits = sequence_length(stmt) <= kLongestSequence;
-  ir::walk(stmt, [&](const ir::Stmt& inner) {
-    suits = suits && has_gpu_form(inner, buffers) && (&inner == &stmt || inner.mapping != Mapping::Grid);
-  });
+  bool suits = analysis::can_run(stmt, Executor::Gpu) && fits_a_kernel(stmt);
+  ir::walk(stmt, [&](const ir::Stmt& inner) { suits = suits && exceeded_limit(inner, buffers) == nullptr; });
   return suits;
+}
+
+// `held` is the routine, or a statement that holds it.
+std::string why_routine_stays(const ir::Stmt& routine, const ir::Stmt& held, const Machine& machine) {
+  const char* why = !has_algebra_form(*routine.routine) ? "has no GPU form"
+                    : &held != &routine || routine.parent->owner != nullptr
+                        ? "is in a loop or branch, and a kernel cannot call it"
+                    : !machine.has_algebra ? "needs an algebra library, which this device lacks"
+                                           : "has a matrix whose size or place is only known as it runs";
+  return fmt::format("the routine {} {}", routine.routine->name, why);
+}
+
+// Gives the causes for which a statement does not suit the GPU. The length of a sequence is blamed on the
+// innermost statement that is too long.
+void remark_on_unsuited(ir::Stmt& stmt, const Buffers& buffers, const Machine& machine,
+                        analysis::Remarks& remarks) {
+  const size_t before = remarks.size();
+  const auto say = [&](const ir::Stmt& blamed, std::string cause) {
+    remarks.push_back(analysis::remark_on(blamed, Remark::Kind::Host, std::move(cause)));
+  };
+  bool holds_unfit = false;
+  ir::walk(stmt, [&](ir::Stmt& inner) {
+    holds_unfit |= inner.parent->owner == &stmt && !fits_a_kernel(inner);
+    if (const std::optional<Obstacle> obstacle = analysis::obstacle_at(inner, Executor::Gpu)) {
+      if (inner.op == Op::NewTape) return;  // its uses have the line of the loop
+      say(*obstacle->stmt,
+          inner.op == Op::Routine ? why_routine_stays(inner, stmt, machine) : describe(*obstacle));
+    } else if (const char* limit = exceeded_limit(inner, buffers)) {
+      say(inner, limit);
+    }
+  });
+  if (remarks.size() > before || holds_unfit || stmt.blocks.empty()) return;
+  say(stmt, sequence_length(stmt) > kLongestSequence
+                ? "the sequence of steps may be too long for one GPU thread"
+                : "it holds a loop that takes the whole GPU, which only the host can start");
 }
 
 ir::Value* boxed(ir::Builder& b, ir::Value* scalar) {
@@ -98,13 +127,13 @@ Region outline(const Stmts& run, const Boundary& boundary, const Buffers& buffer
   return {std::move(program), Buffers(buffers, copier.copies()), std::move(inputs), std::move(outputs)};
 }
 
-enum class Repetition : uint8_t { Once, InLoop };
-
 // Copies to the host's function what stays there, and outlines the rest.
 class Extractor {
  public:
   Extractor(ir::Function& host, const Buffers& buffers, const Machine& machine, const ir::Routine& launch)
       : host_(host), buffers_(buffers), machine_(machine), launch_(launch) {}
+
+  analysis::Remarks remarks;
 
   std::vector<Region> extract(const ir::Block& body) {
     for (ir::Value* arg : body.args) host_.bind(arg, host_.builder().parameter(arg->type));
@@ -124,11 +153,23 @@ class Extractor {
         offload(run, uses_of({end, all.end()}, block.yields));
       } else {
         host_.copy(run);
+        for (const ir::Stmt* stmt : run) remark_beside_host(*stmt, "it is too little work for a round trip");
       }
       if (end == all.end()) break;
+      if (suits_gpu(**end, buffers_, machine_)) {
+        remark_beside_host(**end, "one of its arrays cannot cross between the host and the GPU");
+      } else {
+        remark_on_unsuited(**end, buffers_, machine_, remarks);
+      }
       keep_on_host(**end, repetition);
       start = end + 1;
     }
+  }
+
+  // What holds an inner statement has had a remark of its own.
+  void remark_beside_host(const ir::Stmt& stmt, const char* cause) {
+    if (stmt.parent->owner == nullptr && (!stmt.blocks.empty() || stmt.op == Op::Routine))
+      remarks.push_back(analysis::remark_on(stmt, Remark::Kind::BesideHost, cause));
   }
 
   void keep_on_host(const ir::Stmt& stmt, Repetition repetition) {
@@ -153,12 +194,7 @@ class Extractor {
 
   bool is_worth_a_round_trip(ir::Stmt& stmt, Repetition repetition) const {
     if (stmt.op == Op::Routine) return buffers_.capacity(stmt.operands[0]) >= kSmallestMatrix;
-    bool is_worth = stmt.mapping == Mapping::Grid;
-    if (repetition == Repetition::InLoop) return is_worth;
-    ir::walk(stmt, [&](const ir::Stmt& inner) {
-      is_worth |= is_parallel(inner) && bound_of(ir::MapOp(inner).trip_count()) >= kWarp;
-    });
-    return is_worth;
+    return has_work_for_a_round_trip(stmt, repetition);
   }
 
   ValueSet uses_of(const Stmts& stmts, const ir::Values& yields) const {
@@ -236,6 +272,22 @@ class Extractor {
 
 }  // namespace
 
+// A kernel cannot start another, so the host runs what stands around a Grid map.
+bool fits_a_kernel(ir::Stmt& stmt) {
+  bool fits = sequence_length(stmt) <= kLongestSequence;
+  ir::walk(stmt, [&](const ir::Stmt& inner) { fits &= &inner == &stmt || inner.mapping != Mapping::Grid; });
+  return fits;
+}
+
+bool has_work_for_a_round_trip(ir::Stmt& stmt, Repetition repetition) {
+  bool is_worth = stmt.mapping == Mapping::Grid;
+  if (repetition == Repetition::InLoop) return is_worth;
+  ir::walk(stmt, [&](const ir::Stmt& inner) {
+    is_worth |= is_parallel(inner) && bound_of(ir::MapOp(inner).trip_count()) >= kWarp;
+  });
+  return is_worth;
+}
+
 Partition extract_regions(ir::Program program, const Machine& machine, const ir::Routine& launch) {
   Buffers buffers(program);
   const ir::Block& body = *program.entry().body;
@@ -245,7 +297,9 @@ Partition extract_regions(ir::Program program, const Machine& machine, const ir:
     return partition;
   }
   auto host = std::make_unique<ir::Function>(program.entry().name);
-  partition.regions = Extractor(*host, buffers, machine, launch).extract(body);
+  Extractor extractor(*host, buffers, machine, launch);
+  partition.regions = extractor.extract(body);
+  partition.remarks = std::move(extractor.remarks);
   program.functions.front() = std::move(host);
   for (const auto& function : program.functions) {
     ir::walk(*function->body, [](ir::Stmt& stmt) { stmt.mapping = Mapping::Serial; });

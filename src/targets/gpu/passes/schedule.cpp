@@ -231,16 +231,49 @@ void apply_way(Stmt& map, const Scatter& scatter, Way way, Inversions& inversion
     inversions[&map].push_back(std::move(landings));
 }
 
-}  // namespace
+// On each outermost Map that a GPU could spread, and does not. The regions pass tells of the others.
+void remark_on_serial_maps(const Block& block, const Parallelism& device, Remarks& remarks) {
+  constexpr auto kKind = Remark::Kind::NotOnThreads;
+  for (Stmt* stmt : block.stmts) {
+    if (stmt->mapping != Mapping::Serial) continue;
+    bool has_threads = false;
+    walk(*stmt, [&](const Stmt& inner) { has_threads |= inner.mapping != Mapping::Serial; });
+    const bool is_candidate = stmt->op == Op::Map && can_run(*stmt, Executor::Gpu);
+    if (Context context{device}; is_candidate && !map_in_parallel(*stmt, Mapping::Group, context)) {
+      remarks.push_back(remark_on(*stmt, kKind, "they add to a large array at indexes that may collide"));
+    } else if (is_candidate && !has_threads) {
+      remarks.push_back(remark_on(*stmt, kKind, "they do too little to repay starting the threads"));
+    } else {
+      for (const Block* nested : stmt->blocks) remark_on_serial_maps(*nested, device, remarks);
+    }
+  }
+}
 
-Program schedule_for_gpu(const Program& program, const Machine& machine) {
-  const Parallelism device = parallelism_of(machine);
-  const Program localised = localise_sums(interchange_wide_sums(program));
+struct Mapped {
+  Program program;
+  Plan plan;
+};
+
+Mapped with_best_mappings(const Program& program, const Parallelism& device) {
+  Program localised = localise_sums(interchange_wide_sums(program));
   for (const auto& function : localised.functions) {
     walk(*function->body, [](Stmt& stmt) { stmt.mapping = Mapping::Serial; });
   }
-  const Plan plan = best_for(*localised.entry().body, {device});
+  Plan plan = best_for(*localised.entry().body, {device});
   for (const Choice& choice : plan.choices) choice.map->mapping = choice.mapping;
+  return {std::move(localised), std::move(plan)};
+}
+
+}  // namespace
+
+Program choose_mappings(const Program& program, const Machine& machine) {
+  return with_best_mappings(program, parallelism_of(machine)).program;
+}
+
+Program schedule_for_gpu(const Program& program, const Machine& machine, Remarks* remarks) {
+  const Parallelism device = parallelism_of(machine);
+  const auto [localised, plan] = with_best_mappings(program, device);
+  if (remarks != nullptr) remark_on_serial_maps(*localised.entry().body, device, *remarks);
   Inversions inversions;
   for (const Choice& choice : plan.choices) {
     for (const auto& [scatter, way] : choice.scatters) apply_way(*choice.map, scatter, way, inversions);

@@ -7,12 +7,17 @@
 //   }                              }
 #pragma once
 
+#include "analysis/remarks.hpp"
 #include "ir/ir.hpp"
 #include "targets/gpu/driver.hpp"
 
 namespace stanpede::targets::gpu {
 
 // Takes and gives value form. A Grid map has a thread for each iteration or, if it holds Group maps, a group.
-ir::Program schedule_for_gpu(const ir::Program& program, const Machine& machine);
+ir::Program schedule_for_gpu(const ir::Program& program, const Machine& machine,
+                             analysis::Remarks* remarks = nullptr);
+
+// Its first step alone, for a forecast. It is quick, since it does not trace scatters through the data.
+ir::Program choose_mappings(const ir::Program& program, const Machine& machine);
 
 }  // namespace stanpede::targets::gpu
