@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <limits>
 #include <numbers>
+#include <span>
 #include <string_view>
 
 namespace stanpede::settings {
@@ -45,15 +45,17 @@ struct Flag {
 };
 
 struct Choice {
-  constexpr std::string_view preset() const { return *names.begin(); }
+  constexpr std::string_view preset() const { return names.front(); }
 
-  std::initializer_list<std::string_view> names;
+  std::span<const std::string_view> names;
 };
 
 #define COUNT(constant, name, preset, least, most) inline constexpr Count constant{preset, {least, most}};
 #define REAL(constant, name, preset, range) inline constexpr Real constant{preset, range};
 #define FLAG(constant, name, preset) inline constexpr Flag constant{preset};
-#define CHOICE(constant, name, ...) inline constexpr Choice constant{{__VA_ARGS__}};
+#define CHOICE(constant, name, ...)                                    \
+  inline constexpr std::string_view constant##Names[] = {__VA_ARGS__}; \
+  inline constexpr Choice constant{constant##Names};
 #define LIMITS(constant, name, least, most) inline constexpr Range constant{least, most};
 #include "inference/settings.def"
 #undef COUNT

@@ -22,7 +22,7 @@ Setting describe_method(const OptimizeSettings& settings) {
   return Setting::choice(
       "method", "optimize",
       {Setting::choice("algorithm",
-                       std::string(settings::kOptimizer.names.begin()[static_cast<int>(optimizer.algorithm)]),
+                       std::string(settings::kOptimizer.names[static_cast<int>(optimizer.algorithm)]),
                        search_settings(optimizer)),
        {"jacobian", settings.jacobian},
        {"iter", optimizer.iterations},

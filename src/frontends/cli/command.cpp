@@ -53,7 +53,12 @@ Option number_option(std::string name, double& number, settings::Range range, st
 
 Option choice_option(std::string name, std::string& chosen, const settings::Choice& choice,
                      std::string help) {
-  std::vector<std::string> choices(choice.names.begin(), choice.names.end());
+  return choice_option(std::move(name), chosen,
+                       std::vector<std::string>(choice.names.begin(), choice.names.end()), std::move(help));
+}
+
+Option choice_option(std::string name, std::string& chosen, std::vector<std::string> choices,
+                     std::string help) {
   std::string listed;
   for (const std::string& each : choices) listed += (listed.empty() ? "" : "|") + each;
   auto read = [&chosen, name, choices, listed](const std::string& text) {

@@ -40,6 +40,8 @@ std::vector<Command> all_commands();
 Option switch_option(std::string name, bool& on, std::string help);
 Option count_option(std::string name, int& count, settings::Range range, std::string help);
 Option number_option(std::string name, double& number, settings::Range range, std::string help);
+Option choice_option(std::string name, std::string& chosen, std::vector<std::string> choices,
+                     std::string help);
 Option choice_option(std::string name, std::string& chosen, const settings::Choice& choice, std::string help);
 Option path_option(std::string name, std::string value, std::string& path, std::string help);
 // It may be given many times.

@@ -136,7 +136,7 @@ Command completion_command() {
   return {.name = "completion",
           .help = "Print the script that lets a shell complete these commands",
           .example = "bash > ~/.local/share/bash-completion/completions/stanpede",
-          .options = {choice_option("SHELL", *shell, {{"bash", "zsh", "fish"}}, "bash, zsh or fish")},
+          .options = {choice_option("SHELL", *shell, {"bash", "zsh", "fish"}, "bash, zsh or fish")},
           .run = [shell] { print_script(*shell); }};
 }
 

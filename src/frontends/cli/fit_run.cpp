@@ -139,7 +139,7 @@ Options FitArguments::options() {
          Options{path_option("--output", "DIR", output,
                              "Where the draws go (default: a new folder, MODEL-fit or MODEL-COMMAND)"),
                  switch_option("--overwrite", overwrite, "Replace the draws that are there"),
-                 choice_option("--format", format, {{"csv", "arrow"}},
+                 choice_option("--format", format, {"csv", "arrow"},
                                "Stan CSV, or Arrow, which is faster and smaller"),
                  list_option("--keep", "NAMES", keep, "Write only these variables, such as mu,tau"),
                  list_option("--drop", "NAMES", drop, "Neither write nor compute these"),

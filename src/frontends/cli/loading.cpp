@@ -33,21 +33,21 @@ uint64_t bytes_in(const std::string& size) {
 }  // namespace
 
 Options ModelArguments::options() {
-  return {program_option(program),
-          include_path_option(include_paths),
-          path_option("--data", "FILE", data, "Its data, in JSON or R's dump format"),
-          {"--device",
-           "ID",
-           "auto, cpu, cuda[:N] or opencl[:PLATFORM:DEVICE], or several with commas",
-           [this](const std::string& text) { device = text; },
-           device,
-           {"auto", "cpu", "cuda", "opencl"}},
-          choice_option("--split", split, {{"chains", "rows"}},
-                        "What each of several devices or MPI ranks takes"),
-          {"--device-memory", "SIZE", "The most memory to take on each GPU, such as 64MB or 2GB",
-           [this](const std::string& text) { device_memory = bytes_in(text); }},
-          count_option("--threads", threads, settings::kThreads, "CPU threads in all"),
-          path_option("--dump", "DIR", dump, "Write the IR after each pass, and the emitted code")};
+  return {
+      program_option(program),
+      include_path_option(include_paths),
+      path_option("--data", "FILE", data, "Its data, in JSON or R's dump format"),
+      {"--device",
+       "ID",
+       "auto, cpu, cuda[:N] or opencl[:PLATFORM:DEVICE], or several with commas",
+       [this](const std::string& text) { device = text; },
+       device,
+       {"auto", "cpu", "cuda", "opencl"}},
+      choice_option("--split", split, {"chains", "rows"}, "What each of several devices or MPI ranks takes"),
+      {"--device-memory", "SIZE", "The most memory to take on each GPU, such as 64MB or 2GB",
+       [this](const std::string& text) { device_memory = bytes_in(text); }},
+      count_option("--threads", threads, settings::kThreads, "CPU threads in all"),
+      path_option("--dump", "DIR", dump, "Write the IR after each pass, and the emitted code")};
 }
 
 model::ModelOptions model_options(const ModelArguments& arguments, int chains) {
