@@ -74,7 +74,7 @@ std::unique_ptr<targets::Executable> Compiler::compile(Gradient& gradient, targe
   targets::CompileOptions options{.dump = options_.dump};
   options.memory = options_.device_memory;
   options.operations = work_of(whole.program());
-  options.share = [&](int index, int count) { return gradient.slice(target, index, count).finish(target); };
+  options.slice = [&](int index, int count) { return gradient.slice(target, index, count).finish(target); };
   return device.compile(whole.finish(target), options);
 } catch (const std::bad_alloc& failure) {
   fail_for_memory(failure);

@@ -74,6 +74,8 @@ ir::Program Pipeline::finish(const targets::Target& target) {
   // After the schedule, which says whose iterations are neighbours.
   accept("layout", choose_layouts(program_));
   accept("bufferise", bufferise(program_, Results::Packed));
+  // Device::compile runs the target's last passes, whose results are more than a program: a GPU's are listed
+  // in targets/gpu/passes/pipeline.cpp, and the CPU's cuts long maps into chunks.
   return std::move(program_);
 }
 

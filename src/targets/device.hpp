@@ -54,9 +54,9 @@ struct CompileOptions {
   // For devices with memory of their own.
   uint64_t memory = 0;    // the most bytes to take there; 0 for what the device can spare
   double operations = 0;  // of one run for one chain, roughly
-  // If set, gives share `index` of `count` of the program, with only its part of the data. Their results add
+  // If set, gives slice `index` of `count` of the program, with only its part of the data. Their results add
   // up.
-  std::function<ir::Program(int index, int count)> share;
+  std::function<ir::Program(int index, int count)> slice;
 };
 
 struct DeviceInfo {

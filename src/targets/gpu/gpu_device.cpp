@@ -76,10 +76,10 @@ class GpuDevice : public Device {
     if (const int chains = budget.chains_at_once(footprint); chains > 0)
       return in_rounds(resident(std::move(translation), options, budget, footprint), chains,
                        chains / (2 * footprint.tile) * footprint.tile);
-    if (!options.share) budget.refuse(footprint, 1, "it cannot be cut into slices");
+    if (!options.slice) budget.refuse(footprint, 1, "it cannot be cut into slices");
     translation = {};
     return stream_in_slices(driver_, budget, footprint,
-                            [&](int index, int count) { return translated(options.share(index, count)); });
+                            [&](int index, int count) { return translated(options.slice(index, count)); });
   }
 
   Inspection inspect(ir::Program program, Points points) override {
