@@ -112,20 +112,20 @@ TEST_F(Building, PrintsAndInterprets) {
   yield %5
 }
 )");
-  EXPECT_EQ(interpret(program, std::vector{1.0, 2.0, 4.0}, runtime), std::vector{14.0});
+  EXPECT_EQ(runtime::interpret(program, std::vector{1.0, 2.0, 4.0}, runtime), std::vector{14.0});
 }
 
 TEST_F(Building, AFailedCheckEndsTheRunWithItsMessage) {
   Value* x = b.parameter(kReal);
   b.check(b.lt(b.real(0), x), site(Site::Kind::Reject), {x});
   b.finish({x});
-  EXPECT_TRUE(interpret(program, std::vector{-1.5}, runtime).empty());
+  EXPECT_TRUE(runtime::interpret(program, std::vector{-1.5}, runtime).empty());
   EXPECT_EQ(runtime.failure.value_or(Failure{}).message, "got -1.5!");
 }
 
 TEST_F(Building, TheInterpreterCatchesAnUnguardedRead) {
   b.finish({b.index(vector(2), {b.integer(2)})});
-  EXPECT_THROW(interpret(program, std::vector{1.0, 2.0}, runtime), InternalError);
+  EXPECT_THROW(runtime::interpret(program, std::vector{1.0, 2.0}, runtime), InternalError);
 }
 
 TEST_F(Building, TheVerifierCatchesAnAdditionToAFrozenAcc) {
