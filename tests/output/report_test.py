@@ -101,7 +101,8 @@ class Report(WithFits):
         self.assertEqual(self.names()[:2], ["x[25]", "x[24]"])
 
     def test_the_centred_eight_schools_are_flagged(self):
-        page = self.open_fit(SCHOOLS, name="eight_schools.stan")
+        # The report can tell where divergences gather only if there are many.
+        page = self.open_fit(SCHOOLS, "--adaptation stan --draws 5000", name="eight_schools.stan")
         expect(page.locator("#verdict.unsound")).to_contain_text("Do not trust this fit")
         expect(page.locator("#findings")).to_contain_text("ended in a divergence")
         expect(page.locator("#findings")).to_contain_text("non-centre")

@@ -258,6 +258,20 @@ TEST_P(Meaning, ARowsArraysKeepTheirValues) {
   EXPECT_THAT(got.gradient, ::testing::Pointwise(::testing::DoubleNear(1e-9), wanted.gradient));
 }
 
+// NVIDIA's compiler once gave the adjoint's indirect accesses the addresses of another buffer.
+TEST_P(Meaning, RepeatedIndexesKeepTheLastValueInAHessian) {
+  const std::string program = R"(
+    transformed data { array[1025] int column; for (i in 1:1025) column[i] = 1 + (i * i + i %/% 7) % 5; }
+    parameters { real<lower=0> s; vector[5] beta; vector[1025] z; }
+    model { vector[5] mu = log1p(s) * beta; mu[column] += 0.2 * z; target += 1 + sin(mu); })";
+  std::vector<double> point(1031);
+  for (size_t k = 0; k < point.size(); ++k) point[k] = std::sin(1.0 + static_cast<double>(k));
+  const std::vector<double> found = Subject(program, "", GetParam()).hessian_times(point, point);
+  const std::vector<double> plain = Subject(program, "", Target::Reference).hessian_times(point, point);
+  ASSERT_EQ(found.size(), point.size());
+  for (size_t k = 0; k < point.size(); ++k) ASSERT_NEAR(found[k], plain[k], 1e-12) << k;
+}
+
 TEST_P(Meaning, MergedRowsAreStillChecked) {
   const Subject model =
       subject("model { linspaced_vector(100, 0, 1) ~ normal(linspaced_vector(100, 1, 3) / x[1], x[2]); }");

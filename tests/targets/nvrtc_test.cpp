@@ -81,6 +81,15 @@ model {
   expect_kernels(translation);
 }
 
+TEST_F(Nvrtc, CompilesIndirectAddressesWithHiddenBases) {
+  const auto translation = gradient_of(R"(
+transformed data { array[1025] int column; for (i in 1:1025) column[i] = 1 + i * i % 5; }
+parameters { vector[2000] beta; vector[1025] z; }
+model { vector[2000] mu = beta; mu[column] += z; target += sin(mu); })");
+  EXPECT_THAT(translation.source, HasSubstr("*)opaque(v"));
+  expect_kernels(translation);
+}
+
 TEST_F(Nvrtc, CompilesAGaussianProcessBesideTheHost) {
   const auto translation = gradient_of(R"(
 transformed data { array[300] real x = linspaced_array(300, 0, 9); }

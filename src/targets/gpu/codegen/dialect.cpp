@@ -64,12 +64,22 @@ constexpr const char* kOpenClAlone = R"(#define BARRIER
 
 // `work` and `settled` are the same memory: a kernel reads through the second what it does not write.
 // A handle is a buffer that is chosen at run time. It holds an offset and a stride, which is 0 for data.
+// opaque gives its pointer back, but NVIDIA's compilers cannot tell that.
 // sum_rows gives thread r the sum of the pool's row r, in an order that depends on its constants alone.
 constexpr const char* kCommon =
     R"(#define PARAMETERS                                                             \
   const GLOBAL double* RESTRICT data, GLOBAL double* work,                     \
   const GLOBAL double* RESTRICT settled, const GLOBAL double* RESTRICT input,  \
   GLOBAL double* RESTRICT output, int chains
+HELPER GLOBAL void* opaque(const GLOBAL void* pointer) {
+#if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)
+  asm("" : "+l"(pointer));
+#endif
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return (GLOBAL void*)pointer;
+}
 #define NO_FAILURE 0x7fffffff
 #define FAIL(site) failure = failure == NO_FAILURE ? site : failure
 #define WRAP(a, op, b) ((int)((unsigned)(a) op (unsigned)(b)))

@@ -1,9 +1,12 @@
 #include "targets/gpu/codegen/thread_writer.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
+#include "analysis/affine.hpp"
 #include "analysis/cost.hpp"
+#include "analysis/nesting.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::targets::gpu {
@@ -56,6 +59,20 @@ std::string expression(const ir::Stmt& stmt) {
 // pointer below the array and an offset, and then take the elements before that offset to be untouched.
 std::string array_element(const std::string& array, const std::string& index) {
   return fmt::format("{}[(unsigned)({})]", array, index);
+}
+
+std::string element_at(const std::string& pointer, const std::string& index, int64_t stride) {
+  if (stride == 1) return fmt::format("{}[{}]", pointer, index);
+  return fmt::format("{}[(i64)({}) * {}]", pointer, index, stride);
+}
+
+// Whether the index changes within the loop in some way that is not affine in the counters.
+bool is_irregular(const ir::Value* index, const ir::Stmt& loop) {
+  return std::ranges::any_of(analysis::affine_form(index).terms, [&](const analysis::AffineForm::Term& term) {
+    if (!analysis::defined_in(loop, term.value)) return false;
+    const auto counted = ir::as<ir::CountedOp>(*term.value->block->owner);
+    return !counted || counted->index() != term.value;
+  });
 }
 
 // A loop is unrolled where its copies stay under this many instructions, so that private arrays become
@@ -157,6 +174,8 @@ void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, Un
   const std::string first = name_of(ir::ControlOp(stmt).control());
   const std::string go = fmt::format("go{}", labels_++);
   assign(stmt.results, stmt.operands);
+  const auto outer_opaque = opaque_;
+  declare_opaque_pointers(stmt);
   if (unrolling == Unrolling::Full) code.line("#pragma unroll");
 
   if (stmt.op == Op::While) {
@@ -170,6 +189,7 @@ void ThreadWriter::write_loop(const ir::Stmt& stmt, const BlockWriter& write, Un
   assign(stmt.results, body.yields);
   if (stmt.op == Op::While) code.line("{} = {};", go, name_of(body.yields[0]));
   code.close();
+  opaque_ = outer_opaque;
 }
 
 void ThreadWriter::write_recurrence(const ir::Stmt& loop, const Lookahead& plan) {
@@ -206,7 +226,7 @@ void ThreadWriter::write_add(const ir::Stmt& stmt) {
   ir::Value* acc = add.acc();
   const std::string index = name_of(add.offset());
   const std::string place =
-      private_sums.contains(acc) ? array_element(private_sums[acc], index) : element(acc, index);
+      private_sums.contains(acc) ? array_element(private_sums[acc], index) : element(ir::AccessOp(stmt));
   if (acc->is_real()) return code.line("{} += {};", place, name_of(add.value()));
   code.line("{0} = WRAP({0}, +, {1});", place, name_of(add.value()));
 }
@@ -230,12 +250,32 @@ std::string ThreadWriter::element(ir::Value* buffer, const std::string& index) c
   if (stride == strides_.end())
     return fmt::format("AT({}, {}, {})", element_type(buffer), name_of(buffer), index);
   if (!far_.contains(buffer)) return array_element(name_of(buffer), index);
-  if (stride->second == 1) return fmt::format("{}[{}]", name_of(buffer), index);
-  return fmt::format("{}[(i64)({}) * {}]", name_of(buffer), index, stride->second);
+  return element_at(name_of(buffer), index, stride->second);
 }
 
 std::string ThreadWriter::element(const ir::AccessOp& access) const {
-  return element(access.container(), name_of(access.offset()));
+  ir::Value* buffer = access.container();
+  const std::string index = name_of(access.offset());
+  const auto copy = opaque_.find(buffer);
+  return copy == opaque_.end() ? element(buffer, index)
+                               : element_at(copy->second, index, strides_.at(buffer));
+}
+
+// Our buffers share a few base pointers. In a loop, NVIDIA's compilers may derive the start of one from the
+// running address of another, and get the offset wrong. They do that for a buffer with an irregular index, so
+// the loop reaches such a buffer through a copy of its pointer that they cannot see through.
+void ThreadWriter::declare_opaque_pointers(const ir::Stmt& loop) {
+  ir::walk(loop.body(), [&](const ir::Stmt& stmt) {
+    if (stmt.op != Op::Load && stmt.op != Op::Store && stmt.op != Op::AddTo) return;
+    const ir::AccessOp access(stmt);
+    ir::Value* buffer = access.container();
+    const bool is_in_memory =
+        far_.contains(buffer) && !private_sums.contains(buffer) && !analysis::defined_in(loop, buffer);
+    if (!is_in_memory || opaque_.contains(buffer) || !is_irregular(access.offset(), loop)) return;
+    opaque_[buffer] = fmt::format("opaque{}", labels_++);
+    code.line("GLOBAL {0}* {1} = (GLOBAL {0}*)opaque({2});", element_type(buffer), opaque_[buffer],
+              name_of(buffer));
+  });
 }
 
 void ThreadWriter::declare_pointer(ir::Value* buffer, const std::string& address, int64_t stride,

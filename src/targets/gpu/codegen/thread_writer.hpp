@@ -73,6 +73,7 @@ class ThreadWriter {
   void assign(const ir::Values& variables, const ir::Values& values);
   void write_if(const ir::Stmt& stmt, const BlockWriter& write);
   void write_loop(const ir::Stmt& stmt, const BlockWriter& write, Unrolling unrolling);
+  void declare_opaque_pointers(const ir::Stmt& loop);
   void write_check(const ir::Stmt& stmt);
   void write_recurrence(const ir::Stmt& loop, const Lookahead& plan);
   void write_alloc(ir::Value* buffer);
@@ -80,8 +81,9 @@ class ThreadWriter {
   void declare_pointer(ir::Value* buffer, const std::string& address, int64_t stride, Access access);
 
   Resources& resources_;
-  ValueMap<int64_t> strides_;  // a buffer that has none is a handle
-  ValueSet far_;               // the buffers that lie in the card's main memory
+  ValueMap<int64_t> strides_;     // a buffer that has none is a handle
+  ValueSet far_;                  // the buffers that lie in the card's main memory
+  ValueMap<std::string> opaque_;  // the copies of pointers through which the open loops reach some buffers
 
   Scope scope_;
   int labels_ = 0;
