@@ -18,14 +18,6 @@ namespace {
 
 constexpr double kMostExecutions = 1 << 29;
 
-// From the map inwards.
-std::vector<const Stmt*> loops_between(const Stmt& map, const Stmt& access) {
-  std::vector<const Stmt*> loops = {enclosing_loop(access.parent)};
-  while (loops.back() != &map) loops.push_back(enclosing_loop(loops.back()->parent));
-  std::ranges::reverse(loops);
-  return loops;
-}
-
 bool follows_from(const Value* value, std::unordered_set<const Value*>& known) {
   if (value->is_constant() || value->is(Op::Data) || known.contains(value)) return true;
   if (value->def == nullptr || value->is_real()) return false;

@@ -1,5 +1,6 @@
 #include "analysis/nesting.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace stanpede::analysis {
@@ -40,6 +41,13 @@ const Stmt* enclosing_loop(const Block* block) {
     if (block->owner->is_loop()) return block->owner;
   }
   return nullptr;
+}
+
+std::vector<const Stmt*> loops_between(const Stmt& outer, const Stmt& stmt) {
+  std::vector<const Stmt*> loops = {enclosing_loop(stmt.parent)};
+  while (loops.back() != &outer) loops.push_back(enclosing_loop(loops.back()->parent));
+  std::ranges::reverse(loops);
+  return loops;
 }
 
 Stmt* ancestor_in(const Block& block, Stmt* stmt) {

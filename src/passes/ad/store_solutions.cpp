@@ -21,17 +21,12 @@ namespace {
 
 constexpr double kMostElements = 1 << 24;
 
-// The counted loops around a statement, from the nearest out to `map`.
-std::vector<const Stmt*> loops_around(const Stmt& stmt, const Stmt& map) {
-  std::vector<const Stmt*> loops{enclosing_loop(stmt.parent)};
-  while (loops.back() != &map) loops.push_back(enclosing_loop(loops.back()->parent));
-  return loops;
-}
-
 // The map's own index comes last, so that neighbouring iterations reach neighbouring elements.
 Values table_dims(const Value* result, const Stmt& map) {
   Values dims = result->shape;
-  for (const Stmt* loop : loops_around(*result->def, map)) dims.push_back(CountedOp(*loop).trip_count());
+  const std::vector<const Stmt*> loops = loops_between(map, *result->def);
+  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop)
+    dims.push_back(CountedOp(**loop).trip_count());
   return dims;
 }
 
@@ -120,7 +115,9 @@ class SolutionStorer : public Rewriter {
   }
 
   Values place_of(const Value* result, Values at) const {
-    for (const Stmt* loop : loops_around(*result->def, *map_)) at.push_back(get(CountedOp(*loop).index()));
+    const std::vector<const Stmt*> loops = loops_between(*map_, *result->def);
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop)
+      at.push_back(get(CountedOp(**loop).index()));
     return at;
   }
 
