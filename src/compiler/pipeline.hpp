@@ -46,6 +46,10 @@ class Pipeline {
   // Where a GPU's gradient is the CPU's until after differentiation, `for_cpu` gets that too.
   Pipeline gradient(const targets::Target& target, Shard shard = {},
                     std::optional<Pipeline>* for_cpu = nullptr) const;
+  // In place of `gradient`: the log density alone.
+  Pipeline value(const targets::Target& target, Shard shard = {}) const;
+  // Has `finish` demote a gradient to float32.
+  void use_float32() { uses_float32_ = true; }
   // Gives buffer form, and ends the pipeline.
   ir::Program finish(const targets::Target& target);
 
@@ -81,6 +85,7 @@ class Pipeline {
   Dump dump_;
   std::string last_dumped_;
   analysis::Remarks* remarks_ = nullptr;
+  bool uses_float32_ = false;
   bool suits_gpu_only_ = false;  // whether a GPU's program already differs from the CPU's
   analysis::Scans scans_ = analysis::Scans::InSequence;
   double most_side_by_side_ = 0;  // runs of a recurrence, for its independent work to be kept apart

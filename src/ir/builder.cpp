@@ -127,7 +127,8 @@ Stmt* Builder::emit(Op op, Values operands, const std::vector<Type>& results, co
 
 Value* Builder::shared(Op op, const Values& operands, Type type) {
   if (Value* found = scopes_->find(op, operands)) return found;
-  Mobility mobility = type.is_real() && op != Op::ToReal ? Mobility::Float : Mobility::Free;
+  const bool converts = op == Op::ToReal || op == Op::ToF32 || op == Op::ToF64;
+  Mobility mobility = type.is_real() && !converts ? Mobility::Float : Mobility::Free;
   if (op == Op::Index) {
     const Value* array = operands[0];
     bool in_bounds = true;
@@ -159,6 +160,10 @@ Value* Builder::shared(Op op, const Values& operands, Type type) {
   return result;
 }
 
+Value* Builder::convert(Value* real, Scalar to) {
+  return real->type.scalar == to ? real : apply(to == Scalar::F32 ? Op::ToF32 : Op::ToF64, {real});
+}
+
 Value* Builder::data(TensorPtr tensor) {
   if (tensor->dims.empty() && !is_real(tensor->scalar))
     return function_.constant(tensor->scalar, tensor->at(0));
@@ -166,7 +171,8 @@ Value* Builder::data(TensorPtr tensor) {
   if (value != nullptr) return value;
   kept = tensor;
   const bool is_scalar = tensor->dims.empty();
-  if (is_scalar) tensor = std::make_shared<Tensor>(Tensor{tensor->scalar, {1}, tensor->reals});
+  if (is_scalar)
+    tensor = std::make_shared<Tensor>(Tensor{tensor->scalar, {1}, tensor->reals, {}, tensor->floats});
   Stmt* stmt =
       append(function_, *function_.body, Op::Data, {}, {array_of(tensor->scalar, tensor->dims.size())}, line);
   Value* array = stmt->result();

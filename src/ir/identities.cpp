@@ -78,9 +78,12 @@ bool compares(const Stmt& test, Value* a, Value* b) {
   return bound <= 1 && std::ranges::all_of(excess.terms, [](const auto& term) { return term.second == 0; });
 }
 
-bool is_power_of_two(double number) {
+// One whose reciprocal is exact.
+bool is_power_of_two(const Value* constant) {
+  const double number = constant->number;
   int exponent = 0;
   return std::isnormal(number) && std::isnormal(1 / number) &&
+         (constant->type != kFloat || std::isnormal(static_cast<float>(1 / number))) &&
          std::fabs(std::frexp(number, &exponent)) == 0.5;
 }
 
@@ -152,8 +155,8 @@ class Identities {
         if (b->is(-1)) return builder_.neg(a);
         return a->is(Op::Neg) && b->is_constant() ? builder_.mul(operand(a, 0), builder_.neg(b)) : nullptr;
       case Op::Div:
-        return b->is_constant() && is_power_of_two(b->number) ? builder_.mul(a, builder_.real(1 / b->number))
-                                                              : nullptr;
+        if (!b->is_constant() || !is_power_of_two(b)) return nullptr;
+        return builder_.mul(a, builder_.function().constant(b->type.scalar, 1 / b->number));
       case Op::Neg: return a->is(Op::Neg) ? operand(a, 0) : nullptr;
       case Op::Abs: return a->is(Op::Neg) || a->is(Op::Abs) ? builder_.apply(op, {operand(a, 0)}) : nullptr;
       case Op::Pow:
@@ -161,6 +164,9 @@ class Identities {
         return b->is(2) ? builder_.mul(a, a) : nullptr;
       case Op::Log: return a->is(Op::Exp) ? operand(a, 0) : nullptr;
       case Op::ToInt: return a->is(Op::ToReal) ? operand(a, 0) : nullptr;
+      case Op::ToF32:
+        if (a->is(Op::ToReal)) return builder_.apply(op, a->def->operands);
+        return a->is(Op::ToF64) ? operand(a, 0) : nullptr;
       default: return nullptr;
     }
   }

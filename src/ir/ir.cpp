@@ -30,7 +30,7 @@ struct Function::Storage {
   std::pmr::deque<Value> values{&arena};
   std::pmr::deque<Stmt> stmts{&arena};
   std::pmr::deque<Block> blocks{&arena};
-  std::pmr::vector<Constants> constants{3, &arena};  // by Scalar
+  std::pmr::vector<Constants> constants{4, &arena};  // by Scalar
 };
 
 Function::Function(std::string name) : name(std::move(name)), storage_(std::make_unique<Storage>()) {
@@ -47,6 +47,7 @@ int Function::stmt_count() const { return static_cast<int>(storage_->stmts.size(
 
 Value* Function::constant(Scalar scalar, double number) {
   if (!is_real(scalar) && number == 0) number = 0;  // only a real has a negative zero
+  if (scalar == Scalar::F32) number = static_cast<float>(number);
   Value*& value = storage_->constants[static_cast<size_t>(scalar)][std::bit_cast<uint64_t>(number)];
   if (value == nullptr) {
     value = new_value({scalar});

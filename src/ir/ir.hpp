@@ -43,6 +43,7 @@ struct Type {
 };
 
 inline constexpr Type kReal{Scalar::F64};
+inline constexpr Type kFloat{Scalar::F32};
 inline constexpr Type kInt{Scalar::I32};
 inline constexpr Type kBool{Scalar::Bool};
 
@@ -76,6 +77,7 @@ struct Value {
   std::vector<Value*> shape;
 
   bool is_real() const { return type.is_real(); }
+  bool is_float32() const { return type.scalar == Scalar::F32; }
   bool is_constant() const { return block == nullptr; }
   bool is(double constant) const { return is_constant() && number == constant; }
   inline bool is(Op op) const;

@@ -31,6 +31,7 @@ class Printer {
     if (!value->is_constant())
       return fmt::format("%{}", numbers_.try_emplace(value, numbers_.size()).first->second);
     if (value->type == kBool) return value->number != 0 ? "true" : "false";
+    if (value->type == kFloat) return fmt::format("{:#}f", static_cast<float>(value->number));
     return value->type.is_real_scalar() ? fmt::format("{:#}", value->number)
                                         : fmt::format("{:.0f}", value->number);
   }
@@ -38,7 +39,7 @@ class Printer {
   std::string declaration(const Value* value) {
     std::string out = name(value) + ": ";
     out += word(value->type.kind, std::array{"", "", "acc ", "tape ", "buffer "});
-    out += word(value->type.scalar, std::array{"f64", "i32", "bool"});
+    out += word(value->type.scalar, std::array{"f64", "i32", "bool", "f32"});
     for (const Value* size : value->shape) out += "[" + (size != nullptr ? name(size) : "?") + "]";
     return out;
   }

@@ -37,8 +37,9 @@ class Runtime {
 
 // An array, or with no dims a scalar, as a routine sees it.
 struct Operand {
-  void* elements = nullptr;  // double or int32_t, row-major
+  void* elements = nullptr;  // row-major
   std::span<const int> dims;
+  Scalar scalar = Scalar::F64;  // only a product takes F32
 };
 
 class Builder;

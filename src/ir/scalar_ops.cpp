@@ -71,6 +71,8 @@ Range corners(Op op, Range a, Range b) {
 
 double compute(Op op, Scalar scalar, const std::array<double, 3>& operands) {
   const auto [a, b, c] = operands;
+  if (op == Op::ToF32) return static_cast<float>(a);
+  if (scalar == Scalar::F32 && op != Op::ToInt) return static_cast<float>(compute(op, Scalar::F64, operands));
   if (scalar == Scalar::I32 && op <= Op::Neg) {
     return static_cast<int32_t>(exact(op, static_cast<int64_t>(a), static_cast<int64_t>(b)));
   }
@@ -88,7 +90,8 @@ double compute(Op op, Scalar scalar, const std::array<double, 3>& operands) {
     case Op::Or: return std::max(a, b);
     case Op::Not: return 1 - a;
     case Op::Select: return a != 0 ? b : c;
-    case Op::ToReal: return a;
+    case Op::ToReal:
+    case Op::ToF64: return a;
     case Op::ToInt:
       return std::isnan(a) ? 0 : static_cast<int32_t>(std::clamp<double>(a, INT32_MIN, INT32_MAX));
     default: return compute_math(op, a, b);
@@ -98,7 +101,8 @@ double compute(Op op, Scalar scalar, const std::array<double, 3>& operands) {
 Type result_type(Op op, const Values& operands) {
   if (op >= Op::Eq && op <= Op::Not) return kBool;
   if (op == Op::ToInt) return kInt;
-  if (op == Op::ToReal) return kReal;
+  if (op == Op::ToReal || op == Op::ToF64) return kReal;
+  if (op == Op::ToF32) return kFloat;
   return operands.back()->type;
 }
 

@@ -32,6 +32,8 @@ bool scalar_op_is_typed(const Stmt& stmt) {
     return select->condition()->type == kBool && select->if_true()->type == type;
   if (!all_are(operands, type)) return false;
   if (is_math_op(stmt.op) || stmt.op == Op::ToInt) return type.is_real();
+  if (stmt.op == Op::ToF32) return type == kReal || type == kInt;
+  if (stmt.op == Op::ToF64) return type == kFloat;
   if (stmt.op == Op::ToReal || (stmt.op >= Op::Rem && stmt.op <= Op::Max)) return type == kInt;
   if (stmt.op >= Op::And) return type == kBool;
   return type != kBool || stmt.op == Op::Eq || stmt.op == Op::Ne;

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/variant.hpp"
 #include "density/density.hpp"
 #include "model/variable.hpp"
 
@@ -38,6 +39,8 @@ struct DensityForm {
   // If so, a point is followed by a direction, and stands for the log density's derivative along that. So the
   // gradient is the Hessian times the direction, followed by the log density's own gradient.
   bool is_directional = false;
+  // A float32 gradient rejects a point, or is not finite, wherever float32 fails. It never ends a fit.
+  compiler::Variant variant = compiler::Variant::Gradient;
   auto operator<=>(const DensityForm&) const = default;
 };
 
@@ -60,6 +63,9 @@ struct ModelOptions {
   // If set, the model lets go of the data that neither its share of the rows nor its outputs read, once those
   // are open.
   std::function<io::DataFile()> read_data_again;
+  // Whether the caller can use mixed precision. The choice of device counts on it, and may take one that has
+  // no float64.
+  bool allows_float32 = false;
 };
 
 // Turns unconstrained points into rows of output, on the host. One thread uses it at a time.
@@ -88,6 +94,8 @@ class Model {
   // Cycles for one chain's gradient, as forecast for a typical core: the same on every machine and device. 0
   // until a density is compiled.
   double gradient_work() const;
+  // For the device that is settled.
+  compiler::PrecisionForecast precision_forecast() const;
   // With a point for each chain, the kernels are timed too.
   compiler::Explanation explain(std::span<const std::vector<double>> points) const;
 

@@ -76,6 +76,8 @@ struct DeviceInfo {
   double bandwidth = 0;             // of its memory at peak, in bytes a second; OpenCL does not tell
   bool has_watchdog = false;        // a display ends any kernel that runs for seconds
   std::string uuid;                 // in hexadecimal
+  double float32_rate = 0;          // like float64_rate
+  bool has_float64 = true;          // if not, it can run only the float32 gradient
 
   // The same in every process. An id is not: Slurm shows each job its own card as "cuda:0".
   const std::string& identity() const {

@@ -36,6 +36,7 @@ struct Machine {
   int width = 256;  // the most threads in a group: a power of two. 1 suits a CPU, and leaves no barriers.
   int tile = 4;     // the chains that one pass over the data serves: a power of two, at most `width`
   bool has_algebra = false;
+  bool has_float64 = true;
 };
 
 struct CopyRange {
@@ -82,6 +83,7 @@ struct AlgebraCall {
   bool is_b_transposed = false;  // in a Product, B' stands for B
   bool accumulates = false;      // a Gram or Product adds to its result
   std::vector<Matrix> matrices;
+  ir::Scalar scalar = ir::Scalar::F64;  // of the matrices; only a Product takes F32
 };
 
 // A kernel or else, for each chain, a list of calls. A kernel takes (data, work, work again, input, output,
