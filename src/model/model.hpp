@@ -16,7 +16,8 @@
 
 namespace stanpede::compiler {
 struct Explanation;
-}
+struct PrecisionForecast;
+}  // namespace stanpede::compiler
 namespace stanpede::io {
 class DataFile;
 }
