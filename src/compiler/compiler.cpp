@@ -34,9 +34,7 @@ Demand Gradient::demand() {
   return demand_of(made_for(cpu)->program(), for_gpu, cpu.processor);
 }
 
-double Gradient::typical_cycles(const Demand& demand) {
-  return compiler::typical_cycles(made_for({})->program(), demand);
-}
+double Gradient::typical_cycles() { return compiler::typical_cycles(made_for({})->program()); }
 
 Pipeline Gradient::take(const targets::Target& target) {
   return *std::exchange(made_for(target), std::nullopt);

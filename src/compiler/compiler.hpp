@@ -28,7 +28,7 @@ class Gradient {
 
   // These two come before `take`, which hands the gradient over.
   Demand demand();
-  double typical_cycles(const Demand& demand);
+  double typical_cycles();
   Pipeline take(const targets::Target& target);
   Pipeline slice(const targets::Target& target, int index, int count) const {
     return density_.gradient(target, shard_.slice(index, count));

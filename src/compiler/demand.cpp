@@ -276,6 +276,16 @@ double bytes_made_by(std::initializer_list<Op> ops, const ir::Function& function
   return bytes;
 }
 
+double temporary_bytes_of(const ir::Program& program) {
+  return bytes_made_by({Op::Map, Op::Routine, Op::Fill}, program.entry());
+}
+
+int statements_of(const ir::Program& program) {
+  int count = 0;
+  for (const auto& function : program.functions) count += analysis::statement_count(*function->body);
+  return count;
+}
+
 void add(Work& sum, const Work& term, double factor) {
   sum.operations += factor * term.operations;
   sum.functions += factor * term.functions;
@@ -321,7 +331,8 @@ CpuDemand cpu_demand_of(const ir::Program& gradient, const targets::cpu::Process
   ir::Program scheduled = passes::Rewriter().run(gradient);
   targets::cpu::schedule_for_cpu(scheduled, processor);
   const Meter meter(scheduled.entry(), processor.lanes);
-  CpuDemand demand;
+  CpuDemand demand{.bytes = data_bytes_of(gradient) + (2 * temporary_bytes_of(gradient)),
+                   .statements = statements_of(gradient)};
   for (const Stmt* stmt : scheduled.entry().body->stmts) {
     const bool is_shared = stmt->op == Op::Map && analysis::can_run(*stmt, analysis::Executor::Lanes);
     (is_shared ? demand.maps.emplace_back() : demand.rest) += meter.load_of(*stmt);
@@ -333,14 +344,13 @@ double data_bytes_of(const ir::Program& program) { return bytes_made_by({Op::Dat
 
 Demand demand_of(const ir::Program& gradient_for_cpu, const ir::Program& gradient_for_gpu,
                  const targets::cpu::Processor& processor) {
-  const ir::Function& entry = gradient_for_gpu.entry();
   Demand demand{.cpu = cpu_demand_of(gradient_for_cpu, processor),
                 .gpu = GpuMeter(gpu::choose_mappings(gradient_for_gpu, {}).entry()).demand,
                 .data_bytes = data_bytes_of(gradient_for_gpu),
-                .temporary_bytes = bytes_made_by({Op::Map, Op::Routine, Op::Fill}, entry)};
-  for (const ir::Value* parameter : entry.body->args) demand.parameter_bytes += bytes_of(parameter);
-  for (const auto& function : gradient_for_gpu.functions)
-    demand.statements += analysis::statement_count(*function->body);
+                .temporary_bytes = temporary_bytes_of(gradient_for_gpu),
+                .statements = statements_of(gradient_for_gpu)};
+  for (const ir::Value* parameter : gradient_for_gpu.entry().body->args)
+    demand.parameter_bytes += bytes_of(parameter);
   return demand;
 }
 

@@ -35,6 +35,8 @@ struct Load {
 struct CpuDemand {
   std::vector<Load> maps;  // that no loop holds, so that spare cores can share each
   Load rest;
+  double bytes = 0;  // that a gradient reads and writes, of the data and of its temporaries
+  int statements = 0;
 
   Load total() const;
 };
@@ -51,6 +53,7 @@ struct GpuDemand {
 struct Demand {
   CpuDemand cpu;
   GpuDemand gpu;
+  // The rest are of the GPU's gradient.
   double data_bytes = 0;  // which all chains share
   double temporary_bytes = 0;
   double parameter_bytes = 0;

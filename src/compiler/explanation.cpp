@@ -11,12 +11,14 @@ namespace stanpede::compiler {
 void explain(const syntax::Program& program, Pipeline density,
              std::span<const std::shared_ptr<targets::Device>> devices, targets::Points points,
              Explanation& explanation) {
-  analysis::Remarks remarks;
-  density.collect(remarks);
   density.optimise_density();
   describe_division(density.program(), explanation.division);
 
   const int shards = explanation.division.shards;
+  if (Demand& demand = explanation.job.demand; demand.statements == 0)
+    demand = Gradient(density, {0, shards}).demand();
+  analysis::Remarks remarks;
+  density.collect(remarks);
   std::set<Note> notes;
   for (int k = 0; k < std::ssize(devices); ++k) {
     const targets::Target target = devices[k]->target();

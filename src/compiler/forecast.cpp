@@ -103,7 +103,7 @@ double gain_from_spare_cores(const Job& job, double seconds) {
 }
 
 double memory_seconds(const Job& job, double gain) {
-  const double bytes = job.demand.data_bytes + 2 * job.demand.temporary_bytes;
+  const double bytes = job.demand.cpu.bytes;
   if (bytes <= kCacheBytes) return 0;
   const double alone = bytes / kCoreBandwidth;
   return std::max(job.turns() * alone / gain, job.all_chains() * alone / kCoresToFillBus);
@@ -118,7 +118,7 @@ Forecast on_cpu(const Job& job) {
   }
   const double arithmetic = lane_seconds(load, job.lanes);
   const double gain = arithmetic > 0 ? lane_seconds(demand.total(), job.lanes) / arithmetic : 1;
-  Forecast result{.start_seconds = kLlvmSeconds * job.demand.statements};
+  Forecast result{.start_seconds = kLlvmSeconds * demand.statements};
   set_gradient(
       result,
       {longest({{job.turns() * arithmetic, "arithmetic"}, {memory_seconds(job, gain), "memory bandwidth"}}),
@@ -203,11 +203,13 @@ Forecast forecast(const Job& job, const targets::DeviceInfo& device) {
   return result;
 }
 
-double typical_cycles(const ir::Program& gradient, const Demand& demand) {
+double typical_cycles(const ir::Program& gradient) {
   constexpr double kHertz = 3e9;
   constexpr int kLanes = 4;
-  Job job{.demand = demand, .chains = 1, .cores = 1, .lanes = kLanes};
-  job.demand.cpu = cpu_demand_of(gradient, {.lanes = kLanes});
+  const Job job{.demand = {.cpu = cpu_demand_of(gradient, {.lanes = kLanes})},
+                .chains = 1,
+                .cores = 1,
+                .lanes = kLanes};
   return kHertz * on_cpu(job).gradient_seconds;
 }
 

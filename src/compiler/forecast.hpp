@@ -39,6 +39,6 @@ Forecast forecast(const Job& job, const targets::DeviceInfo& device);
 
 // Of one chain's gradient on one typical core, for which it is scheduled anew. It is the same on every
 // machine.
-double typical_cycles(const ir::Program& gradient, const Demand& demand);
+double typical_cycles(const ir::Program& gradient);
 
 }  // namespace stanpede::compiler

@@ -72,12 +72,13 @@ struct Installed {
 // Puts one shard's gradient on whichever device it is asked to.
 class Installer {
  public:
+  // `named` is null if the device is to be chosen.
   Installer(const compiler::Compiler& compiler, compiler::Gradient gradient, const ModelOptions& options,
-            int chains)
+            int chains, const targets::Device* named)
       : compiler_(compiler),
         options_(options),
         gradient_(std::move(gradient)),
-        job_{.demand = gradient_.demand(),
+        job_{.demand = named == nullptr || named->target().gpu ? gradient_.demand() : compiler::Demand{},
              .chains = std::max(chains, 1),
              .cores = options.cores,
              .lanes = compiler.host()->target().processor.lanes,
@@ -85,7 +86,7 @@ class Installer {
              .processes = options.processes} {}
 
   const Job& job() const { return job_; }
-  double cycles() { return gradient_.typical_cycles(job_.demand); }
+  double cycles() { return gradient_.typical_cycles(); }
 
   Installed install(std::shared_ptr<targets::Device> device) {
     device = with_room(std::move(device), job_, options_);
@@ -151,10 +152,10 @@ Placement place(const compiler::Compiler& compiler, compiler::Pipeline density, 
   for (int k = 0; k < count; ++k) {
     const compiler::Shard shard{shards == 1 ? 0 : part.index + k, shards};
     const Part first{options.split, 0, count * part.count};
-    Installer installer(compiler, compiler::Gradient(density, shard), options,
-                        first.slots_of(options.chains));
-    if (k == 0) placement.cycles = shards * installer.cycles();
     std::shared_ptr<targets::Device>& device = placement.devices[k];
+    Installer installer(compiler, compiler::Gradient(density, shard), options, first.slots_of(options.chains),
+                        device.get());
+    if (k == 0) placement.cycles = shards * installer.cycles();
     Installed installed = device ? installer.install(device) : installer.install_on_best(placement.choice);
     device = std::move(installed.device);
     parts.push_back(std::move(installed.gradient));

@@ -23,7 +23,7 @@ struct Placement {
   targets::DeviceInfo info;  // of several, the ids and names are joined by commas
   std::unique_ptr<targets::Executable> gradient;
   Part part;
-  compiler::Job job;        // of the first device
+  compiler::Job job;        // of the first device; with no demand if that was named as the CPU
   compiler::Choice choice;  // if the device was left to it
   double cycles = 0;        // see typical_cycles
 };

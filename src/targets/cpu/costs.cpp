@@ -60,14 +60,12 @@ bool has_vector_form(Op op) {
 }
 
 double nanoseconds(const Stmt& stmt, const std::function<bool(const Stmt&)>& is_on_lanes) {
-  constexpr double kPlain = 0.3;
-  constexpr double kTranscendental = 8;
+  constexpr double kInstruction = 0.3;
   constexpr double kRoutine = 500;
   constexpr double kGainOfLanes = 5;
   const auto price = [&](const Stmt& inner) -> double {
     if (!inner.blocks.empty()) return 0;
-    if (inner.op == Op::Routine) return kRoutine;
-    return ir::is_transcendental(inner.op) ? kTranscendental : kPlain;
+    return inner.op == Op::Routine ? kRoutine : kInstruction * scalar_price(inner);
   };
   const auto runs = [&](const Stmt& inner) {
     return inner.op == Op::If ? 0.5 : typical_trip_count(inner) / (is_on_lanes(inner) ? kGainOfLanes : 1);

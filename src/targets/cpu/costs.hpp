@@ -1,4 +1,4 @@
-// The CPU's tables of costs.
+// The CPU's costs.
 #pragma once
 
 #include "analysis/cost.hpp"
@@ -12,7 +12,7 @@ inline int typical_trip_count(const ir::Stmt& stmt) {
 // Of an array. A dim that is not constant counts as the guess.
 double typical_size(const ir::Value* array);
 
-// These two are for value form. The price is in scalar instructions, and leaves out the statement's blocks.
+// In scalar instructions, without the statement's blocks.
 double scalar_price(const ir::Stmt& stmt);
 // Whether one instruction, or a function of vector_math.cpp, does the operation on all lanes.
 bool has_vector_form(ir::Op op);
