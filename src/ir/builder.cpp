@@ -120,6 +120,10 @@ Stmt* Builder::emit(Op op, Values operands, const std::vector<Type>& results, co
   if (stmt->line == 0) stmt->line = line;
   if (op == Op::Pop) stmt->result()->shape = PopOp(*stmt).dims();
   if (op == Op::Fill) stmt->result()->shape = FillOp(*stmt).dims();
+  if (op == Op::Convert) {
+    stmt->result()->shape = stmt->operands[0]->shape;
+    scopes_->shaped_like[stmt->result()] = stmt->operands[0];
+  }
   if (op == Op::Print || op == Op::SelectStream || (op == Op::Check && stmt->site->kind == Site::Kind::Guard))
     scopes_->current->guarded = true;
   return stmt;
@@ -161,7 +165,9 @@ Value* Builder::shared(Op op, const Values& operands, Type type) {
 }
 
 Value* Builder::convert(Value* real, Scalar to) {
-  return real->type.scalar == to ? real : apply(to == Scalar::F32 ? Op::ToF32 : Op::ToF64, {real});
+  if (real->type.scalar == to) return real;
+  if (real->type.is_scalar()) return apply(to == Scalar::F32 ? Op::ToF32 : Op::ToF64, {real});
+  return emit(Op::Convert, {real}, {array_of(to, real->type.rank)})->result();
 }
 
 Value* Builder::data(TensorPtr tensor) {

@@ -48,7 +48,7 @@ class Builder {
   // Both sides are differentiated: use `branch` where the other side may be NaN.
   Value* select(Value* condition, Value* a, Value* b) { return apply(Op::Select, {condition, a, b}); }
 
-  // A real scalar as an F32 or an F64.
+  // A real scalar or array as an F32 or an F64.
   Value* convert(Value* real, Scalar to);
 
   // An integer scalar becomes a constant. A real scalar stays data, so the emitted code does not depend on

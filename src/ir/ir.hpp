@@ -128,7 +128,8 @@ struct Attributes {
   int outputs = 0;
   Mapping mapping = Mapping::Serial;
   Reduction reduction = Reduction::Any;
-  int line = 0;  // in the user's program
+  bool is_approximate = false;  // of an f32 product: a target may round its operands to TF32
+  int line = 0;                 // in the user's program
 };
 
 struct Stmt : Attributes {

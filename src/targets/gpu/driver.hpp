@@ -84,6 +84,7 @@ struct AlgebraCall {
   bool accumulates = false;      // a Gram or Product adds to its result
   std::vector<Matrix> matrices;
   ir::Scalar scalar = ir::Scalar::F64;  // of the matrices; only a Product takes F32
+  bool is_approximate = false;          // an F32 Product may round its operands to TF32
 };
 
 // A kernel or else, for each chain, a list of calls. A kernel takes (data, work, work again, input, output,
