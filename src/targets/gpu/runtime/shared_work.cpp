@@ -32,14 +32,14 @@ void copy_elements(void* to, size_t to_step, const void* from, size_t from_step,
 void launch(std::span<const ir::Operand> operands, std::span<const ir::Operand> results) {
   const int region = *static_cast<const int32_t*>(operands.front().elements);
   double* in = current_launcher->input(region).data();
-  for (const auto& [elements, dims] : operands.subspan(1)) {
+  for (const auto& [elements, dims, scalar] : operands.subspan(1)) {
     copy_elements(in, sizeof(double), elements, dims[1], dims[0]);
     in += dims[0];
   }
   const Launcher::Outcome outcome = current_launcher->launch(region);
   if (outcome.failure) throw FailedOnGpu{outcome.failure};
   const double* out = outcome.output.data();
-  for (const auto& [elements, dims] : results) {
+  for (const auto& [elements, dims, scalar] : results) {
     copy_elements(elements, dims[1], out, sizeof(double), dims[0]);
     out += dims[0];
   }
