@@ -1,8 +1,8 @@
-"""NumPyro in float64, on the device that JAX picks, with the chains vectorised."""
+"""NumPyro, on the device that JAX picks, with the chains vectorised."""
 
 import time
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -14,10 +14,8 @@ from numpyro.infer.util import initialize_model, potential_energy
 
 import numpyro_models
 from engine import DRAWS, WARMUP, Case, Fit
-from jax_engine import median_seconds
+from jax_engine import walk_timer
 from workloads import Data
-
-jax.config.update("jax_enable_x64", True)
 
 
 def load(case: Case) -> tuple[Callable[[Data], None], Data]:
@@ -28,29 +26,23 @@ def load(case: Case) -> tuple[Callable[[Data], None], Data]:
     return (lambda given: model(data | given)), arrays
 
 
+@dataclass(frozen=True)
 class NumPyro:
+    float64: bool = True
+
     def gradient_seconds(self, case: Case) -> float:
-        """Timed inside one jit, so it pays for no round trip to the host."""
+        return self.gradient_timer(case)()
+
+    def gradient_timer(self, case: Case) -> Callable[[], float]:
+        jax.config.update("jax_enable_x64", self.float64)
         model, arrays = load(case)
         start, unravel = ravel_pytree(initialize_model(jax.random.PRNGKey(0), model, model_args=(arrays,))[0].z)
-        gradient = jax.value_and_grad(lambda x, given: potential_energy(model, (given,), {}, unravel(x)))
         points = jnp.outer(jnp.linspace(0.1, 0.15, case.chains), start)
-
-        def seconds_a_step(steps: int) -> float:
-            def walk(first: Any, given: Data) -> Any:
-                def step(x: Any, _: None) -> tuple[Any, Any]:
-                    value, slope = jax.vmap(gradient, (0, None))(x, given)
-                    return x - 1e-12 * slope, value
-
-                return jax.lax.scan(step, first, length=steps)
-
-            compiled = jax.jit(walk)
-            return median_seconds(lambda: compiled(points, arrays)) / steps
-
-        rough = seconds_a_step(2)
-        return rough if rough > 0.01 else seconds_a_step(100)
+        steps = 3 if case.workload.program == "gp" else 100  # its gradients are long
+        return walk_timer(lambda x, given: potential_energy(model, (given,), {}, unravel(x)), points, arrays, steps)
 
     def fit(self, case: Case) -> Fit:
+        jax.config.update("jax_enable_x64", self.float64)
         model, arrays = load(case)
         began = time.perf_counter()
         mcmc = MCMC(

@@ -1,9 +1,8 @@
-"""stanpede, through its command line, with an empty cache."""
+"""stanpede, through its command line, with a cache that is empty at each case's first run."""
 
 import json
 import os
 import subprocess
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,18 +15,18 @@ class Stanpede:
     program: Path
     device: str
 
-    def run(self, *words: object) -> str:
-        with tempfile.TemporaryDirectory() as cache:
-            return subprocess.run(
-                [self.program, *map(str, words)],
-                env=os.environ | {"STANPEDE_CACHE": cache},
-                stdout=subprocess.PIPE,
-                text=True,
-                check=True,
-            ).stdout
+    def run(self, case: Case, *words: object) -> str:
+        return subprocess.run(
+            [self.program, *map(str, words)],
+            env=os.environ | {"STANPEDE_CACHE": str(case.folder / f"cache-{self.device}")},
+            stdout=subprocess.PIPE,
+            text=True,
+            check=True,
+        ).stdout
 
     def run_model(self, command: str, case: Case, *words: object) -> str:
         return self.run(
+            case,
             command,
             case.folder / "model.stan",
             "--data",
@@ -58,6 +57,7 @@ class Stanpede:
             case.folder / "fit",
         )
         seconds = time.perf_counter() - began
-        head, *rows = (line.split() for line in self.run("summary", case.folder / "fit").split("\n\n")[0].splitlines())
+        summary = self.run(case, "summary", case.folder / "fit")
+        head, *rows = (line.split() for line in summary.split("\n\n")[0].splitlines())
         sizes = [row[head.index("ess_bulk")] for row in rows if row[0] != "lp__"]
         return Fit(seconds, min(float(size) for size in sizes if size != "-"))

@@ -151,6 +151,8 @@ USUAL = {
 LARGE = {"logistic_x10": Workload("logistic", logistic, 2_500_000), "gp_8000": Workload("gp", gp, 8_000)}
 # These have a model in plain JAX.
 HARD = {simulate.__name__: Workload(simulate.__name__, simulate, size) for simulate, size in HARD_SIZES}
+# Those of the README's chart.
+CHARTED = HARD | {name: workload for name, workload in (USUAL | LARGE).items() if name != "survival"}
 # The rest have only CmdStan as a peer.
 ODES = {
     "events": Workload("events", ode_data.events, 500),
