@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "analysis/cost.hpp"
-#include "compiler/forecast.hpp"
 #include "platform/memory.hpp"
 #include "runtime/interpreter.hpp"
 #include "support/errors.hpp"
@@ -22,8 +21,16 @@ constexpr double kInterpretedWork = 1e6;
 
 }  // namespace
 
+Pipeline Gradient::make(const targets::Target& target, Shard shard) const {
+  if (variant_ == Variant::Value) return density_.value(target, shard);
+  Pipeline gradient = density_.gradient(target, shard);
+  if (variant_ == Variant::Float32Gradient) gradient.use_float32();
+  return gradient;
+}
+
 std::optional<Pipeline>& Gradient::made_for(const targets::Target& target) {
   std::optional<Pipeline>& made = target.gpu ? for_gpu_ : for_cpu_;
+  if (!made && variant_ != Variant::Gradient) made = make(target, shard_);
   if (!made) made = density_.gradient(target, shard_, for_cpu_ ? nullptr : &for_cpu_);
   return made;
 }
@@ -34,7 +41,7 @@ Demand Gradient::demand() {
   return demand_of(made_for(cpu)->program(), for_gpu, cpu.processor);
 }
 
-double Gradient::typical_cycles() { return compiler::typical_cycles(made_for({})->program()); }
+Job Gradient::typical_job() { return compiler::typical_job(made_for({})->program(), density_.program()); }
 
 Pipeline Gradient::take(const targets::Target& target) {
   return *std::exchange(made_for(target), std::nullopt);
@@ -63,13 +70,13 @@ std::unique_ptr<targets::Executable> Compiler::compile_plainly(Pipeline pipeline
   return host_->compile(pipeline.finish_plainly(passes::Results::Packed), {.runs_once = true});
 }
 
-std::unique_ptr<targets::Executable> Compiler::compile(Gradient& gradient, targets::Device& device) const
-    try {
+std::unique_ptr<targets::Executable> Compiler::compile(Gradient& gradient, targets::Device& device,
+                                                       uint64_t memory) const try {
   const targets::Target target = device.target();
   Pipeline whole = gradient.take(target);
   if (!target.gpu) return compile(std::move(whole));
   targets::CompileOptions options{.dump = options_.dump};
-  options.memory = options_.device_memory;
+  options.memory = memory > 0 ? memory : options_.device_memory;
   options.operations = work_of(whole.program());
   options.slice = [&](int index, int count) { return gradient.slice(target, index, count).finish(target); };
   return device.compile(whole.finish(target), options);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "compiler/demand.hpp"
+#include "compiler/forecast.hpp"
 #include "compiler/pipeline.hpp"
 #include "support/random.hpp"
 #include "targets/device.hpp"
@@ -20,25 +20,29 @@ struct Options {
   Dump dump;                                     // if set, takes the IR after each pass, and the emitted code
 };
 
-// The gradient of one shard of an optimised density, to which it refers. The choice of device prices it for
-// several targets before one takes it, so it is differentiated only as often as the results would differ.
+// A variant of the gradient of one shard of an optimised density, to which it refers. The choice of device
+// prices it for several targets before one takes it, so it is differentiated only as often as the results
+// would differ.
 class Gradient {
  public:
-  explicit Gradient(const Pipeline& density, Shard shard = {}) : density_(density), shard_(shard) {}
+  explicit Gradient(const Pipeline& density, Shard shard = {}, Variant variant = Variant::Gradient)
+      : density_(density), shard_(shard), variant_(variant) {}
 
   // These two come before `take`, which hands the gradient over.
   Demand demand();
-  double typical_cycles();
+  Job typical_job();
   Pipeline take(const targets::Target& target);
   Pipeline slice(const targets::Target& target, int index, int count) const {
-    return density_.gradient(target, shard_.slice(index, count));
+    return make(target, shard_.slice(index, count));
   }
 
  private:
+  Pipeline make(const targets::Target& target, Shard shard) const;
   std::optional<Pipeline>& made_for(const targets::Target& target);
 
   const Pipeline& density_;
   Shard shard_;
+  Variant variant_;
   std::optional<Pipeline> for_gpu_;  // it serves the CPU too, unless it is segmented
   std::optional<Pipeline> for_cpu_;
 };
@@ -57,8 +61,10 @@ class Compiler {
   // Finishes a pipeline for the host. The second does so quickly rather than well.
   std::unique_ptr<targets::Executable> compile(Pipeline pipeline) const;
   std::unique_ptr<targets::Executable> compile_plainly(Pipeline pipeline) const;
-  // A device that cannot hold the shard's data gets it in slices.
-  std::unique_ptr<targets::Executable> compile(Gradient& gradient, targets::Device& device) const;
+  // A device that cannot hold the shard's data gets it in slices. `memory`, unless 0, is the most bytes to
+  // take there.
+  std::unique_ptr<targets::Executable> compile(Gradient& gradient, targets::Device& device,
+                                               uint64_t memory = 0) const;
 
  private:
   std::vector<ir::TensorPtr> evaluate(ir::Program program);

@@ -20,7 +20,12 @@ constexpr double kTrialShare = 0.1;
 
 // An H200. What it cannot speed up, no card can.
 DeviceInfo fastest_card() {
-  return {.id = "cuda", .is_gpu = true, .units = 132, .float64_rate = 33.5e12, .bandwidth = 4.8e12};
+  return {.id = "cuda",
+          .is_gpu = true,
+          .units = 132,
+          .float64_rate = 33.5e12,
+          .bandwidth = 4.8e12,
+          .float32_rate = 67e12};
 }
 
 struct Candidate {
@@ -37,7 +42,7 @@ struct Candidate {
     if (expected.is_timed) return expected.fit_seconds();
     const double own = (was_tried ? 1 : factor) * (expected.gradient_seconds - expected.host_seconds);
     const double on_host = host != nullptr ? host->correction * expected.host_seconds : 0;
-    return expected.start_seconds + (kTypicalGradients * (own + on_host));
+    return expected.start_seconds + (kTypicalGradients * expected.mixed_share * (own + on_host));
   }
 
   void try_out(const Survey& survey) {
@@ -68,7 +73,8 @@ std::vector<Candidate> usable_cards(const Job& job, const Candidate& cpu, const 
   std::vector<Candidate> cards;
   for (const std::string_view family : {"cuda", "opencl"}) {
     for (const DeviceInfo& device : survey.list(family)) {
-      if (device.usable && device.is_gpu) cards.emplace_back(job, device, &cpu);
+      if (device.usable && device.is_gpu && (device.has_float64 || job.allows_float32))
+        cards.emplace_back(job, device, &cpu);
     }
     if (!cards.empty()) break;
   }

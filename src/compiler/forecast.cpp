@@ -4,7 +4,9 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "analysis/cost.hpp"
 #include "density/leapfrog.hpp"
+#include "passes/precision/precision_plan.hpp"
 
 namespace stanpede::compiler {
 namespace {
@@ -36,7 +38,9 @@ constexpr double kRealShare = 0.5;     // of the work; the rest is indexing
 constexpr double kPeakShare = 0.6;     // of the peak figures that kernels reach
 constexpr double kAlgebraStep = 0.4 * kMicro;
 constexpr double kBusBandwidth = 12e9;
-constexpr double kTile = 4;  // chains that share a pass over the data
+constexpr double kOpenForVariant = 0.1;   // seconds for one more program, beside those for its statements
+constexpr double kUploadBandwidth = 1e9;  // with the copies that lay the data out
+constexpr double kTile = 4;               // chains that share a pass over the data
 
 // A leapfrog step on a GPU that keeps the trajectories.
 constexpr double kStepKernels = 3;
@@ -46,6 +50,7 @@ constexpr double kStepCrossings =
 
 // Stand-ins for figures that a driver does not give: those of a modest card.
 constexpr double kUnknownFloat64Rate = 1e11;
+constexpr double kUnknownFloat32Rate = 2e12;
 constexpr double kUnknownBandwidth = 2e11;
 constexpr double kUnknownUnits = 16;
 
@@ -192,25 +197,108 @@ Forecast on_opencl_cpu(Job job) {
   return result;
 }
 
+// Twice the lanes halve the arithmetic, and the functions' polynomials are shorter too. Lookups gain nothing.
+void demote(Load& load, double share) {
+  constexpr double kSavedOfFunction = 0.65;
+  load.parallel.operations *= 1 - (share / 2);
+  load.parallel.functions *= 1 - (share * kSavedOfFunction);
+  load.algebra.flops *= 1 - (share / 2);
+}
+
+void demote(Job& job, targets::DeviceInfo& card) {
+  const double share = job.shares.float32_work;
+  Demand& demand = job.demand;
+  for (Load& map : demand.cpu.maps) demote(map, share);
+  demote(demand.cpu.rest, share);
+  demand.cpu.bytes *= job.shares.float32_data;
+  demand.data_bytes *= job.shares.float32_data;
+  demand.temporary_bytes *= 1 - (share / 2);
+  demand.gpu.device.parallel.operations *= 1 - (share * kRealShare / 2);
+  // The whole of the work goes at one rate, between the two.
+  const double float64_rate = or_else(card.float64_rate, kUnknownFloat64Rate);
+  card.float64_rate =
+      1 / ((share / or_else(card.float32_rate, kUnknownFloat32Rate)) + ((1 - share) / float64_rate));
+}
+
+void drop_derivatives(Job& job) {
+  Demand& demand = job.demand;
+  demand.scale_work(job.shares.value_work);
+  demand.temporary_bytes *= job.shares.value_work;
+  for (int* statements : {&demand.statements, &demand.cpu.statements})
+    *statements = static_cast<int>(*statements * job.shares.value_statements);
+}
+
+const targets::DeviceInfo& host() {
+  static const targets::DeviceInfo kHost{.id = "cpu"};
+  return kHost;
+}
+
+// The share of the bytes of a program's data that are reals.
+double real_share_of_data(const ir::Program& program) {
+  double bytes = 0;
+  for (const ir::Stmt* stmt : program.entry().body->stmts) {
+    if (stmt->op == ir::Op::Data) bytes += static_cast<double>(stmt->data->reals.size() * sizeof(double));
+  }
+  return bytes / std::max(data_bytes_of(program), 1.0);
+}
+
 }  // namespace
 
-Forecast forecast(const Job& job, const targets::DeviceInfo& device) {
+Forecast forecast(Job job, targets::DeviceInfo device, Variant variant) {
+  if (!device.has_float64 && variant != Variant::Float32Gradient) device = host();
+  if (variant == Variant::Float32Gradient) demote(job, device);
+  if (variant == Variant::Value) drop_derivatives(job);
+  const Overheads& overheads = device.id.starts_with("cuda") ? kCuda : kOpenCl;
   Forecast result = device.id == "cpu" ? on_cpu(job)
-                    : device.is_gpu    ? on_gpu(job, device, device.id.starts_with("cuda") ? kCuda : kOpenCl)
+                    : device.is_gpu    ? on_gpu(job, device, overheads)
                                        : on_opencl_cpu(job);
   result.device = device.id;
-  if (device.id == "cpu") result.gradient_seconds += job.turns() * kCallSeconds;
+  if (device.id == "cpu") {
+    result.gradient_seconds += job.turns() * kCallSeconds;
+  } else if (variant != Variant::Gradient && device.has_float64) {
+    result.start_seconds = kOpenForVariant + (overheads.compile * job.demand.statements) +
+                           (job.demand.data_bytes / kUploadBandwidth);
+  }
   return result;
 }
 
-double typical_cycles(const ir::Program& gradient) {
-  constexpr double kHertz = 3e9;
+Forecast forecast(const Job& job, const targets::DeviceInfo& device) {
+  Forecast result = forecast(job, device, device.has_float64 ? Variant::Gradient : Variant::Float32Gradient);
+  if (!job.allows_float32) return result;
+  const Forecast value = forecast(job, device, Variant::Value);
+  const double correction = value.gradient_seconds / kTypicalSteps;
+  if (!device.has_float64) {
+    result.start_seconds += value.start_seconds + (kTypicalGradients * correction);
+    return result;
+  }
+  const Forecast float32 = forecast(job, device, Variant::Float32Gradient);
+  Forecast mixed = result;
+  mixed.start_seconds += float32.start_seconds + value.start_seconds;
+  mixed.mixed_share = (float32.gradient_seconds + correction) / result.gradient_seconds;
+  return mixed.fit_seconds() < result.fit_seconds() ? mixed : result;
+}
+
+Job typical_job(const ir::Program& gradient, const ir::Program& density) {
   constexpr int kLanes = 4;
-  const Job job{.demand = {.cpu = cpu_demand_of(gradient, {.lanes = kLanes})},
-                .chains = 1,
-                .cores = 1,
-                .lanes = kLanes};
-  return kHertz * on_cpu(job).gradient_seconds;
+  Job job{.demand = {.cpu = cpu_demand_of(gradient, {.lanes = kLanes})},
+          .chains = 1,
+          .cores = 1,
+          .lanes = kLanes};
+  const auto beside_gradient = [&](const auto& measure) {
+    return std::min(1.0,
+                    measure(*density.entry().body) / std::max<double>(measure(*gradient.entry().body), 1));
+  };
+  const double demoted = passes::PrecisionPlan(gradient.entry(), {}).demoted_share();
+  job.shares = {.float32_work = demoted,
+                .float32_data = 1 - (demoted * real_share_of_data(gradient) / 2),
+                .value_work = beside_gradient([](const ir::Block& body) { return analysis::cost_of(body); }),
+                .value_statements = beside_gradient(analysis::statement_count)};
+  return job;
+}
+
+double typical_cycles(const Job& typical) {
+  constexpr double kHertz = 3e9;
+  return kHertz * on_cpu(typical).gradient_seconds;
 }
 
 }  // namespace stanpede::compiler

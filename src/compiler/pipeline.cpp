@@ -23,6 +23,7 @@
 #include "passes/loops/stack_sums.hpp"
 #include "passes/loops/transpose_windows.hpp"
 #include "passes/memory/layout.hpp"
+#include "passes/precision/demote.hpp"
 #include "passes/recurrences/interchange.hpp"
 #include "passes/recurrences/peel_windows.hpp"
 #include "passes/recurrences/split_inputs.hpp"
@@ -87,12 +88,32 @@ Pipeline Pipeline::gradient(const targets::Target& target, Shard shard,
   if (!target.gpu) return steps;
   Pipeline rest(steps.name_, Rewriter().run(steps.program_), evaluate_, dump_);
   rest.remarks_ = remarks_;
+  rest.scans_ = steps.scans_;
   rest.most_side_by_side_ = steps.most_side_by_side_;
   // A kernel cannot call a library, so there loops are the best that even larger matrices can get.
   rest.expand_routines(kLargestMatrixInKernel);
   rest.reshape_windows();
   if (for_cpu != nullptr && !steps.suits_gpu_only_) *for_cpu = std::move(steps);
   return rest;
+}
+
+// It takes those steps of `gradient` that do not serve differentiation alone.
+Pipeline Pipeline::value(const targets::Target& target, Shard shard) const {
+  Pipeline steps = shard_of_rows(shard);
+  steps.name_ += "-value";
+  if (target.gpu) {
+    steps.parallelise_recurrences(target);
+  } else {
+    steps.split_recurrences(target);
+  }
+  steps.gather_products(extract_products);
+  steps.accept("simplify", simplify(steps.program_, Phase::AfterAd));
+  steps.fuse(Phase::AfterAd);
+  steps.expand_routines(target.gpu ? kLargestMatrixInKernel : kLargestSmallMatrix);
+  if (steps.accept("memoise", memoise(steps.program_))) steps.fuse(Phase::AfterAd);
+  if (steps.accept("scalarise", scalarise_small_arrays(steps.program_)))
+    steps.accept("simplify", simplify(steps.program_, Phase::AfterAd));
+  return steps;
 }
 
 ir::Program Pipeline::finish(const targets::Target& target) {
@@ -102,6 +123,14 @@ ir::Program Pipeline::finish(const targets::Target& target) {
     accept("reuse", targets::cpu::reuse_elements(program_));
     targets::cpu::schedule_for_cpu(program_, target.processor, remarks_);
     accept("schedule", std::move(program_));
+  }
+  if (uses_float32_) {
+    DemotionLimits limits{.has_float64 = !target.gpu || target.gpu->has_float64};
+    // A scan's short loops are the pieces of a long recurrence.
+    if (scans_ == analysis::Scans::InParallel) limits.longest_recurrence = 0;
+    // After the schedule, which so need not know of float32. Before the layout, which copies the data.
+    name_ += "-float32";
+    accept("demote", demote(program_, limits));
   }
   // After the schedule, which says whose iterations are neighbours.
   accept("layout", choose_layouts(program_));

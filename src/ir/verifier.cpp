@@ -93,6 +93,9 @@ bool is_typed(const Stmt& stmt) {
     case Op::Pack: return operands[0]->type.is_scalar() && all_are(operands, operands[0]->type);
     case Op::Index: return access_is_typed(stmt, Kind::Array);
     case Op::Update: return access_is_typed(stmt, Kind::Array);
+    case Op::Convert:
+      return operands[0]->is_real() && operands[0]->type.is_array() && stmt.result()->is_real() &&
+             operands[0]->type.scalar != stmt.result()->type.scalar;
     case Op::Freeze:
       return FreezeOp(stmt).acc()->type.kind == Kind::Acc && FreezeOp(stmt).acc()->block == stmt.parent;
     case Op::CustomDerivative:

@@ -36,6 +36,7 @@ class CompiledBatch final : public DensityBatch {
       const std::optional<ir::Failure>& failure = batch_->runtime(slot).failure;
       if (!failure && parts_.splitting_ties) mend(slot);
       if (!failure || failure->site->kind == ir::Site::Kind::Reject) continue;
+      if (parts_.variant == compiler::Variant::Float32Gradient) continue;  // rounding may be to blame
       // Fused code may meet faults in another order than the program does. The plain program has the last
       // word.
       compiler::stop_if_fatal(failure_on_host(parts_, point(slot)).value_or(*failure));
@@ -49,7 +50,7 @@ class CompiledBatch final : public DensityBatch {
   }
 
   std::span<const double> gradient(int slot) const override {
-    return results(slot).subspan(1, parts_.dimension);
+    return results(slot).subspan(1, parts_.variant == compiler::Variant::Value ? 0 : parts_.dimension);
   }
 
   const LeapfrogSlot* leapfrog(int slot) override { return batch_->leapfrog(slot); }
@@ -97,6 +98,7 @@ class CompiledDensity final : public Density {
 
   std::unique_ptr<DensityBatch> open_for_trajectories(int slots, int max_depth) const override {
     if (parts_.splitting_ties) return open(slots);  // the host must see each gradient
+    if (parts_.variant == compiler::Variant::Value) return open(slots);
     return std::make_unique<CompiledBatch>(parts_, parts_.gradient->open_for_trajectories(slots, max_depth),
                                            slots);
   }

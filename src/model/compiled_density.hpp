@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "compiler/variant.hpp"
 #include "density/density.hpp"
 #include "targets/device.hpp"
 
@@ -20,10 +21,11 @@ struct Explainer {
 struct DensityParts {
   int dimension = 0;
   bool on_host = true;
-  std::unique_ptr<targets::Executable> gradient;                 // gives the log density, then the gradient
+  std::shared_ptr<targets::Executable> gradient;                 // gives the log density, then the gradient
   std::function<const Explainer&(bool checks_terms)> explainer;  // any thread may call it
   std::function<void(std::string_view)> output;
   bool is_directional = false;
+  compiler::Variant variant = compiler::Variant::Gradient;
   // The program of tied_eigenvalues.hpp, if the density may need it. Any thread may call it.
   std::function<const targets::Executable&()> splitting_ties;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "analysis/binding_times.hpp"
 #include "compiler/compiler.hpp"
@@ -13,6 +14,7 @@
 #include "model/placement.hpp"
 #include "model/readers.hpp"
 #include "model/tied_eigenvalues.hpp"
+#include "model/variants.hpp"
 #include "platform/deep_stack.hpp"
 #include "platform/ranks.hpp"
 #include "support/errors.hpp"
@@ -83,21 +85,51 @@ struct Model::State {
     if (has_eigenvectors(density.program()))
       at_ties = [this, form]() -> const targets::Executable& { return splitting_ties(form); };
     if (part.count > 1) summon_followers(options.seed);
-    Placement placed = place(compiler, std::move(density), dimension, placement.devices, options, part);
+    density.optimise_density();
+    ModelOptions wanted = options;
+    wanted.allows_float32 &= form == DensityForm{};
+    Placement placed = place(compiler, density, dimension, placement.devices, wanted, part);
     if (part.count > 1) placed.gradient = lead(std::move(placed.gradient), part, dimension, placed.info.id);
+    const Located gradient{std::move(placed.gradient),
+                           placed.info.id == compiler.host()->info().id || !placed.info.has_float64};
+    add_density(form, gradient, std::move(at_ties));
+    if (!form.is_directional) variants.try_emplace(form, compiler, std::move(density), placed, gradient);
+    if (densities.size() == 1) placement = std::move(placed);
+  }
+
+  const Density& density(DensityForm form) {
+    if (densities.contains(form)) return *densities.at(form);
+    if (form.variant == compiler::Variant::Gradient) {
+      compile_density(form, {options.split, 0, 1});
+    } else {
+      run_on_deep_stack([&] { add_density(form, variants_of(form).compile(form.variant), nullptr); });
+    }
+    return *densities.at(form);
+  }
+
+  Variants& variants_of(DensityForm form) {
+    ensure(!form.is_directional, "a directional density has no variants");
+    form.variant = compiler::Variant::Gradient;
+    density(form);
+    return variants.at(form);
+  }
+
+  void add_density(DensityForm form, const Located& code,
+                   std::function<const targets::Executable&()> at_ties) {
     densities[form] = make_density({
-        .dimension = dimension,
-        .on_host = placed.info.id == compiler.host()->info().id,
-        .gradient = std::move(placed.gradient),
+        .dimension = lowered.dimension() * (form.is_directional ? 2 : 1),
+        .on_host = code.on_host,
+        .gradient = code.executable,
         .explainer = [this, form](bool checks_terms) -> const Explainer& {
           return explainer(form, checks_terms);
         },
         // The density itself has printed already, and a Hessian takes a run for each parameter.
-        .output = form.is_directional ? nullptr : options.output,
+        .output =
+            form.is_directional || form.variant != compiler::Variant::Gradient ? nullptr : options.output,
         .is_directional = form.is_directional,
+        .variant = form.variant,
         .splitting_ties = std::move(at_ties),
     });
-    if (densities.size() == 1) placement = std::move(placed);
   }
 
   std::shared_ptr<const syntax::Program> program;
@@ -109,6 +141,7 @@ struct Model::State {
   std::mutex compiling;  // the rest is made on first use
   HostPrograms host;
   std::map<DensityForm, std::unique_ptr<targets::Executable>> for_ties;
+  std::map<DensityForm, Variants> variants;
   std::map<DensityForm, std::unique_ptr<Density>> densities;
   std::map<std::pair<DensityForm, bool>, Explainer> with_messages;
 };
@@ -131,8 +164,12 @@ int Model::dimension() const { return state_->lowered.dimension(); }
 
 const Density& Model::density(DensityForm form) const {
   const std::scoped_lock lock(state_->compiling);
-  if (!state_->densities.contains(form)) state_->compile_density(form, {state_->options.split, 0, 1});
-  return *state_->densities.at(form);
+  return state_->density(form);
+}
+
+compiler::PrecisionForecast Model::precision_forecast() const {
+  const std::scoped_lock lock(state_->compiling);
+  return state_->variants_of({}).forecast();
 }
 
 double Model::gradient_work() const {
@@ -217,8 +254,10 @@ void serve_leader(std::shared_ptr<const syntax::Program> program, io::DataFile d
   lowering.reset();
   data = {};
   const Part part{options.split, ranks::own(), ranks::count()};
-  const Placement placed =
-      place(compiler, std::move(density), dimension, open_named_devices(options), options, part);
+  density.optimise_density();
+  // The temporary lets go of the other ranks' data.
+  const Placement placed = place(compiler, compiler::Pipeline(std::move(density)), dimension,
+                                 open_named_devices(options), options, part);
   follow(*placed.gradient, part, dimension, placed.info.id);
 }
 

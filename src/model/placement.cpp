@@ -8,6 +8,7 @@
 
 #include "compiler/trial.hpp"
 #include "io/text.hpp"
+#include "model/variants.hpp"
 #include "platform/peers.hpp"
 #include "platform/ranks.hpp"
 
@@ -29,7 +30,8 @@ std::string in_turn(const std::vector<std::string>& ids) {
 std::string card_of_this_rank(const std::string& kind) {
   std::vector<std::string> cards;
   for (const targets::DeviceInfo& device : targets::list_devices()) {
-    if (device.usable && device.is_gpu && device.id.starts_with(kind)) cards.push_back(device.id);
+    if (device.usable && device.is_gpu && device.has_float64 && device.id.starts_with(kind))
+      cards.push_back(device.id);
   }
   return cards.empty() ? kind : in_turn(cards);
 }
@@ -41,10 +43,10 @@ bool is_in_team(const ModelOptions& options) { return options.over_ranks && rank
 std::shared_ptr<targets::Device> with_room(std::shared_ptr<targets::Device> device, const Job& job,
                                            const ModelOptions& options) {
   constexpr double kContextBytes = 300e6;  // that a driver takes for each process
-  constexpr double kMargin = 1.2;
   const targets::DeviceInfo& card = device->info();
   if (!card.is_gpu || card.memory == 0 || is_in_team(options)) return device;
-  const double wanted = kMargin * (job.demand.data_bytes + job.chains * job.demand.temporary_bytes);
+  const double wanted = bytes_on_card(job, compiler::Variant::Gradient) +
+                        (job.allows_float32 ? bytes_on_card(job, compiler::Variant::Float32Gradient) : 0);
   const double bytes = std::min(wanted, targets::usable_memory(card, job.device_memory)) + kContextBytes;
   const auto claim =
       std::make_shared<MemoryClaim>(card.identity(), bytes / static_cast<double>(card.memory), [&] {
@@ -64,20 +66,28 @@ void tell_of_idle_cores(const ModelOptions& options) {
   }
 }
 
+void tell_of_idle_device(const targets::DeviceInfo& device, const ModelOptions& options) {
+  if (!options.output) return;
+  options.output(
+      fmt::format("{} has no float64, so it serves only sampling in mixed precision. The rest runs on cpu.\n",
+                  device.id));
+}
+
 struct Installed {
   std::shared_ptr<targets::Device> device;
-  std::unique_ptr<targets::Executable> gradient;
+  std::unique_ptr<targets::Executable> gradient;  // on a device without float64, the float32 one or none
 };
 
 // Puts one shard's gradient on whichever device it is asked to.
 class Installer {
  public:
   // `named` is null if the device is to be chosen.
-  Installer(const compiler::Compiler& compiler, compiler::Gradient gradient, const ModelOptions& options,
-            int chains, const targets::Device* named)
+  Installer(const compiler::Compiler& compiler, const compiler::Pipeline& density, compiler::Shard shard,
+            const ModelOptions& options, int chains, const targets::Device* named)
       : compiler_(compiler),
         options_(options),
-        gradient_(std::move(gradient)),
+        gradient_(density, shard),
+        float32_(density, shard, compiler::Variant::Float32Gradient),
         job_{.demand = named == nullptr || named->target().gpu ? gradient_.demand() : compiler::Demand{},
              .chains = std::max(chains, 1),
              .cores = options.cores,
@@ -86,11 +96,22 @@ class Installer {
              .processes = options.processes} {}
 
   const Job& job() const { return job_; }
-  double cycles() { return gradient_.typical_cycles(); }
+
+  // Comes before any installation.
+  void forecast_variants(Placement& placement) {
+    placement.typical = gradient_.typical_job();
+    job_.shares = placement.typical.shares;
+    if (placement.obstacle.empty() && job_.shares.float32_work == 0)
+      placement.obstacle = "none of its loops can run in float32";
+    job_.allows_float32 = options_.allows_float32 && placement.obstacle.empty();
+  }
 
   Installed install(std::shared_ptr<targets::Device> device) {
     device = with_room(std::move(device), job_, options_);
-    return {device, compiler_.compile(gradient_, *device)};
+    if (!device->info().has_float64)
+      return {device, job_.allows_float32 ? compiler_.compile(float32_, *device) : nullptr};
+    return {device, compiler_.compile(gradient_, *device,
+                                      room_for(job_, device->info(), compiler::Variant::Gradient))};
   }
 
   Installed install_on_best(compiler::Choice& choice) {
@@ -119,6 +140,7 @@ class Installer {
   const compiler::Compiler& compiler_;
   const ModelOptions& options_;
   compiler::Gradient gradient_;
+  compiler::Gradient float32_;
   Job job_;
   std::map<std::string, Installed> tried_;
 };
@@ -141,23 +163,29 @@ compiler::Options compiler_options(const ModelOptions& options) {
   return {options.device_memory, options.cores, options.seed, options.output, options.dump};
 }
 
-Placement place(const compiler::Compiler& compiler, compiler::Pipeline density, int dimension, Devices named,
-                const ModelOptions& options, const Part& part) {
-  density.optimise_density();
+Placement place(const compiler::Compiler& compiler, const compiler::Pipeline& density, int dimension,
+                Devices named, const ModelOptions& options, const Part& part) {
   Placement placement{.devices = std::move(named), .part = part};
   placement.devices.resize(std::max<size_t>(placement.devices.size(), 1));
   const int count = static_cast<int>(placement.devices.size());
   const int shards = options.split == Split::Rows ? count * part.count : 1;
+  placement.obstacle = obstacle_to_float32(density.program(), count * part.count);
   std::vector<std::unique_ptr<targets::Executable>> parts;
   for (int k = 0; k < count; ++k) {
     const compiler::Shard shard{shards == 1 ? 0 : part.index + k, shards};
     const Part first{options.split, 0, count * part.count};
     std::shared_ptr<targets::Device>& device = placement.devices[k];
-    Installer installer(compiler, compiler::Gradient(density, shard), options, first.slots_of(options.chains),
-                        device.get());
-    if (k == 0) placement.cycles = shards * installer.cycles();
+    Installer installer(compiler, density, shard, options, first.slots_of(options.chains), device.get());
+    if (k == 0) {
+      installer.forecast_variants(placement);
+      placement.cycles = shards * compiler::typical_cycles(placement.typical);
+    }
     Installed installed = device ? installer.install(device) : installer.install_on_best(placement.choice);
     device = std::move(installed.device);
+    if (!device->info().has_float64) {
+      if (!installer.job().allows_float32) tell_of_idle_device(device->info(), options);
+      placement.float32 = std::exchange(installed.gradient, installer.install(compiler.host()).gradient);
+    }
     parts.push_back(std::move(installed.gradient));
     if (k == 0) {
       placement.info = device->info();
@@ -167,6 +195,9 @@ Placement place(const compiler::Compiler& compiler, compiler::Pipeline density, 
       placement.info.name += ", " + device->info().name;
     }
   }
+  if (placement.obstacle.empty() && !has_room_for_float32(placement.job, placement.info))
+    placement.obstacle = fmt::format("{} has no room for a second copy of the data", placement.info.id);
+  if (placement.info.id != "cpu") placement.obstacle = "its kernels have no float32 form";
   if (!placement.info.is_gpu) tell_of_idle_cores(options);
   placement.gradient = join_devices(std::move(parts), options.split, dimension);
   return placement;

@@ -141,7 +141,11 @@ Values Rewriter::build(const Stmt& stmt, const Values& operands) {
       b.add_to(addition.acc(), addition.indexes(), addition.value(), stmt.reduction);
       return {};
     }
-    case Op::Routine: return b.routine(*stmt.routine, operands);
+    case Op::Routine: {
+      Values results = b.routine(*stmt.routine, operands);
+      if (stmt.is_approximate) results[0]->def->is_approximate = true;
+      return results;
+    }
     case Op::Fill: {
       const FillOp fill(stmt, operands);
       return {b.fill(fill.value(), fill.dims())};

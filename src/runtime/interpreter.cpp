@@ -62,6 +62,7 @@ std::span<const double> elements_of(const Cell& cell) {
 }
 
 std::vector<double> numbers_of(const Tensor& tensor) {
+  if (tensor.scalar == Scalar::F32) return {tensor.floats.begin(), tensor.floats.end()};
   return is_real(tensor.scalar) ? tensor.reals : std::vector<double>(tensor.ints.begin(), tensor.ints.end());
 }
 
@@ -69,7 +70,9 @@ Tensor to_tensor(Scalar scalar, std::vector<int> dims, std::span<const double> e
   ensure(product(dims) <= elements.size(), "a buffer is shorter than its dims");
   elements = elements.first(product(dims));
   Tensor tensor{scalar, std::move(dims)};
-  if (is_real(scalar)) {
+  if (scalar == Scalar::F32) {
+    tensor.floats.assign(elements.begin(), elements.end());
+  } else if (is_real(scalar)) {
     tensor.reals.assign(elements.begin(), elements.end());
   } else {
     tensor.ints.assign(elements.begin(), elements.end());
@@ -84,10 +87,8 @@ Tensor to_tensor(Scalar scalar, const Cell& cell) {
 void run_routine(const Routine& routine, std::vector<Tensor>& tensors, size_t outputs) {
   std::vector<Operand> views;
   views.reserve(tensors.size());
-  for (Tensor& tensor : tensors) {
-    views.push_back(
-        {is_real(tensor.scalar) ? static_cast<void*>(tensor.reals.data()) : tensor.ints.data(), tensor.dims});
-  }
+  for (Tensor& tensor : tensors)
+    views.push_back({const_cast<void*>(tensor.bytes()), tensor.dims, tensor.scalar});
   routine.run(std::span(views).first(views.size() - outputs), std::span(views).last(outputs));
 }
 
@@ -205,6 +206,13 @@ class Frame {
       case Op::Index:
       case Op::Load: return {element(AccessOp(stmt))};
       case Op::NewAcc: return copy_of(get(NewAccOp(stmt).start()));
+      case Op::Convert: {
+        Cell converted = copy_of(get(operands[0]));
+        if (stmt.result()->is_float32()) {
+          for (double& number : converted.memory->elements) number = static_cast<float>(number);
+        }
+        return converted;
+      }
       case Op::Freeze: {
         const Value* acc = FreezeOp(stmt).acc();
         return acc->type.rank == 0 ? Cell{memory(acc).elements[0]} : get(acc);

@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "support/errors.hpp"
+#include "support/variant_subject.hpp"
 
 namespace stanpede::random_programs {
 namespace {
@@ -31,6 +32,7 @@ using Vector = std::vector<double>;
 
 constexpr double kTolerance = 1e-9;  // of the largest magnitude among the numbers compared, or of 1
 constexpr double kSlopeTolerance = 1e-6;
+constexpr double kFloat32Tolerance = 3e-4;
 constexpr uint64_t kSeedsPerCurvature = 2;  // second derivatives take several times as long to compile
 constexpr rlim_t kCpuSeconds = 60;
 
@@ -101,7 +103,10 @@ class Trial {
     const bool in_pieces = target == Target::Cpu && case_.seed % 3 == 0;
     const Subject subject(case_.program, data_, in_pieces ? Target::Optimised : target);
     outcome = compare(reference, subject, in_pieces);
-    if (outcome.verdict != Verdict::Failed) return compare_curvatures(reference, subject);
+    if (outcome.verdict != Verdict::Failed) {
+      const bool has_variants = case_.seed % kSeedsPerCurvature == 1 && target != Target::Checkpointed;
+      return has_variants ? compare_variants(reference, target) : compare_curvatures(reference, subject);
+    }
     return is_ill_conditioned(reference) ? Outcome{Verdict::IllConditioned} : outcome;
   }
 
@@ -193,6 +198,50 @@ class Trial {
         return {Verdict::Failed, "second derivatives", *detail};
     }
     return {};
+  }
+
+  // The two programs of mixed precision.
+  Outcome compare_variants(const Subject& reference, Target target) {
+    using compiler::Variant;
+    const auto values =
+        testing::VariantSubject(case_.program, data_, Variant::Value).evaluate_all(points_, target);
+    const auto rough =
+        testing::VariantSubject(case_.program, data_, Variant::Float32Gradient).evaluate_all(points_, target);
+    for (size_t k = 0; k < points_.size(); ++k) {
+      const testing::Evaluation& expected = expected_[k];
+      if (values[k].rejection.empty() != expected.rejection.empty())
+        return {Verdict::Failed, "rejection of the value"};
+      if (!expected.rejection.empty()) continue;
+      if (const auto detail = difference({expected.log_density}, {values[k].log_density}, kTolerance))
+        return is_ill_conditioned(reference) ? Outcome{Verdict::IllConditioned}
+                                             : Outcome{Verdict::Failed, "value", *detail};
+      const auto detail = rough_difference(expected, rough[k], kFloat32Tolerance);
+      if (detail && suits_float32(reference, k)) return {Verdict::Failed, "float32", *detail};
+    }
+    return {};
+  }
+
+  static std::optional<std::string> rough_difference(const testing::Evaluation& expected,
+                                                     const testing::Evaluation& actual, double tolerance) {
+    if (!actual.rejection.empty()) return actual.rejection;
+    const auto detail = difference({expected.log_density}, {actual.log_density}, tolerance);
+    return detail ? detail : difference(expected.gradient, actual.gradient, tolerance);
+  }
+
+  // Not if errors the size of its rounding move the reference by a tenth of the tolerance, nor if the results
+  // near the end of its range.
+  bool suits_float32(const Subject& reference, size_t k) {
+    constexpr double kHuge = 1e18;
+    const testing::Evaluation& expected = expected_[k];
+    if (std::ranges::any_of(joined({expected.log_density}, expected.gradient),
+                            [](double x) { return std::abs(x) > kHuge; }))
+      return false;
+    const Vector direction = random_vector(reference.dimension(), engine_);
+    return std::ranges::none_of(std::array{-3e-7, 3e-7}, [&](double step) {
+      return rough_difference(expected, reference.evaluate(moved(points_[k], direction, step)),
+                              kFloat32Tolerance / 10)
+          .has_value();
+    });
   }
 
   // As `is_ill_conditioned`, for a point followed by a direction. A kink counts.

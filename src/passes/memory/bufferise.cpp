@@ -152,7 +152,7 @@ class Bufferiser {
     for (const Value* result : source_.body->yields) {
       std::optional<int> size = constant_size(result->shape, result->type.rank);
       if (!size) return;
-      if (result->is_real()) {
+      if (result->type.scalar == Scalar::F64) {
         suggest(result, {out, builder_.integer(offset), scalars(result->shape)}, *source_.body);
       }
       offset += *size;
@@ -306,6 +306,7 @@ class Bufferiser {
       case Op::Fill:
         return bind(stmt.result(), Place::filled(scalar(FillOp(stmt).value()), scalars(FillOp(stmt).dims())));
       case Op::Pack: return write_pack(stmt);
+      case Op::Convert: return write_conversion(stmt);
       case Op::Dim:
         return bind(stmt.result(), Place::filled(place(DimOp(stmt).array()).dims[DimOp(stmt).axis()]));
       case Op::Index:
@@ -337,6 +338,11 @@ class Bufferiser {
     Place to = make(stmt.result(), {builder_.integer(static_cast<int>(stmt.operands.size()))});
     for (int k = 0; k < stmt.operands.size(); ++k)
       memory_.store(to, builder_.integer(k), scalar(stmt.operands[k]));
+  }
+
+  void write_conversion(const Stmt& stmt) {
+    const Place from = place(stmt.operands[0]);
+    memory_.copy(make(stmt.result(), from.dims), from);
   }
 
   void write_element(const Stmt& stmt) {

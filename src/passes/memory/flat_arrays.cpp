@@ -70,6 +70,7 @@ void Memory::store(const Place& place, Value* position, Value* value) {
 
 Value* Memory::convert(Value* value, ir::Scalar to) {
   if (value->type.scalar == to) return value;
+  if (value->is_real()) return builder_.convert(value, to);
   if (value->type == ir::kInt) return builder_.apply(Op::ToReal, {value});
   return builder_.select(value, builder_.real(1), builder_.real(0));
 }

@@ -60,9 +60,9 @@ ir::TensorPtr in_layout(const ir::Tensor& tensor, Layout layout) {
   dims.erase(dims.begin() + layout.axis);
   dims.push_back(tile);
   if (layout.tiled) dims.insert(dims.begin(), (length + tile - 1) / tile);
-  return std::make_shared<ir::Tensor>(ir::Tensor{tensor.scalar, dims,
-                                                 permuted(tensor.reals, length, inner, tile),
-                                                 permuted(tensor.ints, length, inner, tile)});
+  return std::make_shared<ir::Tensor>(
+      ir::Tensor{tensor.scalar, dims, permuted(tensor.reals, length, inner, tile),
+                 permuted(tensor.ints, length, inner, tile), permuted(tensor.floats, length, inner, tile)});
 }
 
 // Null unless the statement reads a tensor that has more than one layout.

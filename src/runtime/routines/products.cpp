@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <type_traits>
 
 #include "runtime/routines/blas.hpp"
 #include "runtime/routines/catalog.hpp"
@@ -23,7 +24,8 @@ constexpr int kPartsAlignment = 16;
 
 template <Transposes how>
 Shapes product_shape(Builder& b, const Values& operands) {
-  return {{Scalar::F64, {b.dim(operands[0], how.left ? 1 : 0), b.dim(operands[1], how.right ? 0 : 1)}}};
+  return {{operands[0]->type.scalar,
+           {b.dim(operands[0], how.left ? 1 : 0), b.dim(operands[1], how.right ? 0 : 1)}}};
 }
 
 template <Transposes how>
@@ -100,15 +102,56 @@ struct Ranges {
   std::array<int, 3> count;
 };
 
-void multiply_part(Transposes how, Dense a, Dense b, const Ranges& part, Dense c) {
+template <typename Real>
+void multiply_part(Transposes how, Operands operands, const Ranges& part, Real* c, int columns) {
   const auto [i, j, k] = part.first;
   const auto [m, n, inner] = part.count;
-  const auto start = [](Dense m, ptrdiff_t row, int column) {
-    return m.elements + (row * m.stride) + column;
+  // BLAS refuses a stride of 0, even for an empty matrix.
+  const auto stride = [](int length) { return std::max(length, 1); };
+  const auto start = [](const Operand& m, ptrdiff_t row, int column) {
+    return static_cast<const Real*>(m.elements) + (row * m.dims[1]) + column;
   };
-  cblas_dgemm(CblasRowMajor, how.left ? CblasTrans : CblasNoTrans, how.right ? CblasTrans : CblasNoTrans, m,
-              n, inner, 1, how.left ? start(a, k, i) : start(a, i, k), a.stride,
-              how.right ? start(b, j, k) : start(b, k, j), b.stride, 0, start(c, i, j), c.stride);
+  const Operand& a = operands[0];
+  const Operand& b = operands[1];
+  const auto call = [&](auto gemm) {
+    gemm(CblasRowMajor, how.left ? CblasTrans : CblasNoTrans, how.right ? CblasTrans : CblasNoTrans, m, n,
+         inner, 1, how.left ? start(a, k, i) : start(a, i, k), stride(a.dims[1]),
+         how.right ? start(b, j, k) : start(b, k, j), stride(b.dims[1]), 0, c + (ptrdiff_t{i} * columns) + j,
+         stride(columns));
+  };
+  if constexpr (std::is_same_v<Real, float>) {
+    call(cblas_sgemm);
+  } else {
+    call(cblas_dgemm);
+  }
+}
+
+// The longest of the three sizes is cut. If that is the inner one, the parts are summed in order.
+template <typename Real>
+void multiply_in_parts(Transposes how, Operands operands, const Operand& result, const RunParts& run_parts) {
+  auto* const c = static_cast<Real*>(result.elements);
+  const int columns = result.dims[1];
+  const size_t size = static_cast<size_t>(result.dims[0]) * columns;
+  const Ranges whole{{}, {result.dims[0], columns, operands[0].dims[how.left ? 0 : 1]}};
+  const auto axis = std::ranges::max_element(whole.count) - whole.count.begin();
+  const int longest = whole.count[axis];
+  const double work = 1.0 * whole.count[0] * whole.count[1] * whole.count[2];
+  const int parts = static_cast<int>(
+      std::min<double>({kMostParts, 1.0 * longest / kShortestPart, work / kLeastWorkOfPart}));
+  if (parts < 2) return multiply_part(how, operands, whole, c, columns);
+
+  const int length = (((longest - 1) / parts / kPartsAlignment) + 1) * kPartsAlignment;
+  const int count = ((longest - 1) / length) + 1;
+  const bool is_summed = axis == 2;
+  const auto sums = std::make_unique_for_overwrite<Real[]>(is_summed ? (count - 1) * size : 0);
+  run_parts(count, [&](int k) {
+    Ranges part = whole;
+    part.first[axis] = k * length;
+    part.count[axis] = std::min(length, longest - (k * length));
+    multiply_part(how, operands, part, is_summed && k > 0 ? &sums[(k - 1) * size] : c, columns);
+  });
+  for (int k = 1; is_summed && k < count; ++k)
+    std::transform(c, c + size, &sums[(k - 1) * size], c, std::plus());
 }
 
 Shapes gram_shape(Builder& builder, const Values& operands) {
@@ -149,31 +192,10 @@ Transposes transposes_of(const Routine& product) {
   return {both || &product == &kProductLeftTransposed, both || &product == &kProductRightTransposed};
 }
 
-// The longest of the three sizes is cut. If that is the inner one, the parts are summed in order.
 void multiply(Transposes how, Operands operands, Operands results, const RunParts& run_parts) {
-  const Dense a = dense(operands[0]), b = dense(operands[1]), c = dense(results[0]);
-  const Ranges whole{{}, {c.rows, c.columns, how.left ? a.rows : a.columns}};
-  const auto axis = std::ranges::max_element(whole.count) - whole.count.begin();
-  const int longest = whole.count[axis];
-  const double work = 1.0 * whole.count[0] * whole.count[1] * whole.count[2];
-  const int parts = static_cast<int>(
-      std::min<double>({kMostParts, 1.0 * longest / kShortestPart, work / kLeastWorkOfPart}));
-  if (parts < 2) return multiply_part(how, a, b, whole, c);
-
-  const int length = (((longest - 1) / parts / kPartsAlignment) + 1) * kPartsAlignment;
-  const int count = ((longest - 1) / length) + 1;
-  const bool is_summed = axis == 2;
-  const auto sums = std::make_unique_for_overwrite<double[]>(is_summed ? (count - 1) * c.size() : 0);
-  run_parts(count, [&](int k) {
-    Ranges part = whole;
-    part.first[axis] = k * length;
-    part.count[axis] = std::min(length, longest - (k * length));
-    Dense into = c;
-    if (is_summed && k > 0) into.elements = &sums[(k - 1) * c.size()];
-    multiply_part(how, a, b, part, into);
-  });
-  for (int k = 1; is_summed && k < count; ++k)
-    std::transform(c.elements, c.elements + c.size(), &sums[(k - 1) * c.size()], c.elements, std::plus());
+  const auto in_parts =
+      results[0].scalar == Scalar::F32 ? multiply_in_parts<float> : multiply_in_parts<double>;
+  in_parts(how, operands, results[0], run_parts);
 }
 
 Value* transposed(Builder& builder, Value* matrix) {

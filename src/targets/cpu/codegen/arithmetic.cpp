@@ -27,7 +27,7 @@ bool cannot_wrap(const ir::Stmt& stmt) {
 
 Reg write_ring(FunctionWriter& writer, const ir::Stmt& stmt, const Reg& a, const Reg& b) {
   std::string name = ir::name_of(stmt.op);
-  if (a.element == Element::F64) return writer.binary('f' + name + " contract", a, b);
+  if (is_real(a.element)) return writer.binary('f' + name + " contract", a, b);
   // An idle lane may hold anything.
   bool exact = !a.is_vector() && !b.is_vector() && cannot_wrap(stmt);
   return writer.binary(exact ? name + " nsw" : name, a, b);
@@ -59,7 +59,7 @@ Reg write_division(FunctionWriter& writer, const ir::Stmt& stmt, const Reg& a, c
 }  // namespace
 
 Reg write_sum(FunctionWriter& writer, const Reg& a, const Reg& b) {
-  return writer.binary(a.element == Element::F64 ? "fadd contract" : "add", a, b);
+  return writer.binary(is_real(a.element) ? "fadd contract" : "add", a, b);
 }
 
 Reg write_arithmetic(Scope& scope, const ir::Stmt& stmt) {
@@ -77,7 +77,7 @@ Reg write_arithmetic(Scope& scope, const ir::Stmt& stmt) {
 
   const Reg& a = operands.front();
   const Reg& b = operands.back();
-  bool reals = a.element == Element::F64;
+  bool reals = is_real(a.element);
   switch (stmt.op) {
     case Op::Add:
     case Op::Sub:
@@ -96,6 +96,8 @@ Reg write_arithmetic(Scope& scope, const ir::Stmt& stmt) {
     case Op::Not: return writer.negate(a);
     case Op::Select: return writer.select(a, operands[1], b);
     case Op::ToReal: return writer.cast("sitofp", a, Element::F64);
+    case Op::ToF32: return reals ? writer.convert(a, Element::F32) : writer.cast("sitofp", a, Element::F32);
+    case Op::ToF64: return writer.convert(a, Element::F64);
     case Op::ToInt: return writer.cast("fptosi.sat", a, Element::I32);
     default: throw InternalError("the CPU target takes only buffer form");
   }

@@ -329,6 +329,7 @@ class FunctionCoder {
       }
       scope_.bind(ir::MapOp(map).index(), writer_.binary("add nuw nsw", iterations.first, i));
       write_loop_body(map);
+      sums_.end_short_runs(i);
       return Regs{};
     };
     sums_.open(iterations.likely_count);
@@ -396,8 +397,8 @@ class FunctionCoder {
     Regs starts = like_results(loop, loop.operands);
     // What an idle lane holds by chance may be subnormal, and Intel's processors are very slow with those.
     for (Reg& start : starts) {
-      if (start.is_vector() && start.element == Element::F64)
-        start = writer_.select(scope_.mask, start, zero(Element::F64));
+      if (start.is_vector() && is_real(start.element))
+        start = writer_.select(scope_.mask, start, zero(start.element));
     }
     starts.push_back(going(scope_.mask, ir::WhileOp(loop).first_condition()));
     bind(loop.results, writer_.repeat(writer_.any(starts.back()), starts, [&](const Regs& carries) {

@@ -47,12 +47,15 @@ int choose_width(const ir::Stmt& map, int width) {
   bool possible = true;
   bool is_wide = false;
   bool has_while = false;
+  bool has_float32 = false;
   ir::walk(map.body(), [&](const ir::Stmt& stmt) {
     ++size;
     is_wide = is_wide || typical_trip_count(stmt) >= kLongInnerLoop;
     has_while = has_while || stmt.op == Op::While;
+    has_float32 = has_float32 || (ir::is_scalar_op(stmt.op) && stmt.result()->is_float32());
     possible = possible && runs_on_lanes(stmt);
   });
+  if (has_float32 && width > 1) width = std::min(2 * width, kMostLanes);
   int64_t most_iterations = ir::MapOp(map).trip_count()->range.high;
   if (!possible || width == 1 || most_iterations < 2) return 1;
   if (most_iterations < width) return static_cast<int>(std::bit_ceil(static_cast<unsigned>(most_iterations)));
@@ -95,7 +98,9 @@ void Lanes::find_maps(const ir::Block& block, int width) {
 bool Lanes::is_plain_copy(const ir::Stmt& map) {
   const std::vector<ir::Stmt*>& stmts = map.body().stmts;
   auto is_access = [](const ir::Stmt* stmt) { return stmt->op == Op::Load || stmt->op == Op::Store; };
-  auto is_plain = [&](const ir::Stmt* stmt) { return is_access(stmt) || stmt->op == Op::Add; };
+  auto is_plain = [&](const ir::Stmt* stmt) {
+    return is_access(stmt) || stmt->op == Op::Add || stmt->op == Op::ToF32 || stmt->op == Op::ToF64;
+  };
   if (typical_trip_count(map) < analysis::kGuessedTripCount ||
       !std::all_of(stmts.begin(), stmts.end(), is_plain))
     return false;

@@ -16,8 +16,8 @@ struct ElementFacts {
 };
 
 const ElementFacts& facts(Element element) {
-  static constexpr ElementFacts kFacts[] = {
-      {"double", "f64", 8}, {"i64", "i64", 8}, {"i32", "i32", 4}, {"i1", "i1", 1}, {"ptr", "p0", 8}};
+  static constexpr ElementFacts kFacts[] = {{"double", "f64", 8}, {"i64", "i64", 8}, {"i32", "i32", 4},
+                                            {"i1", "i1", 1},      {"ptr", "p0", 8},  {"float", "f32", 4}};
   return kFacts[static_cast<int>(element)];
 }
 
@@ -50,12 +50,14 @@ std::string Reg::type() const {
   return is_vector() ? fmt::format("<{} x {}>", lanes, facts(element).type) : facts(element).type;
 }
 
-Reg real(double number) {
-  return {Element::F64, 1, fmt::format("0x{:016X}", std::bit_cast<uint64_t>(number))};
+// A float is written as the double that equals it.
+Reg real(double number, Element element) {
+  if (element == Element::F32) number = static_cast<float>(number);
+  return {element, 1, fmt::format("0x{:016X}", std::bit_cast<uint64_t>(number))};
 }
 Reg int32(int64_t number) { return {Element::I32, 1, std::to_string(static_cast<int32_t>(number))}; }
 Reg int64(int64_t number) { return {Element::I64, 1, std::to_string(number)}; }
-Reg zero(Element element) { return element == Element::F64 ? real(0) : Reg{element, 1, "0"}; }
+Reg zero(Element element) { return is_real(element) ? real(0, element) : Reg{element, 1, "0"}; }
 Reg truth(bool holds) { return {Element::I1, 1, holds ? "true" : "false"}; }
 Reg pointer(std::string name) { return {Element::Ptr, 1, std::move(name)}; }
 
@@ -147,7 +149,7 @@ Reg FunctionWriter::binary(std::string_view opcode, const Reg& a, const Reg& b) 
 Reg FunctionWriter::compare(std::string_view predicate, const Reg& a, const Reg& b) {
   int lanes = std::max(a.lanes, b.lanes);
   Reg left = splat(a, lanes);
-  char kind = a.element == Element::F64 ? 'f' : 'i';
+  char kind = is_real(a.element) ? 'f' : 'i';
   return assign(Element::I1, lanes,
                 fmt::format("{}cmp {} {}, {}", kind, predicate, left.typed(), splat(b, lanes).name));
 }
@@ -165,6 +167,10 @@ Reg FunctionWriter::cast(std::string_view opcode, const Reg& a, Element to) {
     return assign(to, a.lanes, "call " + external(type_of(to, a.lanes), name, {a}));
   }
   return assign(to, a.lanes, fmt::format("{} {} to {}", opcode, a.typed(), type_of(to, a.lanes)));
+}
+
+Reg FunctionWriter::convert(const Reg& a, Element to) {
+  return a.element == to ? a : cast(to == Element::F32 ? "fptrunc" : "fpext", a, to);
 }
 
 Reg FunctionWriter::both(const Reg& a, const Reg& b) {
@@ -231,7 +237,9 @@ Reg FunctionWriter::sum(const Reg& vector) {
                   "call " + external("i32", "llvm.vector.reduce.add." + suffix_of(vector), {vector}));
   }
   std::string name = "llvm.vector.reduce.fadd." + suffix_of(vector);
-  return assign(Element::F64, 1, "call reassoc " + external("double", name, {real(-0.0), vector}));
+  return assign(
+      vector.element, 1,
+      "call reassoc " + external(type_of(vector.element, 1), name, {real(-0.0, vector.element), vector}));
 }
 
 Reg FunctionWriter::greatest(const Reg& integers) {

@@ -13,7 +13,9 @@
 
 namespace stanpede::targets::cpu {
 
-enum class Element : uint8_t { F64, I64, I32, I1, Ptr };
+enum class Element : uint8_t { F64, I64, I32, I1, Ptr, F32 };
+
+constexpr bool is_real(Element element) { return element == Element::F64 || element == Element::F32; }
 
 // A register or a literal: a scalar if it has one lane, else a vector.
 struct Reg {
@@ -29,7 +31,7 @@ struct Reg {
 
 using Regs = std::vector<Reg>;
 
-Reg real(double number);
+Reg real(double number, Element element = Element::F64);
 Reg int32(int64_t number);
 Reg int64(int64_t number);
 Reg zero(Element element);
@@ -78,6 +80,8 @@ class FunctionWriter {
   Reg compare(std::string_view predicate, const Reg& a, const Reg& b);
   Reg select(const Reg& condition, const Reg& a, const Reg& b);
   Reg cast(std::string_view opcode, const Reg& a, Element to);
+  // A real as an F32 or an F64.
+  Reg convert(const Reg& a, Element to);
   Reg both(const Reg& a, const Reg& b);
   Reg negate(const Reg& condition);
   // One whose operands and result all have one type, such as "sqrt" or "smin".

@@ -7,12 +7,13 @@ Element element_of(ir::Scalar scalar) {
 }
 
 Element Scope::stored_element(ir::Scalar scalar) {
+  if (scalar == ir::Scalar::F32) return Element::F32;
   return scalar == ir::Scalar::F64 ? Element::F64 : Element::I32;
 }
 
 Reg Scope::first(const ir::Value* value) const {
   if (!value->is_constant()) return registers_[value->id];
-  if (value->is_real()) return real(value->number);
+  if (value->is_real()) return real(value->number, element_of(value->type.scalar));
   return value->type == ir::kInt ? int32(*value->as_int()) : truth(value->number != 0);
 }
 

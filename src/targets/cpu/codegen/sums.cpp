@@ -1,6 +1,7 @@
 #include "targets/cpu/codegen/sums.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/views.hpp"
 #include "targets/cpu/codegen/arithmetic.hpp"
@@ -14,6 +15,10 @@ constexpr int kFewElements = 12;
 constexpr int kPartialSums = 4;
 constexpr int kFewestTermsToSplit = 32;
 constexpr size_t kLongestTerm = 12;
+// The terms of a run in float32: as many as it aims at, and as one iteration may force on it.
+constexpr double kShortRun = 256;
+constexpr double kLongestRun = 4096;
+constexpr double kShortestUsefulRun = 8;
 
 bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
   bool found = false;
@@ -26,17 +31,52 @@ bool stores_to(const ir::Stmt& map, const ir::Value* buffer) {
 }  // namespace
 
 void Sums::open(int trip_count) {
-  plan(scope_.map->body(), static_cast<double>(trip_count) / scope_.width);
+  const double rounds = static_cast<double>(trip_count) / scope_.width;
+  plan(scope_.map->body(), rounds);
+  choose_short_runs(rounds);
   for (LaneSums& sums : lane_sums_) {
-    ir::Scalar scalar = sums.buffer->type.scalar;
     // The Map's two registers share a private sum, which halves the loads and stores.
-    int lanes = std::min(scope_.width, register_lanes_);
-    sums.memory = storage_.take_vectors(scalar, lanes, sums.count);
-    Reg zeros = writer_.splat(zero(element_of(scalar)), lanes);
-    writer_.count(sums.count, sums.count <= kFewElements, [&](const Reg& k) {
-      writer_.store(zeros, accesses_.element(sums.memory, zeros.element, k), sums.memory.alias);
-    });
+    int lanes = std::min(scope_.width, register_lanes_ * (sums.scalar == ir::Scalar::F32 ? 2 : 1));
+    sums.memory = storage_.take_vectors(sums.scalar, lanes, sums.count);
+    clear(sums);
   }
+}
+
+void Sums::clear(const LaneSums& sums) {
+  Reg zeros = writer_.splat(zero(element_of(sums.scalar)), sums.memory.copies);
+  writer_.count(sums.count, sums.count <= kFewElements, [&](const Reg& k) {
+    writer_.store(zeros, accesses_.element(sums.memory, zeros.element, k), sums.memory.alias);
+  });
+}
+
+void Sums::choose_short_runs(double rounds) {
+  const auto terms_of_round = [&](const LaneSums& sums) { return sums.additions / sums.count / rounds; };
+  const auto may_be_narrow = [&](const LaneSums& sums) {
+    return sums.has_float32_terms && !sums.has_other_terms && terms_of_round(sums) <= kLongestRun;
+  };
+  double run = kShortRun;
+  for (const LaneSums& sums : lane_sums_) {
+    if (may_be_narrow(sums)) run = std::min(run, std::max(kShortRun / terms_of_round(sums), 1.0));
+  }
+  const int length = static_cast<int>(std::bit_floor(static_cast<unsigned>(run)));
+  rounds_of_run_ = 0;
+  for (LaneSums& sums : lane_sums_) {
+    const bool is_narrow = may_be_narrow(sums) && length * terms_of_round(sums) >= kShortestUsefulRun;
+    sums.scalar = is_narrow ? ir::Scalar::F32 : sums.buffer->type.scalar;
+    if (is_narrow) rounds_of_run_ = length;
+  }
+}
+
+void Sums::end_short_runs(const Reg& iteration) {
+  if (rounds_of_run_ == 0) return;
+  const Reg last = int32((rounds_of_run_ - 1) * scope_.width);
+  writer_.when(writer_.compare("eq", writer_.binary("and", iteration, last), last), [&] {
+    for (const LaneSums& sums : lane_sums_) {
+      if (sums.scalar == sums.buffer->type.scalar) continue;
+      add_up(sums);
+      clear(sums);
+    }
+  });
 }
 
 void Sums::plan(const ir::Block& block, double repeats) {
@@ -49,7 +89,11 @@ void Sums::plan(const ir::Block& block, double repeats) {
              other.count == sums->count;
     });
     lane_sums_of_[stmt] = same - lane_sums_.begin();
-    if (same == lane_sums_.end()) lane_sums_.push_back(*sums);
+    LaneSums& shared = same == lane_sums_.end() ? lane_sums_.emplace_back(*sums) : *same;
+    const ir::Value* term = ir::AddToOp(*stmt).value();
+    shared.additions += repeats;
+    shared.has_float32_terms |= term->is(ir::Op::ToF64);
+    shared.has_other_terms |= !term->is(ir::Op::ToF64) && !term->is_constant();
   }
 }
 
@@ -86,7 +130,8 @@ void Sums::add(const ir::Stmt& stmt, const Reg& value) {
     if (found == lane_sums_of_.end() || target.stride == 1) {
       accesses_.add(target, value);
     } else {
-      add(lane_sums_[found->second], target, value);
+      const LaneSums& sums = lane_sums_[found->second];
+      add(sums, target, writer_.convert(value, element_of(sums.scalar)));
     }
     return Regs{};
   });
@@ -151,24 +196,29 @@ void Sums::add_to_partials(const Reg& partials, const Reg& value) {
   writer_.store(sum, partial(partials, value, kPartialSums - 1));
 }
 
+void Sums::add_up(const LaneSums& sums) {
+  Element type = element_of(sums.buffer->type.scalar);
+  Element held = element_of(sums.scalar);
+  const Buffer& buffer = storage_.of(sums.buffer);
+  Reg start = sums.start != nullptr ? scope_.first(sums.start) : int32(sums.low);
+  ir::Range range =
+      sums.start != nullptr ? sums.start->range : ir::Range{sums.low, sums.low + (sums.count - 1)};
+  bool exist =
+      !buffer.shared && range.low >= 0 && buffer.length != nullptr && range.high < buffer.length->range.low;
+  writer_.count(sums.count, sums.count <= kFewElements, [&](const Reg& k) {
+    Reg lanes =
+        writer_.load(held, sums.memory.copies, accesses_.element(sums.memory, held, k), sums.memory.alias);
+    Reg total = writer_.sum(writer_.convert(lanes, type));
+    auto add = [&] { accesses_.add_scalar(buffer, writer_.binary("add", start, k), total); };
+    if (exist) return add();
+    // An element that nothing was added to may lie out of range, or be another thread's.
+    writer_.when(writer_.compare(is_real(type) ? "une" : "ne", total, zero(type)), add);
+  });
+}
+
 void Sums::close() {
   for (const LaneSums& sums : lane_sums_) {
-    Element type = element_of(sums.buffer->type.scalar);
-    const Buffer& buffer = storage_.of(sums.buffer);
-    Reg start = sums.start != nullptr ? scope_.first(sums.start) : int32(sums.low);
-    ir::Range range =
-        sums.start != nullptr ? sums.start->range : ir::Range{sums.low, sums.low + (sums.count - 1)};
-    bool exist =
-        !buffer.shared && range.low >= 0 && buffer.length != nullptr && range.high < buffer.length->range.low;
-    writer_.count(sums.count, sums.count <= kFewElements, [&](const Reg& k) {
-      Reg lanes =
-          writer_.load(type, sums.memory.copies, accesses_.element(sums.memory, type, k), sums.memory.alias);
-      Reg total = writer_.sum(lanes);
-      auto add = [&] { accesses_.add_scalar(buffer, writer_.binary("add", start, k), total); };
-      if (exist) return add();
-      // An element that nothing was added to may lie out of range, or be another thread's.
-      writer_.when(writer_.compare(type == Element::F64 ? "une" : "ne", total, zero(type)), add);
-    });
+    add_up(sums);
     storage_.give_back(sums.memory);
   }
   lane_sums_.clear();

@@ -11,15 +11,16 @@
 #include <numbers>
 #include <span>
 
+#include "targets/cpu/codegen/vector_formulas.hpp"
+#include "targets/cpu/codegen/vector_math_float32.hpp"
 #include "targets/cpu/runtime/host.hpp"
 
 namespace stanpede::targets::cpu {
 namespace {
 
+using namespace formulas;
 using ir::Op;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kLeastNormal = std::numeric_limits<double>::min();
 // Adding this to a small number rounds it to an integer, which the sum then holds in its low bits.
 constexpr double kRounder = 0x1.8p52;
@@ -29,68 +30,7 @@ constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 constexpr int kMantissaBits = 52;
 constexpr int64_t kBias = 1023;
 
-// A vector of f64 or i64, with operators that write the instructions.
-struct V {
-  FunctionWriter* writer;
-  Reg reg;
-
-  V like(Reg other) const { return {writer, std::move(other)}; }
-  V constant(double number) const {
-    return like(reg.element == Element::F64 ? real(number) : int64(static_cast<int64_t>(number)));
-  }
-  V apply(const char* on_reals, const char* on_integers, const V& b) const {
-    return like(writer->binary(reg.element == Element::F64 ? on_reals : on_integers, reg, b.reg));
-  }
-  V bits() const { return like(writer->cast("bitcast", reg, Element::I64)); }
-  V from_bits() const { return like(writer->cast("bitcast", reg, Element::F64)); }
-  V is(const char* predicate, double number) const {
-    return like(writer->compare(predicate, reg, real(number)));
-  }
-};
-
-V operator+(const V& a, const V& b) { return a.apply("fadd", "add", b); }
-V operator-(const V& a, const V& b) { return a.apply("fsub", "sub", b); }
-V operator*(const V& a, const V& b) { return a.apply("fmul", "mul", b); }
-V operator/(const V& a, const V& b) { return a.apply("fdiv", "sdiv", b); }
-V operator&(const V& a, const V& b) { return a.apply("and", "and", b); }
-V operator^(const V& a, const V& b) { return a.apply("xor", "xor", b); }
-V operator+(const V& a, double b) { return a + a.constant(b); }
-V operator-(const V& a, double b) { return a - a.constant(b); }
-V operator*(const V& a, double b) { return a * a.constant(b); }
-V operator<<(const V& a, int count) { return a.apply("shl", "shl", a.constant(count)); }
-V operator>>(const V& a, int count) { return a.apply("lshr", "lshr", a.constant(count)); }
-V operator-(const V& a) { return a.like(a.writer->unary("fneg", a.reg)); }
-
-V fma(const V& a, const V& b, const V& c) {
-  return a.like(a.writer->intrinsic("fma", {a.reg, b.reg, c.reg}));
-}
-V fma(const V& a, double b, const V& c) { return fma(a, a.constant(b), c); }
-V fma(const V& a, double b, double c) { return fma(a, b, a.constant(c)); }
-V abs(const V& a) { return a.like(a.writer->intrinsic("fabs", {a.reg})); }
-V select(const V& truth, const V& a, const V& b) { return a.like(a.writer->select(truth.reg, a.reg, b.reg)); }
-V select(const V& truth, double a, const V& b) { return select(truth, b.constant(a), b); }
 V bits_of(const V& like, double number) { return like.like(int64(std::bit_cast<int64_t>(number))); }
-
-// A NaN stays one.
-V clamp(const V& x, double low, double high) {
-  V raised = select(x.is("olt", low), low, x);
-  return select(raised.is("ogt", high), high, raised);
-}
-
-// Estrin's scheme, whose chains of dependent steps are short. The coefficients start with the constant's.
-V polynomial(V x, std::span<const double> coefficients) {
-  std::vector<V> terms;
-  for (double coefficient : coefficients) terms.push_back(x.constant(coefficient));
-  while (true) {
-    std::vector<V> paired;
-    for (size_t k = 0; k < terms.size(); k += 2) {
-      paired.push_back(k + 1 < terms.size() ? fma(terms[k + 1], x, terms[k]) : terms[k]);
-    }
-    if (paired.size() == 1) return paired.front();
-    terms = std::move(paired);
-    x = x * x;
-  }
-}
 
 // 2 to the power of the integer in the low bits.
 V power_of_two(const V& exponent) { return ((exponent + kBias) << kMantissaBits).from_bits(); }
@@ -145,10 +85,6 @@ V expm1(const V& x) {
   return unless_tiny(x, fma(tail, scale, head) * 2);
 }
 
-V with_sign_of(const V& x, const V& size) {
-  return x.like(x.writer->intrinsic("copysign", {size.reg, x.reg}));
-}
-
 V tanh(const V& x) {
   V grown = expm1(clamp(abs(x), 0, 20) * 2);
   return with_sign_of(x, grown / (grown + 2));
@@ -183,12 +119,6 @@ V log_of_reduced(const V& k, const V& f) {
   V series = fma(z, polynomial(z, kTerms), half_square);
   V small = fma(s, series, k * kLn2Low) - half_square;
   return fma(k, kLn2High, small + f);
-}
-
-V with_log_limits(const V& x, const V& result) {
-  V beyond = select(x.is("olt", 0), kNaN, select(x.is("oeq", 0), -kInfinity, x));
-  V positive = x.is("ogt", 0);
-  return select(positive & x.is("olt", kInfinity), result, beyond);
 }
 
 V log(const V& x) {
@@ -458,12 +388,24 @@ bool is_instruction(Op op) {
 }  // namespace
 
 Reg write_log1p_of_fraction(FunctionWriter& writer, const Reg& x) {
+  if (x.element == Element::F32) return write_float32_log1p_of_fraction(writer, x);
   return log1p_of_fraction({&writer, x}).reg;
 }
 
 Reg write_math(FunctionWriter& writer, Op op, Regs operands, const Reg& mask, bool inlined) {
   if (is_instruction(op)) return writer.intrinsic(ir::name_of(op), operands);
   int lanes = std::max(operands.front().lanes, operands.back().lanes);
+  if (operands.front().element == Element::F32) {
+    const auto in_float64 = [&](const Reg& wanted, bool is_often) {
+      Regs wide;
+      for (const Reg& operand : operands) wide.push_back(writer.convert(operand, Element::F64));
+      return writer.convert(write_math(writer, op, wide, wanted, is_often), Element::F32);
+    };
+    if (lanes == 1 || !has_float32_form(op)) return in_float64(mask, inlined);
+    for (Reg& operand : operands) operand = writer.splat(operand, lanes);
+    return write_float32_math(writer, op, operands, mask,
+                              [&](const Reg& wanted) { return in_float64(wanted, false); });
+  }
   if (lanes == 1) return writer.call_host(Element::F64, ir::name_of(op), operands, Purity::Pure);
 
   for (Reg& operand : operands) operand = writer.splat(operand, lanes);

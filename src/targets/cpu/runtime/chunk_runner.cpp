@@ -97,7 +97,9 @@ std::optional<ir::Failure>& ChunkRunner::run_chunk(int chunk, Worker& worker, st
 void ChunkRunner::add_copies(const std::byte* copies, int stripe, int stripes) const {
   const Word* buffer = words_;
   for (const PrivatisedSum& sum : chunking_->sums) {
-    const auto add = sum.scalar == ir::Scalar::F64 ? add_stripe<double> : add_stripe<uint32_t>;
+    const auto add = sum.scalar == ir::Scalar::F64   ? add_stripe<double>
+                     : sum.scalar == ir::Scalar::F32 ? add_stripe<float>
+                                                     : add_stripe<uint32_t>;
     add(sum, copies, buffer++->address, stripe, stripes);
   }
 }

@@ -262,7 +262,7 @@ std::span<const ir::Operand> Host::arrays(const Request& request, const Word* wo
   dims_.resize(request.operands.size());
   for (size_t k = 0; k < request.operands.size(); ++k) {
     if (request.operands[k].kind == ir::Kind::Buffer) {
-      arrays_.push_back({words[k].address, std::span(dims_).subspan(k + 1, 0)});
+      arrays_.push_back({words[k].address, std::span(dims_).subspan(k + 1, 0), request.operands[k].scalar});
     } else {
       dims_[k] = words[k].integer;
       std::span<const int>& dims = arrays_.back().dims;
