@@ -207,6 +207,16 @@ class Methods(unittest.TestCase):
         with self.assertRaisesRegex(ValueError, r"Stan's C\+\+"):
             build("external", "functions { real f(real x); }", user_header=str(SCRATCH / "own.hpp"))
 
+    def test_going_back_to_cmdstan_does_not_run_our_executable(self):
+        theirs = SCRATCH / "theirs"
+        (theirs / "bin").mkdir(parents=True)
+        (theirs / "makefile").write_text("CMDSTAN_VERSION := 2.39.0\n")
+        (theirs / "bin" / "stanc").symlink_to(Path(cmdstanpy.cmdstan_path()) / "bin" / "stanc")
+        with unittest.mock.patch.dict(os.environ):
+            cmdstanpy.set_cmdstan_path(str(theirs))
+            with self.assertRaisesRegex(RuntimeError, "CMDSTAN now names CmdStan itself.*force_compile"):
+                cmdstanpy.CmdStanModel(stan_file=self.model.stan_file).sample(DATA, **QUIET)
+
     def test_opencl_settings(self):
         devices = json.loads(subprocess.check_output([PROGRAM, "devices", "--json"]))
         ids = [device["id"] for device in devices if device["usable"] and device["id"].startswith("opencl")]

@@ -59,6 +59,20 @@ TEST_F(Folder, BuildsAndSamplesTheExample) {
   EXPECT_THAT(out, testing::ContainsRegex("\ntheta +0\\.2[3-7] "));
 }
 
+TEST_F(Folder, AnExecutableDoesNotOutliveTheChoiceOfItsFolder) {
+  make_folder(folder.path("theirs"));
+  folder.write("theirs/makefile", "CMDSTAN_VERSION := 2.39.0\n");
+  ASSERT_EQ(run("CMDSTAN=$PWD/cs make -C cs ../m"), 0) << out;
+  EXPECT_EQ(run("CMDSTAN=theirs ./m sample"), 1);
+  EXPECT_THAT(out, HasSubstr("Error: stanpede built './m', but CMDSTAN now names CmdStan itself"));
+  EXPECT_FALSE(has("output.csv"));
+  EXPECT_EQ(run("CMDSTAN=cs ./m sample && CMDSTAN=nowhere ./m sample && ./m sample"), 0) << out;
+
+  // conda sets the variable, and cmdstanr chooses a folder without it.
+  for (const std::string setting : {"CMDSTAN=$PWD/theirs ", ""})
+    EXPECT_EQ(run(setting + "make -C cs ../m && CMDSTAN=theirs ./m sample"), 0) << out;
+}
+
 TEST_F(Folder, PathsAndFlagsStayText) {
   for (const std::string name : {"a b/it's \"m\"", "$(shell touch bad)/`touch bad`;$HOME", "50%:#*é/m(1)"}) {
     make_folder(folder.path(name.substr(0, name.find('/'))));

@@ -28,7 +28,8 @@ constexpr std::array kTexts = {
 // Each is an empty field, which is there if it is on.
 constexpr std::array kSwitches = {
     std::pair{"threads", &Executable::threads}, std::pair{"mpi", &Executable::mpi},
-    std::pair{"no-range-checks", &Executable::no_range_checks}, std::pair{"opencl", &Executable::opencl}};
+    std::pair{"no-range-checks", &Executable::no_range_checks}, std::pair{"opencl", &Executable::opencl},
+    std::pair{"chosen-by-variable", &Executable::chosen_by_variable}};
 
 std::string field(std::string_view name, std::string_view bytes = "") {
   return fmt::format("{} {}\n{}\n", name, bytes.size(), bytes);

@@ -20,6 +20,8 @@ struct Executable {
   bool opencl = false;
   std::string opencl_ids;  // "PLATFORM:DEVICE", or empty
 
+  bool chosen_by_variable = false;  // $CMDSTAN named the folder that built it
+
   std::string path;  // from which it was read
 };
 

@@ -78,9 +78,13 @@ model {
 )";
 constexpr std::string_view kExampleData = "{\"N\": 10, \"y\": [0, 1, 0, 0, 0, 0, 0, 0, 0, 1]}\n";
 
-void refuse_foreign_folder(const std::string& folder) {
+bool is_our_folder(const std::string& folder) {
   const std::string makefile = join_path(folder, "makefile");
-  if (path_exists(makefile) && read_text_file(makefile).starts_with(kMakefileMark)) return;
+  return path_exists(makefile) && read_text_file(makefile).starts_with(kMakefileMark);
+}
+
+void refuse_foreign_folder(const std::string& folder) {
+  if (is_our_folder(folder)) return;
   for (const char* name : {"makefile", "Makefile", "GNUmakefile", "bin/stanc", "bin/stansummary",
                            "bin/diagnose", "bin/stanpede"}) {
     if (!path_exists(join_path(folder, name))) continue;
@@ -97,6 +101,11 @@ void write_unless_there(const std::string& path, std::string_view text) {
 
 std::vector<std::string> engine_places(const std::string& folder) {
   return {own_program_path(), join_path(absolute_path(folder), "bin/stanpede")};
+}
+
+bool variable_names_cmdstan() {
+  const std::string folder = environment("CMDSTAN");
+  return !folder.empty() && path_exists(join_path(folder, "makefile")) && !is_our_folder(folder);
 }
 
 void lay_out_folder(const std::string& folder) {

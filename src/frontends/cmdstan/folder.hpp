@@ -11,6 +11,9 @@ namespace stanpede::cmdstan {
 // then.
 std::vector<std::string> engine_places(const std::string& folder);
 
+// Whether $CMDSTAN names a folder of CmdStan itself. cmdstanpy keeps its choice of folder there.
+bool variable_names_cmdstan();
+
 // Builds the model that the makefile names in the environment. It runs in the folder.
 void make_model();
 

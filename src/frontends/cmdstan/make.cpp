@@ -127,7 +127,8 @@ void make_model() {
                         .threads = is_on("STAN_THREADS"),
                         .mpi = is_on("STAN_MPI"),
                         .no_range_checks = is_on("STAN_NO_RANGE_CHECKS"),
-                        .opencl = is_on("STAN_OPENCL")};
+                        .opencl = is_on("STAN_OPENCL"),
+                        .chosen_by_variable = !environment("CMDSTAN").empty() && !variable_names_cmdstan()};
   executable.opencl_ids = opencl_ids(executable.opencl);
   PackedProgram packed = pack_program(target + ".stan", split_flags(executable.stanc_flags));
   executable.model_name = std::move(packed.model_name);

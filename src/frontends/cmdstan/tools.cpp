@@ -16,6 +16,7 @@
 #include "platform/files.hpp"
 #include "platform/launchers.hpp"
 #include "platform/memory.hpp"
+#include "platform/programs.hpp"
 #include "platform/terminal.hpp"
 #include "platform/watch.hpp"
 #include "support/errors.hpp"
@@ -45,7 +46,17 @@ std::string describe_build(const Executable& executable) {
       executable.no_range_checks);
 }
 
+// Clients judge an executable by its age alone, and cmdstanpy hides the line that names the engine.
+void refuse_after_return_to_cmdstan(const Executable& executable) {
+  if (!executable.chosen_by_variable || !variable_names_cmdstan()) return;
+  throw UsageError(fmt::format(
+      "stanpede built '{}', but CMDSTAN now names CmdStan itself, in '{}'. To use CmdStan, remove "
+      "that file or pass force_compile=True. To use stanpede, set CMDSTAN back to its folder.",
+      executable.path, environment("CMDSTAN")));
+}
+
 bool run_method(const Executable& executable, const Argument& settings) try {
+  refuse_after_return_to_cmdstan(executable);
   if (executable.mpi) refuse_foreign_launcher("a model built with STAN_MPI");
   refuse_output_of_all_tasks(settings["output"]["file"].value);
   Run run(executable, settings);
