@@ -12,6 +12,7 @@
 #define __shared__ static
 #define __fdividef(a, b) ((a) / (b))
 #define __double_as_longlong(real) __builtin_bit_cast(long long, real)
+#define OUTLINED static
 #define PREFETCH(address) __builtin_prefetch(address)
 #define __longlong_as_double(bits) __builtin_bit_cast(double, bits)
 

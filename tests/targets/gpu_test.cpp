@@ -345,6 +345,24 @@ TEST_F(Gpu, RecurrencesPrefetchTheirTapesAndReachEveryUnit) {
   expect_agreement();
 }
 
+TEST_F(Gpu, AKernelWithMuchMathCallsOneCopyOfEachFunction) {
+  Value* x = vector(40);
+  b.finish({b.tabulate(b.dims(x), [&](const Values& i) {
+    Value* y = b.index(x, i);
+    for (int k = 0; k < 100; ++k) {
+      Value* wave = b.apply(Op::Pow, {b.real(1.5), b.apply(Op::Sin, {y})});
+      y = b.add(y, b.div(wave, b.add(b.real(9 + k), b.apply(Op::Exp, {y}))));
+    }
+    return y;
+  })});
+  const std::string source = translated(program).source;
+  for (const char* call : {" exp(", " sin(", " pow("}) {
+    EXPECT_NE(source.find(call), std::string::npos) << call;
+    EXPECT_EQ(source.find(call), source.rfind(call)) << call;
+  }
+  expect_agreement();
+}
+
 TEST_F(Gpu, TanhIsAccurateEverywhere) {
   std::vector<double> xs = {0, -0.0, 1e-310, 1e300, -INFINITY, NAN};
   for (double x = 1e-9; x < 30; x *= 1.007) xs.push_back(xs.size() % 2 == 0 ? x : -x);

@@ -6,6 +6,9 @@ namespace {
 constexpr const char* kCuda = R"(typedef long long i64;
 #define KERNEL(threads, groups) extern "C" __global__ void __launch_bounds__(threads, groups)
 #define HELPER __device__ __forceinline__
+#ifndef OUTLINED
+#define OUTLINED __device__ __noinline__
+#endif
 #define GLOBAL
 #define LOCAL
 #define SHARED __shared__
@@ -30,6 +33,7 @@ constexpr const char* kOpenCl = R"(#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 typedef long i64;
 #define KERNEL(threads, groups) __kernel void
 #define HELPER
+#define OUTLINED __attribute__((noinline))
 #define GLOBAL __global
 #define LOCAL __local
 #define SHARED __local

@@ -26,10 +26,9 @@ std::string arithmetic(const ir::Value* result, const std::string& a, char op, c
   return may_wrap ? fmt::format("WRAP({}, {}, {})", a, op, b) : fmt::format("{} {} {}", a, op, b);
 }
 
-std::string expression(const ir::Stmt& stmt) {
+// With these names for the first two operands.
+std::string expression(const ir::Stmt& stmt, const std::string& a, const std::string& b) {
   const ir::Values& operands = stmt.operands;
-  const std::string a = name_of(operands[0]);
-  const std::string b = operands.size() > 1 ? name_of(operands[1]) : "";
   const bool is_real = stmt.result()->is_real();
   const auto call = [&](const char* name) {
     return fmt::format("{}({}{}{})", name, a, b.empty() ? "" : ", ", b);
@@ -120,10 +119,37 @@ Unrolling unrolling_of(const ir::Stmt& stmt) {
   return goes_along_row ? Unrolling::Partial : Unrolling::None;
 }
 
+bool is_long_math(const ir::Stmt& stmt) {
+  return ir::is_transcendental(stmt.op) || (stmt.op == Op::Div && stmt.result()->is_real());
+}
+
 }  // namespace
 
+void ThreadWriter::outline_math_if_long(const std::vector<ir::Stmt*>& stmts, const std::string& kernel) {
+  constexpr double kMostInlinedMath = 16384;  // instructions
+  double length = 0;
+  for (ir::Stmt* stmt : stmts)
+    ir::walk(*stmt,
+             [&](const ir::Stmt& inner) { length += is_long_math(inner) ? instructions_of(inner) : 0; });
+  if (length > kMostInlinedMath) outlined_prefix_ = kernel;
+}
+
+void ThreadWriter::write_scalar(const ir::Stmt& stmt) {
+  const bool is_unary = stmt.operands.size() == 1;
+  const std::string a = name_of(stmt.operands[0]);
+  const std::string b = is_unary ? "" : name_of(stmt.operands[1]);
+  if (outlined_prefix_.empty() || !is_long_math(stmt)) return define(stmt.result(), expression(stmt, a, b));
+  const std::string type = variable_type(stmt.result());
+  const std::string name = fmt::format("{}_{}_{}", outlined_prefix_, ir::name_of(stmt.op), type);
+  if (outlined_.insert(name).second) {
+    functions.line("OUTLINED {0} {1}({0} a{2}) {{ return {3}; }}", type, name,
+                   is_unary ? "" : ", " + type + " b", expression(stmt, "a", is_unary ? "" : "b"));
+  }
+  define(stmt.result(), fmt::format("{}({}{})", name, a, is_unary ? "" : ", " + b));
+}
+
 void ThreadWriter::statement(const ir::Stmt& stmt) {
-  if (ir::is_scalar_op(stmt.op)) return define(stmt.result(), expression(stmt));
+  if (ir::is_scalar_op(stmt.op)) return write_scalar(stmt);
   if (!stmt.blocks.empty()) {
     const Unrolling unrolling = unrolling_of(stmt);
     if (const auto plan = look_ahead(stmt, resources_.buffers); plan && unrolling != Unrolling::Full)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "targets/gpu/codegen/code.hpp"
 #include "targets/gpu/codegen/lookahead.hpp"
@@ -47,6 +48,12 @@ class ThreadWriter {
   Code private_arrays{1};
   ValueMap<std::string> private_sums;  // the private arrays that stand in for accumulators
 
+  Code functions;  // that the kernel calls
+
+  // A GPU's compiler copies a math function to each place that calls it, and its time grows faster than the
+  // code. So a kernel with hundreds of such places calls one copy of each function.
+  void outline_math_if_long(const std::vector<ir::Stmt*>& stmts, const std::string& kernel);
+
   void statement(const ir::Stmt& stmt);
   // A statement with blocks, whose contents are up to the caller.
   void control(const ir::Stmt& stmt, const BlockWriter& write, Unrolling unrolling = Unrolling::None);
@@ -75,6 +82,7 @@ class ThreadWriter {
   void block(const ir::Block& block);
   void define(const ir::Value* value, const std::string& expression);
   void assign(const ir::Values& variables, const ir::Values& values);
+  void write_scalar(const ir::Stmt& stmt);
   void write_if(const ir::Stmt& stmt, const BlockWriter& write);
   void write_loop(const ir::Stmt& stmt, const BlockWriter& write, Unrolling unrolling);
   void write_load(const ir::Stmt& stmt);
@@ -90,6 +98,9 @@ class ThreadWriter {
   ValueSet far_;                  // the buffers that lie in the card's main memory
   ValueSet read_only_;            // those of them that this kernel does not write
   ValueMap<std::string> opaque_;  // the copies of pointers through which the open loops reach some buffers
+
+  std::string outlined_prefix_;  // of the functions' names; empty if math is inlined
+  std::set<std::string> outlined_;
 
   Scope scope_;
   int labels_ = 0;

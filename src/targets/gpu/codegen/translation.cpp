@@ -234,6 +234,7 @@ class RegionWriter {
     const Phase& phase = region_.phases[k];
     ThreadWriter thread(resources_);
     GroupWriter group(resources_.buffers, thread, kernel.thread_count, kernel.chains_per_group);
+    thread.outline_math_if_long(phase.stmts, kernel.name);
     write_start(k, thread.code);
     for (ir::Value* value : needs_[k].uses) declare(value, k, thread, group);
     if (ends_loop(k) || phase.exit != nullptr)
@@ -248,7 +249,7 @@ class RegionWriter {
       group.write_grid(*phase.stmts[m], phase.kind, phase.groups[m]);
     write_end(k, thread.code);
 
-    return fmt::format("\nKERNEL({}, {}) {}(PARAMETERS) {{\n{}{}{}}}\n",
+    return fmt::format("\n{}KERNEL({}, {}) {}(PARAMETERS) {{\n{}{}{}}}\n", thread.functions.text(),
                        kernel.thread_count * kernel.chains_per_group, groups_per_unit(phase), kernel.name,
                        group.shared_declarations(), thread.private_arrays.text(), thread.code.text());
   }
