@@ -10,6 +10,8 @@
 #include "lower/expander.hpp"
 #include "lower/inputs.hpp"
 #include "passes/ad/local_gradient.hpp"
+#include "passes/ad/monotone.hpp"
+#include "passes/ad/pace.hpp"
 #include "passes/ad/partials.hpp"
 #include "passes/ad/switches.hpp"
 #include "passes/ad/turning_points.hpp"
@@ -33,6 +35,15 @@ bool is_zero(const ir::Value* value) {
   return value->is(ir::Op::Fill) ? ir::FillOp(*value->def).value()->is(0) : value->is(0);
 }
 
+// Null for each leaf that does not change.
+ir::Values tangents_in(Emitter& emitter, const Value& change) {
+  ir::Values tangents = store(emitter, change);
+  for (ir::Value*& tangent : tangents) {
+    if (!tangent->is_real() || is_zero(tangent)) tangent = nullptr;
+  }
+  return tangents;
+}
+
 template <typename Element>
 std::vector<Element> without_first(std::vector<Element> all, size_t count) {
   all.erase(all.begin(), all.begin() + static_cast<ptrdiff_t>(count));
@@ -52,7 +63,8 @@ std::optional<Value> Expander::derivative_intrinsic(std::string_view name, const
   if (name == "order") return scalar_value(emitter_.integer(unit_.order));
   if (name == "partials") return partials(call.operands);
   if (name == "detach") return detached(emitter_, at_order(0, [&] { return evaluate(call.operands.at(0)); }));
-  if (name == "jvp" || name == "gradient" || name == "switches" || name == "turning_points") {
+  if (name == "jvp" || name == "gradient" || name == "switches" || name == "turning_points" ||
+      name == "pace") {
     std::vector<Value> args = evaluate_all(call.operands);
     const int others = emitter_.function().value_count() - recorded_values_;
     // turning_points__(f, x, args...)
@@ -63,7 +75,17 @@ std::optional<Value> Expander::derivative_intrinsic(std::string_view name, const
           passes::find_turning_points(unit_.forward_mode, *recording.block, emitter_, recording.args.at(0));
       return tuple_of({scalar_value(found.signs), scalar_value(found.steepness)});
     };
+    // pace__(f, x, dx, args...)
+    const auto pace = [&] {
+      const Value change = conform(emitter_, args.at(2), args[1], "the tangent");
+      args.erase(args.begin() + 2);
+      Recording recording;
+      at_order(1, [&] { return (recording = record(args[0], without_first(args, 1), 1)).result; });
+      return scalar_value(passes::find_pace(unit_.forward_mode, *recording.block, emitter_, recording.args,
+                                            tangents_in(emitter_, change)));
+    };
     Value result = name == "turning_points" ? turning_points()
+                   : name == "pace"         ? pace()
                    : name == "jvp"          ? jvp(std::move(args))
                    : name == "gradient"     ? gradient(std::move(args))
                                             : switches(std::move(args));
@@ -132,10 +154,7 @@ Value Expander::jvp(std::vector<Value> args) {
   args.erase(args.begin() + 2);
   Recording recording;
   at_order(unit_.order + 1, [&] { return (recording = record(function, without_first(args, 1), 1)).result; });
-  ir::Values tangents = store(emitter_, change);
-  for (ir::Value*& tangent : tangents) {
-    if (!tangent->is_real() || is_zero(tangent)) tangent = nullptr;
-  }
+  const ir::Values tangents = tangents_in(emitter_, change);
   const ir::Values yields =
       unit_.forward_mode.tangents_of(*recording.block, emitter_, recording.args, tangents);
   Value result = std::move(recording.result);
@@ -173,11 +192,13 @@ Value Expander::switches(std::vector<Value> args) {
   const int order = is_detached && unit_.order > 1 ? std::max(unit_.order, outermost + 1) : unit_.order;
   Recording recording;
   at_order(order, [&] { return (recording = record(args.at(1), without_first(args, 2), 2)).result; });
+  const bool is_monotone = passes::compares_monotone_values(emitter_.function(), *recording.block);
   const passes::Switches found = unit_.switch_finder.find(*recording.block, emitter_, recording.args,
                                                           static_cast<passes::SwitchKind>(kind), order);
   Value distance = scalar_value(found.distance);
   distance.is_parameter = true;
-  return tuple_of({scalar_value(found.outcomes), distance, scalar_value(found.abrupt_outcomes)});
+  return tuple_of({scalar_value(found.outcomes), distance, scalar_value(found.abrupt_outcomes),
+                   scalar_value(emitter_.integer(is_monotone ? 1 : 0))});
 }
 
 // substituted__(f, x, inputs, args...)

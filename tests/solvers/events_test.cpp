@@ -2,11 +2,10 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <regex>
 #include <string>
 #include <vector>
 
-#include "solvers/problems.hpp"
+#include "solvers/integrators.hpp"
 
 namespace stanpede::testing {
 namespace {
@@ -15,7 +14,6 @@ using ::testing::DoubleNear;
 using ::testing::HasSubstr;
 using ::testing::Pointwise;
 
-constexpr double kAllowed = 1e-6;  // ten times the tolerance that the programs ask for
 constexpr int kKinds = 5;
 
 // An amount starts at p[2] and changes at the rate p[1]. p[3] is a level below that start. Amounts are about
@@ -29,10 +27,7 @@ constexpr const char* kLevels = R"(
     if (kind == 4) return [-p[1] * fmax(y[1], p[3]), 0]';
     return [-p[1] * y[1], step(p[3] * t / d[2] - y[1]) * unit]';
   }
-  // The rate compares the algebraic variable.
-  vector with_total(real t, vector y, vector slope, int kind, array[] real p, data array[] real d) {
-    return append_row(rate(t, [y[3] - y[2], y[2]]', kind, p, d) - slope[1:2], y[3] - y[1] - y[2]);
-  }
+  vector start(array[] real p) { return [p[2], 0]'; }
   // The integral of floor from 0 to x.
   real stairs(real x) { return floor(x) * (x - (floor(x) + 1) / 2); }
   real known(int kind, array[] real p, data array[] real d) {
@@ -45,32 +40,7 @@ constexpr const char* kLevels = R"(
     if (kind == 3) return d[1] * a / c * expm1(c * x / a) * exp(-3 * c);
     if (kind == 4) return d[1] * c * (1 - a * rest);
     return d[1] * (x * exp(-3 * a) + 3 - lambert_w0(a * x / c) / a);
-  }
-  real solved(int kind, array[] real p, data array[] real d) {
-    vector[2] y0 = [p[2], 0]';
-    return SOLVE;
   })";
-
-struct Solver {
-  std::string name;
-  std::string call;
-  bool runs_on_gpus = false;
-};
-
-const std::string kControls = "0, {d[2], 3 * d[2]}, 1e-7, 1e-7 * d[1], 10000, kind, p, d)";
-const Solver kSolvers[] = {
-    {"ode_rk45_tol", "sum(ode_rk45_tol(rate, y0, " + kControls + "[2])", true},
-    {"ode_ckrk_tol", "sum(ode_ckrk_tol(rate, y0, " + kControls + "[2])"},
-    {"ode_bdf_tol", "sum(ode_bdf_tol(rate, y0, " + kControls + "[2])"},
-    {"ode_adjoint_tol_ctl",
-     "sum(ode_adjoint_tol_ctl(rate, y0, 0, {3 * d[2]}, 1e-7, rep_vector(1e-7 * d[1], 2), 1e-7, "
-     "rep_vector(1, 2), 1e-7, 1, 10000, 100, 1, 2, 2, kind, p, d)[1])"},
-    {"dae_tol", "dae_tol(with_total, append_row(y0, sum(y0)), append_row(rate(0, y0, kind, p, d), 0), " +
-                    kControls + "[2, 3]"}};
-
-std::string functions_of(const Solver& solver) {
-  return std::regex_replace(kLevels, std::regex("SOLVE"), solver.call);
-}
 
 std::vector<Problem> systems(int each) {
   Draws draws(7);
@@ -90,11 +60,7 @@ std::vector<Problem> systems(int each) {
 class Events : public ::testing::TestWithParam<Solver> {};
 
 TEST_P(Events, MoveWithTheParameters) {
-  for (const Target target : available_targets()) {
-    if (target == Target::Cpu || GetParam().runs_on_gpus)
-      expect_known_solutions(functions_of(GetParam()), systems(target < Target::Cpu ? 1 : 40), target, 1,
-                             kAllowed);
-  }
+  expect_known_gradients(GetParam(), kLevels, systems(1), systems(40));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Events, ::testing::ValuesIn(kSolvers),
@@ -103,24 +69,11 @@ INSTANTIATE_TEST_SUITE_P(Each, Events, ::testing::ValuesIn(kSolvers),
 // For a Hessian, the other solvers take the same paths as these.
 TEST(Event, HasSecondDerivatives) {
   for (const Solver& solver : {kSolvers[0], kSolvers[2], kSolvers[4]})
-    expect_known_solutions(functions_of(solver), systems(10), Target::Cpu, 2, kAllowed);
+    expect_known_solutions(functions_of(solver, kLevels), systems(10), Target::Cpu, 2, kAllowed);
 }
 
 TEST(Event, HasThirdDerivatives) {
-  expect_known_solutions(functions_of(kSolvers[0]), systems(1), Target::Optimised, 3, 10 * kAllowed);
-}
-
-// The last of two states at the time 3, from a start of zero.
-std::string program_of(const std::string& rate, const std::string& solver = "ode_rk45") {
-  return "functions { vector f(real t, vector y, real c) { return [" + rate + "]'; } }" +
-         "parameters { real c; } model { target += " + solver + "(f, [0, 0]', 0, {1, 3}, c)[2, 2]; }";
-}
-
-void expect_solution(const std::string& rate, double c, double value, double slope, double tolerance) {
-  const Evaluation found = Subject(program_of(rate), "{}", Target::Optimised).evaluate({c});
-  ASSERT_EQ(found.rejection, "") << rate;
-  EXPECT_NEAR(found.log_density, value, tolerance) << rate;
-  EXPECT_NEAR(found.gradient.at(0), slope, tolerance) << rate;
+  expect_known_solutions(functions_of(kSolvers[0], kLevels), systems(1), Target::Optimised, 3, 10 * kAllowed);
 }
 
 TEST(Event, IsFoundHoweverItIsWritten) {

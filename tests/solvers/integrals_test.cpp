@@ -151,6 +151,10 @@ TEST(Integrals, TakeAwkwardIntegrands) {
            {"(x > p) + (x >= p) * x", "0, 3", 3.5, -3},
            {"x > p - 2 ? 3 : 1", "-1, 1", 4, -2},
            {"x + 1 > p - 1 ? 3 : 1", "-1, 1", 4, -2},
+           {"(x > p) + 3 * (x > 2) + 5 * (x >= 2 * p - 2)", "0, 3", 9, -11},
+           {"1 + 3 * (x > p) + 5 * (x > 4 - p)", "p - 1, 3", 10, 1},
+           {"(x > p - 2) + 3 * (x > 0)", "-1, 1", 4, -1},
+           {"1 + (x + p * p / x < 2 * sqrt(4 + 1e-6))", "0.1, 7", 6.902, -4000},
            {"xc > 0 ? xc : p - x", "0, p", 2, 2}}) {
     SCOPED_TRACE(one.integrand);
     const Evaluation found = Subject(program_of(one.integrand, one.limits), "{}", Target::Cpu).evaluate({2});

@@ -60,6 +60,7 @@ any next_cut(any part, real low, int is_steep, any places, any... call) {
       trial = 1 + like * (2 + 1e-3 * like);
       going = trial < 1e100;
     }
+    if (going && is_inf(unlike)) trial = first_unlike(like, trial, [0]', [0]', integrand_as_rate, part, call...);
   }
   // Far out, an overflow changes the form too.
   int is_found = is_finite(unlike) && (is_finite(end) || is_finite(integrand_of_y(just_after(unlike), part, call...)));
@@ -72,6 +73,19 @@ real area_between_forms(any part_and_cut, any... call) {
   real after = just_above(part_and_cut.2.1, part);
   real moved = switch_time(after, after, [0]', is_inf(part.3) ? 1.0 : part.3, [0]', integrand_as_rate, part, call...);
   return sum__({(k == 1 ? 1 : -1) * area_swept(part, k == 1 ? part_and_cut.2.2 : after, moved, call...) for k in 1:2});
+}
+
+// The point's state is the part, which stands still.
+real distance_to_cuts(any point, any... call) {
+  return switch_distance(point.1, [0]', [0]', integrand_as_rate, (point.2[1], point.2[2], point.2[3]), call...);
+}
+
+// Several switches may fall on the cut at y (coincidences.stan).
+vector partings_at_cut(vector theta, any part, real y, any places, any... call) {
+  real size_of_y = y + fmin(part.3, 1);
+  any zeros = zeros_vector(3);
+  return partings_of(distance_to_cuts, (y, [part.1, part.2, part.3]', zeros), zeros, coinciding_share(1) * size_of_y, size_of_y,
+                     rep_array(zeros, size(theta)), one_seed_each((theta, places)), call...);
 }
 
 real area_moved_by_switch(vector theta, any part, any cut, any places, any... call) {

@@ -147,66 +147,60 @@ any first_event(any from, any to, int first, int last, int takes_any, any watch,
 
 // The event that the present slope would meet by the time `horizon`, among steps of about h. It gives the length of the step
 // that should come next, and the points just before and after the event. That length is 0 once the gap is negligible, and
-// infinite if there is no event.
-any event_ahead(real t, array[] vector z, real horizon, real h, any watch, any... system) {
+// infinite if there is no event. The time stops at `last_time`, before a switch. The state goes a little further, or rounding
+// could hide an event that falls on that switch.
+any event_ahead(real t, array[] vector z, real horizon, real last_time, real h, any watch, any... system) {
   any from = point_of_expansion(watch, t, z);
-  real length = fmax(horizon - t, 0);
-  any to = (t + length, z[1] + length * z[2], from.3);
+  real negligible = negligible_time(watch, t, h);
+  real length = fmax(fmin(horizon, last_time + 2 * negligible) - t, 0);
+  any to = (fmin(t + length, last_time), z[1] + length * z[2], from.3);
   any ends = {outcomes_at(on_chord(from, to, s * chord_reach()), watch, system...) for s in 0:1};
   any event = first_event(from, to, ends[1], ends[2], 0, watch, system...);
   real share = event.1;
   real margin = event.2;
   real gap = (share - margin) * length;
-  real negligible = negligible_time(watch, t, h);
   // The slope's error falls with the gap, so each step can take a larger share of it.
   real room = gap - fmax(gap * fmin(fmax(gap / h, 1e-3), 0.1), 0.5 * negligible);
   return (is_inf(share) ? share : gap <= negligible || share <= 2 * margin ? 0.0 : room,
           on_chord(from, to, fmax(share - margin, 0)), on_chord(from, to, share + margin));
 }
 
-// The state may cross a level and come back between two stages. This follows Hermite's cubic through a step's ends to
-// where it is nearest to an event, or is beyond one.
-any nearest_approach(any from, vector slope0, any to, vector slope1, int first, any watch, any... system) {
-  real h = to.1 - from.1;
-  any second = 3 * (to.2 - from.2) - h * (2 * slope0 + slope1);
-  any third = h * (slope0 + slope1) - 2 * (to.2 - from.2);
-  any point = from;
-  real low = 0;
-  real high = 1;
-  real trial = 0;
-  int going = 1;
-  while (going) {
-    point = (fmin(from.1 + trial * h, to.1), from.2 + trial * (h * slope0 + trial * (second + trial * third)), from.3);
-    any change = (h, h * slope0 + trial * (2 * second + 3 * trial * third), zeros_vector(size(slope0)));
-    if (jvp__(event_distance, point, change, watches_kinks(watch), system...) < 0) low = trial;
-    else high = trial;
-    trial = trial == 0 ? 1.0 : 0.5 * (low + high);
-    going = high - low > 1e-5 && outcomes_at(point, watch, system...) == first;
-  }
-  return point;
+// A path is a step's first point, its last time, and its polynomial.
+any on_path(real share, any path) {
+  any from = path.1;
+  any powers = path.3;
+  real time = from.1 + share * (path.2 - from.1);
+  return (with_surrogate(fmin(time, path.2), time),
+          from.2 + share * (powers[1] + share * (powers[2] + share * (powers[3] + share * powers[4]))), from.3);
+}
+
+real distance_on_path(real share, any path, any watch, any... system) {
+  return event_distance(on_path(share, path), watches_kinks(watch), system...);
 }
 
 // For a step from the expansion z: about what share of it comes before its first event, which is infinite if it has none,
-// and whether a slope causes that event.
-any event_in_step(array[] vector z, int knows_slope, row_vector shares, row_vector times, any stages, real t, int takes_any,
+// whether a slope causes that event, and a time beyond it. The state may cross a level and come back between two stages, so
+// probes along its path follow those.
+any event_in_step(any method, array[] vector z, int knows_slope, row_vector times, any stages, real t, real h, int takes_any,
                   any watch, any... system) {
   any states = stage_states(stages);
   any slopes = stage_slopes(stages);
   int count = size(times);
-  any slope = knows_slope ? z[2] : slopes[1];
-  any from = point_of_expansion(watch, t, {z[1], slope});
+  any from = point_of_expansion(watch, t, {z[1], knows_slope ? z[2] : slopes[1]});
   int first = outcomes_at(from, watch, system...);
-  any nearest = nearest_approach(from, slope, (times[count], states[count], from.3), slopes[count], first, watch, system...);
-  any found = (positive_infinity(), 0);
+  any path = (from, times[count], step_polynomial(method, z, knows_slope, stages, h));
+  any probe = first_probe();
+  any found = (positive_infinity(), 0, t);
   int seen = first;
   int s = 1;
-  while (s <= count + 1 && is_inf(found.1)) {
+  while (probe.1 < 1 && is_inf(found.1)) {
     int stage = min(s, count);
-    any to = s > count ? nearest : point_of_expansion(watch, times[stage], {states[stage], slopes[stage]});
+    if (s > count) probe = next_probe(probe, pace_of_comparisons(probe.1, distance_on_path, path, watch, system...));
+    any to = s > count ? on_path(probe.1, path) : point_of_expansion(watch, times[stage], {states[stage], slopes[stage]});
     int last = outcomes_at(on_chord(from, to, chord_reach()), watch, system...);
     if (last != seen && last != first) {
       any event = first_event(from, to, first, last, takes_any, watch, system...);
-      found = (event.1 * (s > count ? 0.5 : shares[stage] + 1e-9), event.3);
+      found = (event.1 * (s > count ? probe.1 : stage_shares(method)[stage] + 1e-9), event.3, to.1);
       seen = last;
     }
     s += 1;

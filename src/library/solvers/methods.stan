@@ -35,6 +35,17 @@ vector replay_step(any method, vector y, real h, row_vector times, array[] vecto
   else return replay_radau_step(method, y, h, times, slopes, iterations, system...);
 }
 
+// The coefficients of the powers 1 to 4 of a step's share, in a polynomial of order 4 for the state's change from z. It is Hermite's
+// cubic through the step's ends, and a bulge that the stages show.
+array[] vector step_polynomial(any method, array[] vector z, int knows_slope, any stages, real h) {
+  any slopes = stage_slopes(stages);
+  any change = stage_states(stages)[size(slopes)] - z[1];
+  any last = h * slopes[size(slopes)];
+  any first = h * (is_explicit(method) ? z[2] : knows_slope ? z[2] : radau_slope_at_start(slopes));
+  any bulge = is_explicit(method) ? h * blend(bulge_weights(method), 0, 7, slopes) : 2.5 * (h * radau_slope_at_start(slopes) - first);
+  return {first, 3 * change - 2 * first - last + bulge, first + last - 2 * change - 2 * bulge, bulge};
+}
+
 row_vector stage_times(any method, real t, real h, any window) {
   return [within(t + stage_shares(method)[s] * h, window) for s in 1:size(stage_shares(method))];
 }

@@ -162,12 +162,13 @@ any integrate_piece(any piece, real tolerance, vector elsewhere, any... integran
   return (sums.1, sums.2, sums.3, has_settled);
 }
 
-// The jet of the integral between fixed limits.
-vector integrate_range(real a, real b, real tolerance, real absolute, vector theta, int order, any... rest) {
+// The jet of the integral between fixed limits, and the effect of each input that parts switches which coincide (coincidences.stan).
+any integrate_range(real a, real b, real tolerance, real absolute, vector theta, int order, any... rest) {
   int m = jet_size(order, size(theta));
   vector[m] total = zeros_vector(m);
   vector[m] magnitudes = zeros_vector(m);
   vector[m] errors = zeros_vector(m);
+  vector[size(theta)] partings = zeros_vector(size(theta));
   // As in Stan, a range that crosses zero is split there.
   any part = b > 0 ? (1.0, fmax(a, 0), b) : (-1.0, -b, -a);
   real low = part.2;
@@ -192,6 +193,7 @@ vector integrate_range(real a, real b, real tolerance, real absolute, vector the
       // A switch may also lie at zero, between the parts.
       any sides = low < part.3 ? cut : (0.0, -just_above(0, (-1.0, 0.0, -a)));
       total += jet(theta, order, area_moved_by_switch, part, sides, rest...);
+      partings = fmax(partings, partings_at_cut(theta, part, sides.1, rest...));
     }
     if (low == part.3) {
       part = (-1.0, 0.0, -a);
@@ -204,7 +206,32 @@ vector integrate_range(real a, real b, real tolerance, real absolute, vector the
           "the integral of its magnitude, ", magnitudes[1], ". It may diverge, or need a larger tolerance");
   check__(is_within(errors, allowed) && is_finite(sum__(total)), "the integral of a derivative of the integrand does not meet ",
           "the relative tolerance. It may diverge, or need a larger tolerance");
-  return total;
+  int stride = order > 0 ? jet_size(max(order - 1, 0), size(theta)) : 0;
+  return (total, [partings[j] > 0 ? fmax(partings[j], fabs__(total[j * stride + 1]) / magnitudes[1]) : 0.0 for j in 1:size(theta)]');
+}
+
+any integrate_task(any task, real a, real b, any... rest) {
+  return integrate_range(a, b, task.1, task.2, task.3.1, task.4, task.3.2, a, b, rest...);
+}
+
+// That jet, with the derivatives of a range in which no switches coincide, and the nudges of the inputs that part them.
+any integrate_apart(real tolerance, real absolute, any inputs, int order, any... call) {
+  any theta = inputs.1;
+  vector[jet_size(order, size(theta))] terms = zeros_vector(jet_size(order, size(theta)));
+  vector[size(theta)] effects = zeros_vector(size(theta));
+  vector[size(theta)] nudges = effects;
+  int level = 0;
+  int going = 1;
+  while (going) {
+    nudges = nudges_of(nudge_sizes(theta, effects, level, coinciding_share(1)), level);
+    any nudged = (theta + nudges, inputs.2);
+    any found = substituted__(integrate_task, (tolerance, absolute, nudged, order), nudged, call...);
+    terms = [k == 1 && level > 0 ? terms[1] : found.1[k] for k in 1:size(terms)]';
+    effects = fmax(effects, found.2);
+    level += 1;
+    going = sum__(found.2) > 0 && is_worth_trying(theta, effects, level, coinciding_share(1));
+  }
+  return (terms, nudges);
 }
 
 // The area between y and `moved`, which is y with derivatives. It is zero, with derivatives that are right to the fourth
@@ -223,6 +250,10 @@ real area_moved_by_limit(real limit, real side, real a, real b, any... rest) {
   return -side * area_swept(detach__((1.0, a, b)), detach__(limit + side * gap), limit, a, b, rest...);
 }
 
+real area_moved_by_limits(int unused, real a, real b, any... rest) {
+  return area_moved_by_limit(a, 1, a, b, rest...) + area_moved_by_limit(b, -1, a, b, rest...);
+}
+
 real integral(any f, real a, real b, real tolerance, real absolute, any... args) {
   check_less_or_equal("Lower limit", a, b);
   check__(a < b || is_finite(a), "both limits are ", a);
@@ -230,9 +261,13 @@ real integral(any f, real a, real b, real tolerance, real absolute, any... args)
   check_nonnegative("Absolute tolerance", absolute);
   any inputs = inputs__(a, b, args...);
   int order = has_inputs(a, b, args...) ? order__() : 0;
-  any terms = detach__(integrate_range(a, b, tolerance, absolute, inputs.1, order, inputs.2, a, b, f, args...));
-  return from_jet(terms, order, inputs.1) + area_moved_by_limit(a, 1, a, b, f, args...)
-         + area_moved_by_limit(b, -1, a, b, f, args...);
+  if (order > 0 && has_moving_switches(detach__((1.0, a, b)), inputs.2, a, b, f, args...)) {
+    any found = detach__(integrate_apart(tolerance, absolute, inputs, order, a, b, f, args...));
+    return from_jet(found.1, order, inputs.1) + substituted__(area_moved_by_limits, 0, (inputs.1 + found.2, inputs.2), a, b, f, args...);
+  } else {
+    any terms = detach__(integrate_task((tolerance, absolute, inputs, order), a, b, f, args...)).1;
+    return from_jet(terms, order, inputs.1) + area_moved_by_limits(0, a, b, f, args...);
+  }
 }
 
 real integrate_1d(any f, real a, real b, any theta, any x_r, any x_i, real tolerance) {

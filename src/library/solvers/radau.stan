@@ -105,10 +105,13 @@ array[] vector radau_expansion(vector y, array[] vector slopes, real h) {
           pace * pace * blend([1 / (a * (a - b)), 1 / (b * (b - a)), 1 / (a * b)], 0, 3, slopes)};
 }
 
+// That parabola at the step's start.
+vector radau_slope_at_start(array[] vector slopes) { return blend([(2 + 3 * sqrt__(6)) / 6, (2 - 3 * sqrt__(6)) / 6, 1.0 / 3], 0, 3, slopes); }
+
 // An error of order 4, from how far that parabola misses the slope at the start. The solve damps the stiff
 // components, which the method damps too.
 vector radau_error(int is_ode, any factors, array[] vector slopes, vector at_start, real h) {
-  any miss = blend([(2 + 3 * sqrt__(6)) / 6, (2 - 3 * sqrt__(6)) / 6, 1.0 / 3], 0, 3, slopes) - at_start;
+  any miss = radau_slope_at_start(slopes) - at_start;
   return h * radau_real_eigenvalue() * divided_by(factors.2, is_ode ? miss : factors.1 * miss);
 }
 

@@ -1,9 +1,11 @@
 // Explicit Runge-Kutta pairs of orders 5 and 4, with seven stages. The last is at the solution, so its slope is the
-// next step's first. A pair has three fields beyond those of every method.
+// next step's first. A pair has four fields beyond those of every method.
 
 row_vector stage_weights(any method) { return method.5; }  // of the earlier stages in each, row by row
 row_vector error_weights(any method) { return method.6; }
 int stage_at_end(any method) { return method.7; }  // other than the last
+// What Hermite's cubic lacks for order 4, as a multiple of s^2 (1 - s)^2. Of all such weights, these have the least error at s = 1/2.
+row_vector bulge_weights(any method) { return method.8; }
 
 any dormand_prince() {
   return (5, 2, 1, [0, 0.2, 0.3, 0.8, 8.0 / 9, 1, 1],
@@ -13,7 +15,8 @@ any dormand_prince() {
            19372.0 / 6561, -25360.0 / 2187, 64448.0 / 6561, -212.0 / 729,
            9017.0 / 3168, -355.0 / 33, 46732.0 / 5247, 49.0 / 176, -5103.0 / 18656,
            35.0 / 384, 0, 500.0 / 1113, 125.0 / 192, -2187.0 / 6784, 11.0 / 84],
-          [71.0 / 57600, 0, -71.0 / 16695, 71.0 / 1920, -17253.0 / 339200, 22.0 / 525, -1.0 / 40], 6);
+          [71.0 / 57600, 0, -71.0 / 16695, 71.0 / 1920, -17253.0 / 339200, 22.0 / 525, -1.0 / 40], 6,
+          [-1.1270175653863, 0, 2.6754244843516, -5.6855269615886, 3.5219323679208, -1.7672812570758, 2.3824689317783]);
 }
 
 any cash_karp() {
@@ -24,7 +27,8 @@ any cash_karp() {
            -11.0 / 54, 2.5, -70.0 / 27, 35.0 / 27,
            1631.0 / 55296, 175.0 / 512, 575.0 / 13824, 44275.0 / 110592, 253.0 / 4096,
            37.0 / 378, 0, 250.0 / 621, 125.0 / 594, 0, 512.0 / 1771],
-          [-277.0 / 64512, 0, 6925.0 / 370944, -6925.0 / 202752, -277.0 / 14336, 277.0 / 7084, 0], 5);
+          [-277.0 / 64512, 0, 6925.0 / 370944, -6925.0 / 202752, -277.0 / 14336, 277.0 / 7084, 0], 5,
+          [-1.0011709601874, 0, 2.2825238434647, -0.3881023348236, 0.137587822014, -3.5308383704677, 2.5]);
 }
 
 // The sum of the first `count` vectors, with the weights that follow the first `skipped`.

@@ -1,10 +1,10 @@
 // The sensitivities of a system of differential equations: the derivatives of its state along directions of its inputs.
 //
 // A system is (y0, F, args...), and says that F(t, y, y', args...) = 0. An ODE's F is its rate less y'. The `seeds` are
-// the directions: one for each input, or else one generic direction that moves them all.
+// the directions: one for each input, or else one generic direction that moves them all, or just the input `alone`.
 
-any one_seed_each(any inputs) { return (inputs, 0); }
-any generic_seed(any inputs) { return (inputs, 1); }
+any one_seed_each(any inputs) { return (inputs, 0, 0); }
+any generic_seed(any inputs, int alone) { return (inputs, 1, alone); }
 vector seeded_inputs(any seeds) { return seeds.1.1; }
 any seeded_places(any seeds) { return seeds.1.2; }
 int is_generic(any seeds) { return seeds.2; }
@@ -16,8 +16,9 @@ real input_scale(real input) { return fmax(fabs__(detach__(input)), 1); }
 
 vector direction(any seeds, int j) {
   any theta = seeded_inputs(seeds);
-  if (is_generic(seeds)) return [input_scale(theta[k]) * (1 + 0.6 * sin__(k * (k + 1.0))) for k in 1:size(theta)]';
-  else return [k == j ? input_scale(theta[k]) : 0.0 for k in 1:size(theta)]';
+  int alone = is_generic(seeds) ? seeds.3 : j;
+  return [is_generic(seeds) && alone == 0 ? input_scale(theta[k]) * (1 + 0.6 * sin__(k * (k + 1.0)))
+                                          : k == alone ? input_scale(theta[k]) : 0.0 for k in 1:size(theta)]';
 }
 
 // A point is (t, y, y').

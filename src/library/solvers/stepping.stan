@@ -29,8 +29,8 @@ real step_factor(real excess, int order) {
   return is_nan(excess) ? 0.2 : fmin(fmax(0.9 * exp__(log__(excess + 1e-30) * (-1.0 / order)), 0.2), 8);
 }
 
-// At each output time: the state, its slope, its sensitivities, and the state as it was replayed. `order` is that of the
-// derivatives that are wanted.
+// At each output time: the state, its slope, its sensitivities, and the state as it was replayed. Then the partings of
+// what has coincided (coincidences.stan). `order` is that of the derivatives that are wanted.
 any step_through(any method, int order, int switches, int events, int directions, any seeds, vector slope0, real t0,
                  array[] real ts, any tolerance, real max_steps, vector y0, any... rest) {
   int n = size(y0);
@@ -38,6 +38,8 @@ any step_through(any method, int order, int switches, int events, int directions
   int replays = is_generic(seeds);
   int has_sensitivities = !known__(directions == 0);
   int has_switches = switches > 0;
+  // An output time and a switch that fall together may move apart. Then the output is taken a negligible time earlier.
+  int stops_short = has_switches && order > 0 && (has_inputs(ts) || (replays && switches == 2));
   real t = detach__(t0);
   real span = detach__(ts[1]) - t;
   real since = has_switches ? just_after(t) : t;  // the first time of the system's present form
@@ -61,8 +63,10 @@ any step_through(any method, int order, int switches, int events, int directions
   real noise = order > 1 ? 1 : 100;
   int follows_events = events;
   real limit = positive_infinity();  // of the next step, after a try that held an event
+  real beyond = t;  // a time at which that try was beyond the event. Later, the state may have come back.
   int must_settle = 0;  // a DAE's algebraic variables may jump where it changes its form, which takes a step of its own
   any burst = (t, 0);  // the time of some recent event, and the number since
+  vector[is_generic(seeds) ? 1 : directions] partings = zeros_vector(is_generic(seeds) ? 1 : directions);
 
   array[size(ts)] vector[n] states = rep_array(z[1], size(ts));
   array[size(ts)] vector[n] slopes = states;
@@ -95,6 +99,21 @@ any step_through(any method, int order, int switches, int events, int directions
       any watch = watch_for_events(method, order, tolerance, whole_span, noise);
       real now = fmax(t, since);
       real negligible = negligible_time(watch, t, proposal);
+      if (stops_short && is_at_switch && end == goal) {
+        goal = fmax(coming.1 - negligible, t);
+        end = goal;
+        is_at_switch = 0;
+        going = is_ode || t < goal;
+        if (!going) continue;
+      }
+      if (may_have_pulses(t, z[1], y0, rest...)) {
+        real room = detach__(fmax(room_before_pulse(point_of_expansion(watch, now, z), z[2], end - t, coming.1, t <= since, tolerance, y0,
+                                                    rest...), 1e-10 * whole_span + 100 * machine_precision() * fabs__(t)));
+        if (room < 0.9 * (end - t)) {
+          end = t + room;
+          is_at_switch = 0;
+        }
+      }
       int is_nearing = 0;
       if (events && follows_events && burst.2 > 1000 + 10 * n) {
         // The state slides along a threshold. Error control can chatter along it, which serves if the jump is slight. It gives an
@@ -107,13 +126,17 @@ any step_through(any method, int order, int switches, int events, int directions
                 "from both sides: replace that jump by a smooth function, such as inv_logit");
         continue;
       } else if (events && follows_events) {
-        any ahead = detach__(event_ahead(now, z, fmin(end + 1e-3 * proposal, coming.1), proposal, watch, y0, rest...));
+        real horizon = fmin(end + 1e-3 * proposal, beyond > now ? beyond + 2 * negligible : positive_infinity());
+        any ahead = detach__(event_ahead(now, z, horizon, coming.1, proposal, watch, y0, rest...));
         real room = must_settle ? negligible : fmin(ahead.1, limit);
         is_nearing = is_finite(ahead.1);
         if (room == 0) {
           if (order > 0) {
             any crossing = crossing_of(ahead.2, ahead.3, z[2], watch, y0, rest...);
-            if (has_sensitivities) dz = detach__(across_event(crossing, dz, seeds, y0, rest...));
+            if (has_sensitivities) {
+              partings = detach__(fmax(partings, partings_at_event(crossing, ahead.3.1, dz[:, 1], watch, seeds, y0, rest...)));
+              dz = detach__(across_event(crossing, dz, seeds, y0, rest...));
+            }
             // Where a DAE has only just changed its form, the clock moves with that change already.
             real lag = is_ode ? 0.0 : 2 * negligible;
             if (replays && (is_ode || t - since > lag)) {
@@ -130,6 +153,7 @@ any step_through(any method, int order, int switches, int events, int directions
           must_settle = !is_ode;
           factored_step = 0;
           limit = positive_infinity();
+          beyond = t;
           burst = with_event(burst, t, interval);
           continue;
         } else if (t + room < end) {
@@ -155,9 +179,9 @@ any step_through(any method, int order, int switches, int events, int directions
       // A step that holds an event is tried again, shorter. If it is negligible already, the state only grazes the event.
       int is_forced = 0;
       if (events && follows_events) {
-        any held = detach__(event_in_step(z, knows_slopes, stage_shares(method), times, stages_of(step), now, is_nearing, watch,
-                                          y0, rest...));
+        any held = detach__(event_in_step(method, z, knows_slopes, times, stages_of(step), now, h, is_nearing, watch, y0, rest...));
         int holds_event = is_finite(held.1);
+        if (holds_event) beyond = held.3;
         is_forced = (holds_event || must_settle) && h <= 1.5 * negligible && !is_nan(error_over_allowed(step));
         int is_supported = order == 0 || must_settle || !((passes || is_forced) && held.2);
         check__(is_supported, "the system switches on a derivative of the state at time ", t,
@@ -183,6 +207,12 @@ any step_through(any method, int order, int switches, int events, int directions
         if (is_at_switch) {
           since = coming.2;
           coming = (positive_infinity(), positive_infinity());
+          if (has_sensitivities && (switches == 2 || (events && !is_ode)))
+            partings = detach__(fmax(partings, partings_at_switch(since, z, dz[:, 1], watch, seeds, y0, rest...)));
+          if (!is_ode) {
+            z = expansion(method, z[1], z[2]);
+            if (has_sensitivities) dz = {expansion(method, dz[j, 1], dz[j, 2]) for j in 1:directions};
+          }
           if (is_ode && switches == 2 && has_sensitivities) dz = detach__(across_switch(since, z, dz, span, seeds, y0, rest...));
         }
         if (events && !is_ode) must_settle = is_at_switch;
@@ -214,7 +244,7 @@ any step_through(any method, int order, int switches, int events, int directions
     sensitivities[i] = dz[:, 1];
     replayed[i] = y;
   }
-  return (states, slopes, sensitivities, replayed);
+  return (states, slopes, sensitivities, replayed, partings);
 }
 
 // The solution at the output times, with its derivatives.
@@ -238,8 +268,8 @@ array[] vector integrate(any method, int prefers_reverse, vector y0, vector slop
                                       y0, rest...));
     return found.1;
   } else if (order > 1 || prefers_reverse || jumps_blindly || !known__(count <= most_forward_inputs())) {
-    return step_through(method, order, switches, events, min(order, 2), generic_seed(inputs), slope0, t0, ts, tolerance, max_steps,
-                        y0, rest...).4;
+    return step_apart(method, order, switches, events, min(order, 2), generic_seed(inputs, 0), slope0, t0, ts, tolerance, max_steps,
+                      y0, rest...).4;
   } else if (has_inputs(t0)) {
     // To start later is to start from where the solution was earlier.
     any rate = detach__(residual_at((just_after(t0), y0, zeros_vector(size(y0))), y0, rest...));
@@ -253,8 +283,8 @@ array[] vector by_sensitivities(any method, int switches, int events, vector slo
                                 real max_steps, any... system) {
   any inputs = inputs__(system...);
   int count = size(inputs.1);
-  any found = detach__(step_through(method, 1, switches, events, count, one_seed_each(inputs), slope0, t0, ts, tolerance, max_steps,
-                                    system...));
+  any found = detach__(step_apart(method, 1, switches, events, count, one_seed_each(inputs), slope0, t0, ts, tolerance, max_steps,
+                                  system...));
   any scaled = {inputs.1[j] / input_scale(inputs.1[j]) for j in 1:count};
   return {[partials__(found.1[i, k], sum__({found.3[i, j, k] * scaled[j] for j in 1:count}), 1.0, ts[i], found.2[i, k])
            for k in 1:size(slope0)]' for i in 1:size(ts)};

@@ -17,8 +17,28 @@ real switch_surface(any t_and_y, any... system) { return jvp__(switch_distance, 
 
 real just_after(real t) { return t + (4 * machine_precision() * fabs__(t) + 1e-150); }
 
-// By bisection, the last time that is like `start` and the first that is not. Both are infinite if `end` is like it.
+// What is compared may cross its level and come back, as a sum of two waves does. This gives the first probe from `start` at which an
+// outcome has changed, or else `end`.
+real first_unlike(real start, real end, vector y, any... system) {
+  any at_start = switches_at(start, y, system...);
+  if (at_start.4) {
+    return end;
+  } else {
+    any probe = first_probe();
+    real trial = start;
+    int going = 1;
+    while (going) {
+      probe = next_probe(probe, (end - start) * pace_of_comparisons(trial, switch_distance, y, system...));
+      trial = probe.1 < 1 ? start + probe.1 * (end - start) : end;
+      going = probe.1 < 1 && switches_at(trial, y, system...).3 == at_start.3;
+    }
+    return trial;
+  }
+}
+
+// By bisection, the last time that is like `start` and the first that is not. Both are infinite if all up to `end` are like it.
 any next_switch(real start, real end, vector y, any... system) {
+  real last = detach__(first_unlike(start, end, y, system...));
   int at_start = 0;
   real low = negative_infinity();
   real high = positive_infinity();
@@ -28,7 +48,7 @@ any next_switch(real start, real end, vector y, any... system) {
     if (trial == start) at_start = outcomes;
     if (outcomes == at_start) low = trial;
     else high = trial;
-    trial = trial == start ? end : low + 0.5 * (high - low);
+    trial = trial == start ? last : low + 0.5 * (high - low);
   }
   return (is_inf(high) ? high : low, high);
 }
