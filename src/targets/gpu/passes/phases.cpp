@@ -8,6 +8,7 @@
 
 #include "support/arithmetic.hpp"
 #include "targets/gpu/passes/buffer_ops.hpp"
+#include "targets/gpu/passes/own_elements.hpp"
 #include "targets/gpu/passes/repeated_loops.hpp"
 
 namespace stanpede::targets::gpu {
@@ -295,9 +296,35 @@ class Cutter {
   // Even levels are for one group and odd ones for the grid. Each statement takes the first that it can.
   void insert(Step step) {
     size_t level = first_level_for(step.effects);
+    if (level > 0 && level % 2 == 0 && joins_threads(step, level - 1)) --level;
     if ((level % 2 == 1) == (step.kind == Phase::Kind::Chain)) ++level;
     if (levels_.size() <= level) levels_.resize(level + 1);
     levels_[level].push_back(std::move(step));
+  }
+
+  // Whether the threads of the level's maps can go on to this one, though it needs their results. It then
+  // takes their groups, so that each thread has the same iterations in all.
+  bool joins_threads(Step& step, size_t level) const {
+    const auto is_plain = [](const Step& any) {
+      return any.kind == Phase::Kind::Rows && any.body.empty() && perfect_nest(*any.stmt).size() == 1;
+    };
+    const auto precedes = [&](const Step& other) { return other.effects.must_precede(step.effects); };
+    if (!is_plain(step) || (level + 1 < levels_.size() && std::ranges::any_of(levels_[level + 1], precedes)))
+      return false;
+    int groups = 0;
+    for (const Step& other : levels_[level]) {
+      if (!other.effects.feeds(step.effects)) continue;
+      if (!is_plain(other) || other.rows != step.rows || (groups > 0 && other.groups != groups) ||
+          !meet_only_in_own_elements(*other.stmt, *step.stmt, buffers_))
+        return false;
+      groups = other.groups;
+    }
+    // Partial sums have been laid out for its own groups.
+    const bool may_take_fewer =
+        groups >= 2 * machine_.units && buffers_.usage_of(*step.stmt).privatised.empty();
+    if (groups != step.groups && !(may_take_fewer && groups < step.groups)) return false;
+    step.groups = groups;
+    return true;
   }
 
   size_t first_level_for(const Effects& effects) const {
