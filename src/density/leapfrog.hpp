@@ -9,9 +9,13 @@
 
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 namespace stanpede {
+
+struct DeviceMap;
+struct LowRankPart;
 
 // Whether the host would take longer over the chains' leapfrog steps than a device takes to start them.
 inline bool is_worth_keeping_on_device(int chains, int64_t dimension) {
@@ -61,15 +65,41 @@ struct LeapfrogOrder {
     Continue,
     Wait,  // do nothing, and leave alone what the slot shares with the host
   };
+  // Where it starts. All but the first are for the substeps of a step that was not taken.
+  enum class From : uint8_t {
+    End,      // of the trajectory, on the side that the step's sign gives
+    SameEnd,  // whatever its sign
+    LastSubstep,
+    NewEnd,  // the last substep, which first replaces that end
+  };
+
+  // If not, the trajectory stays as it was.
+  bool is_taken(const LeapfrogOutcome& outcome) const {
+    return std::abs(outcome.energy - start_energy) <= most_error;
+  }
+  bool ends(const LeapfrogOutcome& outcome) const { return is_taken(outcome) && leapfrog.ends(outcome); }
+
   Leapfrog leapfrog;
   Task task = Task::Evaluate;
   int32_t chain = 0;  // whose trajectory: below the number of slots, and its own in any slot
   // For Begin. If not, the start is the chain's last draw, and the scale is that of its last trajectory.
   bool has_new_start = true;
   bool has_new_scale = true;
+  // For Begin too, and null if the metric has none. Under a map, all vectors are in the sampler's
+  // coordinates. Under a low-rank part, a gradient is the whitened one over the scale.
+  std::shared_ptr<const DeviceMap> map;
+  std::shared_ptr<const LowRankPart> low_rank;
+
+  From from = From::End;
+  double start_energy = 0;
+  double most_error = HUGE_VAL;  // negative for a substep, which is never taken
+
+  // Unless the energy is below this, the step's point comes back. It is in the model's coordinates only if it
+  // is rejected.
+  double show_above = HUGE_VAL;
 };
 
-// One slot's part of the memory that the host shares with the device. The metric is the diagonal `scale`.
+// One slot's part of the memory that the host shares with the device.
 struct LeapfrogSlot {
   LeapfrogOrder* order;
   // Only Begin reads these, and only the new ones. The momentum always is.

@@ -9,7 +9,7 @@
 
 #include "support/errors.hpp"
 #include "support/harness.hpp"
-#include "targets/gpu/codegen/leapfrog_kernels.hpp"
+#include "targets/gpu/codegen/metric_kernels.hpp"
 #include "targets/gpu_harness.hpp"
 
 namespace stanpede::testing {
@@ -112,6 +112,7 @@ TEST_F(Nvrtc, CompilesTheLeapfrogKernels) {
                                         .in_place = {{16, 100'016}}};
   const targets::gpu::LeapfrogLayout layout(region, /*slots=*/4, /*max_depth=*/10, {});
   expect_kernels(targets::gpu::leapfrog_source(layout, region, {}), {"drift", "kick", "settle"});
+  expect_kernels(targets::gpu::metric_source(layout, region, {}), {"forward0", "back7", "correct_gradient"});
 }
 
 }  // namespace

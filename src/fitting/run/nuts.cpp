@@ -25,7 +25,7 @@ using inference::Engine;
 // A checkpoint at any other stage holds no chain yet, so the run starts from the beginning.
 constexpr const char* kChainsStage = "chains";
 
-// For the weighing of a low-rank metric, whose work is the host's: a GPU's speed beside a core's, and the
+// For the weighing of a metric: a GPU's speed beside a core's, and the
 // cycles of a round trip to it.
 constexpr double kDeviceSpeed = 300;
 constexpr double kRoundTripWork = 60'000;
@@ -130,7 +130,9 @@ class NutsRun {
   }
 
   void make_sampler(std::vector<inference::Position> starts) {
-    sampler_.emplace(model_.density(), settings_.chain, std::move(starts), settings_.inverse_metrics);
+    inference::ChainSettings chain = settings_.chain;
+    chain.fitting_threads = std::max(1, settings_.threads / settings_.chains);
+    sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics);
   }
 
   // Empty if no checkpoint has any state.
@@ -266,7 +268,8 @@ NutsSettings with_defaults(const model::Model& model, NutsSettings settings,
   chain.gradient_work = model.gradient_work();
   if (model.device().id != "cpu") {
     chain.gradient_work = chain.gradient_work / kDeviceSpeed + kRoundTripWork / settings.chains;
-    chain.has_device_steps = is_worth_keeping_on_device(settings.chains, model.dimension());
+    if (is_worth_keeping_on_device(settings.chains, model.dimension()))
+      chain.chains_on_device = settings.chains;
   }
   inference::set_adaptation(
       adaptation.value_or(inference::default_adaptation(model.dimension(), settings.chains)), chain);

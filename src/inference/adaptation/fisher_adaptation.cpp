@@ -70,10 +70,11 @@ FisherAdaptation::FisherAdaptation(const ChainSettings& settings, const Position
       last_log_density_(start.log_density),
       active_(start.point.size()),
       standby_(start.point.size()),
-      work_(step_work(start.point.size(), settings)) {
+      work_(step_work(start.point.size(), settings)),
+      threads_(settings.fitting_threads) {
   if (settings.adaptation == Adaptation::LowRank) rank_ = Rank::Full;
   if (settings.adaptation != Adaptation::Triangular) return;
-  rank_ = low_rank_pays(start.point.size(), work_.diagonal) ? Rank::Full : Rank::Leading;
+  rank_ = low_rank_pays(start.point.size(), work_.plain) ? Rank::Full : Rank::Leading;
   triangular_.emplace(settings, start.point.size());
 }
 
@@ -106,12 +107,10 @@ void FisherAdaptation::change_map(TriangularMap better, Position& draw, Triangul
   active_.clear();
   standby_.clear();
   FisherMoments in_model(draw.point.size());
-  for (Position& stored : draws_) {
-    map.to_model(stored);
-    in_model.add(stored);
-    better.to_sampler(stored);
-    active_.add(stored);
-  }
+  map.to_model(draws_, threads_);
+  for (const Position& stored : draws_) in_model.add(stored);
+  better.to_sampler(draws_, threads_);
+  for (const Position& stored : draws_) active_.add(stored);
   widest_ = in_model.spreads().slopes;
   for (double& widest : widest_) widest = kMostWidth / widest;
   for (const Conditional& conditional : better.conditionals()) {
@@ -164,8 +163,8 @@ void FisherAdaptation::estimate(int iteration, bool is_renewed, Metric& metric, 
     }
   }
   if (refits) {
-    const double on_host = work_.on_host + map_work(map);
-    const StepWork work = {map.is_identity() ? work_.diagonal : on_host, on_host};
+    StepWork work = work_;
+    work.plain += map_work(map, work_, metric.scale.size());
     const bool weighs_all = is_full && (!triangular_ || count < kLeastLeadingDraws ||
                                         metric.scale.size() < kLeastLeadingDimension ||
                                         active_.difficulty() > kMostLeadingDifficulty);

@@ -56,6 +56,7 @@ class FisherAdaptation {
   // For more than a diagonal metric.
   enum class Rank : uint8_t { None, Leading, Full } rank_ = Rank::None;  // the directions that it weighs
   StepWork work_;
+  int threads_;
   std::deque<Position> draws_;  // the newest
   int fitted_count_ = 0;
   std::optional<TriangularAdaptation> triangular_;

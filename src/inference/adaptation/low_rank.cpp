@@ -126,9 +126,8 @@ std::vector<size_t> worthwhile_directions(const Vector& precisions, bool is_full
     const bool all = low + high == size;
     const double least = std::min(all ? 1 : precisions[low], least_free);
     const double most = std::max(all ? 1 : precisions[size - 1 - high], most_free);
-    return std::sqrt(most / least) * (low + high == 0
-                                          ? step.diagonal
-                                          : step.on_host + static_cast<double>(low + high) * direction_work);
+    const auto count = static_cast<double>(low + high);
+    return std::sqrt(most / least) * (step.plain + step.of_loops(count * direction_work, count > 0 ? 1 : 0));
   };
   size_t best_low = 0;
   size_t best_high = 0;

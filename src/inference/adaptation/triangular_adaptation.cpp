@@ -6,9 +6,12 @@
 #include <map>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "inference/adaptation/conditional_fit.hpp"
+#include "inference/hmc/map_rows.hpp"
 #include "inference/hmc/vector_loops.hpp"
+#include "platform/thread_pool.hpp"
 #include "support/archive.hpp"
 
 namespace stanpede::inference {
@@ -54,6 +57,12 @@ constexpr size_t kFewParents = 48;
 constexpr double kTermTolerance = 0.02;
 constexpr double kScaleTolerance = 0.05;
 
+// A map's levels may take so many times as long as the rest of a step on a device.
+constexpr double kLevelShare = 2;
+constexpr int kLevelsAlwaysAllowed = 32;
+
+constexpr size_t kLeastSharedRound = 64;
+
 Standardised standardised(const std::vector<Position>& draws, int coordinate) {
   Standardised column{.coordinate = coordinate};
   const auto count = static_cast<double>(draws.size());
@@ -66,56 +75,105 @@ Standardised standardised(const std::vector<Position>& draws, int coordinate) {
   return column;
 }
 
+// It goes in rounds. Each fits all coordinates that no longer wait for a child, so threads can share it.
 class Elimination {
  public:
   Elimination(std::vector<Position> draws, std::span<const int> order, const Couplings& couplings,
-              size_t most_parents, double step_work)
+              size_t most_parents, const StepWork& work, int threads)
       : draws_(std::move(draws)),
         order_(order),
         couplings_(couplings),
         most_parents_(most_parents),
-        step_work_(step_work),
+        work_(work),
+        threads_(threads),
         places_(order.size()),
         children_(order.size(), 1.0),
-        fill_(order.size()) {
+        fill_(order.size()),
+        waiting_(order.size()),
+        levels_(order.size()),
+        fitted_(order.size()) {
+    for (int k = 0; k < std::ssize(order); ++k) places_[order[k]] = k;
     for (int k = 0; k < std::ssize(order); ++k) {
-      places_[order[k]] = k;
       columns_.push_back(standardised(draws_, k));
-      for (const Term& term : couplings[k]) ++children_[term.parent];
+      for (const Term& term : couplings[k]) {
+        ++children_[term.parent];
+        waiting_[term.parent] += places_[term.parent] < places_[k] ? 1 : 0;
+      }
     }
     sorted_children_ = children_;
     std::ranges::sort(sorted_children_);
   }
 
   TriangularMap run() {
+    std::vector<int> round;
+    std::ranges::copy_if(order_, std::back_inserter(round), [&](int child) { return waiting_[child] == 0; });
+    while (!round.empty()) round = eliminate(round);
     std::vector<Conditional> conditionals;
-    Vector slopes(draws_.size());
-    for (const int child : std::views::reverse(order_)) {
-      const std::vector<Term> parents = likeliest_parents(child);
-      if (parents.empty() || columns_[child].deviation == 0) continue;
-      std::vector<Candidate> candidates;
-      for (const Term& term : parents) candidates.push_back(candidate(term.parent));
-      for (size_t n = 0; n < draws_.size(); ++n) slopes[n] = draws_[n].gradient[child];
-      std::optional<Conditional> conditional = fit_conditional(columns_[child], slopes, candidates);
-      if (!conditional) continue;
-      for (Position& draw : draws_) {
-        const Conditional::Local local = conditional->at(draw.point);
-        conditional->pass_back(local, draw.point[child] - local.mean, draw.gradient[child], 1, draw.gradient);
-      }
-      couple(parents, *conditional);
-      conditionals.push_back(std::move(*conditional));
+    for (const int child : order_) {
+      if (fitted_[child]) conditionals.push_back(std::move(*fitted_[child]));
     }
-    std::ranges::reverse(conditionals);
     return TriangularMap(std::move(conditionals));
   }
 
  private:
-  std::vector<Term> likeliest_parents(int child) {
-    std::map<int, double> strengths = std::move(fill_[child]);
+  // Gives the next round.
+  std::vector<int> eliminate(const std::vector<int>& round) {
+    const int threads = round.size() < kLeastSharedRound ? 1 : threads_;
+    std::vector<std::vector<Term>> parents(round.size());
+    for_each_in_parallel(round.size(), threads, [&](size_t k) {
+      parents[k] = likeliest_parents(round[k]);
+      fitted_[round[k]] = fit(round[k], parents[k], round.size());
+    });
+    for_each_in_parallel(draws_.size(), threads, [&](size_t n) { pass_back(round, draws_[n]); });
+    std::vector<int> next;
+    for (size_t k = 0; k < round.size(); ++k) {
+      const int child = round[k];
+      if (const std::optional<Conditional>& conditional = fitted_[child]) {
+        couple(parents[k], *conditional);
+        for (const Term& term : conditional->terms)
+          levels_[term.parent] = std::max(levels_[term.parent], levels_[child] + 1);
+      }
+      const auto release = [&](int parent) {
+        if (places_[parent] < places_[child] && --waiting_[parent] == 0) next.push_back(parent);
+      };
+      for (const Term& term : couplings_[child]) release(term.parent);
+      for (const auto& [parent, strength] : std::exchange(fill_[child], {})) release(parent);
+    }
+    std::ranges::sort(next);
+    return next;
+  }
+
+  std::optional<Conditional> fit(int child, const std::vector<Term>& parents, size_t fellows) const {
+    if (parents.empty() || columns_[child].deviation == 0) return std::nullopt;
+    std::vector<Candidate> candidates;
+    for (const Term& term : parents) {
+      const bool deepens = levels_[child] >= levels_[term.parent];
+      candidates.push_back(candidate(term.parent, deepens ? work_.level / static_cast<double>(fellows) : 0));
+    }
+    Vector slopes(draws_.size());
+    for (size_t n = 0; n < draws_.size(); ++n) slopes[n] = draws_[n].gradient[child];
+    return fit_conditional(columns_[child], slopes, candidates);
+  }
+
+  void pass_back(const std::vector<int>& round, Position& draw) const {
+    for (const int child : round) {
+      const std::optional<Conditional>& conditional = fitted_[child];
+      if (!conditional) continue;
+      const Conditional::Local local = conditional->at(draw.point);
+      conditional->pass_back(local, draw.point[child] - local.mean, draw.gradient[child], 1, draw.gradient);
+    }
+  }
+
+  // On a device, a long line of parents is cut into pieces that run side by side.
+  std::vector<Term> likeliest_parents(int child) const {
+    const bool takes_only_hubs =
+        levels_[child] >= kLevelsAlwaysAllowed && work_.level * levels_[child] > kLevelShare * work_.plain;
+    std::map<int, double> strengths = fill_[child];
     for (const Term& term : couplings_[child]) strengths[term.parent] += term.coefficient;
     std::vector<Term> parents;
     for (const auto& [parent, strength] : strengths) {
-      if (places_[parent] < places_[child]) parents.push_back({parent, strength});
+      if (places_[parent] < places_[child] && (!takes_only_hubs || children_[parent] >= kLeastChildrenOfHub))
+        parents.push_back({parent, strength});
     }
     keep_strongest(parents, most_parents_);
     return parents;
@@ -123,13 +181,15 @@ class Elimination {
 
   // What a parent's children leave unexplained adds up in its slope. But a chain gains only if all parents
   // that have as many children are relieved, and it pays for all their terms.
-  Candidate candidate(int parent) const {
+  Candidate candidate(int parent, double level_work) const {
     const double children = children_[parent];
     const auto peers = sorted_children_.end() - std::ranges::lower_bound(sorted_children_, children / 2);
-    const double share = static_cast<double>(peers) / (2 * step_work_);
+    const auto share = [&](double cycles) {
+      return (work_.of_loops(cycles * static_cast<double>(peers), 0) + level_work) / (2 * work_.plain);
+    };
     return {.parent = &columns_[parent],
-            .least_term_gain = (kTermTolerance / children) + (kTermWork * share),
-            .least_scale_gain = (kScaleTolerance / children) + (kNonlinearWork * share)};
+            .least_term_gain = (kTermTolerance / children) + share(kTermWork),
+            .least_scale_gain = (kScaleTolerance / children) + share(kNonlinearWork)};
   }
 
   // A candidate that was left out may have been so only because a chosen parent stood in for it.
@@ -139,8 +199,10 @@ class Elimination {
       for (const Term& other : candidates) {
         const auto [earlier, later] =
             std::ranges::minmax(chosen, other, {}, [&](const Term& t) { return places_[t.parent]; });
-        if (earlier.parent != later.parent)
-          fill_[later.parent][earlier.parent] += std::min(later.coefficient, 1.0) * earlier.coefficient / 2;
+        if (earlier.parent == later.parent) continue;
+        const auto [entry, is_new] = fill_[later.parent].try_emplace(earlier.parent);
+        entry->second += std::min(later.coefficient, 1.0) * earlier.coefficient / 2;
+        waiting_[earlier.parent] += is_new ? 1 : 0;
       }
     }
   }
@@ -149,12 +211,16 @@ class Elimination {
   std::span<const int> order_;
   const Couplings& couplings_;
   size_t most_parents_;
-  double step_work_;
+  StepWork work_;
+  int threads_;
   // For each coordinate.
   std::vector<int> places_;
   std::vector<Standardised> columns_;
   Vector children_;
   std::vector<std::map<int, double>> fill_;
+  std::vector<int> waiting_;  // its entries among the couplings and the fill of those not yet fitted
+  std::vector<int> levels_;   // below it
+  std::vector<std::optional<Conditional>> fitted_;
   Vector sorted_children_;
 };
 
@@ -218,6 +284,7 @@ std::shared_ptr<const std::vector<int>> natural_order(size_t dimension) {
 TriangularAdaptation::TriangularAdaptation(const ChainSettings& settings, size_t dimension)
     : order_(settings.parents_first ? settings.parents_first : natural_order(dimension)),
       warmup_(settings.warmup),
+      threads_(settings.fitting_threads),
       work_(step_work(dimension, settings)) {}
 
 CouplingProbe::Plan TriangularAdaptation::probe_plan(const std::deque<Position>& draws) const {
@@ -237,7 +304,7 @@ std::optional<TriangularMap> TriangularAdaptation::learn(int iteration, const Tr
   if (!is_due() || draws.size() < kLeastDraws) return std::nullopt;
 
   const FisherMoments present = moments_of(draws, order_->size());
-  const double work = map.is_identity() ? work_.diagonal : work_.on_host;
+  const double work = work_.plain;
   const double room = cost_of(map, present, false) / work;  // for a gain
   const double steps = leapfrogs_ * (warmup_ - iteration + settings::kDraws.preset);
   if (room > kLeastRoom && couplings_.empty() && order_->size() > 1) {
@@ -253,8 +320,7 @@ std::optional<TriangularMap> TriangularAdaptation::learn(int iteration, const Tr
 
 double TriangularAdaptation::cost_of(const TriangularMap& map, const FisherMoments& moments,
                                      bool is_widened) const {
-  return moments.difficulty(is_widened) *
-         (map.is_identity() ? work_.diagonal : work_.on_host + map_work(map));
+  return moments.difficulty(is_widened) * (work_.plain + map_work(map, work_, order_->size()));
 }
 
 std::optional<TriangularMap> TriangularAdaptation::better_map(const std::deque<Position>& draws,
@@ -262,25 +328,22 @@ std::optional<TriangularMap> TriangularAdaptation::better_map(const std::deque<P
                                                               const FisherMoments& present, double budget) {
   const std::optional<Effort> effort = effort_within(budget, couplings_, draws.size());
   if (!effort) return std::nullopt;
+  std::deque<Position> moved = draws;
+  map.to_model(moved, threads_);
   std::vector<Position> chosen;
-  for (size_t k = 1; k <= effort->draws; ++k)
-    map.to_model(chosen.emplace_back(draws[(k * draws.size() / effort->draws) - 1]));
+  for (size_t k = 1; k <= effort->draws; ++k) chosen.push_back(moved[(k * draws.size() / effort->draws) - 1]);
   TriangularMap fitted =
-      Elimination(std::move(chosen), *order_, couplings_, effort->parents, work_.on_host).run();
+      Elimination(std::move(chosen), *order_, couplings_, effort->parents, work_, threads_).run();
 
-  FisherMoments unmapped(order_->size());
-  FisherMoments mapped(order_->size());
-  for (Position draw : draws) {
-    map.to_model(draw);
-    unmapped.add(draw);
-    fitted.to_sampler(draw);
-    mapped.add(draw);
-  }
+  const FisherMoments unmapped = moments_of(moved, order_->size());
+  fitted.to_sampler(moved, threads_);
+  const FisherMoments mapped = moments_of(moved, order_->size());
   const bool is_widened = !undoes_funnel(fitted) && !undoes_funnel(map);
   double plain_cost = cost_of({}, unmapped, is_widened);
-  // Leaving a device takes a large gain, which the draws of a chain that has hardly moved cannot show.
-  if (work_.diagonal < work_.on_host)
-    plain_cost = std::max(plain_cost, work_.diagonal * hidden_imbalance(unmapped, mapped, fitted));
+  // On a device a map's levels take a large gain, which the draws of a chain that has hardly moved cannot
+  // show.
+  if (work_.level > 0)
+    plain_cost = std::max(plain_cost, work_.plain * hidden_imbalance(unmapped, mapped, fitted));
   const double cost = map.is_identity() ? plain_cost : cost_of(map, present, is_widened);
   const double fitted_cost = cost_of(fitted, mapped, is_widened);
   const bool has_failed =

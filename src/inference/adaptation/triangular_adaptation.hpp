@@ -36,6 +36,7 @@ class TriangularAdaptation {
 
   std::shared_ptr<const std::vector<int>> order_;
   int warmup_;
+  int threads_;
   StepWork work_;
 
   size_t fits_ = 0;  // that have fallen due

@@ -16,8 +16,6 @@ constexpr double kPoorAcceptance = 0.45;
 
 // Substeps copy the state before each step. With more coordinates, only a real divergence is reason enough.
 constexpr size_t kMostCheapDimension = 500;
-// Substeps take a chain's trajectories off a device, so there it must diverge several times for them.
-constexpr int kDivergencesOnDevice = 5;
 // A failed step costs hundreds of gradients. Substeps are given up unless they mend several for each.
 constexpr int kMendedForEachFailure = 4;
 constexpr int kForgivenFailures = 3;
@@ -70,8 +68,8 @@ void Tuner::take_couplings(Couplings couplings) {
   std::get<FisherAdaptation>(adaptation_).take_couplings(std::move(couplings));
 }
 
-void Tuner::learn(int iteration, const Transition& transition, Position& draw) {
-  if (settings_.adaptation == Adaptation::None) return;
+bool Tuner::learn(int iteration, const Transition& transition, Position& draw) {
+  if (settings_.adaptation == Adaptation::None) return false;
   learn_step_size(iteration, transition);
   if (auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_)) {
     if (fisher->is_late(iteration)) learn_substeps(transition);
@@ -79,9 +77,11 @@ void Tuner::learn(int iteration, const Transition& transition, Position& draw) {
     if (change == FisherAdaptation::Change::Map) averaging_.forget();
     needs_search_ = change == FisherAdaptation::Change::FirstMetric;
     needs_probe_ = fisher->needs_probe();
-  } else if (auto* const windows = std::get_if<MetricAdaptation>(&adaptation_)) {
-    needs_search_ = windows->learn(iteration, draw, metric_);
+    return change == FisherAdaptation::Change::Map;
   }
+  if (auto* const windows = std::get_if<MetricAdaptation>(&adaptation_))
+    needs_search_ = windows->learn(iteration, draw, metric_);
+  return false;
 }
 
 void Tuner::learn_step_size(int iteration, const Transition& transition) {
@@ -103,14 +103,10 @@ void Tuner::learn_step_size(int iteration, const Transition& transition) {
 }
 
 void Tuner::learn_substeps(const Transition& transition) {
-  divergences_ += transition.divergent ? 1 : 0;
   mended_steps_ += transition.mended_steps;
   failed_steps_ += transition.failed_steps;
-  const bool is_on_device = settings_.has_device_steps && metric_.is_diagonal() && map_.is_identity();
   const bool is_cheap = metric_.scale.size() <= kMostCheapDimension;
-  const bool is_needed =
-      is_on_device ? divergences_ >= kDivergencesOnDevice
-                   : cuts_steps_ || transition.divergent || (is_cheap && has_nearly_diverged(transition));
+  const bool is_needed = cuts_steps_ || transition.divergent || (is_cheap && has_nearly_diverged(transition));
   cuts_steps_ = is_needed && failed_steps_ - kForgivenFailures <= mended_steps_ / kMendedForEachFailure;
 }
 
@@ -128,7 +124,6 @@ void Tuner::archive(const Archive& archive, bool in_warmup) {
   if (knows_substeps) archive.flag("cuts_steps", cuts_steps_);
   if (!in_warmup) return;
   if (knows_substeps) {
-    archive.count("divergences", divergences_);
     archive.count("mended_steps", mended_steps_);
     archive.count("failed_steps", failed_steps_);
   }

@@ -32,8 +32,8 @@ class Tuner {
   void take_couplings(Couplings couplings);
 
   // Takes each iteration of warm-up in turn, from 0. If it changes the map, it puts the draw in the new
-  // coordinates.
-  void learn(int iteration, const Transition& transition, Position& draw);
+  // coordinates, and gives true.
+  bool learn(int iteration, const Transition& transition, Position& draw);
 
   const TriangularMap& map() const { return map_; }
   TriangularMap& map() { return map_; }
@@ -59,7 +59,6 @@ class Tuner {
   bool needs_probe_ = false;
   bool cuts_steps_ = false;
   // Late in warm-up.
-  int divergences_ = 0;
   int mended_steps_ = 0;
   int failed_steps_ = 0;
   double rejection_share_;  // see Note [Caution]

@@ -1,6 +1,9 @@
 #include "inference/hmc/chain.hpp"
 
 #include <algorithm>
+#include <chrono>  // TRACE
+#include <cstdio>  // TRACE
+#include <cstdlib>  // TRACE
 
 #include "support/archive.hpp"
 
@@ -37,15 +40,14 @@ const Vector& Chain::unmapped_point() const {
 }
 
 bool Chain::suits_device() const {
-  const bool stays_diagonal =
-      settings_.adaptation != Adaptation::LowRank && settings_.metric != MetricKind::Dense;
-  return moves() && settings_.engine == Engine::Nuts && stays_diagonal && !settings_.keeps_momentum;
+  return moves() && settings_.engine == Engine::Nuts && settings_.metric != MetricKind::Dense &&
+         !settings_.keeps_momentum;
 }
 
 void Chain::keep_trajectory_at(std::optional<int> home) {
   if (!home && !home_) return;
   home_ = home;
-  path_ = path_for(settings_, position_.point.size());
+  renew_path();
   begin_iteration();
 }
 
@@ -79,7 +81,7 @@ bool Chain::advance(const Evaluation& evaluation) {
     return false;
   }
   TriangularMap& map = tuner_.map();
-  const Evaluation own = map.is_identity() ? evaluation : map.pull_back(evaluation);
+  const Evaluation own = map.is_identity() || is_on_device() ? evaluation : map.pull_back(evaluation);
   if (!tuner_.needs_search()) return advance_path(own);
   if (search_.advance(own, metric(), position_)) {
     tuner_.restart(search_.step_size());
@@ -108,7 +110,7 @@ bool Chain::advance_path(const Evaluation& evaluation) {
 }
 
 void Chain::map_point() {
-  if (!tuner_.map().is_identity()) tuner_.map().apply(unmapped_point());
+  if (!tuner_.map().is_identity() && !is_on_device()) tuner_.map().apply(unmapped_point());
 }
 
 void Chain::archive(const Archive& archive) {
@@ -124,16 +126,10 @@ RandomStream Chain::stream(RandomPurpose purpose, int iterations_ahead) const {
           static_cast<uint64_t>(iterations_) + iterations_ahead};
 }
 
-void Chain::choose_path() {
-  const bool fits_device =
-      home_ && metric().is_diagonal() && tuner_.map().is_identity() && !tuner_.cuts_steps();
-  if (fits_device != std::holds_alternative<DeviceTrajectory>(path_)) {
-    const size_t dimension = position_.point.size();
-    path_ = fits_device ? DeviceTrajectory(dimension, settings_.max_depth, *home_)
-                        : path_for(settings_, dimension);
-  }
-  if (auto* const trajectory = std::get_if<Trajectory>(&path_))
-    trajectory->allow_substeps(tuner_.cuts_steps());
+void Chain::renew_path() {
+  const size_t dimension = position_.point.size();
+  path_ = home_ ? DeviceTrajectory(dimension, settings_.max_depth, *home_, tuner_.map())
+                : path_for(settings_, dimension);
 }
 
 void Chain::begin_iteration() {
@@ -141,15 +137,32 @@ void Chain::begin_iteration() {
   if (tuner_.needs_search()) {
     search_.begin(position_, metric(), step_size(), stream(kForStepSizeSearch));
   } else {
-    choose_path();
     RandomStream random = stream(kForTransitions);
     const double step = tuner_.draw_step_size(random);
-    std::visit([&](auto& path) { path.begin(position_, metric(), step, random); }, path_);
+    const auto begin = [&](auto& path) {
+      if constexpr (requires { path.allow_substeps(true); }) path.allow_substeps(tuner_.cuts_steps());
+      path.begin(position_, metric(), step, random);
+    };
+    std::visit(begin, path_);
   }
   map_point();
 }
 
 void Chain::end_iteration(Transition transition) {
+  // TRACE begin
+  static const bool traces = std::getenv("STANPEDE_TRACE") != nullptr;
+  const auto now = [] { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); };
+  static const double first = now();
+  const double began = traces ? now() : 0;
+  const std::shared_ptr<void> trace(nullptr, [&](void*) {
+    if (!traces) return;
+    size_t terms = 0, scaled = 0;
+    for (const Conditional& c : map().conditionals()) terms += c.terms.size(), scaled += !c.is_linear();
+    const int depth = iterations_ % 25 != 0 ? 0 : int(map_work(map(), {0, 0, 1}, position_.point.size())) - 6;
+    std::fprintf(stderr, "TRACE %d %d %.4f %.4f %d %d %.4f %zu %zu %zu %d %zu %d %.1f\n", id_, iterations_, began - first, now() - began,
+                 transition.leapfrogs, int(transition.divergent), step_size(), map().conditionals().size(), scaled, terms, depth, metric().stretches.size(), int(tuner_.cuts_steps()), transition_.log_density);
+  });
+  // TRACE end
   transition_ = transition;
   const TriangularMap& map = tuner_.map();
   if (!map.is_identity()) {
@@ -159,7 +172,7 @@ void Chain::end_iteration(Transition transition) {
   }
   if (in_warmup()) {
     if (map.is_identity() && settings_.adaptation == Adaptation::Triangular) mapped_ = position_;
-    tuner_.learn(iterations_, transition, position_);
+    if (tuner_.learn(iterations_, transition, position_) && home_) renew_path();
     if (auto* const kept = std::get_if<DeviceTrajectory>(&path_)) kept->renew_metric();
   }
   ++iterations_;

@@ -24,8 +24,7 @@ class Chain {
   // Where the gradient is needed next, unless a device keeps the trajectory.
   const Vector& point() const;
 
-  // Whether one may. It then takes orders by `post`, and gives the draws that the host would. The host still
-  // takes the transitions that need more than a diagonal metric and whole steps.
+  // Whether one may. It then takes orders by `post`. See Note [The same bits on host and device].
   bool suits_device() const;
   // For `home`, see DeviceTrajectory; none means the host. A move starts the present iteration afresh.
   void keep_trajectory_at(std::optional<int> home);
@@ -62,7 +61,7 @@ class Chain {
   const Vector& unmapped_point() const;
   void map_point();
   bool advance_path(const Evaluation& evaluation);
-  void choose_path();
+  void renew_path();
   void begin_iteration();
   void end_iteration(Transition transition);
 

@@ -19,10 +19,15 @@ constexpr double kFisherJitter = 0.2;
 constexpr int kMostTriangularDimension = 30'000;
 constexpr int kMostTriangularCoordinates = 100'000;
 
-// Processor cycles in a leapfrog step: in any, and for each coordinate on the host and on a device.
+// Processor cycles in a leapfrog step: in any, and for each coordinate.
 constexpr double kStepWork = 300;
 constexpr double kCoordinateWork = 20;
-constexpr double kDeviceCoordinateWork = 0.5;
+
+// A device's speed at such loops beside a core's. It also waits for memory in each level, there and back, and
+// for the kernels of a map or a low-rank part to start.
+constexpr double kDeviceLoopSpeed = 40;
+constexpr double kLevelWork = 7000;
+constexpr int kLevelsOfLaunches = 6;
 
 // In the order of the enumeration.
 constexpr std::array<std::string_view, 5> kAdaptationNames = {"none", "stan", "diagonal", "low-rank",
@@ -39,12 +44,17 @@ WarmupPlan WarmupPlan::fitted_to(int warmup) const {
 }
 
 StepWork step_work(size_t dimension, const ChainSettings& settings) {
-  const auto with = [&](double coordinate_work) {
-    return settings.gradient_work + kStepWork + (coordinate_work * static_cast<double>(dimension));
-  };
-  const bool is_on_device = settings.has_device_steps && settings.adaptation != Adaptation::LowRank;
-  return {.diagonal = with(is_on_device ? kDeviceCoordinateWork : kCoordinateWork),
-          .on_host = with(kCoordinateWork)};
+  StepWork work{.plain = settings.gradient_work + kStepWork};
+  if (settings.chains_on_device > 0) {
+    work.loop_share = 1 / kDeviceLoopSpeed;
+    work.level = kLevelWork / settings.chains_on_device;
+  }
+  work.plain += work.of_loops(kCoordinateWork * static_cast<double>(dimension), 0);
+  return work;
+}
+
+double StepWork::of_loops(double cycles, int levels) const {
+  return (loop_share * cycles) + (levels > 0 ? level * (levels + kLevelsOfLaunches) : 0);
 }
 
 Adaptation default_adaptation(int dimension, int chains) {

@@ -67,8 +67,9 @@ struct ChainSettings {
   double step_size_jitter = settings::kStepSizeJitter.preset;  // as a fraction of the tuned step
   AveragingSettings averaging;
   WarmupPlan plan;
-  double gradient_work = 0;       // in processor cycles, roughly: what a low-rank metric is weighed against
-  bool has_device_steps = false;  // whether steps under a diagonal metric cost the host nothing
+  double gradient_work = 0;  // in processor cycles, roughly: what a map or a low-rank part is weighed against
+  int chains_on_device = 0;  // that share each of its steps; none if the host takes the steps
+  int fitting_threads = 1;   // for each chain's fit of a map. They never change a draw.
   // The coordinates, with those first on which others are likeliest to depend. If null, as they come.
   std::shared_ptr<const std::vector<int>> parents_first;
 
@@ -77,10 +78,14 @@ struct ChainSettings {
   bool keeps_momentum = false;       // whether a draw comes with its momentum and gradient
 };
 
-// Processor cycles in a leapfrog step, with its gradient.
+// Processor cycles in one chain's leapfrog step. On a device, they stand for its share of the time.
 struct StepWork {
-  double diagonal;  // under a diagonal metric, and with no change of coordinates
-  double on_host;   // the same, where the host takes it, as it does all other steps
+  // Of loops that take a core so many cycles, in so many levels; see Note [Level scheduling].
+  double of_loops(double cycles, int levels) const;
+
+  double plain;           // with the gradient, but with no map or low-rank part
+  double loop_share = 1;  // of a core's cycles
+  double level = 0;       // none on the host
 };
 
 StepWork step_work(size_t dimension, const ChainSettings& settings);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
+#include <thread>
 #include <utility>
 
 #include "inference/hmc/interlude.hpp"
@@ -24,8 +26,10 @@ constexpr double kTurnSeconds = 0.05;
 // A further thread pays for itself once it has this many coordinates to move in a tick.
 constexpr int64_t kLeastShare = 2000;
 
-// With so many coordinates, a chain's work between two trajectories takes as long as several ticks.
-constexpr int kLeastDimensionAside = 20'000;
+// With so many coordinates, a chain's work between two trajectories takes longer than a tick.
+constexpr int kLeastDimensionAside = 2000;
+// Between two looks for an order, while all chains are at that work.
+constexpr std::chrono::microseconds kNap(20);
 
 }  // namespace
 
@@ -40,10 +44,22 @@ class Sampler::Ticker {
         pool_(workers),
         draws_(draws) {
     const bool has_threads = pool_.size() > 1 && 2 * pool_.size() >= slots;
-    if (keeps_trajectories() && dimension_ >= kLeastDimensionAside && has_threads) interludes_.resize(slots);
+    if (keeps_trajectories() && dimension_ >= kLeastDimensionAside && has_threads)
+      interludes_ = std::vector<Interlude>(slots);
   }
 
   bool keeps_trajectories() const { return batch_->leapfrog(0) != nullptr; }
+
+  bool has_interludes() const { return !interludes_.empty(); }
+
+  // Those whose counts no other thread is changing.
+  std::vector<Run*> runs_under_way() const {
+    std::vector<Run*> runs;
+    for (const Slot& slot : slots_) {
+      if (!waits(slot)) runs.push_back(slot.run);
+    }
+    return runs;
+  }
 
   void hold(const std::vector<Run*>& runs) {
     slots_.clear();
@@ -57,7 +73,7 @@ class Sampler::Ticker {
 
   // False if the turn must end, because a chain has left warm-up or finished.
   bool tick() {
-    if (!interludes_.empty()) return tick_with_interludes();
+    if (has_interludes()) return tick_with_interludes();
     if (moves_) evaluate();
     if (pool_.size() > 1 && is_worth_sharing()) {
       pool_.run(static_cast<int>(slots_.size()), [this](int slot) { advance(slots_[slot]); });
@@ -97,14 +113,17 @@ class Sampler::Ticker {
   static bool has_vector_work(const Slot& slot) {
     if (slot.leapfrog == nullptr) return true;
     const LeapfrogOrder& order = *slot.leapfrog->order;
-    return order.task == LeapfrogOrder::Task::Evaluate || order.leapfrog.ends(*slot.leapfrog->outcome);
+    return order.task == LeapfrogOrder::Task::Evaluate || order.ends(*slot.leapfrog->outcome);
   }
 
   // The other chains go on while one works on its vectors.
   bool tick_with_interludes() {
-    if (std::ranges::all_of(slots_, waits)) interludes_.front().wait_for_order();
     for (Interlude& interlude : interludes_) interlude.resume_if_posted();
     if (!goes_on_) return false;
+    if (std::ranges::all_of(slots_, waits)) {
+      std::this_thread::sleep_for(kNap);
+      return true;
+    }
     evaluate();
     for (size_t k = 0; k < slots_.size(); ++k) {
       const Slot& slot = slots_[k];
@@ -194,7 +213,7 @@ class Sampler::Ticker {
   std::vector<Slot> slots_;
   std::vector<const Slot*> on_host_;  // those that took only a gradient from the device in this tick
   std::atomic<bool> goes_on_ = true;
-  std::deque<Interlude> interludes_;  // of each slot, or none; last, so that their threads end first
+  std::vector<Interlude> interludes_;  // of each slot, or none; last, so that their threads end first
 };
 
 Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
@@ -294,18 +313,45 @@ void Sampler::work(int slots, int workers, DrawQueue& draws, const SamplerCallba
   std::vector<Run*> held;
   double allowed = 1;
   while (exchange(held, slots, draws, callbacks)) {
-    const Stopwatch turn;
+    Stopwatch turn;
     ticker.hold(held);
     double ticks = 1;
-    while (ticker.tick() && ticks < allowed && !pausing_.load(std::memory_order_relaxed)) ++ticks;
-    ticker.end_turn();
-    const double seconds = turn.seconds();
-    allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / seconds));
-    for (Run* run : held) {
-      (run->counted_iterations < settings_.warmup ? run->report.warmup_seconds
-                                                  : run->report.sampling_seconds) += seconds;
+    if (ticker.has_interludes()) {
+      tick_until_exchange(ticker, held, turn, callbacks);
+    } else {
+      while (ticker.tick() && ticks < allowed && !pausing_.load(std::memory_order_relaxed)) ++ticks;
     }
+    ticker.end_turn();
+    allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / turn.seconds()));
+    count_seconds(held, turn);
   }
+}
+
+// An exchange would wait for any chain that is fitting a map, so here the progress is reported without one.
+void Sampler::tick_until_exchange(Ticker& ticker, const std::vector<Run*>& held, Stopwatch& turn,
+                                  const SamplerCallbacks& callbacks) {
+  while (ticker.tick()) {
+    if (turn.seconds() < kTurnSeconds) continue;
+    count_seconds(held, turn);
+    const std::lock_guard lock(mutex_);
+    for (Run* run : ticker.runs_under_way()) count_progress(*run);
+    report_progress(callbacks, true);
+    if (stopped_ || pausing_) return;
+  }
+}
+
+void Sampler::count_seconds(const std::vector<Run*>& held, Stopwatch& turn) const {
+  const double seconds = std::exchange(turn, {}).seconds();
+  for (Run* run : held) {
+    (run->counted_iterations < settings_.warmup ? run->report.warmup_seconds
+                                                : run->report.sampling_seconds) += seconds;
+  }
+}
+
+void Sampler::report_progress(const SamplerCallbacks& callbacks, bool has_work_left) {
+  progress_.in_warmup = settings_.warmup > 0 && warm_chains_ < runs_.size();
+  stopped_ = stopped_ || !callbacks.keep_going(progress_);
+  pausing_ = !stopped_ && (pausing_ || (has_work_left && callbacks.checkpoints.is_due()));
 }
 
 // Hands chains back and takes the ones that have waited longest. False if there are none. For a checkpoint
@@ -316,9 +362,7 @@ bool Sampler::exchange(std::vector<Run*>& held, int slots, DrawQueue& draws,
   for (Run* run : held) hand_back(*run);
   held_chains_ -= held.size();
   held.clear();
-  progress_.in_warmup = settings_.warmup > 0 && warm_chains_ < runs_.size();
-  stopped_ = stopped_ || !callbacks.keep_going(progress_);
-  pausing_ = !stopped_ && (pausing_ || (!waiting_.empty() && callbacks.checkpoints.is_due()));
+  report_progress(callbacks, !waiting_.empty());
   if (pausing_ && held_chains_ == 0) {
     save(draws, callbacks.checkpoints);
     pausing_ = false;
@@ -332,12 +376,16 @@ bool Sampler::exchange(std::vector<Run*>& held, int slots, DrawQueue& draws,
   return !held.empty();
 }
 
-void Sampler::hand_back(Run& run) {
+void Sampler::count_progress(Run& run) {
   warm_chains_ += run.counted_iterations < settings_.warmup && !run.chain.in_warmup();
   progress_.iterations += run.chain.iterations() - run.counted_iterations;
   run.report.gradients += run.uncounted_gradients;
   progress_.gradients += std::exchange(run.uncounted_gradients, 0);
   progress_.chain_iterations[run.index] = run.counted_iterations = run.chain.iterations();
+}
+
+void Sampler::hand_back(Run& run) {
+  count_progress(run);
   if (!run.chain.finished()) waiting_.push_back(&run);
 }
 

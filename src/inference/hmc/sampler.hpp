@@ -13,6 +13,7 @@
 #include "inference/hmc/chain.hpp"
 #include "inference/hmc/checkpoints.hpp"
 #include "inference/hmc/draw_queue.hpp"
+#include "support/stopwatch.hpp"
 
 namespace stanpede::inference {
 
@@ -77,6 +78,11 @@ class Sampler {
   void work(int slots, int workers, DrawQueue& draws, const SamplerCallbacks& callbacks);
   void work_alone(DrawQueue& draws, const SamplerCallbacks& callbacks);
   bool exchange(std::vector<Run*>& held, int slots, DrawQueue& draws, const SamplerCallbacks& callbacks);
+  void tick_until_exchange(Ticker& ticker, const std::vector<Run*>& held, Stopwatch& turn,
+                           const SamplerCallbacks& callbacks);
+  void count_seconds(const std::vector<Run*>& held, Stopwatch& turn) const;
+  void count_progress(Run& run);
+  void report_progress(const SamplerCallbacks& callbacks, bool has_work_left);
   void hand_back(Run& run);
   void save(DrawQueue& draws, const Checkpoints& checkpoints);
 

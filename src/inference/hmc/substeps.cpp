@@ -6,62 +6,75 @@
 namespace stanpede::inference {
 namespace {
 
-// A tuned step hardly ever errs by so much, unless it is unstable.
-constexpr double kWidestEnergyRange = 2;
+using From = LeapfrogOrder::From;
 
 // A trial with so many counts whatever its energy does, so that a chain can still cross a jump.
 constexpr int kMostHalvings = 8;
 
+// Fewer than any sound step has.
+constexpr int kVoidingJoins = -2;
+
 }  // namespace
 
-void Substeps::begin(Particle& particle, double energy, double step, const Metric& metric) {
-  other_ = particle;
+void Substeps::begin_trajectory(double energy) {
+  end_energies_ = {energy, energy};
+  cuts_ = {};
+}
+
+void Substeps::begin(double step) {
   step_ = step;
-  start_energy_ = energy;
-  gradients_ = trial_halvings_ = 0;
   goes_back_ = false;
-  begin_trial(particle, energy, metric);
+  begin_trial(0, From::End, start_energy());
 }
 
-Substeps::Result Substeps::advance(Particle& particle, const Evaluation& evaluation, const Metric& metric) {
-  Particle& moving = goes_back_ ? other_ : particle;
-  const double energy = moving.end_leapfrog(substep(), metric, evaluation);
-  if (++gradients_ == 1) uncut_energy_ = energy;
-  least_energy_ = std::min(least_energy_, energy);
-  most_energy_ = std::max(most_energy_, energy);
+double Substeps::substep() const { return (goes_back_ ? -step_ : step_) / (1 << halvings_); }
+
+std::optional<LeapfrogOutcome> Substeps::advance(const LeapfrogOutcome& substep) {
+  if (from_ == From::End) uncut_energy_ = substep.energy;
+  cuts_.leapfrogs += from_ == From::End ? 0 : 1;
+  least_energy_ = std::min(least_energy_, substep.energy);
+  most_energy_ = std::max(most_energy_, substep.energy);
   const bool is_steady = most_energy_ - least_energy_ <= kWidestEnergyRange;
-  const bool holds = is_steady || (trial_halvings_ == kMostHalvings && std::isfinite(energy));
+  const bool holds = is_steady || (halvings_ == kMostHalvings && std::isfinite(substep.energy));
   if (holds && --substeps_left_ > 0) {
-    moving.begin_leapfrog(substep(), metric);
-    return Result::Pending;
+    from_ = From::LastSubstep;
+    return std::nullopt;
   }
-  if (goes_back_ && holds) return Result::Irreversible;
-  if (!goes_back_) {
-    if (!holds && trial_halvings_ < kMostHalvings) {
-      ++trial_halvings_;
-      particle = other_;
-      begin_trial(particle, start_energy_, metric);
-      return Result::Pending;
-    }
-    energy_ = energy;
-    halvings_ = trial_halvings_;
-    has_failed_ = !is_steady;
-    if (!holds) return Result::Taken;  // and diverges
+  if (goes_back_) {
+    if (holds) outcome_.joins = kVoidingJoins;
+    if (holds || halvings_ == 0) return end_step();
+    begin_trial(halvings_ - 1, From::SameEnd, outcome_.energy);
+    return std::nullopt;
   }
-  if (trial_halvings_ == 0) return Result::Taken;
+  if (!holds && halvings_ < kMostHalvings) {
+    begin_trial(halvings_ + 1, From::SameEnd, start_energy());
+    return std::nullopt;
+  }
+  outcome_ = {.log_density = substep.log_density, .energy = substep.energy};
+  if (halvings_ > 0) ++(is_steady ? cuts_.mended_steps : cuts_.failed_steps);
+  if (!holds || halvings_ == 0) return end_step();
   goes_back_ = true;
-  --trial_halvings_;
-  other_ = particle;
-  begin_trial(other_, energy_, metric);
-  return Result::Pending;
+  begin_trial(halvings_ - 1, From::NewEnd, outcome_.energy);
+  return std::nullopt;
 }
 
-double Substeps::substep() const { return (goes_back_ ? -step_ : step_) / (1 << trial_halvings_); }
+Transition Substeps::added_to(Transition transition) const {
+  transition.leapfrogs += cuts_.leapfrogs;
+  transition.mended_steps = cuts_.mended_steps;
+  transition.failed_steps = cuts_.failed_steps;
+  return transition;
+}
 
-void Substeps::begin_trial(Particle& moving, double energy, const Metric& metric) {
-  substeps_left_ = 1 << trial_halvings_;
+void Substeps::begin_trial(int halvings, From from, double energy) {
+  halvings_ = halvings;
+  from_ = from;
+  substeps_left_ = 1 << halvings;
   least_energy_ = most_energy_ = energy;
-  moving.begin_leapfrog(substep(), metric);
+}
+
+LeapfrogOutcome Substeps::end_step() {
+  end_energies_[step_ > 0 ? 1 : 0] = outcome_.energy;
+  return outcome_;
 }
 
 }  // namespace stanpede::inference

@@ -7,9 +7,6 @@
 namespace stanpede::inference {
 namespace {
 
-// Fewer than any sound step has: like a U-turn within the doubling, it voids that and ends the trajectory.
-constexpr int kVoidingJoins = -2;
-
 // Whether both ends of a stretch still move along its summed momentum, which comes in two parts.
 bool moves_apart(const Vector& first, const Vector& last, const Vector& older_sum, const Vector& newer_sum) {
   const size_t size = older_sum.size();
@@ -37,8 +34,7 @@ Trajectory::Trajectory(size_t dimension, int max_depth, bool keeps_momentum)
 void Trajectory::begin(const Position& start, const Metric& metric, double step_size, RandomStream random) {
   const double energy = ends_[0].launch(start, metric, random);
   ends_[1] = ends_[0];
-  end_energies_ = {energy, energy};
-  cuts_ = {};
+  substeps_.begin_trajectory(energy);
   has_accepted_ = false;
   if (keeps_momentum_) selected_momentum_ = ends_[0].momentum;
   tree_.begin(start.log_density, energy, step_size, random);
@@ -70,37 +66,27 @@ bool Trajectory::advance(const Evaluation& evaluation, const Metric& metric, Pos
   return false;
 }
 
-Transition Trajectory::transition() const {
-  Transition transition = tree_.transition();
-  transition.leapfrogs += cuts_.leapfrogs;
-  transition.mended_steps = cuts_.mended_steps;
-  transition.failed_steps = cuts_.failed_steps;
-  return transition;
-}
-
 // Nothing while its substeps go on.
 std::optional<LeapfrogOutcome> Trajectory::end_leapfrog(const Evaluation& evaluation, const Metric& metric) {
   const Leapfrog& leapfrog = tree_.leapfrog();
-  Particle& end = ends_[forward_];
-  LeapfrogOutcome outcome{.log_density = evaluation.log_density};
-  if (cuts_steps_) {
-    const Substeps::Result result = substeps_.advance(end, evaluation, metric);
-    if (result == Substeps::Result::Pending) return std::nullopt;
-    cuts_.leapfrogs += substeps_.gradients() - 1;
-    if (substeps_.is_cut()) ++(substeps_.has_failed() ? cuts_.failed_steps : cuts_.mended_steps);
-    outcome.log_density = end.position.log_density;
-    outcome.energy = end_energies_[forward_] = substeps_.energy();
-    if (result == Substeps::Result::Irreversible) {
-      outcome.joins = kVoidingJoins;
-      return outcome;
-    }
-  } else {
-    outcome.energy = end.end_leapfrog(leapfrog.step, metric, evaluation, leapfrog.grid(outcome.log_density));
-  }
-  if (!leapfrog.diverges(outcome)) {
-    while (outcome.joins < leapfrog.joins && join(outcome.joins)) ++outcome.joins;
+  Particle& moving = is_going_back() ? other_ : ends_[forward_];
+  const double step = cuts_steps_ ? substeps_.substep() : leapfrog.step;
+  const double energy = moving.end_leapfrog(step, metric, evaluation, leapfrog.grid(evaluation.log_density));
+  std::optional<LeapfrogOutcome> outcome = {{.log_density = evaluation.log_density, .energy = energy}};
+  if (cuts_steps_) outcome = substeps_.advance(*outcome);
+  if (!outcome) {
+    begin_substep(metric);
+  } else if (outcome->joins == 0 && !leapfrog.diverges(*outcome)) {
+    while (outcome->joins < leapfrog.joins && join(outcome->joins)) ++outcome->joins;
   }
   return outcome;
+}
+
+void Trajectory::begin_substep(const Metric& metric) {
+  Particle& end = ends_[forward_];
+  Particle& moving = substeps_.goes_back() ? other_ : end;
+  if (substeps_.from() != LeapfrogOrder::From::LastSubstep) moving = substeps_.goes_back() ? end : other_;
+  moving.begin_leapfrog(substeps_.substep(), metric);
 }
 
 void Trajectory::begin_leapfrog(const Metric& metric) {
@@ -109,7 +95,10 @@ void Trajectory::begin_leapfrog(const Metric& metric) {
     Stretch& whole = stretches_[tree_.transition().depth];
     std::swap(whole.first, whole.last);
   }
-  if (cuts_steps_) return substeps_.begin(ends_[forward_], end_energies_[forward_], step, metric);
+  if (cuts_steps_) {
+    substeps_.begin(step);
+    other_ = ends_[forward_];
+  }
   ends_[forward_].begin_leapfrog(step, metric);
 }
 

@@ -18,14 +18,12 @@ class Trajectory {
   void begin(const Position& start, const Metric& metric, double step_size, RandomStream random);
 
   // Where the gradient is needed next.
-  const Vector& point() const {
-    return cuts_steps_ ? substeps_.point(ends_[forward_]) : ends_[forward_].position.point;
-  }
+  const Vector& point() const { return (is_going_back() ? other_ : ends_[forward_]).position.point; }
 
   // Takes that gradient. `selected` holds the start until this returns true, and then the draw.
   bool advance(const Evaluation& evaluation, const Metric& metric, Position& selected);
 
-  Transition transition() const;
+  Transition transition() const { return substeps_.added_to(tree_.transition()); }
 
   // The draw's, whitened, if it is kept.
   const Vector& selected_momentum() const { return selected_momentum_; }
@@ -39,8 +37,10 @@ class Trajectory {
     Vector last;
   };
 
+  bool is_going_back() const { return cuts_steps_ && substeps_.goes_back(); }
   std::optional<LeapfrogOutcome> end_leapfrog(const Evaluation& evaluation, const Metric& metric);
   void begin_leapfrog(const Metric& metric);
+  void begin_substep(const Metric& metric);
   bool join(int level);
   void keep_stretch(int level);
 
@@ -52,8 +52,7 @@ class Trajectory {
 
   bool cuts_steps_ = false;
   Substeps substeps_;
-  std::array<double, 2> end_energies_ = {};
-  Transition cuts_;  // only the gradients, mended steps and failed steps that substeps add
+  Particle other_{0};  // the step's start, and later the one that goes back
 
   Position proposal_;
   Vector proposal_momentum_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "platform/thread_pool.hpp"
 #include "support/archive.hpp"
 #include "support/errors.hpp"
 
@@ -20,6 +21,14 @@ constexpr double kWidestProduct = 1e100;
 // term.
 constexpr size_t kConditionalWidth = 2 + (2 * Conditional::kForms);
 constexpr size_t kMostTerms = 1000;
+
+constexpr size_t kConditionalsOfThread = 500;
+
+void for_each_position(std::deque<Position>& positions, size_t conditionals, int threads,
+                       const std::function<void(Position&)>& change) {
+  threads = static_cast<int>(std::clamp<size_t>(conditionals / kConditionalsOfThread, 1, threads));
+  for_each_in_parallel(positions.size(), threads, [&](size_t k) { change(positions[k]); });
+}
 
 double plain_mean(const Conditional& conditional, std::span<const double> point) {
   double mean = conditional.constants[Conditional::kPlain];
@@ -137,6 +146,14 @@ void TriangularMap::to_sampler(Position& position) const {
   }
 }
 
+void TriangularMap::to_model(std::deque<Position>& positions, int threads) const {
+  for_each_position(positions, conditionals_.size(), threads, [&](Position& one) { to_model(one); });
+}
+
+void TriangularMap::to_sampler(std::deque<Position>& positions, int threads) const {
+  for_each_position(positions, conditionals_.size(), threads, [&](Position& one) { to_sampler(one); });
+}
+
 // It changes as a gradient does, but for the determinant's share, which is all that a zero slope passes back.
 void TriangularMap::momentum_to_model(const Vector& point, Vector& momentum) const {
   for (const Conditional& conditional : conditionals_) {
@@ -180,13 +197,16 @@ void TriangularMap::archive(const Archive& archive, size_t dimension) {
   *this = TriangularMap(std::move(conditionals));
 }
 
-double map_work(const TriangularMap& map) {
+double map_work(const TriangularMap& map, const StepWork& step, size_t dimension) {
   double work = 0;
+  std::vector<int> levels(dimension);
   for (const Conditional& conditional : map.conditionals()) {
     work += (conditional.is_linear() ? kConditionalWork : kNonlinearWork) +
             (kTermWork * static_cast<double>(conditional.terms.size()));
+    int& level = levels[conditional.coordinate];
+    for (const Term& term : conditional.terms) level = std::max(level, levels[term.parent] + 1);
   }
-  return work;
+  return step.of_loops(work, std::ranges::max(levels));
 }
 
 }  // namespace stanpede::inference

@@ -13,7 +13,9 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 
+#include "inference/hmc/chain_settings.hpp"
 #include "inference/hmc/hamiltonian.hpp"
 
 namespace stanpede::inference {
@@ -75,6 +77,8 @@ class TriangularMap {
 
   void to_model(Position& position) const;
   void to_sampler(Position& position) const;
+  void to_model(std::deque<Position>& positions, int threads) const;
+  void to_sampler(std::deque<Position>& positions, int threads) const;
   // Of a momentum, at a point in the model's coordinates.
   void momentum_to_model(const Vector& point, Vector& momentum) const;
 
@@ -96,6 +100,7 @@ inline constexpr double kTermWork = 4;
 inline constexpr double kConditionalWork = 12;
 inline constexpr double kNonlinearWork = 80;
 
-double map_work(const TriangularMap& map);
+// What it adds to a step of so many coordinates.
+double map_work(const TriangularMap& map, const StepWork& step, size_t dimension);
 
 }  // namespace stanpede::inference

@@ -11,7 +11,7 @@
 namespace stanpede::targets::gpu {
 namespace {
 
-static_assert(sizeof(Move) == 32 && sizeof(Step) == 168);
+static_assert(sizeof(Move) == 32 && sizeof(Step) == 176);
 static_assert(sizeof(LeapfrogOutcome) == LeapfrogLayout::kReportBytes - kElementBytes);
 
 constexpr int64_t kMostElementsOfThread = 4;
@@ -35,6 +35,7 @@ typedef struct {
   Move move;
   double step, highest_energy, propose_below, accept_below;
   int joins, is_last;
+  double show_above;
   unsigned char joined_sum, proposal, draw;
   Stretch stretches[31];
 } Step;
@@ -43,7 +44,7 @@ typedef struct {
   int joins, padding, failure, more_padding;
 } Report;
 #define MOVE_LENGTH 4
-#define STEP_LENGTH 21
+#define STEP_LENGTH 22
 #define EVALUATE 0
 #define BEGIN 1
 #define CONTINUE 2
@@ -274,6 +275,7 @@ KERNEL(SETTLING_THREADS, 1) settle(PARAMETERS) {
     EACH_ANSWERED(i) answer[i] = RESULT(1 + i);
     return;
   }
+  if (!(energy < order->show_above)) EACH_ANSWERED(i) answer[2 * DIMENSION + i] = SLOT_POINT(input, i);
   const int diverges = !(energy <= order->highest_energy);
   if (!diverges && joins == wanted && !is_last) return;
   const int accepts = !diverges && joins >= wanted - 1 && energy < order->accept_below;
@@ -288,7 +290,6 @@ KERNEL(SETTLING_THREADS, 1) settle(PARAMETERS) {
     answer[i] = g;
     answer[DIMENSION + i] = x;
   }
-  if (failure != NO_FAILURE) EACH_ANSWERED(i) answer[2 * DIMENSION + i] = SLOT_POINT(input, i);
 }
 )";
 
@@ -315,13 +316,13 @@ LeapfrogLayout::LeapfrogLayout(const RegionCode& region, int slot_count, int max
       settling_groups(static_cast<int>(std::clamp<int64_t>(
           dimension / (kMostElementsOfThread * settling_threads), 1, kMostSettlingGroups))),
       sums(1 + (kSumsOfJoin * max_depth)),
-      // The scale and the states, three momenta for each level, and the two that a step makes.
-      vectors(1 + (2 * kStates) + (int64_t{3} * max_depth) + 2),
+      // The scale and the states, three momenta for each level, two that a step makes, and a substep's.
+      vectors(1 + (2 * kStates) + (int64_t{3} * max_depth) + 3),
       stride(elements_in(in_whole_lines(vector_bytes()))),
       work_bytes(bytes_of(vectors * stride) +
                  in_whole_lines(int64_t{sizeof(Step)} + bytes_of(sums * groups))) {}
 
-std::string leapfrog_source(const LeapfrogLayout& layout, const RegionCode& region, const Machine& machine) {
+std::string leapfrog_names(const LeapfrogLayout& layout, const RegionCode& region, const Machine& machine) {
   std::string sizes;
   const auto define = [&](const char* name, int64_t value) {
     sizes += fmt::format("#define {} {}\n", name, value);
@@ -355,7 +356,11 @@ std::string leapfrog_source(const LeapfrogLayout& layout, const RegionCode& regi
   define_long("POINT_START", in_place ? in_place->input : 0);
   define_long("RESULT_START", in_place ? in_place->output : 0);
   define_long("FAILURE_START", in_place ? 0 : 1 + layout.dimension);
-  return prelude(machine) + sizes + kNames + kDrift + kKick + kSettle;
+  return prelude(machine) + sizes + kNames;
+}
+
+std::string leapfrog_source(const LeapfrogLayout& layout, const RegionCode& region, const Machine& machine) {
+  return leapfrog_names(layout, region, machine) + kDrift + kKick + kSettle;
 }
 
 }  // namespace stanpede::targets::gpu

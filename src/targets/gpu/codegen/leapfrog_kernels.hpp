@@ -17,7 +17,7 @@ namespace stanpede::targets::gpu {
 
 // A chain has a few states, each a point with its gradient, and a pool of momenta and their sums.
 using VectorNumber = uint8_t;
-inline constexpr int kStates = 4;
+inline constexpr int kStates = 5;
 inline constexpr VectorNumber kInSlot = 254;  // stands for the state that the gradient's kernels hold
 inline constexpr VectorNumber kNoVector = 255;
 
@@ -48,6 +48,7 @@ struct Stretch {
 struct Step {
   Move move;
   Leapfrog leapfrog;
+  double show_above = 0;
   VectorNumber joined_sum = 0;
   VectorNumber proposal = 0;  // these two are states
   VectorNumber draw = 0;
@@ -65,7 +66,7 @@ struct LeapfrogLayout {
   int64_t step_at(int slot) const { return (int64_t{sizeof(Move)} * slots) + (int64_t{sizeof(Step)} * slot); }
   // The offset of the point, the gradient, the momentum and the scale.
   int64_t tail_in(int slot) const { return step_at(slots) + (4 * vector_bytes() * slot); }
-  // The offset of the log density, the gradient, the draw and the rejected point.
+  // The offset of the log density, the gradient, the draw and the point that is shown.
   int64_t tail_out(int slot) const {
     return (kReportBytes * slots) + ((kElementBytes + 3 * vector_bytes()) * slot);
   }
@@ -84,6 +85,9 @@ struct LeapfrogLayout {
   int64_t stride;       // between a chain's vectors, in elements
   int64_t work_bytes;   // on the device, for each slot
 };
+
+// The sizes, types and macros through which a kernel finds the slots and the chains' vectors.
+std::string leapfrog_names(const LeapfrogLayout& layout, const RegionCode& region, const Machine& machine);
 
 std::string leapfrog_source(const LeapfrogLayout& layout, const RegionCode& region, const Machine& machine);
 

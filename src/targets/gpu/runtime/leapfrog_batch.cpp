@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "density/leapfrog.hpp"
+#include "targets/gpu/runtime/device_metrics.hpp"
 #include "targets/gpu/runtime/trajectory_vectors.hpp"
 
 namespace stanpede::targets::gpu {
@@ -29,6 +30,7 @@ class LeapfrogBatch final : public Batch {
         trajectories_(driver_.allocate(layout.work_bytes * layout.slots)),
         input_(driver_.allocate_pinned(layout.tail_in(layout.slots))),
         output_(driver_.allocate_pinned(layout.tail_out(layout.slots))),
+        metrics_(driver_, region_, layout_, results(), points(), trajectories_.get()),
         slots_(layout.slots),
         chains_(layout.slots) {
     for (int index = 0; index < layout.slots; ++index) {
@@ -53,6 +55,9 @@ class LeapfrogBatch final : public Batch {
 
   void run(int count) override {
     if (count == 0) return;
+    for (const Slot& slot : std::span(slots_).first(count)) {
+      if (slot.order.task == Task::Begin && metrics_.follow(slot.order)) prepared_count_ = 0;
+    }
     if (count != prepared_count_) graph_ = driver_.prepare(launch_list(count));
     prepared_count_ = count;
     const CardTurn turn(driver_.turns);
@@ -112,6 +117,10 @@ class LeapfrogBatch final : public Batch {
                                                   .chains = count});
     std::vector<Launch>& launches = whole.launches;
     if (region_.in_place) launches = {launches.begin() + 1, launches.end() - 1};
+    const std::vector<Launch> before = metrics_.before_gradient(count);
+    const std::vector<Launch> after = metrics_.after_gradient(count);
+    launches.insert(launches.begin(), before.begin(), before.end());
+    launches.insert(launches.end(), after.begin(), after.end());
     launches.insert(launches.begin(), launch_over_tiles("drift", count));
     launches.push_back(launch_over_tiles("kick", count));
     launches.push_back({.module = module_.get(),
@@ -175,11 +184,11 @@ class LeapfrogBatch final : public Batch {
     graph_->send(ranges_);
   }
 
-  // How many vectors `settle` has written.
+  // How many of the vectors that `settle` writes are wanted.
   static int vectors_answered(const Slot& slot) {
     if (!slot.steps()) return slot.order.task == Task::Evaluate ? 1 : 0;
-    if (slot.runtime.failure) return 3;
-    return slot.order.leapfrog.ends(slot.outcome) ? 2 : 0;
+    if (!(slot.outcome.energy < slot.order.show_above)) return 3;
+    return slot.order.ends(slot.outcome) ? 2 : 0;
   }
 
   void take_report(int index) {
@@ -192,7 +201,7 @@ class LeapfrogBatch final : public Batch {
     if (!slot.steps()) return;
     slot.chain = slot.order.chain;
     chains_[slot.chain].is_in_slot = true;
-    chains_[slot.chain].vectors.advance(slot.step, slot.outcome);
+    chains_[slot.chain].vectors.advance(slot.step, slot.outcome, slot.order.is_taken(slot.outcome));
   }
 
   void fetch_answers(int count) {
@@ -221,6 +230,7 @@ class LeapfrogBatch final : public Batch {
   std::unique_ptr<Memory> trajectories_;
   std::unique_ptr<Memory> input_;
   std::unique_ptr<Memory> output_;
+  DeviceMetrics metrics_;
   std::vector<Slot> slots_;
   std::vector<Chain> chains_;
   std::vector<CopyRange> ranges_;

@@ -11,7 +11,7 @@ class TrajectoryVectors {
   // Takes an order to Begin or Continue, for the slot that holds the newest state, if any does.
   Step plan(const LeapfrogOrder& order);
   // Takes what came of that step. Its state is then the newest.
-  void advance(const Step& step, const LeapfrogOutcome& outcome);
+  void advance(const Step& step, const LeapfrogOutcome& outcome, bool is_taken);
 
   // The state to which the slot's must be copied before it is overwritten, if it has a role. No slot then
   // holds the newest.
@@ -29,6 +29,7 @@ class TrajectoryVectors {
 
   End moving_;
   End resting_;
+  End substep_;  // the last step that was not taken
   bool forward_ = true;
   VectorNumber proposal_ = kNoVector;
   VectorNumber draw_ = kNoVector;
