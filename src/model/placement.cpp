@@ -197,7 +197,6 @@ Placement place(const compiler::Compiler& compiler, const compiler::Pipeline& de
   }
   if (placement.obstacle.empty() && !has_room_for_float32(placement.job, placement.info))
     placement.obstacle = fmt::format("{} has no room for a second copy of the data", placement.info.id);
-  if (placement.info.id != "cpu") placement.obstacle = "its kernels have no float32 form";
   if (!placement.info.is_gpu) tell_of_idle_cores(options);
   placement.gradient = join_devices(std::move(parts), options.split, dimension);
   return placement;

@@ -11,6 +11,10 @@
 #define __launch_bounds__(threads, groups)
 #define __shared__ static
 #define __fdividef(a, b) ((a) / (b))
+#define __expf expf
+#define __logf logf
+#define __int_as_float(bits) __builtin_bit_cast(float, bits)
+#define __float_as_int(real) __builtin_bit_cast(int, real)
 #define __double_as_longlong(real) __builtin_bit_cast(long long, real)
 #define OUTLINED static
 #define PREFETCH(address) __builtin_prefetch(address)

@@ -52,6 +52,9 @@ std::string report_device(const targets::DeviceInfo& device) {
                                        ? "yes"
                                        : fmt::format("yes, up to {:.0f} GFLOP/s", device.float64_rate / 1e9));
   }
+  if (!device.has_float64)
+    text +=
+        report_line("float64", "no, but it is usable for sampling in mixed precision, with the CPU's help");
   if (device.has_watchdog)
     text += report_line("watchdog", "it drives a display, which limits a kernel to seconds");
   return text + report_line("not usable", device.reason);

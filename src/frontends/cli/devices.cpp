@@ -16,6 +16,7 @@ std::string to_json(const std::vector<targets::DeviceInfo>& devices) {
       json.member("id", device.id);
       json.member("name", device.name);
       json.member("usable", device.usable);
+      json.member("float64", device.has_float64);
       json.member("reason", device.reason);
     });
   });

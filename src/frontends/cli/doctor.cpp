@@ -22,6 +22,7 @@ namespace {
 constexpr int kRows = 20000;
 constexpr int kChains = 4;
 constexpr double kTolerance = 1e-10;
+constexpr double kToleranceOfFloat32 = 1e-5;
 
 // A logistic regression with an intercept for each of three groups, then a slope.
 constexpr const char* kProgram = R"(
@@ -53,12 +54,15 @@ std::array<double, 5> expected_at(std::span<const double> point) {
 }
 
 // The largest error in any chain, relative to the size of the log density.
-double error_of_gradient(const std::string& device) {
+double error_of_gradient(const targets::DeviceInfo& device) {
   std::vector<std::string> notes;
   const model::Model model(syntax::load_program(SourceFile{"doctor.stan", kProgram}, notes),
                            io::DataFile::from_text(fmt::format(R"({{"N": {}}})", kRows)),
-                           {.device = device, .chains = kChains});
-  const auto batch = model.density().open(kChains);
+                           {.device = device.id, .chains = kChains, .allows_float32 = !device.has_float64});
+  const auto batch = model
+                         .density({.variant = device.has_float64 ? compiler::Variant::Gradient
+                                                                 : compiler::Variant::Float32Gradient})
+                         .open(kChains);
   for (int chain = 0; chain < kChains; ++chain) {
     const std::span<double> point = batch->point(chain);
     for (size_t k = 0; k < point.size(); ++k) point[k] = std::cos(7 * chain + 2 * k);
@@ -78,8 +82,8 @@ double error_of_gradient(const std::string& device) {
 bool passes_gradient(const targets::DeviceInfo& device) {
   std::string fault;
   try {
-    const double error = error_of_gradient(device.id);
-    if (error <= kTolerance) {
+    const double error = error_of_gradient(device);
+    if (error <= (device.has_float64 ? kTolerance : kToleranceOfFloat32)) {
       write_output(
           report_line("gradient", fmt::format("agrees with the CPU's plain arithmetic, to {:.0e}", error)));
       return true;

@@ -44,6 +44,7 @@ class GpuExecutable : public Executable {
 
   std::unique_ptr<Batch> open_for_trajectories(int slots, int max_depth) const override {
     if (installation_->regions.front().block_count() > 1) return open(slots);
+    if (!installation_->driver->machine().has_float64) return open(slots);  // in which the steps are taken
     const LeapfrogLayout layout(installation_->regions.front(), slots, max_depth,
                                 installation_->driver->machine());
     Footprint footprint = footprint_;

@@ -1,5 +1,7 @@
 #include "targets/gpu/codegen/dialect.hpp"
 
+#include <fmt/core.h>
+
 namespace stanpede::targets::gpu {
 namespace {
 
@@ -29,8 +31,7 @@ constexpr const char* kCuda = R"(typedef long long i64;
 HELPER int anyone(int vote, int* ballot) { return __syncthreads_or(vote); }
 )";
 
-constexpr const char* kOpenCl = R"(#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-typedef long i64;
+constexpr const char* kOpenCl = R"(typedef long i64;
 #define KERNEL(threads, groups) __kernel void
 #define HELPER
 #define OUTLINED __attribute__((noinline))
@@ -47,8 +48,10 @@ typedef long i64;
 #define ROUGH_INVERSE native_recip
 #define ATOMIC_MIN atomic_min
 #define PREFETCH(address) prefetch(address, 1)
-#define FROM_BITS(bits) as_double((i64)(bits))
 )";
+
+constexpr const char* kOpenClEnableFloat64 = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+constexpr const char* kOpenClFloat64 = "#define FROM_BITS(bits) as_double((i64)(bits))\n";
 
 constexpr const char* kOpenClGroups = R"(#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 int anyone(int vote, LOCAL int* ballot) {
@@ -70,7 +73,6 @@ constexpr const char* kOpenClAlone = R"(#define BARRIER
 // A handle is a buffer that is chosen at run time. It holds an offset and a stride, which is 0 for data.
 // opaque gives its pointer back, but NVIDIA's compilers cannot tell that. Nor can they move opaque_here.
 // UNWRITTEN reads through such a pointer, and tells them that no store of the kernel can reach the element.
-// sum_rows gives thread r the sum of the pool's row r, in an order that depends on its constants alone.
 constexpr const char* kCommon =
     R"(#define PARAMETERS                                                             \
   const GLOBAL double* RESTRICT data, GLOBAL double* work,                     \
@@ -105,25 +107,36 @@ HELPER GLOBAL void* opaque_here(const GLOBAL void* pointer) {
   : (GLOBAL type*)(data + ((handle) >> 24)) + (i)))
 HELPER int quotient(int a, int b) { return b == 0 ? 0 : b == -1 ? WRAP(0, -, a) : a / b; }
 HELPER int remainder_of(int a, int b) { return b == 0 || b == -1 ? 0 : a % b; }
-HELPER int truncated(double x) {
+)";
+
+constexpr const char* kTruncated = R"(HELPER int truncated(double x) {
   return x != x ? 0 : x >= 2147483647.0 ? 2147483647 : x <= -2147483648.0 ? -2147483647 - 1 : (int)x;
 }
-HELPER double sum_rows(LOCAL double* pool, LOCAL double* halfway, int rows, int threads, int parts, int chains) {
+)";
+
+// Gives thread r the sum of the pool's row r, in an order that depends on its constants alone. A term is
+// added by writing it between `before` and `after`.
+std::string sum_rows(const char* name, const char* type,
+                     const char* before = "sum += ", const char* after = "") {
+  return fmt::format(
+      R"(HELPER {1} {0}(LOCAL {1}* pool, LOCAL {1}* halfway, int rows, int threads, int parts, int chains) {{
   const int row = THREAD_INDEX / parts, part = THREAD_INDEX % parts;
-  double sum = 0;
+  {1} sum = 0;
   BARRIER;
-  if (row < rows) {
-    for (int k = 0; k < threads; k += parts) sum += pool[(row * threads + k + part) * chains + CHAIN_IN_TILE];
+  if (row < rows) {{
+    for (int k = 0; k < threads; k += parts) {2}pool[(row * threads + k + part) * chains + CHAIN_IN_TILE]{3};
     halfway[(part * rows + row) * chains + CHAIN_IN_TILE] = sum;
-  }
+  }}
   BARRIER;
   sum = 0;
-  if (THREAD_INDEX < rows) {
-    for (int k = 0; k < parts; ++k) sum += halfway[(k * rows + THREAD_INDEX) * chains + CHAIN_IN_TILE];
-  }
+  if (THREAD_INDEX < rows) {{
+    for (int k = 0; k < parts; ++k) {2}halfway[(k * rows + THREAD_INDEX) * chains + CHAIN_IN_TILE]{3};
+  }}
   return sum;
+}}
+)",
+      name, type, before, after);
 }
-)";
 
 // The vendors' tanh branches on its argument's size, so a warp runs both sides, one call after another. This
 // is e / (e + 2) for e = expm1(2 |x|), within 3 ulps.
@@ -144,11 +157,75 @@ constexpr const char* kTanh = R"(HELPER double flat_tanh(double x) {
 }
 )";
 
+// NVIDIA's special function units give these to within a few units in the last place, in one or two
+// instructions. OpenCL promises nothing of its native functions' accuracy.
+constexpr const char* kCudaFloat32 = R"(#define FLOAT_FROM_BITS __int_as_float
+#define FLOAT_TO_BITS __float_as_int
+#define exp_float __expf
+#define log_float __logf
+#define div_float __fdividef
+)";
+
+constexpr const char* kOpenClFloat32 = R"(#define FLOAT_FROM_BITS(bits) as_float((int)(bits))
+#define FLOAT_TO_BITS as_int
+#define exp_float exp
+#define log_float log
+#define div_float(a, b) ((a) / (b))
+)";
+
+constexpr const char* kTruncatedFloat = R"(HELPER int truncated_float(float x) {
+  return x != x ? 0 : x >= 2147483648.0f ? 2147483647 : x <= -2147483648.0f ? -2147483647 - 1 : (int)x;
+}
+)";
+
+// A device without float64 holds the point, the results and the long sums as the integers with the same bits.
+// These are all that it does with them. They take subnormal numbers for zero, and round a tie away from zero.
+constexpr const char* kEmulatedFloat64 = R"(#define SIGN_OF_F64 (-0x7fffffffffffffffL - 1)
+#define INFINITE_F64 0x7ff0000000000000L
+#define FRACTION_OF_F64 0xfffffffffffffL
+HELPER i64 to_f64(float x) {
+  const i64 size = FLOAT_TO_BITS(x) & 0x7fffffff, sign = FLOAT_TO_BITS(x) < 0 ? SIGN_OF_F64 : 0;
+  if (size < 0x800000) return sign;
+  return sign | (size >= 0x7f800000 ? size << 29 | INFINITE_F64 : (size << 29) + (896L << 52));
+}
+HELPER float to_f32(i64 x) {
+  const i64 size = x & ~SIGN_OF_F64, rounded = (size - (896L << 52) + (1L << 28)) >> 29;
+  const int bits = size > INFINITE_F64 ? 0x7fc00000 : rounded < 0x800000 ? 0 : rounded > 0x7f800000 ? 0x7f800000 : (int)rounded;
+  return x < 0 ? -FLOAT_FROM_BITS(bits) : FLOAT_FROM_BITS(bits);
+}
+HELPER i64 add_f64(i64 x, i64 y) {
+  const int swaps = (x & ~SIGN_OF_F64) < (y & ~SIGN_OF_F64), subtracts = (x ^ y) < 0;
+  const i64 a = swaps ? y : x, b = swaps ? x : y;
+  int exponent = (int)(a >> 52) & 2047;
+  const int lower = (int)(b >> 52) & 2047;
+  if (exponent == 2047) return lower == 2047 && subtracts ? a | 1L << 51 : a;
+  if (lower == 0 || exponent - lower > 60) return a;
+  const i64 large = ((a & FRACTION_OF_F64) | 1L << 52) << 9;
+  const i64 small = ((b & FRACTION_OF_F64) | 1L << 52) << 9 >> (exponent - lower);
+  i64 sum = subtracts ? large - small : large + small;
+  if (sum == 0) return 0;
+  for (++exponent; sum < 1L << 62; sum <<= 1) --exponent;
+  if (exponent <= 0 || exponent == 2047) return (a & SIGN_OF_F64) | (exponent <= 0 ? 0 : INFINITE_F64);
+  return (a & SIGN_OF_F64) | (((i64)(exponent - 1) << 52) + (((sum >> 9) + 1) >> 1));
+}
+)";
+
 }  // namespace
 
+std::string float32_prelude(const Machine& machine) {
+  std::string text = std::string(machine.dialect == Dialect::Cuda ? kCudaFloat32 : kOpenClFloat32) +
+                     kTruncatedFloat + sum_rows("sum_rows_float", "float");
+  if (machine.has_float64) return text;
+  return text + kEmulatedFloat64 + sum_rows("sum_rows", "i64", "sum = add_f64(sum, ", ")") +
+         sum_rows("sum_rows_int", "int", "sum = WRAP(sum, +, ", ")");
+}
+
 std::string prelude(const Machine& machine) {
-  if (machine.dialect == Dialect::Cuda) return std::string(kCuda) + kCommon + kTanh;
-  return std::string(kOpenCl) + (machine.width == 1 ? kOpenClAlone : kOpenClGroups) + kCommon + kTanh;
+  const auto with_float64 = [&](const std::string& text) { return machine.has_float64 ? text : ""; };
+  const std::string common = kCommon + with_float64(kTruncated + sum_rows("sum_rows", "double") + kTanh);
+  if (machine.dialect == Dialect::Cuda) return kCuda + common;
+  return with_float64(kOpenClEnableFloat64) + kOpenCl + with_float64(kOpenClFloat64) +
+         (machine.width == 1 ? kOpenClAlone : kOpenClGroups) + common;
 }
 
 }  // namespace stanpede::targets::gpu

@@ -11,5 +11,7 @@ namespace stanpede::targets::gpu {
 inline constexpr int kNoFailure = INT32_MAX;
 
 std::string prelude(const Machine& machine);
+// What follows it for a program that has float32.
+std::string float32_prelude(const Machine& machine);
 
 }  // namespace stanpede::targets::gpu

@@ -29,6 +29,11 @@ int pool_rows(int thread_count, int chains_per_group) {
                        thread_count / parts_of(thread_count));
 }
 
+// A double holds any sum of ints exactly, so those share its rounds.
+ir::Scalar summed_as(const ir::Value* acc, const ThreadWriter& thread) {
+  return acc->is_real() || !thread.has_float64() ? acc->type.scalar : ir::Scalar::F64;
+}
+
 }  // namespace
 
 bool GroupWriter::Traffic::clashes_with(const Traffic& other) const {
@@ -212,7 +217,7 @@ void GroupWriter::choose_shared(const ir::Stmt& map) {
   std::ranges::sort(ranked, {}, [](const auto& entry) { return std::pair(-entry.second, entry.first->id); });
   int64_t room = kSharedBytesOfGrid - shared_bytes_;
   for (const auto& [buffer, often] : ranked) {
-    const int64_t bytes = bytes_of(buffers_.capacity(buffer));
+    const int64_t bytes = bytes_of(room_for(buffer, 1, buffers_));
     if (bytes > room) crowded_out_.insert(buffer);
     if (bytes <= room) room -= bytes;
   }
@@ -220,9 +225,10 @@ void GroupWriter::choose_shared(const ir::Stmt& map) {
 
 bool GroupWriter::share(ir::Value* buffer) {
   const int64_t length = std::max<int64_t>(1, buffers_.capacity(buffer));
+  const int64_t bytes = bytes_of(std::max<int64_t>(1, room_for(buffer, 1, buffers_)));
   const int64_t room = leaders_.count > 1 ? kSharedBytesOfGrid : kSharedBytes;
-  if (buffers_.has_aliases(buffer) || shared_bytes_ + bytes_of(length) > room) return false;
-  shared_bytes_ += bytes_of(length);
+  if (buffers_.has_aliases(buffer) || shared_bytes_ + bytes > room) return false;
+  shared_bytes_ += bytes;
   shared_.line("SHARED {} {}[{}];", element_type(buffer), name_of(buffer), length);
   thread_.declare_array(buffer);
   return true;
@@ -260,7 +266,9 @@ void GroupWriter::close_private_sums(ir::Values& open, int groups) {
     const int64_t count = buffers_.capacity(acc) / std::max(groups, 1);
     for (int64_t element = 0; element < count; element += runs.back().count) {
       // Two members of a family may be one buffer, so they are not written at once.
-      if (rows == most_rows || (rows > 0 && buffers_.has_aliases(acc))) {
+      const bool stands_apart = rows > 0 && (buffers_.has_aliases(acc) ||
+                                             summed_as(acc, thread_) != summed_as(runs.back().acc, thread_));
+      if (rows == most_rows || stands_apart) {
         sum_runs(std::exchange(runs, {}), groups);
         rows = 0;
       }
@@ -278,17 +286,25 @@ void GroupWriter::sum_runs(const std::vector<Run>& runs, int groups) {
   const int rows = pool_rows(thread_count_, chains_per_group_);
   const int used = runs.back().first_row + runs.back().count;
   pool_length_ = (rows + 1) * thread_count_ * chains_per_group_;
+  const ir::Scalar scalar = summed_as(runs.front().acc, thread_);
+  const std::string type = element_type(scalar);
+  // Whatever the type, the pool's two parts start where they always do: a thread may still be reading the
+  // second.
+  const auto typed = [&](const std::string& pointer) {
+    return scalar == ir::Scalar::F64 ? pointer : fmt::format("((LOCAL {}*)({}))", type, pointer);
+  };
   for (const Run& run : runs) {
     for (int k = 0; k < run.count; ++k) {
-      code.line("pool[({} + THREAD_INDEX) * {} + CHAIN_IN_TILE] = {}[{}];",
+      code.line("{}[({} + THREAD_INDEX) * {} + CHAIN_IN_TILE] = {}[{}];", typed("pool"),
                 (run.first_row + k) * thread_count_, chains_per_group_, thread_.private_sums[run.acc],
                 run.first_element + k);
     }
   }
   code.open("");
-  code.line("const double sum = sum_rows(pool, pool + {}, {}, {}, {}, {});",
-            rows * thread_count_ * chains_per_group_, used, thread_count_, parts_of(thread_count_),
-            chains_per_group_);
+  code.line("const {} sum = sum_rows{}({}, {}, {}, {}, {}, {});", type,
+            scalar == ir::Scalar::F64 ? "" : "_" + type, typed("pool"),
+            typed(fmt::format("pool + {}", rows * thread_count_ * chains_per_group_)), used, thread_count_,
+            parts_of(thread_count_), chains_per_group_);
   everyone_ = leader_ = {};
   for (const Run& run : runs) {
     const std::string mine =
@@ -296,7 +312,7 @@ void GroupWriter::sum_runs(const std::vector<Run>& runs, int groups) {
     const std::string element = fmt::format("THREAD_INDEX + {}", run.first_element - run.first_row);
     const std::string place =
         thread_.element(run.acc, groups > 0 ? fmt::format("({}) * {} + BLOCK_Y", element, groups) : element);
-    const std::string total = groups > 0 ? "sum" : place + " + sum";
+    const std::string total = groups > 0 ? "sum" : thread_.sum(run.acc, place, "sum");
     code.line("if ({}) {} = {};", mine, place,
               run.acc->is_real() ? total : fmt::format("(int)(i64)({})", total));
     everyone_.writes.insert(buffers_.family(run.acc));

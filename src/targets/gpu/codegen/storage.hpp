@@ -46,8 +46,14 @@ class Arena {
   int64_t bytes_ = kElementBytes;
 };
 
+// Whether two of its elements share one of the arena's.
+bool is_packed(ir::Value* buffer, const Buffers& buffers);
+// The arena's elements that so many copies of it take.
+int64_t room_for(ir::Value* buffer, int64_t copies, const Buffers& buffers);
+
 // The C type of a buffer's elements, and of a variable that holds a value.
-const char* element_type(const ir::Value* value);
+const char* element_type(ir::Scalar scalar);
+inline const char* element_type(const ir::Value* value) { return element_type(value->type.scalar); }
 const char* variable_type(const ir::Value* value);
 
 // A variable's name, or a constant's text.

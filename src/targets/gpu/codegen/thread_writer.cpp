@@ -1,6 +1,7 @@
 #include "targets/gpu/codegen/thread_writer.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <utility>
 
@@ -33,6 +34,12 @@ std::string expression(const ir::Stmt& stmt, const std::string& a, const std::st
   const auto call = [&](const char* name) {
     return fmt::format("{}({}{}{})", name, a, b.empty() ? "" : ", ", b);
   };
+  if (operands[0]->is_float32()) {
+    if (stmt.op == Op::Exp || stmt.op == Op::Log || stmt.op == Op::Div)
+      return call(fmt::format("{}_float", ir::name_of(stmt.op)).c_str());
+    if (stmt.op == Op::Tanh) return call("tanh");
+    if (stmt.op == Op::ToInt) return call("truncated_float");
+  }
   switch (stmt.op) {
     case Op::Add: return arithmetic(stmt.result(), a, '+', b);
     case Op::Sub: return arithmetic(stmt.result(), a, '-', b);
@@ -48,7 +55,9 @@ std::string expression(const ir::Stmt& stmt, const std::string& a, const std::st
     case Op::Or: return a + " | " + b;
     case Op::Not: return "!" + a;
     case Op::Select: return fmt::format("{} ? {} : {}", a, b, name_of(operands[2]));
-    case Op::ToReal: return "(double)" + a;
+    case Op::ToReal:
+    case Op::ToF64: return "(double)" + a;
+    case Op::ToF32: return "(float)" + a;
     case Op::ToInt: return call("truncated");
     case Op::Tanh: return call("flat_tanh");
     default: return call(ir::name_of(stmt.op));
@@ -64,6 +73,13 @@ std::string array_element(const std::string& array, const std::string& index) {
 std::string element_at(const std::string& pointer, const std::string& index, int64_t stride) {
   if (stride == 1) return fmt::format("{}[{}]", pointer, index);
   return fmt::format("{}[(i64)({}) * {}]", pointer, index, stride);
+}
+
+// A float's address, so many floats after the start of the arena's element `offset` for a whole tile of
+// chains.
+std::string packed_address(const char* memory, int64_t offset, int tile, const std::string& within) {
+  return fmt::format("(GLOBAL float*)({} + home - chain % {} + {}) + {}", memory, tile, offset * tile,
+                     within);
 }
 
 // Whether the index changes within the loop in some way that is not affine in the counters.
@@ -98,6 +114,8 @@ std::optional<double> unrolled_copies(const ir::Stmt& stmt, double length) {
 }
 
 double instructions_of(const ir::Stmt& stmt) {
+  if (ir::is_scalar_op(stmt.op) && stmt.result()->is_float32())
+    return ir::is_transcendental(stmt.op) ? 16 : 1;
   if (ir::is_math_op(stmt.op)) return stmt.op == Op::Abs ? 1 : 64;
   return stmt.op == Op::Div ? 16 : 1;
 }
@@ -134,7 +152,33 @@ void ThreadWriter::outline_math_if_long(const std::vector<ir::Stmt*>& stmts, con
   if (length > kMostInlinedMath) outlined_prefix_ = kernel;
 }
 
+std::string ThreadWriter::text_of(const ir::Value* value) const {
+  if (!value->is_constant() || !is_emulated(value)) return name_of(value);
+  return fmt::format("(i64){:#x}UL", std::bit_cast<uint64_t>(value->number));
+}
+
+std::string ThreadWriter::sum(const ir::Value* acc, const std::string& a, const std::string& b) const {
+  return is_emulated(acc) ? fmt::format("add_f64({}, {})", a, b) : fmt::format("{} + {}", a, b);
+}
+
+// The regions pass has left any other use of float64 to the host.
+std::string ThreadWriter::emulated_expression(const ir::Stmt& stmt) const {
+  const std::string a = text_of(stmt.operands.front());
+  const std::string b = text_of(stmt.operands.back());
+  switch (stmt.op) {
+    case Op::Add: return sum(stmt.result(), a, b);
+    case Op::Sub: return sum(stmt.result(), a, b + " ^ SIGN_OF_F64");
+    case Op::Neg: return a + " ^ SIGN_OF_F64";
+    case Op::Select: return fmt::format("{} ? {} : {}", a, text_of(stmt.operands[1]), b);
+    case Op::ToF32:
+    case Op::ToF64: return fmt::format("{}({})", ir::name_of(stmt.op), a);
+    default: throw InternalError(fmt::format("{} of f64 has no form on this device", ir::name_of(stmt.op)));
+  }
+}
+
 void ThreadWriter::write_scalar(const ir::Stmt& stmt) {
+  if (is_emulated(stmt.result()) || is_emulated(stmt.operands.back()))
+    return define(stmt.result(), emulated_expression(stmt));
   const bool is_unary = stmt.operands.size() == 1;
   const std::string a = name_of(stmt.operands[0]);
   const std::string b = is_unary ? "" : name_of(stmt.operands[1]);
@@ -161,7 +205,7 @@ void ThreadWriter::statement(const ir::Stmt& stmt) {
     case Op::Alloc: return write_alloc(stmt.result());
     case Op::Load: return write_load(stmt);
     case Op::Store:
-      return code.line("{} = {};", element(ir::AccessOp(stmt)), name_of(ir::StoreOp(stmt).value()));
+      return code.line("{} = {};", element(ir::AccessOp(stmt)), text_of(ir::StoreOp(stmt).value()));
     case Op::AddTo: return write_add(stmt);
     case Op::Print: return;  // it starts a message, and the host makes those
     case Op::Check: return write_check(stmt);
@@ -192,7 +236,7 @@ void ThreadWriter::define(const ir::Value* value, const std::string& expression)
 void ThreadWriter::assign(const ir::Values& variables, const ir::Values& values) {
   const size_t skipped = values.size() - variables.size();
   for (size_t k = 0; k < variables.size(); ++k) {
-    code.line("{} = {};", name_of(variables[k]), name_of(values[skipped + k]));
+    code.line("{} = {};", name_of(variables[k]), text_of(values[skipped + k]));
   }
 }
 
@@ -292,6 +336,7 @@ void ThreadWriter::write_add(const ir::Stmt& stmt) {
   const std::string index = name_of(add.offset());
   const std::string place =
       private_sums.contains(acc) ? array_element(private_sums[acc], index) : element(ir::AccessOp(stmt));
+  if (is_emulated(acc)) return code.line("{} = {};", place, sum(acc, place, text_of(add.value())));
   // A product that is guarded against 0 * inf can then be fused with a sum in a register.
   if (const auto guard = ir::defined_by<ir::SelectOp>(add.value());
       guard && is_guarded_product(*guard, stmt) && !far_.contains(acc))
@@ -368,20 +413,32 @@ void ThreadWriter::declare_array(ir::Value* buffer) { strides_[buffer] = 1; }
 // The threads' copies are interleaved, as [element][thread], so that their accesses are coalesced.
 void ThreadWriter::declare_in_arena(ir::Value* buffer, const Threads& threads, Access access) {
   const int64_t offset =
-      resources_.arena.index_of(buffer, resources_.buffers.capacity(buffer) * threads.count);
-  const std::string start = fmt::format("home + ((i64){} + {}) * {}", offset, threads.index, resources_.tile);
+      resources_.arena.index_of(buffer, room_for(buffer, threads.count, resources_.buffers));
+  const char* memory = access == Access::ReadWrite ? "work" : "settled";
   const int64_t stride = threads.count * resources_.tile;
+  if (is_packed(buffer, resources_.buffers)) {
+    const std::string within = fmt::format("(i64)({1}) * {0} + chain % {0}", resources_.tile, threads.index);
+    return declare_pointer(buffer, packed_address(memory, offset, resources_.tile, within), stride, access);
+  }
+  const std::string start = fmt::format("home + ((i64){} + {}) * {}", offset, threads.index, resources_.tile);
   if (resources_.buffers.has_aliases(buffer))
     return define(buffer, fmt::format("HANDLE({}, {})", start, stride));
-  declare_pointer(buffer, fmt::format("{} + {}", access == Access::ReadWrite ? "work" : "settled", start),
-                  buffer->is_real() ? stride : 2 * stride, access);
+  declare_pointer(buffer, fmt::format("{} + {}", memory, start), buffer->is_real() ? stride : 2 * stride,
+                  access);
 }
 
 // Neighbouring threads reach neighbouring elements, so each group's copy lies in one piece.
 void ThreadWriter::declare_for_group(ir::Value* buffer, const Threads& leaders) {
   if (leaders.count == 1 || resources_.buffers.has_aliases(buffer)) return declare_alloc(buffer);
   const int64_t length = resources_.buffers.capacity(buffer);
-  const int64_t offset = resources_.arena.index_of(buffer, length * leaders.count);
+  const int64_t offset =
+      resources_.arena.index_of(buffer, room_for(buffer, leaders.count, resources_.buffers));
+  if (is_packed(buffer, resources_.buffers)) {
+    const std::string within =
+        fmt::format("(i64)({1} * {0} + chain % {0}) * {2}", resources_.tile, leaders.index, length);
+    return declare_pointer(buffer, packed_address("work", offset, resources_.tile, within), 1,
+                           Access::ReadWrite);
+  }
   const std::string start =
       fmt::format("work + home - chain % {0} + {1} + (i64)({2} * {0} + chain % {0}) * {3}", resources_.tile,
                   offset * resources_.tile, leaders.index, length);
@@ -389,7 +446,7 @@ void ThreadWriter::declare_for_group(ir::Value* buffer, const Threads& leaders) 
 }
 
 void ThreadWriter::declare_pinned(ir::Value* buffer, const std::string& address, Access access) {
-  declare_pointer(buffer, address, buffer->is_real() ? 1 : 2, access);
+  declare_pointer(buffer, address, buffer->type.scalar == ir::Scalar::F64 ? 1 : 2, access);
 }
 
 }  // namespace stanpede::targets::gpu

@@ -17,6 +17,7 @@ struct Resources {
   std::vector<ir::SitePtr>& sites;
   int tile;
   Arena arena;
+  bool has_float64 = true;
 };
 
 // The threads that run a piece of code side by side for one chain, each with its own Allocs.
@@ -63,6 +64,10 @@ class ThreadWriter {
 
   std::string element(ir::Value* buffer, const std::string& index) const;
 
+  // Of two numbers of the accumulator's type.
+  std::string sum(const ir::Value* acc, const std::string& a, const std::string& b) const;
+  bool has_float64() const { return resources_.has_float64; }
+
   // Writes the body of some nested loops so that its invariant loads stay there, if there are over `most`.
   void holding_loads(const std::vector<const ir::Stmt*>& nest, int most, const std::function<void()>& write);
 
@@ -79,6 +84,11 @@ class ThreadWriter {
 
  private:
   std::string element(const ir::AccessOp& access) const;
+  bool is_emulated(const ir::Value* value) const {
+    return !has_float64() && value->type.scalar == ir::Scalar::F64;
+  }
+  std::string text_of(const ir::Value* value) const;
+  std::string emulated_expression(const ir::Stmt& stmt) const;
   void block(const ir::Block& block);
   void define(const ir::Value* value, const std::string& expression);
   void assign(const ir::Values& variables, const ir::Values& values);

@@ -61,7 +61,7 @@ class RegionWriter {
       : region_(region),
         machine_(machine),
         result_(result),
-        resources_{region.buffers, result.data, result.sites, region.tile} {
+        resources_{region.buffers, result.data, result.sites, region.tile, {}, machine.has_float64} {
     for (size_t k = 0; k < region.phases.size(); ++k) needs_.push_back(needs_of(k));
   }
 
@@ -97,13 +97,13 @@ class RegionWriter {
     std::vector<ValueMap<int64_t>> own(region_.exits.size() + 1);
     for (const auto& [value, blocks] : users) {
       if (value->is(Op::Alloc) && blocks.size() == 1 && !region_.buffers.has_aliases(value))
-        own[*blocks.begin()][value] = region_.buffers.capacity(value);
+        own[*blocks.begin()][value] = room_for(value, 1, region_.buffers);
     }
     resources_.arena.overlay(own);
   }
 
   int64_t start_of(ir::Value* buffer) {
-    return resources_.arena.index_of(buffer, resources_.buffers.capacity(buffer));
+    return resources_.arena.index_of(buffer, room_for(buffer, 1, resources_.buffers));
   }
 
   bool ends_loop(size_t k) const {
@@ -364,6 +364,25 @@ class RegionWriter {
   std::vector<Needs> needs_;
 };
 
+bool has_float32(const Region& region) {
+  bool found = false;
+  ir::walk(*region.function().body, [&](const ir::Stmt& stmt) {
+    found |= std::ranges::any_of(stmt.operands, &ir::Value::is_float32) ||
+             std::ranges::any_of(stmt.results, &ir::Value::is_float32);
+  });
+  return found;
+}
+
+// See the prelude's add_f64.
+std::string with_integers_for_doubles(std::string_view source) {
+  constexpr std::string_view kDouble = "double";
+  std::string text;
+  for (size_t at = 0; (at = source.find(kDouble)) != std::string_view::npos;
+       source.remove_prefix(at + kDouble.size()))
+    text.append(source.substr(0, at)).append("i64");
+  return text.append(source);
+}
+
 }  // namespace
 
 Translation translate(ir::Program program, const Machine& machine, const ir::Routine& launch,
@@ -371,7 +390,10 @@ Translation translate(ir::Program program, const Machine& machine, const ir::Rou
   Partition partition = partition_into_kernels(std::move(program), machine, launch, dump);
   Translation result{
       .source = prelude(machine), .host = std::move(partition.host), .remarks = std::move(partition.remarks)};
+  if (!machine.has_float64 || std::ranges::any_of(partition.regions, has_float32))
+    result.source += float32_prelude(machine);
   for (const Region& region : partition.regions) RegionWriter(region, machine, result).write();
+  if (!machine.has_float64) result.source = with_integers_for_doubles(result.source);
   return result;
 }
 

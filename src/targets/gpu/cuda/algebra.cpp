@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "support/errors.hpp"
 #include "targets/gpu/cuda/toolkit.hpp"
 
@@ -15,6 +17,8 @@ struct AlgebraApi {
     blas.bind(set_blas_stream, "cublasSetStream_v2");
     blas.bind(set_blas_scratch, "cublasSetWorkspace_v2");
     blas.bind(gemm, "cublasDgemm_v2");
+    blas.bind(gemm_of_floats, "cublasSgemm_v2");
+    blas.bind(set_math_mode, "cublasSetMathMode");
     blas.bind(syrk, "cublasDsyrk_v2");
     blas.bind(trsm, "cublasDtrsm_v2");
     blas.bind(trsv, "cublasDtrsv_v2");
@@ -31,6 +35,9 @@ struct AlgebraApi {
   int (*set_blas_scratch)(Handle blas, Address scratch, size_t bytes);
   int (*gemm)(Handle blas, int turn_a, int turn_b, int m, int n, int k, const double* alpha, Address a,
               int lda, Address b, int ldb, const double* beta, Address c, int ldc);
+  int (*gemm_of_floats)(Handle blas, int turn_a, int turn_b, int m, int n, int k, const float* alpha,
+                        Address a, int lda, Address b, int ldb, const float* beta, Address c, int ldc);
+  int (*set_math_mode)(Handle blas, int mode);
   int (*syrk)(Handle blas, int triangle, int turn, int n, int k, const double* alpha, Address a, int lda,
               const double* beta, Address c, int ldc);
   int (*trsm)(Handle blas, int side, int triangle, int turn, int diagonal, int m, int n, const double* alpha,
@@ -52,6 +59,8 @@ using Kind = gpu::AlgebraCall::Kind;
 constexpr int kUpper = 1;
 constexpr int kRight = 1;
 constexpr int kNonUnit = 0;
+constexpr int kDefaultMath = 0;
+constexpr int kTf32Math = 3;
 constexpr double kOne = 1;
 // With scratch of its own, cuBLAS allocates nothing inside a graph, and repeats its results.
 constexpr size_t kBlasScratchBytes = 32 << 20;
@@ -106,7 +115,15 @@ void AlgebraQueue::enqueue(const gpu::AlgebraCall& call, const std::vector<Addre
                  "factor a matrix");
   }
   check(api_->set_blas_scratch(blas_, scratch, kBlasScratchBytes), "take its memory");
-  if (call.kind == Kind::Product) {
+  if (call.scalar == ir::Scalar::F32) {
+    const std::array<float, 2> factors = {1, static_cast<float>(kept)};
+    check(api_->set_math_mode(blas_, call.is_approximate ? kTf32Math : kDefaultMath),
+          "choose its arithmetic");
+    check(api_->gemm_of_floats(blas_, call.is_b_transposed, call.transposed, last.columns, last.rows, inner,
+                               &factors[0], addresses[1], b.stride, addresses[0], a.stride, &factors[1],
+                               addresses[2], last.stride),
+          "multiply matrices");
+  } else if (call.kind == Kind::Product) {
     check(api_->gemm(blas_, call.is_b_transposed, call.transposed, last.columns, last.rows, inner, &kOne,
                      addresses[1], b.stride, addresses[0], a.stride, &kept, addresses[2], last.stride),
           "multiply matrices");

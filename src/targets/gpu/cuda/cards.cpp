@@ -72,7 +72,8 @@ Card card_at(int ordinal) {
            // The memory moves data on both edges of its clock.
            .bandwidth = 2e3 * attribute(kMemoryKilohertz) * attribute(kMemoryBusBits) / 8,
            .has_watchdog = attribute(kHasWatchdog) != 0,
-           .uuid = uuid_text(uuid)}};
+           .uuid = uuid_text(uuid),
+           .float32_rate = 2e3 * attribute(kKilohertz) * units * float32_lanes(architecture)}};
 }
 
 std::vector<DeviceInfo> list_cards() {
@@ -101,6 +102,11 @@ int float64_lanes(int architecture) {
     case 80: return 32;
     default: return architecture < 50 ? 8 : architecture < 70 ? 4 : 2;
   }
+}
+
+int float32_lanes(int architecture) {
+  if (architecture < 50) return 192;
+  return architecture == 60 || (architecture >= 70 && architecture <= 80) ? 64 : 128;
 }
 
 std::string pci_address(unsigned domain, unsigned bus, unsigned device) {

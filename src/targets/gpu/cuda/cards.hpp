@@ -22,8 +22,9 @@ Card card_at(int ordinal);
 // A card for which there is no suitable NVRTC is listed as not usable.
 std::vector<DeviceInfo> list_cards();
 
-// How many float64 multiply-adds one multiprocessor does in a cycle.
+// How many multiply-adds one multiprocessor does in a cycle.
 int float64_lanes(int architecture);
+int float32_lanes(int architecture);
 
 // As NVML spells it.
 std::string pci_address(unsigned domain, unsigned bus, unsigned device);

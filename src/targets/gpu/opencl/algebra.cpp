@@ -21,22 +21,25 @@ using BatchedProduct = int(int layout, int turn_a, int turn_b, size_t m, size_t 
                            size_t c_offset, size_t c_stride, size_t c_spacing, size_t count,
                            cl_command_queue* queue, cl_event* event);
 
-using Product = int(int layout, int turn_a, int turn_b, size_t m, size_t n, size_t k, double alpha, cl_mem a,
-                    size_t a_offset, size_t a_stride, cl_mem b, size_t b_offset, size_t b_stride, double beta,
+template <typename Real>
+using Product = int(int layout, int turn_a, int turn_b, size_t m, size_t n, size_t k, Real alpha, cl_mem a,
+                    size_t a_offset, size_t a_stride, cl_mem b, size_t b_offset, size_t b_stride, Real beta,
                     cl_mem c, size_t c_offset, size_t c_stride, cl_command_queue* queue, cl_event* event);
 
 struct ClBlast {
   BatchedProduct* batched_product = nullptr;
-  Product* product = nullptr;
+  Product<double>* product = nullptr;
+  Product<float>* product_of_floats = nullptr;
 };
 
-// Both are null if CLBlast is not installed.
+// All are null if CLBlast is not installed.
 const ClBlast& clblast() {
   static const ClBlast functions = [] {
     ClBlast found;
     if (const auto library = search_for_library("libclblast.so.1", Places::Toolkits).library) {
       library->bind(found.batched_product, "CLBlastDgemmStridedBatched");
       library->bind(found.product, "CLBlastDgemm");
+      library->bind(found.product_of_floats, "CLBlastSgemm");
     }
     return found;
   }();
@@ -130,8 +133,10 @@ struct AlgebraQueue::View {
 AlgebraQueue::AlgebraQueue(cl_command_queue queue, cl_program kernels, Storage storage)
     : queue_(queue),
       storage_(storage),
-      factor_block_(create_kernel(kernels, "factor_block")),
-      substitute_(create_kernel(kernels, "substitute")) {
+      factor_block_(kernels != nullptr ? create_kernel(kernels, "factor_block")
+                                       : Owned<cl_kernel>(nullptr, nullptr)),
+      substitute_(kernels != nullptr ? create_kernel(kernels, "substitute")
+                                     : Owned<cl_kernel>(nullptr, nullptr)) {
   if (storage.chains * gpu::elements_in(storage.work_bytes) > INT32_MAX) {
     throw DeviceError(
         "CLBlast cannot address over 16 GB of matrices. Give --device-memory 16GB, or run fewer chains.");
@@ -149,6 +154,8 @@ void AlgebraQueue::enqueue(const gpu::AlgebraCall& call) {
   const View a = call.transposed ? view(call.matrices[0]).transposed() : view(call.matrices[0]);
   const View b = call.is_b_transposed ? view(call.matrices[1]).transposed() : view(call.matrices[1]);
   const double kept = call.accumulates ? 1 : 0;
+  if (call.scalar == ir::Scalar::F32)
+    return multiply_floats(a, b, static_cast<float>(kept), view(call.matrices[2]));
   switch (call.kind) {
     case gpu::AlgebraCall::Kind::Factor: return factor(a, b);
     case gpu::AlgebraCall::Kind::Solve: return solve(a, b);
@@ -218,7 +225,20 @@ void AlgebraQueue::multiply(double scale, const View& a, const View& b, double k
         "multiply matrices with CLBlast");
 }
 
-// The same for c's lower triangle. Going by bands of columns skips most of what lies above it.
+// A matrix's start counts doubles, and its stride floats.
+void AlgebraQueue::multiply_floats(const View& a, const View& b, float kept, const View& c) {
+  if (2 * storage_.chains * gpu::elements_in(storage_.work_bytes) > INT32_MAX)
+    throw DeviceError("CLBlast cannot address over 8 GB of float32 matrices. Run fewer chains.");
+  for (size_t chain = 0; chain < storage_.chains; ++chain) {
+    const auto start = [&](const View& view) { return 2 * (view.at.start + (chain * view.at.chain)); };
+    check(clblast().product_of_floats(kRowMajor, a.turn(), b.turn(), c.rows, c.columns, a.columns, 1,
+                                      a.memory, start(a), a.stride(), b.memory, start(b), b.stride(), kept,
+                                      c.memory, start(c), c.stride(), &queue_, nullptr),
+          "multiply matrices with CLBlast");
+  }
+}
+
+// Like `multiply`, for c's lower triangle. Going by bands of columns skips most of what lies above it.
 void AlgebraQueue::multiply_lower(double scale, const View& a, const View& b, double kept, const View& c) {
   constexpr int kBand = 1024;
   for (int at = 0; at < c.columns; at += kBand) {

@@ -21,6 +21,7 @@ class AlgebraQueue {
     size_t chains;
   };
 
+  // Without kernels, it can only multiply.
   AlgebraQueue(cl_command_queue queue, cl_program kernels, Storage storage);
 
   void enqueue(const gpu::AlgebraCall& call);
@@ -34,6 +35,7 @@ class AlgebraQueue {
   void solve(const View& triangle, const View& rest);
   void substitute(const View& triangle, const View& rest, Mirror mirror);
   void multiply(double scale, const View& a, const View& b, double kept, const View& c);
+  void multiply_floats(const View& a, const View& b, float kept, const View& c);
   void multiply_lower(double scale, const View& a, const View& b, double kept, const View& c);
   template <typename... Args>
   void launch(cl_kernel kernel, size_t threads, const Args&... args);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "platform/files.hpp"
+#include "platform/programs.hpp"
 #include "support/errors.hpp"
 #include "targets/gpu/cuda/cards.hpp"
 #include "targets/gpu/opencl/icd.hpp"
@@ -31,6 +32,8 @@ constexpr cl_device_info kAmdTopology = 0x4037;  // of cl_amd_device_attribute_q
 // OpenCL does not tell the float64 rate. This is that of a gaming card, so that an unknown one is not
 // overrated.
 constexpr int kAssumedFloat64Lanes = 4;
+// Of a compute unit. Intel counts as one what has 8 or 16, and AMD what has 64 or more.
+constexpr int kAssumedFloat32Lanes = 16;
 
 constexpr const char* kNvidiaDriver = "libnvidia-opencl.so.1";
 
@@ -57,18 +60,23 @@ DeviceInfo describe(cl_device_id device, std::string id) {
                   .units = static_cast<int>(number(CL_DEVICE_MAX_COMPUTE_UNITS)),
                   .uuid = uuid_of(device)};
   int lanes = kAssumedFloat64Lanes;
+  int float32_lanes = kAssumedFloat32Lanes;
   if (const auto major = number(kCapabilityMajor); major > 0) {
-    lanes = cuda::float64_lanes(static_cast<int>(10 * major + number(kCapabilityMinor)));
+    const auto architecture = static_cast<int>((10 * major) + number(kCapabilityMinor));
+    lanes = cuda::float64_lanes(architecture);
+    float32_lanes = cuda::float32_lanes(architecture);
     info.pci_address = cuda::pci_address(number(kPciDomain), number(kPciBus), number(kPciSlot));
     info.has_watchdog = number(kHasWatchdog) != 0;
   }
-  if (property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) == 0) {
-    info.reason =
-        "It has no float64 arithmetic, which Stan needs. Most integrated GPUs lack it; use another device.";
-  } else if (number(CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
+  // Some drivers emulate float64, far more slowly than the host computes it.
+  info.has_float64 = property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0 &&
+                     environment("STANPEDE_OPENCL_NO_FLOAT64").empty();
+  if (number(CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
     info.reason = "Its driver has no compiler. Install the vendor's full OpenCL driver.";
   } else {
-    info.float64_rate = 2e6 * number(CL_DEVICE_MAX_CLOCK_FREQUENCY) * info.units * lanes;
+    const double rate_of_lane = 2e6 * number(CL_DEVICE_MAX_CLOCK_FREQUENCY) * info.units;
+    info.float64_rate = info.has_float64 ? rate_of_lane * lanes : 0;
+    info.float32_rate = rate_of_lane * float32_lanes;
   }
   info.usable = info.reason.empty();
   return info;

@@ -85,8 +85,8 @@ class QueuedGraph : public gpu::Graph {
  public:
   QueuedGraph(Owned<cl_command_queue> queue, const gpu::LaunchList& list, const gpu::Module* algebra)
       : queue_(std::move(queue)), list_(list) {
-    if (algebra != nullptr) {
-      algebra_.emplace(queue_.get(), handle_of(algebra),
+    if (std::ranges::any_of(list.launches, [](const gpu::Launch& launch) { return !launch.calls.empty(); })) {
+      algebra_.emplace(queue_.get(), algebra != nullptr ? handle_of(algebra) : nullptr,
                        AlgebraQueue::Storage{handle_of(list.data), handle_of(list.work), list.work_bytes,
                                              static_cast<size_t>(list.chains)});
     }
@@ -172,20 +172,26 @@ class OpenClDriver : public gpu::Driver {
 
   gpu::Machine machine() const override {
     // On a CPU the count is fixed, so that sums do not depend on how many cores there are.
-    if (!info_.is_gpu) return {.dialect = gpu::Dialect::OpenCl, .units = 16, .width = 1, .tile = 1};
+    if (!info_.is_gpu)
+      return {.dialect = gpu::Dialect::OpenCl,
+              .units = 16,
+              .width = 1,
+              .tile = 1,
+              .has_float64 = info_.has_float64};
     const size_t limit = std::bit_floor(property<size_t>(device_, CL_DEVICE_MAX_WORK_GROUP_SIZE));
     const int widest = static_cast<int>(std::clamp<size_t>(limit, 1, 256));
     return {.dialect = gpu::Dialect::OpenCl,
             .units = static_cast<int>(property<cl_uint>(device_, CL_DEVICE_MAX_COMPUTE_UNITS)),
             .width = widest,
-            .tile = std::min(widest, 4)};
+            .tile = std::min(widest, 4),
+            .has_float64 = info_.has_float64};
   }
 
   bool load_algebra() override {
     std::call_once(algebra_sought_, [&] {
-      if (has_clblast()) algebra_ = compile(kAlgebraSource);
+      if (has_clblast() && info_.has_float64) algebra_ = compile(kAlgebraSource);
     });
-    return algebra_ != nullptr;
+    return has_clblast();
   }
 
   std::unique_ptr<gpu::Module> compile(const std::string& source) override {

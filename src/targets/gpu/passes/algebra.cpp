@@ -90,6 +90,7 @@ class Expander {
   explicit Expander(Region& region) : region_(region), b_(region.function()) {}
 
   const ir::Routine* routine = nullptr;  // the one that is being expanded
+  bool is_approximate = false;
 
   void cholesky(const std::vector<View>& views) {
     const View& factor = views[1];
@@ -112,7 +113,12 @@ class Expander {
 
   void product(const std::vector<View>& views) {
     const auto [left, right] = runtime::routines::transposes_of(*routine);
-    call({.kind = Kind::Product, .transposed = left, .is_b_transposed = right}, views);
+    call({.kind = Kind::Product,
+          .transposed = left,
+          .is_b_transposed = right,
+          .scalar = views[0].buffer->type.scalar,
+          .is_approximate = is_approximate},
+         views);
   }
 
   void gram(const std::vector<View>& views) {
@@ -232,6 +238,7 @@ void expand_algebra(Region& region) {
   for (ir::Stmt* stmt : std::exchange(stmts, {})) {
     if (stmt->op == Op::Routine) {
       expander.routine = stmt->routine;
+      expander.is_approximate = stmt->is_approximate;
       (expander.*expansion_of(*stmt->routine))(views_of(*stmt));
     } else {
       stmts.push_back(stmt);

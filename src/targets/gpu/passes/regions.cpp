@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -28,8 +29,18 @@ constexpr int64_t kMostPrivateSums = 4096;
 // trips of each chain, with all that must then cross.
 constexpr double kLongestSequence = 3e5;
 
-// What only the lengths of the buffers' families tell. Null if the statement itself is within the limits.
-const char* exceeded_limit(const ir::Stmt& stmt, const Buffers& buffers) {
+// Beyond the sums and conversions that a kernel can do with integers.
+bool computes_in_float64(const ir::Stmt& stmt) {
+  constexpr std::array kEmulated = {Op::Add, Op::Sub, Op::Neg, Op::Select, Op::ToF32, Op::ToF64};
+  if (stmt.op == Op::Routine) return stmt.operands[0]->type.scalar == ir::Scalar::F64;
+  return ir::is_scalar_op(stmt.op) && std::ranges::count(kEmulated, stmt.op) == 0 &&
+         (stmt.result()->type == ir::kReal || stmt.operands[0]->type == ir::kReal);
+}
+
+// What only the machine and the lengths of the buffers' families tell. Null if the statement itself is within
+// the limits.
+const char* exceeded_limit(const ir::Stmt& stmt, const Buffers& buffers, const Machine& machine) {
+  if (!machine.has_float64 && computes_in_float64(stmt)) return "it needs float64, which this device lacks";
   if (stmt.op == Op::Alloc && !buffers.is_bounded(stmt.result()))
     return "it makes an array whose size has no useful bound";
   if (stmt.op == Op::AddTo && stmt.reduction == ir::Reduction::Privatised &&
@@ -39,9 +50,13 @@ const char* exceeded_limit(const ir::Stmt& stmt, const Buffers& buffers) {
 }
 
 bool suits_one_block(ir::Stmt& stmt, const Buffers& buffers, const Machine& machine) {
-  if (stmt.op == Op::Routine) return machine.has_algebra && has_algebra_form(stmt, buffers);
+  if (stmt.op == Op::Routine)
+    return machine.has_algebra && has_algebra_form(stmt, buffers) &&
+           exceeded_limit(stmt, buffers, machine) == nullptr;
   bool suits = analysis::can_run(stmt, Executor::Gpu) && fits_a_kernel(stmt);
-  ir::walk(stmt, [&](const ir::Stmt& inner) { suits = suits && exceeded_limit(inner, buffers) == nullptr; });
+  ir::walk(stmt, [&](const ir::Stmt& inner) {
+    suits = suits && exceeded_limit(inner, buffers, machine) == nullptr;
+  });
   return suits;
 }
 
@@ -75,7 +90,7 @@ void remark_on_unsuited(ir::Stmt& stmt, const Buffers& buffers, const Machine& m
       if (inner.op == Op::NewTape) return;  // its uses have the line of the loop
       say(*obstacle->stmt,
           inner.op == Op::Routine ? why_routine_stays(inner, stmt, machine) : describe(*obstacle));
-    } else if (const char* limit = exceeded_limit(inner, buffers)) {
+    } else if (const char* limit = exceeded_limit(inner, buffers, machine)) {
       say(inner, limit);
     }
   });
@@ -255,7 +270,7 @@ class Extractor {
       ir::Value* length = b.integer(static_cast<int>(capacity));
       if (buffer->is(Op::Alloc)) buffer->def->operands = {length};
       operands.insert(operands.end(),
-                      {buffer, length, b.integer(buffer->is_real() ? sizeof(double) : sizeof(int32_t))});
+                      {buffer, length, b.integer(static_cast<int>(ir::element_bytes(buffer->type.scalar)))});
     };
     for (ir::Value* input : boundary.inputs) {
       is_buffer(input) ? pass(host_.get(input), buffers_.capacity(input))
