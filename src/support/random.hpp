@@ -15,6 +15,7 @@ enum RandomPurpose : uint32_t {
   kForInitialPoints = 2,
   kForTransitions = 3,
   kForStepSizeSearch = 4,
+  kForCorrections = 5,
   kForApproximations = 16,
   kForResampling = 17,
 };

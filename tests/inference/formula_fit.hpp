@@ -98,11 +98,11 @@ inline constexpr int kChains = 4;
 
 struct Fit {
   Fit(const Density& density, const ChainSettings& settings, int threads = 2,
-      const std::vector<Vector>& inverse_metrics = {})
+      const std::vector<Vector>& inverse_metrics = {}, const MixedPrecision& mixed = {})
       : draws(kChains * settings.draws), transitions(draws.size()), metrics(kChains) {
     Sampler sampler(density, settings,
                     find_initial_positions(density, {}, settings.seed, kChains, settings.first_id),
-                    inverse_metrics);
+                    inverse_metrics, mixed);
     std::vector<int> counts(kChains);
     sampler.run(threads, {.take_draw = [&](const Draw& draw) {
                   const int place = draw.chain * settings.draws + draw.index;
@@ -111,6 +111,7 @@ struct Fit {
                   transitions[place] = draw.transition;
                   metrics[draw.chain] = draw.metric->inverse;
                 }});
+    for (int chain = 0; chain < kChains; ++chain) watches.push_back(sampler.correction(chain).watch());
     first_report = sampler.report(0);
     first_metric = sampler.chain(0).metric();
   }
@@ -133,6 +134,7 @@ struct Fit {
   std::vector<Vector> draws;
   std::vector<Transition> transitions;
   std::vector<Vector> metrics;
+  std::vector<PrecisionWatch> watches;
   ChainReport first_report;
   Metric first_metric{0};
 };

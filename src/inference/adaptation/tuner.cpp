@@ -110,6 +110,10 @@ void Tuner::learn_substeps(const Transition& transition) {
   cuts_steps_ = is_needed && failed_steps_ - kForgivenFailures <= mended_steps_ / kMendedForEachFailure;
 }
 
+double Tuner::aimed_rejection() const {
+  return (is_fisher(settings_.adaptation) ? rejection_share_ : 1) * (1 - settings_.target_acceptance);
+}
+
 double Tuner::draw_step_size(RandomStream& random) const {
   if (settings_.step_size_jitter == 0) return step_size_;
   return step_size_ * (1 + settings_.step_size_jitter * (2 * random.uniform() - 1));

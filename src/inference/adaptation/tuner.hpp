@@ -40,6 +40,8 @@ class Tuner {
   bool cuts_steps() const { return cuts_steps_; }
   const Metric& metric() const { return metric_; }
   double step_size() const { return step_size_; }
+  // One less the acceptance at which the end of warm-up aims.
+  double aimed_rejection() const;
 
   // The step for one transition, with jitter if there is any.
   double draw_step_size(RandomStream& random) const;

@@ -1,6 +1,7 @@
 #include "inference/hmc/chain.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <chrono>  // TRACE
 #include <cstdio>  // TRACE
 #include <cstdlib>  // TRACE
@@ -73,6 +74,7 @@ bool Chain::advance(const Evaluation& evaluation) {
     ++iterations_;
     return true;
   }
+  energy_error_ = NAN;
   if (tuner_.needs_probe()) {
     if (probe_.advance(evaluation, position_)) {
       tuner_.take_couplings(probe_.take_result());
@@ -93,9 +95,12 @@ bool Chain::advance(const Evaluation& evaluation) {
 }
 
 bool Chain::advance_path(const Evaluation& evaluation) {
-  const bool ends =
-      std::visit([&](auto& path) { return path.advance(evaluation, metric(), position_); }, path_);
-  if (!ends) {
+  const auto advance = [&](auto& path) {
+    const bool ends = path.advance(evaluation, metric(), position_);
+    if constexpr (requires { path.energy_error(); }) energy_error_ = path.energy_error();
+    return ends;
+  };
+  if (!std::visit(advance, path_)) {
     map_point();
     return false;
   }
@@ -107,6 +112,19 @@ bool Chain::advance_path(const Evaluation& evaluation) {
   };
   end_iteration(std::visit(outcome, path_));
   return true;
+}
+
+void Chain::restart(int iteration, Position position) {
+  iterations_ = iteration;
+  position_ = std::move(position);
+  tuner_.map().to_model(mapped_ = position_);
+  if (home_) renew_path();
+  begin_iteration();
+}
+
+void Chain::retake_on_host() {
+  path_ = path_for(settings_, position_.point.size());
+  begin_iteration();
 }
 
 void Chain::map_point() {
@@ -175,6 +193,7 @@ void Chain::end_iteration(Transition transition) {
     if (tuner_.learn(iterations_, transition, position_) && home_) renew_path();
     if (auto* const kept = std::get_if<DeviceTrajectory>(&path_)) kept->renew_metric();
   }
+  if (home_ && !std::holds_alternative<DeviceTrajectory>(path_)) renew_path();
   ++iterations_;
   begin_iteration();
 }

@@ -35,6 +35,14 @@ class Chain {
 
   // Takes that gradient, and gives true if it ends an iteration.
   bool advance(const Evaluation& evaluation);
+  // At that gradient's point. NaN unless it belonged to a transition on the host.
+  double energy_error() const { return energy_error_; }
+
+  // Begins an iteration from another position, or from one with another density's values. It must not take
+  // back any of warm-up.
+  void restart(int iteration, Position position);
+  // Begins the present iteration afresh, on the host. The next returns to the device.
+  void retake_on_host();
 
   int id() const { return id_; }
   int iterations() const { return iterations_; }
@@ -42,12 +50,15 @@ class Chain {
   bool finished() const { return iterations_ == settings_.warmup + settings_.draws; }
 
   // Of the iteration that has just ended.
+  const Position& position() const { return position_; }  // in the sampler's coordinates
+  const Position& in_model() const { return tuner_.map().is_identity() ? position_ : mapped_; }
   const Vector& draw() const { return in_model().point; }
   const Vector& gradient() const { return in_model().gradient; }
   const Vector& momentum() const { return momentum_; }  // empty unless the settings keep it
   const Transition& transition() const { return transition_; }
 
   double step_size() const { return tuner_.step_size(); }  // without jitter
+  double aimed_rejection() const { return tuner_.aimed_rejection(); }
   const Metric& metric() const { return tuner_.metric(); }
   const TriangularMap& map() const { return tuner_.map(); }
 
@@ -56,7 +67,6 @@ class Chain {
 
  private:
   RandomStream stream(RandomPurpose purpose, int iterations_ahead = 0) const;
-  const Position& in_model() const { return tuner_.map().is_identity() ? position_ : mapped_; }
   bool is_on_device() const;
   const Vector& unmapped_point() const;
   void map_point();
@@ -74,6 +84,7 @@ class Chain {
   Position mapped_{0};  // in the model's, if those differ
   Vector momentum_;
   Transition transition_;
+  double energy_error_ = 0;
   Tuner tuner_;
   StepSizeSearch search_;
   CouplingProbe probe_;

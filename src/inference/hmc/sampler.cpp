@@ -10,10 +10,13 @@
 #include <utility>
 
 #include "inference/hmc/interlude.hpp"
+#include "inference/precision/stand_in.hpp"
+#include "inference/precision/threaded_batch.hpp"
 #include "platform/memory.hpp"
 #include "platform/thread_pool.hpp"
 #include "platform/watch.hpp"
 #include "support/archive.hpp"
+#include "support/errors.hpp"
 #include "support/stopwatch.hpp"
 #include "support/wording.hpp"
 
@@ -31,18 +34,25 @@ constexpr int kLeastDimensionAside = 2000;
 // Between two looks for an order, while all chains are at that work.
 constexpr std::chrono::microseconds kNap(20);
 
+// Note [Going back together]. Chains in two precisions cannot share a tick, and would take longer than all in
+// float64. So where chains share a batch, they follow one that goes back to float64: after so many iterations,
+// or at the end of warm-up. A chain that gets so far ahead waits, and the draws do not depend on the pace.
+constexpr int kFollowingLag = 200;
+
 }  // namespace
 
 // Takes some chains through one gradient each at a time.
 class Sampler::Ticker {
  public:
-  Ticker(const Sampler& sampler, int slots, int workers, DrawQueue& draws)
+  Ticker(const Sampler& sampler, const Density& density, int slots, int workers, DrawQueue& draws, Corrector& corrector)
       : settings_(sampler.settings_),
         moves_(sampler.runs_.front().chain.moves()),
-        batch_(open_batch(sampler, slots)),
+        is_mixed_(&density != &sampler.density_),
+ batch_(open_batch(sampler, density, slots)),
         dimension_(sampler.density_.dimension()),
         pool_(workers),
-        draws_(draws) {
+        draws_(draws),
+ corrector_(corrector) {
     const bool has_threads = pool_.size() > 1 && 2 * pool_.size() >= slots;
     if (keeps_trajectories() && dimension_ >= kLeastDimensionAside && has_threads)
       interludes_ = std::vector<Interlude>(slots);
@@ -71,7 +81,7 @@ class Sampler::Ticker {
     goes_on_ = true;
   }
 
-  // False if the turn must end, because a chain has left warm-up or finished.
+  // False if the turn must end, because a chain has left warm-up, finished, or been restarted.
   bool tick() {
     if (has_interludes()) return tick_with_interludes();
     if (moves_) evaluate();
@@ -80,12 +90,16 @@ class Sampler::Ticker {
     } else {
       for (const Slot& slot : slots_) advance(slot);
     }
+    correct();
     return goes_on_;
   }
 
   // The chains are then this thread's alone.
   void end_turn() {
-    for (Interlude& interlude : interludes_) interlude.finish();
+    finish_interludes();
+    correct();
+    const auto is_paused = [](const Slot& slot) { return slot.run->chain.iterations() >= slot.run->pause_at; };
+    if (std::ranges::any_of(slots_, is_paused)) corrector_.check_all();
   }
 
  private:
@@ -96,13 +110,20 @@ class Sampler::Ticker {
     Evaluation evaluation = {};
   };
 
-  static std::unique_ptr<DensityBatch> open_batch(const Sampler& sampler, int slots) {
-    const Density& density = sampler.density_;
+  static std::unique_ptr<DensityBatch> open_batch(const Sampler& sampler, const Density& density, int slots) {
     const bool on_device = density.prefers_one_batch() &&
                            is_worth_keeping_on_device(slots, density.dimension()) &&
                            std::ranges::all_of(sampler.runs_, &Chain::suits_device, &Run::chain);
     return on_device ? density.open_for_trajectories(slots, sampler.settings_.max_depth)
-                     : density.open(slots);
+                     : open_threaded(density, slots, sampler.threads_);
+  }
+
+  void finish_interludes() {
+    for (Interlude& interlude : interludes_) interlude.finish();
+  }
+
+  void correct() {
+    if (corrector_.is_due(slots_.size()) && corrector_.check([this] { finish_interludes(); })) goes_on_ = false;
   }
 
   static bool waits(const Slot& slot) {
@@ -119,6 +140,7 @@ class Sampler::Ticker {
   // The other chains go on while one works on its vectors.
   bool tick_with_interludes() {
     for (Interlude& interlude : interludes_) interlude.resume_if_posted();
+    correct();
     if (!goes_on_) return false;
     if (std::ranges::all_of(slots_, waits)) {
       std::this_thread::sleep_for(kNap);
@@ -154,8 +176,12 @@ class Sampler::Ticker {
     return busy > 1 && busy * dimension_ >= kLeastShare;
   }
 
-  static void post(const Slot& slot) {
-    if (slot.leapfrog != nullptr) return slot.run->chain.post(*slot.leapfrog);
+  void post(const Slot& slot) const {
+    if (slot.leapfrog != nullptr) {
+      slot.run->chain.post(*slot.leapfrog);
+      if (is_mixed_) ask_for_stray(slot.run->correction, *slot.leapfrog->order);
+      return;
+    }
     const Vector& point = slot.run->chain.point();
     std::copy(point.begin(), point.end(), slot.point.begin());
   }
@@ -176,7 +202,24 @@ class Sampler::Ticker {
       ++run->uncounted_gradients;
       point = batch_->point(slot);
       evaluation = {batch_->log_density(slot), batch_->gradient(slot)};
-      if (evaluation.log_density == -HUGE_VAL && batch_->rejected(slot)) note_rejection(*run, point);
+      const bool is_rejected = evaluation.log_density == -HUGE_VAL && batch_->rejected(slot);
+      if (is_mixed_) {
+        answers_.push_back({&run->chain, &run->correction, point, leapfrog, &evaluation, is_rejected});
+      } else if (is_rejected) {
+        note_rejection(*run, point);
+      }
+    }
+    if (is_mixed_) mend_answers();
+  }
+
+  // Only what float64 rejects too counts as a rejection.
+  void mend_answers() {
+    stand_in_for_failures(answers_, corrector_);
+    answers_.clear();
+    for (int slot = 0; slot < std::ssize(slots_); ++slot) {
+      const Slot& own = slots_[slot];
+      if (!waits(own) && own.evaluation.log_density == -HUGE_VAL && batch_->rejected(slot))
+        note_rejection(*own.run, own.point);
     }
   }
 
@@ -196,35 +239,46 @@ class Sampler::Ticker {
 
   void advance(const Slot& slot) {
     Chain& chain = slot.run->chain;
-    if (chain.advance(slot.evaluation)) {
+    Correction& correction = slot.run->correction;
+    if (is_mixed_ ? correction.advance(chain, slot.evaluation, slot.point) : chain.advance(slot.evaluation)) {
       const int draws = chain.iterations() - settings_.warmup;
-      if (draws > 0 || settings_.saves_warmup) draws_.push(last_draw(*slot.run));
-      if (draws == 0 || chain.finished()) goes_on_ = false;
+      if (is_mixed_ || correction.is_active()) {
+        corrector_.take(chain, correction, last_draw(*slot.run));
+      } else if (draws > 0 || settings_.saves_warmup) {
+        draws_.push(last_draw(*slot.run));
+      }
+      if (draws == 0 || chain.finished() || chain.iterations() >= slot.run->pause_at) goes_on_ = false;
     }
     post(slot);
   }
 
   const ChainSettings& settings_;
   bool moves_;
+  bool is_mixed_;
   std::unique_ptr<DensityBatch> batch_;
   int dimension_;
   ThreadPool pool_;
   DrawQueue& draws_;
+  Corrector& corrector_;
   std::vector<Slot> slots_;
   std::vector<const Slot*> on_host_;  // those that took only a gradient from the device in this tick
+  std::vector<Answer> answers_;  // of this tick, in mixed precision
   std::atomic<bool> goes_on_ = true;
   std::vector<Interlude> interludes_;  // of each slot, or none; last, so that their threads end first
 };
 
 Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
-                 const std::vector<Vector>& inverse_metrics) try
-    : density_(density), settings_(settings) {
+                 const std::vector<Vector>& inverse_metrics, MixedPrecision mixed) try
+    : density_(density), settings_(settings), mixed_(std::move(mixed)) {
   runs_.reserve(starts.size());
   for (int index = 0; index < std::ssize(starts); ++index) {
     const Vector inverse =
         inverse_metrics.empty() ? Vector() : inverse_metrics[index % inverse_metrics.size()];
     runs_.push_back({.index = index,
                      .chain = Chain(settings, settings.first_id + index, std::move(starts[index]), inverse)});
+    if (!mixed_.float32 || !runs_.back().chain.moves()) continue;
+    runs_.back().correction = Correction(settings, density.dimension(),
+                                         PrecisionWatch(settings.warmup, mixed_.gradients_before_trial, mixed_.is_strict));
   }
   progress_.chain_iterations.resize(runs_.size());
   progress_.total_iterations = std::ssize(runs_) * (settings.warmup + settings.draws);
@@ -244,7 +298,9 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
     hand_back(run);
   }
   // While the device waits, some workers move the chains. While it works, the other threads take the draws.
-  const bool in_one_batch = density_.prefers_one_batch();
+  const bool may_mix = std::ranges::any_of(runs_, &Correction::is_active, &Run::correction);
+  in_one_batch_ = density_.prefers_one_batch() || (may_mix && mixed_.prefers_one_batch);
+  threads_ = threads;
   const int64_t worthwhile = int64_t{chains} * density_.dimension() / kLeastShare;
   const int workers =
       static_cast<int>(std::clamp<int64_t>(worthwhile, 1, std::min((threads + 1) / 2, chains)));
@@ -257,9 +313,9 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
       throw;
     }
   };
-  DrawQueue draws(in_one_batch ? std::min(threads - workers, chains) : 0, take_draw);
+  DrawQueue draws(in_one_batch_ ? std::min(threads - workers, chains) : 0, take_draw);
   try {
-    if (in_one_batch) {
+    if (in_one_batch_) {
       // This thread is then free to save the chains, should the other be stuck in a kernel.
       run_watched([&] { work(chains, workers, draws, callbacks); });
     } else {
@@ -268,7 +324,8 @@ void Sampler::run(int threads, const SamplerCallbacks& callbacks) {
     }
   } catch (const Interrupted&) {
     // A chain that is past a draw which was never taken cannot go on. The last checkpoint stands then.
-    if (!has_lost_draw) save(draws, callbacks.checkpoints);
+    const bool is_midway = std::ranges::any_of(runs_, &Correction::is_midway, &Run::correction);
+    if (!has_lost_draw && !is_midway) save(draws, callbacks.checkpoints);
     throw;
   }
   stopped_ ? save(draws, callbacks.checkpoints) : draws.drain();
@@ -288,6 +345,7 @@ void Sampler::archive(const Archive& archive) {
   for (Run& run : runs_) {
     const Archive own = archive.group("chain", run.index);
     run.chain.archive(own);
+    run.correction.archive(own.group("precision"), run.chain);
     ChainReport& report = run.report;
     own.number("warmup_seconds", report.warmup_seconds);
     own.number("sampling_seconds", report.sampling_seconds);
@@ -305,14 +363,14 @@ void Sampler::save(DrawQueue& draws, const Checkpoints& checkpoints) {
 // A turn is a count of ticks, scaled by the last turn's pace, because a clock would cost as much as a small
 // gradient.
 void Sampler::work(int slots, int workers, DrawQueue& draws, const SamplerCallbacks& callbacks) {
-  Ticker ticker(*this, slots, workers, draws);
-  if (density_.prefers_one_batch()) {
-    for (Run* run : waiting_)
-      run->chain.keep_trajectory_at(ticker.keeps_trajectories() ? std::optional(run->index) : std::nullopt);
-  }
+  Corrector corrector(density_, mixed_, settings_, slots, threads_, draws);
+  Tickers tickers;
   std::vector<Run*> held;
   double allowed = 1;
   while (exchange(held, slots, draws, callbacks)) {
+    Ticker* const found = ticker_for(held, tickers, slots, workers, draws, corrector);
+    if (found == nullptr) continue;
+    Ticker& ticker = *found;
     Stopwatch turn;
     ticker.hold(held);
     double ticks = 1;
@@ -325,6 +383,27 @@ void Sampler::work(int slots, int workers, DrawQueue& draws, const SamplerCallba
     allowed = std::min(2 * allowed, std::max(1.0, ticks * kTurnSeconds / turn.seconds()));
     count_seconds(held, turn);
   }
+}
+
+// Null if there is none for float32 to be had. The chains have then gone back to float64.
+Sampler::Ticker* Sampler::ticker_for(const std::vector<Run*>& held, Tickers& tickers, int slots, int workers,
+                                     DrawQueue& draws, Corrector& corrector) {
+  const bool is_mixed = held.front()->correction.is_mixed();
+  std::unique_ptr<Ticker>& ticker = tickers[is_mixed ? 1 : 0];
+  try {
+    if (const Density* density = ticker ? nullptr : is_mixed ? mixed_.float32() : &density_)
+      ticker = std::make_unique<Ticker>(*this, *density, slots, workers, draws, corrector);
+  } catch (const DeviceError&) {
+    if (!is_mixed) throw;
+  }
+  for (Run* run : held) {
+    if (!ticker) {
+      corrector.give_up(run->chain, run->correction);
+    } else if (in_one_batch_ && std::exchange(run->home, ticker.get()) != ticker.get()) {
+      run->chain.keep_trajectory_at(ticker->keeps_trajectories() ? std::optional(run->index) : std::nullopt);
+    }
+  }
+  return ticker.get();
 }
 
 // An exchange would wait for any chain that is fitting a map, so here the progress is reported without one.
@@ -369,11 +448,41 @@ bool Sampler::exchange(std::vector<Run*>& held, int slots, DrawQueue& draws,
   }
   if (!pausing_) pause_over_.notify_all();
   pause_over_.wait(lock, [this] { return !pausing_ || stopped_; });
-  for (; !stopped_ && !waiting_.empty() && std::ssize(held) < slots; waiting_.pop_front()) {
-    held.push_back(waiting_.front());
-  }
+  if (!stopped_) take_waiting(held, slots);
   held_chains_ += held.size();
   return !held.empty();
+}
+
+// They have one precision. One that was paused waits until it can go some way.
+void Sampler::take_waiting(std::vector<Run*>& held, int slots) {
+  if (in_one_batch_ && mixed_.float32) keep_together();
+  for (size_t left = waiting_.size(); left > 0 && std::ssize(held) < slots; --left) {
+    Run* const run = waiting_.front();
+    waiting_.pop_front();
+    const int least_way = run->pause_at == settings_.warmup ? 1 : kFollowingLag / 4;
+    const bool goes = run->pause_at - iterations(run->index) >= least_way &&
+                      (held.empty() || run->correction.is_mixed() == held.front()->correction.is_mixed());
+    goes ? held.push_back(run) : waiting_.push_back(run);
+  }
+}
+
+void Sampler::keep_together() {
+  const auto lagged = [&](int iteration) {
+    return std::min(iteration + kFollowingLag, iteration < settings_.warmup ? settings_.warmup : INT_MAX);
+  };
+  int pause_at = INT_MAX;
+  int end_from = INT_MAX;
+  for (const Run& run : runs_) {
+    if (run.correction.is_active()) {
+      pause_at = std::min(pause_at, lagged(iterations(run.index)));
+    } else {
+      end_from = std::min(end_from, lagged(run.correction.watch().ended_at()));
+    }
+  }
+  for (Run& run : runs_) {
+    run.pause_at = run.correction.is_active() ? pause_at : INT_MAX;
+    run.correction.end_from(end_from);
+  }
 }
 
 void Sampler::count_progress(Run& run) {

@@ -3,16 +3,20 @@
 // out.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <climits>
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 
 #include "density/density.hpp"
 #include "inference/hmc/chain.hpp"
 #include "inference/hmc/checkpoints.hpp"
 #include "inference/hmc/draw_queue.hpp"
+#include "inference/precision/corrector.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede::inference {
@@ -52,7 +56,7 @@ class Sampler {
   // A chain for each start. The first inverse metrics are laid out as Metric::inverse: none, one for all
   // chains, or one for each. Throws InputError if one is unsound.
   Sampler(const Density& density, const ChainSettings& settings, std::vector<Position> starts,
-          const std::vector<Vector>& inverse_metrics = {});
+          const std::vector<Vector>& inverse_metrics = {}, MixedPrecision mixed = {});
 
   // If the density or a callback throws, all chains stop, and so does this.
   void run(int threads, const SamplerCallbacks& callbacks);
@@ -62,8 +66,14 @@ class Sampler {
 
   const Chain& chain(int chain) const { return runs_[chain].chain; }
   const ChainReport& report(int chain) const { return runs_[chain].report; }
+  const Correction& correction(int chain) const { return runs_[chain].correction; }
+  // Those whose draws have been handed on. A chain in mixed precision may be further.
+  int iterations(int chain) const { return correction(chain).iterations(runs_[chain].chain); }
 
  private:
+  class Ticker;
+  using Tickers = std::array<std::unique_ptr<Ticker>, 2>;  // in float64 and in float32
+
   // Aligned so that two threads never write to one cache line.
   struct alignas(128) Run {
     int index;
@@ -71,11 +81,16 @@ class Sampler {
     ChainReport report;
     int counted_iterations = 0;
     int64_t uncounted_gradients = 0;
+    Correction correction;
+    const Ticker* home = nullptr;  // in whose batch it has run last, if all chains share one
+    int pause_at = INT_MAX;        // see Note [Going back together]
   };
 
-  class Ticker;
-
   void work(int slots, int workers, DrawQueue& draws, const SamplerCallbacks& callbacks);
+  Ticker* ticker_for(const std::vector<Run*>& held, Tickers& tickers, int slots, int workers, DrawQueue& draws,
+                     Corrector& corrector);
+  void take_waiting(std::vector<Run*>& held, int slots);
+  void keep_together();
   void work_alone(DrawQueue& draws, const SamplerCallbacks& callbacks);
   bool exchange(std::vector<Run*>& held, int slots, DrawQueue& draws, const SamplerCallbacks& callbacks);
   void tick_until_exchange(Ticker& ticker, const std::vector<Run*>& held, Stopwatch& turn,
@@ -88,7 +103,10 @@ class Sampler {
 
   const Density& density_;
   const ChainSettings settings_;
+  const MixedPrecision mixed_;
   std::vector<Run> runs_;
+  bool in_one_batch_ = false;
+  int threads_ = 1;
 
   std::mutex mutex_;  // guards the rest
   std::deque<Run*> waiting_;

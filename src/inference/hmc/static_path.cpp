@@ -17,12 +17,13 @@ void StaticPath::begin(const Position& start, const Metric& metric, double step_
 bool StaticPath::advance(const Evaluation& evaluation, const Metric& metric, Position& selected) {
   const double energy = particle_.end_leapfrog(transition_.step_size, metric, evaluation);
   const double steps = std::min(std::floor(duration_ / transition_.step_size), double{1 << kDeepestTree});
+  energy_error_ = energy - transition_.energy;
   transition_.divergent = std::isinf(energy);
   if (++transition_.leapfrogs < steps && !transition_.divergent) {
     particle_.begin_leapfrog(transition_.step_size, metric);
     return false;
   }
-  transition_.add_acceptance(energy - transition_.energy);
+  transition_.add_acceptance(energy_error_);
   if (random_.uniform() < transition_.acceptance) {
     selected = particle_.position;
     selected_momentum_ = particle_.momentum;

@@ -14,6 +14,7 @@ class StaticPath {
   const Vector& point() const { return particle_.position.point; }
   bool advance(const Evaluation& evaluation, const Metric& metric, Position& selected);
   const Transition& transition() const { return transition_; }
+  double energy_error() const { return energy_error_; }
   const Vector& selected_momentum() const { return selected_momentum_; }
 
  private:
@@ -22,6 +23,7 @@ class StaticPath {
   Particle particle_;
   Vector selected_momentum_;
   Transition transition_;
+  double energy_error_ = 0;
 };
 
 }  // namespace stanpede::inference

@@ -72,6 +72,7 @@ std::optional<LeapfrogOutcome> Trajectory::end_leapfrog(const Evaluation& evalua
   Particle& moving = is_going_back() ? other_ : ends_[forward_];
   const double step = cuts_steps_ ? substeps_.substep() : leapfrog.step;
   const double energy = moving.end_leapfrog(step, metric, evaluation, leapfrog.grid(evaluation.log_density));
+  newest_energy_ = energy;
   std::optional<LeapfrogOutcome> outcome = {{.log_density = evaluation.log_density, .energy = energy}};
   if (cuts_steps_) outcome = substeps_.advance(*outcome);
   if (!outcome) {

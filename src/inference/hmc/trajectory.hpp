@@ -25,6 +25,9 @@ class Trajectory {
 
   Transition transition() const { return substeps_.added_to(tree_.transition()); }
 
+  // At the point whose gradient it took last.
+  double energy_error() const { return newest_energy_ - tree_.start_energy(); }
+
   // The draw's, whitened, if it is kept.
   const Vector& selected_momentum() const { return selected_momentum_; }
 
@@ -48,6 +51,7 @@ class Trajectory {
   bool keeps_momentum_;
   std::array<Particle, 2> ends_;  // backward, forward
   bool forward_ = true;
+  double newest_energy_ = 0;
   std::vector<Stretch> stretches_;  // by level: 2^level states
 
   bool cuts_steps_ = false;

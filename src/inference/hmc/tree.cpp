@@ -4,11 +4,6 @@
 #include <cmath>
 
 namespace stanpede::inference {
-namespace {
-
-constexpr double kDivergentEnergyError = 1000;
-
-}  // namespace
 
 void Tree::begin(double log_density, double energy, double step_size, const RandomStream& random) {
   random_ = random;

@@ -12,6 +12,8 @@
 
 namespace stanpede::inference {
 
+inline constexpr double kDivergentEnergyError = 1000;
+
 class Tree {
  public:
   explicit Tree(int max_depth) : max_depth_(max_depth) {}
@@ -27,6 +29,7 @@ class Tree {
   bool advance(const LeapfrogOutcome& outcome, double uncut_energy);
 
   const Transition& transition() const { return transition_; }
+  double start_energy() const { return start_energy_; }
 
  private:
   bool ends_doubling() const { return leapfrog_.joins > transition_.depth; }
