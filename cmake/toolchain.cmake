@@ -9,7 +9,9 @@ endif()
 
 # -DSTANPEDE_TOOLCHAIN=FOLDER takes every tool and library from what scripts/portable-toolchain has made. The result
 # needs only glibc 2.28. Otherwise, unless the caller names others, this takes the tools that build fastest.
-if(STANPEDE_TOOLCHAIN)
+if(STANPEDE_CROSS)
+  include(${CMAKE_CURRENT_LIST_DIR}/cross.cmake)
+elseif(STANPEDE_TOOLCHAIN)
   set(CMAKE_C_COMPILER ${STANPEDE_TOOLCHAIN}/bin/clang)
   set(CMAKE_CXX_COMPILER ${STANPEDE_TOOLCHAIN}/bin/clang++)
   set(LLVM_CONFIG ${STANPEDE_TOOLCHAIN}/bin/llvm-config)

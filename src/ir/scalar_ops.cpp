@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/errors.hpp"
+#include "support/log_gamma.hpp"
 
 namespace stanpede::ir {
 namespace {
@@ -52,10 +53,7 @@ double compute_math(Op op, double a, double b) {
     case Op::Erfc: return std::erfc(a);
     case Op::Fmod: return std::fmod(a, b);
     case Op::Tgamma: return std::tgamma(a);
-    case Op::Lgamma: {
-      int sign = 0;
-      return lgamma_r(a, &sign);  // std::lgamma writes a global
-    }
+    case Op::Lgamma: return log_gamma(a);
     default: throw InternalError("not a scalar operation");
   }
 }

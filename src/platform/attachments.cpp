@@ -2,10 +2,11 @@
 // the first begins.
 #include "platform/attachments.hpp"
 
-#include <fstream>
+#include <istream>
 #include <sstream>
 #include <string_view>
 
+#include "platform/system.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede {
@@ -18,8 +19,7 @@ constexpr int kDigits = 20;
 
 std::string with_attachments(const std::string& path, const Attachments& attachments) {
   std::ostringstream bytes;
-  if (!(bytes << std::ifstream(path, std::ios::binary).rdbuf()))
-    throw InputError("cannot read '" + path + "'");
+  if (!(bytes << os::open_bytes(path)->rdbuf())) throw InputError("cannot read '" + path + "'");
   std::string text = std::move(bytes).str();
   const std::string start = std::to_string(text.size());
   for (const auto& [name, content] : attachments)
@@ -27,8 +27,9 @@ std::string with_attachments(const std::string& path, const Attachments& attachm
   return text.append(kMark).append(kDigits - start.size(), '0').append(start);
 }
 
-Attachments read_attachments(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+Attachments read_attachments(const std::string& path) try {
+  const std::unique_ptr<std::istream> opened = os::open_bytes(path);
+  std::istream& file = *opened;
   file.imbue(std::locale::classic());
   const std::streamoff end = file.seekg(-std::ssize(kMark) - kDigits, std::ios::end).tellg();
   std::string mark(kMark.size(), '\0');
@@ -43,6 +44,8 @@ Attachments read_attachments(const std::string& path) {
     file.read(content.data(), size);
   }
   return attachments;
+} catch (const InputError&) {
+  return {};
 }
 
 }  // namespace stanpede

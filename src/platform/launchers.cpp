@@ -1,14 +1,15 @@
 #include "platform/launchers.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <fstream>
 #include <optional>
 
+#include "platform/names.hpp"
 #include "platform/programs.hpp"
+#include "platform/system.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede {
@@ -44,19 +45,17 @@ std::optional<Launcher> launcher_of_several() {
 bool parent_is_in_the_task(const Launcher& launcher) {
   const std::string own =
       fmt::format("{}={}", launcher.number_variable, environment(launcher.number_variable));
-  std::ifstream settings(fmt::format("/proc/{}/environ", getppid()));
-  bool is_wiped = settings.is_open();  // as by a worker that gives itself a title
-  for (std::string setting; std::getline(settings, setting, '\0');) {
-    if (setting == own) return true;
-    is_wiped &= setting.find('=') == std::string::npos;
-  }
-  return is_wiped;
+  const std::optional<std::vector<std::string>> settings = os::parents_environment();
+  if (!settings) return false;
+  // As by a worker that gives itself a title.
+  const bool is_wiped = std::ranges::all_of(
+      *settings, [](const std::string& each) { return each.find('=') == std::string::npos; });
+  return is_wiped || std::ranges::count(*settings, own) > 0;
 }
 
 // Counted from 0, as tasks are, or from 1, as chains are.
 bool has_number(std::string_view path, long number) {
-  while (path.ends_with('/')) path.remove_suffix(1);
-  const std::string name(path.substr(path.rfind('/') + 1));
+  const std::string name(name_part(path.substr(0, path.find_last_not_of(kSeparators) + 1)));
   for (size_t at = name.find_first_of("0123456789"); at != std::string::npos;) {
     char* end = nullptr;
     const long found = std::strtol(&name[at], &end, 10);

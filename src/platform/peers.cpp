@@ -1,23 +1,18 @@
 #include "platform/peers.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sched.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <cmath>
-#include <csignal>
-#include <ctime>
 #include <map>
 #include <mutex>
 #include <thread>
 
 #include "platform/interrupt.hpp"
+#include "platform/private_folder.hpp"
+#include "platform/system.hpp"
 #include "platform/threads.hpp"
 
 namespace stanpede {
@@ -35,23 +30,15 @@ Descriptor open_board(std::string_view kind, std::string_view key = {}) {
 template <typename Board>
 Board& map_board(std::string_view kind, std::string_view key) {
   static Board alone;
-  const Descriptor file = open_board(kind, key);
-  if (!file || posix_fallocate(file.get(), 0, sizeof(Board)) != 0) return alone;
-  void* memory = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  return memory == MAP_FAILED ? alone : *static_cast<Board*>(memory);
-}
-
-// False only if another holds the byte: where locks do not work, nobody waits.
-bool set_lock(const Descriptor& file, off_t start, short kind, off_t length = 1) {
-  struct flock range{.l_type = kind, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-  return fcntl(file.get(), F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
+  void* memory = os::map_shared(open_board(kind, key), sizeof(Board));
+  return memory == nullptr ? alone : *static_cast<Board*>(memory);
 }
 
 // The processes that are at work on one set of cores. Each keeps its seat by renewing the time in it.
 class Census {
  public:
   int share() {
-    const uint32_t now = milliseconds();
+    const uint32_t now = os::coarse_milliseconds();
     if (now - counted_.load(std::memory_order_relaxed) >= kRecount) {
       if (const std::unique_lock lock(counting_, std::try_to_lock); lock) recount(now);
     }
@@ -63,30 +50,18 @@ class Census {
   static constexpr int32_t kAbsence = 500;
 
   struct alignas(8) Seat {
-    pid_t process;
+    int process;
     uint32_t renewed;
   };
   using Seats = std::array<std::atomic<Seat>, 512>;
 
-  static uint32_t milliseconds() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (now.tv_sec * 1000) + (now.tv_nsec / 1'000'000);
-  }
-
-  static std::string allowed_cores() {
-    cpu_set_t allowed{};
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    return {reinterpret_cast<const char*>(&allowed), sizeof allowed};
-  }
-
   static bool is_taken(Seat seat, uint32_t now) {
     const int64_t age = static_cast<int32_t>(now - seat.renewed);
-    return seat.process > 0 && std::abs(age) < kAbsence && kill(seat.process, 0) == 0;
+    return seat.process > 0 && std::abs(age) < kAbsence && os::is_running(seat.process);
   }
 
   void recount(uint32_t now) {
-    const Seat own{getpid(), now};
+    const Seat own{os::process_id(), now};
     bool seated = false;
     int others = 0;
     int ahead = 0;
@@ -106,9 +81,9 @@ class Census {
   }
 
   const int cores_ = available_cores();
-  Seats& seats_ = map_board<Seats>("cores", allowed_cores());
+  Seats& seats_ = map_board<Seats>("cores", os::allowed_cores());
   std::mutex counting_;
-  std::atomic<uint32_t> counted_ = milliseconds() - kRecount;
+  std::atomic<uint32_t> counted_ = os::coarse_milliseconds() - kRecount;
   std::atomic<int> share_ = cores_;
 };
 
@@ -144,11 +119,11 @@ struct CardTurn::Queue {
   void wait_for_turn() {
     Clock::time_point now = Clock::now();
     if (now > turn_end && board.is_wanted.exchange(false)) {
-      std::this_thread::sleep_for(kIdle + 2 * kPoll);  // the lease runs out, and another takes it
+      os::sleep_briefly(kIdle + 2 * kPoll);  // the lease runs out, and another takes it
     } else if (extend_lease(lease, now + kLongestLaunch)) {
       return;
     }
-    for (;; std::this_thread::sleep_for(kPoll)) {
+    for (;; os::sleep_briefly(kPoll)) {
       const Clock::time_point until = board.taken_until;
       now = Clock::now();
       const bool is_free = until < now || until > now + kLongestLaunch;  // or from before a reboot
@@ -193,9 +168,9 @@ MemoryClaim::MemoryClaim(const std::string& card, double share, const std::funct
   const auto try_claim = [&] {
     const JobLock alone("claim " + card, 1s);
     int held = 0;
-    for (int part = 0; part < kParts && held < wanted; ++part) held += set_lock(file_, part, F_WRLCK);
+    for (int part = 0; part < kParts && held < wanted; ++part) held += os::try_lock_byte(file_, part);
     if (held == wanted || !may_wait) return true;
-    set_lock(file_, 0, F_UNLCK, kParts);
+    for (int part = 0; part < kParts; ++part) os::unlock_byte(file_, part);
     return false;
   };
   if (!try_claim()) {
@@ -210,8 +185,8 @@ MemoryClaim::MemoryClaim(const std::string& card, double share, const std::funct
 MemoryClaim::~MemoryClaim() { --claims_held; }
 
 JobLock::JobLock(const std::string& job, std::chrono::milliseconds patience) : file_(open_board("jobs")) {
-  const auto byte = static_cast<off_t>(std::hash<std::string>()(job) >> 2U);
-  for (const auto end = Clock::now() + patience; !set_lock(file_, byte, F_WRLCK) && Clock::now() < end;) {
+  const auto byte = static_cast<int64_t>(std::hash<std::string>()(job) >> 2U);
+  for (const auto end = Clock::now() + patience; !os::try_lock_byte(file_, byte) && Clock::now() < end;) {
     std::this_thread::sleep_for(2ms);
   }
 }

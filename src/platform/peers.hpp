@@ -1,13 +1,14 @@
 // How one user's stanpede processes on a machine keep out of each other's way, as when R starts one for each
-// chain. There is no daemon: they meet in small files under $TMPDIR. None of this changes a result, a process
-// that dies holds nothing, and where the files cannot be made each process acts as if it were alone.
+// chain. There is no daemon: they meet in small files among the temporary ones. None of this changes a
+// result, a process that dies holds nothing, and where the files cannot be made each process acts as if it
+// were alone.
 #pragma once
 
 #include <chrono>
 #include <functional>
 #include <string>
 
-#include "platform/private_folder.hpp"
+#include "platform/descriptor.hpp"
 
 namespace stanpede {
 

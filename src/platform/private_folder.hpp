@@ -1,38 +1,48 @@
 // Files that no other user can have written, or can change.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
-#include <utility>
+#include <string_view>
+#include <vector>
+
+#include "platform/descriptor.hpp"
 
 namespace stanpede {
 
-// An open file or folder, or none.
-class Descriptor {
+// No call throws, or tells why it failed.
+class PrivateFolder {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
+  // Missing folders are made. If others may write there, their files are never taken for this user's.
+  explicit PrivateFolder(std::string path);
 
-  explicit operator bool() const { return number_ >= 0; }
-  int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
+  explicit operator bool() const { return static_cast<bool>(folder_); }
+  bool is_writable() const;
+
+  // Also marks the file as used. Nothing unless it is private, and no longer than `most` bytes.
+  std::optional<std::string> read(const std::string& name, uint64_t most) const;
+
+  // Readers see all of the file or none of it. The draft's name begins with `name`.
+  bool publish(const std::string& name, std::string_view bytes) const;
+
+  struct Entry {
+    std::string name;
+    uint64_t size;
+    int64_t last_used;  // only the order means anything
+  };
+  std::vector<Entry> list() const;
+  void remove(const std::string& name) const;
 
  private:
-  int number_;
+  std::string path_;
+  Descriptor folder_;
 };
 
-// The folder at `path` if it is this user's and nobody else may write there; otherwise such a folder inside
-// it. Missing folders are made. None if that fails.
-Descriptor open_private_folder(const std::string& path);
-
-// Takes the flags of open(2). None unless it is a plain file of this user's that nobody else may write.
-Descriptor open_private_file(const Descriptor& folder, const std::string& name, int flags);
-
-// The same for this user's folder among the machine's temporary files.
+// A private file among the machine's temporary ones, for reading and writing. It is made if need be.
 Descriptor open_temporary_file(const std::string& name);
+
+// Where the system has programs keep this user's caches. Empty if there is no such place.
+std::string users_cache_folder();
 
 }  // namespace stanpede

@@ -1,13 +1,11 @@
 #include "platform/ranks.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <thread>
 
 #include "platform/shared_library.hpp"
+#include "platform/system.hpp"
 #include "platform/terminal.hpp"
 #include "support/errors.hpp"
 #include "support/stopwatch.hpp"
@@ -64,11 +62,6 @@ int from_environment(const char* name, int otherwise) {
 
 std::atomic<bool> is_started = false;
 
-int cores_of(pid_t process) {
-  cpu_set_t allowed;
-  return sched_getaffinity(process, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
-}
-
 // MPI's own wait could not be interrupted, and would spin through a long compilation.
 void wait_for(void* request) {
   const Stopwatch waiting;
@@ -91,7 +84,7 @@ int own_on_this_machine() { return is_started ? from_environment("OMPI_COMM_WORL
 
 std::optional<Binding> binding_with_idle_cores() {
   const int here = from_environment("OMPI_COMM_WORLD_LOCAL_SIZE", 0);
-  const Binding binding{cores_of(0), cores_of(getppid())};
+  const Binding binding{os::own_core_count(), os::parents_core_count()};
   if (here == 0 || here * binding.own_cores >= binding.launchers_cores) return std::nullopt;
   return binding;
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "platform/private_folder.hpp"
+#include "platform/descriptor.hpp"
 
 namespace stanpede {
 

@@ -13,6 +13,9 @@ class SharedLibrary {
   // Takes a path, or a bare name for the system to look up.
   static std::optional<SharedLibrary> open(const std::string& path);
 
+  // One that came with stanpede, and lies beside it. Throws DeviceError.
+  static SharedLibrary open_own(const std::string& name);
+
   // The system's reason why the last `open` on this thread gave nothing.
   static std::string last_failure();
 
@@ -26,6 +29,7 @@ class SharedLibrary {
 
  private:
   SharedLibrary(std::string path, void* handle) : path_(std::move(path)), handle_(handle) {}
+  void* find(const char* name) const;
   void* address_of(const char* name) const;
 
   std::string path_;

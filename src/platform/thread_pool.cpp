@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <ctime>
 #include <optional>
 #include <thread>
 #include <utility>
 
+#include "platform/system.hpp"
 #include "support/stopwatch.hpp"
 
 namespace stanpede {
@@ -35,12 +35,6 @@ bool spin_until(const Condition& holds, double seconds) {
   }
 }
 
-double thread_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
-}
-
 // Tells whether the calling thread gets a core to itself while it is awake.
 class Meter {
  public:
@@ -49,7 +43,7 @@ class Meter {
   bool finds_starvation() {
     const double awake = since_start_.seconds() - asleep_;
     if (awake < kMeteredSeconds) return false;
-    const bool starved = thread_seconds() - used_ < kLeastShareOfCore * awake;
+    const bool starved = os::thread_seconds() - used_ < kLeastShareOfCore * awake;
     *this = {};
     return starved;
   }
@@ -57,7 +51,7 @@ class Meter {
  private:
   Stopwatch since_start_;
   double asleep_ = 0;
-  double used_ = thread_seconds();
+  double used_ = os::thread_seconds();
 };
 
 }  // namespace

@@ -1,11 +1,5 @@
 #include "platform/threads.hpp"
 
-#include <malloc.h>
-#include <pthread.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -13,10 +7,10 @@
 #include <span>
 #include <utility>
 
-#include "platform/cgroups.hpp"
 #include "platform/deep_stack.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/memory.hpp"
+#include "platform/system.hpp"
 
 namespace stanpede {
 namespace {
@@ -24,7 +18,6 @@ namespace {
 // Address space only: a page is not taken until it is touched.
 constexpr double kWantedStack = 512 << 20;
 constexpr double kLeastStack = 8 << 20;
-constexpr double kArena = 64 << 20;  // of glibc's malloc, which makes one for each thread
 
 // Of rationed address space.
 constexpr double kShareForStacks = 0.25;
@@ -38,8 +31,7 @@ thread_local bool has_own_stack = false;  // from Thread::start
 // 0 if there is no room for one.
 size_t stack_for(int count) {
   const double left = address_space_left();
-  if (std::isfinite(left))
-    mallopt(M_ARENA_MAX, static_cast<int>(std::clamp(kShareForArenas * left / kArena, 1.0, 1e3)));
+  if (std::isfinite(left)) os::limit_arenas(kShareForArenas * left);
   const auto taken = static_cast<double>(bytes_in_stacks);
   const double spare = (kShareForStacks * (left + taken)) - taken;
   if (spare < kLeastStack) return 0;
@@ -49,14 +41,8 @@ size_t stack_for(int count) {
 
 // `most` is for a stack that is mapped only as it grows.
 std::span<const std::byte> find_stack(double most) {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) throw std::bad_alloc();
-  void* lowest = nullptr;
-  size_t size = 0;
-  pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
-  return std::span(static_cast<const std::byte*>(lowest), size)
-      .last(std::min(size, static_cast<size_t>(most)));
+  const std::span<const std::byte> stack = os::thread_stack();
+  return stack.last(std::min(stack.size(), static_cast<size_t>(most)));
 }
 
 std::span<const std::byte> own_stack() {
@@ -69,37 +55,24 @@ std::span<const std::byte> own_stack() {
 
 }  // namespace
 
-int available_cores() {
-  cpu_set_t allowed;
-  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  return static_cast<int>(std::clamp<double>(std::ceil(own_quotas().cores), 1, cores));
-}
-
 struct Thread::State {
   std::function<void()> work;
-  const Interrupt* interrupt;
   size_t stack_size;
-  pthread_t handle{};
+  os::ThreadHandle handle = 0;
 };
 
 Thread Thread::start(int count, std::function<void()> work) try {
   const size_t stack_size = stack_for(count);
   if (stack_size == 0) return {};
-  auto state = std::make_unique<State>(State{std::move(work), Interrupt::current(), stack_size});
-  const auto run = [](void* argument) noexcept -> void* {
-    const State& own = *static_cast<State*>(argument);
-    const InterruptScope scope(own.interrupt);
+  auto run = [work = std::move(work), interrupt = Interrupt::current()] {
+    const InterruptScope scope(interrupt);
     has_own_stack = true;
-    own.work();
-    return nullptr;
+    work();
   };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_size);
-  const bool started = pthread_create(&state->handle, &attributes, run, state.get()) == 0;
-  pthread_attr_destroy(&attributes);
+  auto state = std::make_unique<State>(State{std::move(run), stack_size});
+  state->handle = os::start_thread(stack_size, state->work);
   Thread thread;
-  if (started) {
+  if (state->handle != 0) {
     bytes_in_stacks += static_cast<int64_t>(stack_size);
     thread.state_.reset(state.release());
   }
@@ -108,15 +81,13 @@ Thread Thread::start(int count, std::function<void()> work) try {
   return {};
 }
 
-void Thread::abandon() { pthread_detach(state_.release()->handle); }
+void Thread::abandon() { os::detach_thread(state_.release()->handle); }
 
 void Thread::Join::operator()(State* state) const {
   const std::unique_ptr<State> owned(state);
-  pthread_join(state->handle, nullptr);
+  os::join_thread(state->handle);
   bytes_in_stacks -= static_cast<int64_t>(state->stack_size);
 }
-
-bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 bool is_own_thread() { return has_own_stack; }
 

@@ -1,15 +1,13 @@
 #include "platform/watch.hpp"
 
-#include <unistd.h>
-
-#include <array>
-#include <csignal>
 #include <ctime>
 #include <future>
 #include <memory>
 #include <optional>
+#include <thread>
 #include <utility>
 
+#include "platform/system.hpp"
 #include "platform/terminal.hpp"
 #include "platform/threads.hpp"
 
@@ -36,23 +34,18 @@ struct Watched {
 thread_local std::shared_ptr<Watched> own_watch;
 
 // What the signal handlers share with run_here.
-constexpr std::array kSignals = {SIGINT, SIGTERM, SIGALRM};
-std::array<struct sigaction, NSIG> outer_actions;
 Interrupt interrupt_here;
 WaitCount waits_here = 0;
 std::atomic<int64_t> wait_at_signal = 0;
 std::atomic<std::time_t> signal_time = 0;
 
-void on_signal(int number, siginfo_t* info, void* context) {
+void on_signal(int number) {
   interrupt_here.insist();
   if (const int64_t wait = waits_here; wait_at_signal.exchange(wait) != wait) {
     signal_time = std::time(nullptr);
   } else if (is_waiting(wait) && std::time(nullptr) - signal_time > 1) {
-    std::signal(number, SIG_DFL);
-    std::raise(number);
+    os::end_by_signal(number);
   }
-  const struct sigaction& outer = outer_actions[number];
-  (outer.sa_flags & SA_SIGINFO) != 0 ? outer.sa_sigaction(number, info, context) : outer.sa_handler(number);
 }
 
 // Puts on_signal ahead of each handler that there is.
@@ -61,28 +54,15 @@ class SignalHooks {
   SignalHooks() {
     interrupt_here.withdraw();
     own_waits = &waits_here;
-    for (const int number : kSignals) {
-      sigaction(number, nullptr, &outer_actions[number]);
-      if (!has_handler(number)) continue;
-      struct sigaction hook = outer_actions[number];
-      hook.sa_sigaction = on_signal;
-      hook.sa_flags |= SA_SIGINFO;
-      sigaction(number, &hook, nullptr);
-    }
+    os::hook_signals(on_signal);
   }
   SignalHooks(const SignalHooks&) = delete;
   ~SignalHooks() {
     own_waits = nullptr;
-    for (const int number : kSignals) {
-      if (has_handler(number)) sigaction(number, &outer_actions[number], nullptr);
-    }
+    os::unhook_signals();
   }
 
  private:
-  static bool has_handler(int number) {
-    return outer_actions[number].sa_handler != SIG_DFL && outer_actions[number].sa_handler != SIG_IGN;
-  }
-
   InterruptScope scope_{&interrupt_here};
 };
 
@@ -140,7 +120,7 @@ DeviceWait::DeviceWait() {
 
 DeviceWait::~DeviceWait() {
   if (own_waits == nullptr || own_waits->fetch_add(1) != kAbandoned) return;
-  while (true) pause();
+  while (true) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 bool has_abandoned_work() { return any_abandoned; }

@@ -1,11 +1,17 @@
 stanpede_component(targets stanpede_passes stanpede_runtime)
 
+if(WIN32)
+  return()  # see cpu/runtime/llvm_windows.cpp
+endif()
+
 # LLVM is linked statically, so that users need no compiler. llvm-config names the archives; LLVM's CMake package
 # would also pull in Z3, libxml2 and libcurl.
 find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config HINTS /usr/lib/llvm-19/bin REQUIRED)
 function(ask_llvm_config answer)
   execute_process(COMMAND ${LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE
                   COMMAND_ERROR_IS_FATAL ANY)
+  # A cross build has the same package of Debian's, for the other processor, in a folder of its own.
+  string(REGEX REPLACE "(^| )/" "\\1${LLVM_PREFIX}/" output ${output})
   separate_arguments(output NATIVE_COMMAND ${output})
   set(${answer} ${output} PARENT_SCOPE)
 endfunction()
@@ -16,7 +22,11 @@ if(llvm_version VERSION_LESS 19)
                       "Install llvm-19-dev, or set -DLLVM_CONFIG=PATH.")
 endif()
 ask_llvm_config(llvm_headers --includedir)
-ask_llvm_config(llvm_archives --link-static --libfiles orcjit passes irreader nativecodegen)
+set(generator nativecodegen)
+if(CMAKE_CROSSCOMPILING)
+  set(generator ${CMAKE_SYSTEM_PROCESSOR}codegen)
+endif()
+ask_llvm_config(llvm_archives --link-static --libfiles orcjit passes irreader ${generator})
 find_library(ZLIB_LIBRARY z REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 

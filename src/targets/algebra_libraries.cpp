@@ -16,13 +16,16 @@ std::string missing(const char* name, const LibrarySearch& search, const std::st
 }
 
 std::string how_to_install_for_cuda(int major) {
-  const std::string packages =
-      major < 13 ? fmt::format("nvidia-cublas-cu{0} nvidia-cusolver-cu{0}", major)
-                 : fmt::format("'nvidia-cublas=={}.*' 'nvidia-cusolver=={}.*'", major, major - 1);
+  const auto package = [&](const char* name, int version) {
+    return major < 13 ? fmt::format("nvidia-{}-cu{}", name, major)
+                      : fmt::format("nvidia-{}=={}.*", name, version);
+  };
   return fmt::format(
-      "`pip install --upgrade --target {0}/algebra-{2} {1}`, or `conda install -c "
-      "conda-forge libcublas libcusolver cuda-version={2}`; neither needs admin rights",
-      kOwnLibraryFolder, packages, major);
+      "`{}`, or `conda install -c conda-forge libcublas libcusolver cuda-version={}`; neither needs admin "
+      "rights",
+      pip_command(fmt::format("algebra-{}", major),
+                  {package("cublas", major), package("cusolver", major - 1)}),
+      major);
 }
 
 std::string for_cuda(const cuda::Card& card) {
@@ -43,8 +46,9 @@ std::string for_cuda(const cuda::Card& card) {
 }
 
 std::string for_opencl() {
-  const LibrarySearch search = search_for_library("libclblast.so.1", Places::Toolkits);
+  const LibrarySearch search = search_for_library(kClblast, Places::Toolkits);
   if (search.library) return fmt::format("CLBlast ({})", search.library->path());
+  if (kIsWindows) return missing("CLBlast", search, "a copy of clblast.dll in a folder on PATH");
   return missing("CLBlast", search,
                  "`sudo apt install libclblast1`, or without admin rights with `conda install -c conda-forge "
                  "clblast`");

@@ -25,7 +25,7 @@ struct LiveUse::Nvml {
 
 LiveUse::LiveUse(const DeviceInfo& device) {
   if (device.pci_address.empty()) return;
-  const auto library = search_for_library("libnvidia-ml.so.1", Places::Drivers).library;
+  const auto library = search_for_library(kNvml, Places::Drivers).library;
   if (!library) return;
   Nvml nvml{};
   try {

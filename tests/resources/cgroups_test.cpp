@@ -1,4 +1,4 @@
-#include "platform/cgroups.hpp"
+#include "platform/linux/cgroups.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -35,13 +35,15 @@ void FitNotes::record_program(const SourceFile& source, const syntax::Includes& 
   const syntax::LexedProgram lexed = syntax::lex_program(source, includes, unreported);
   included.clear();
   for (const auto& file : std::span(lexed.files).subspan(1))
-    included.push_back({file->name.substr(file->name.rfind('/') + 1), file->text});
+    included.push_back({std::string(name_part(file->name)), file->text});
 }
 
 std::shared_ptr<const syntax::Program> FitNotes::checked_program() const try {
   if (program.empty()) return nullptr;
   // Earlier releases did not record the included files. Those on the disk may be others, so a further
   // #include gets a text that is no Stan.
+
+#include "platform/names.hpp"
   std::vector<SourceFile> stored = included;
   stored.push_back({"", "@"});
   syntax::ParsedProgram parsed =
@@ -101,9 +103,9 @@ FitNotes read_fit_notes(const std::string& folder) {
 
 FitNotes find_fit_notes(const std::vector<std::string>& paths) {
   if (paths.size() == 1 && is_folder(paths.front())) return read_fit_notes(paths.front());
-  const std::string folder = paths.front().substr(0, paths.front().rfind('/') + 1) + ".";
+  const std::string folder = folder_part(paths.front()) + ".";
   const auto is_its_chain = [&](const std::string& path) {
-    return lies_in(path, folder) && FitFolder::names_chain(path.substr(path.rfind('/') + 1));
+    return lies_in(path, folder) && FitFolder::names_chain(std::string(name_part(path)));
   };
   return std::ranges::all_of(paths, is_its_chain) ? read_fit_notes(folder) : FitNotes();
 }

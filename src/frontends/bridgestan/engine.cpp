@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "platform/attachments.hpp"
+#include "platform/names.hpp"
 #include "platform/programs.hpp"
 #include "platform/shared_library.hpp"
 #include "support/errors.hpp"
@@ -23,7 +24,7 @@ Engine open_engine() {
   const std::string named = environment("STANPEDE_LIBRARY");
   std::optional<SharedLibrary> library = SharedLibrary::open(named.empty() ? attached("engine") : named);
   const std::string reason = library ? "" : SharedLibrary::last_failure();
-  if (!library && named.empty()) library = SharedLibrary::open("libstanpede.so");
+  if (!library && named.empty()) library = SharedLibrary::open(library_file("stanpede"));
   if (!library) {
     throw InputError("this model needs stanpede's C library: " + reason +
                      "\nSet STANPEDE_LIBRARY to what `stanpede library` prints, or run `stanpede bridgestan` "

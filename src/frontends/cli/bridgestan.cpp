@@ -7,6 +7,7 @@
 #include "frontends/cli/messages.hpp"
 #include "platform/attachments.hpp"
 #include "platform/files.hpp"
+#include "platform/names.hpp"
 #include "platform/programs.hpp"
 #include "platform/shared_library.hpp"
 #include "platform/terminal.hpp"
@@ -17,12 +18,8 @@
 namespace stanpede::cli {
 namespace {
 
-constexpr const char* kEngineFile = "libstanpede.so";
-constexpr const char* kStubFile = "libstanpede-bridgestan.so";
-
 std::string installed_library(const char* name) {
-  const std::string own = own_code_path();
-  std::string path = own.substr(0, own.rfind('/') + 1) + name;
+  std::string path = folder_part(own_code_path()) + library_file(name);
   if (!is_plain_file(path)) {
     throw InputError(
         fmt::format("'{}' is missing\nThe wheel and the archive have it. In a checkout, `make` builds it "
@@ -49,19 +46,18 @@ void write_model_library(const BridgeStanArguments& arguments) {
   for (const std::string& text : notes) note(text);
   const std::string name = file_stem(path);
   // BridgeStan's own build would take a NAME_model.so for its work.
-  const std::string output = arguments.output.empty()
-                                 ? path.substr(0, path.rfind('/') + 1) + name + "_stanpede.so"
-                                 : arguments.output;
+  const std::string output =
+      arguments.output.empty() ? folder_part(path) + name + "_stanpede" + kLibraryEnding : arguments.output;
   if (path_exists(output) && (!is_plain_file(output) || read_attachments(output).empty())) {
     throw InputError(fmt::format(
         "'{}' is not a library that stanpede wrote\nRemove it, or give --output another name.", output));
   }
   const Attachments attachments = {{"name", name + "_model"},
                                    {"program", pack(program)},
-                                   {"engine", installed_library(kEngineFile)},
+                                   {"engine", installed_library("stanpede")},
                                    {"device", arguments.device},
                                    {"threads", std::to_string(arguments.threads)}};
-  publish_file(output, with_attachments(installed_library(kStubFile), attachments), Runs::Yes);
+  publish_file(output, with_attachments(installed_library("stanpede-bridgestan"), attachments), Runs::Yes);
   write_error(fmt::format("Wrote '{}'.\n", output));
 }
 
@@ -70,7 +66,7 @@ void write_model_library(const BridgeStanArguments& arguments) {
 Command bridgestan_command() {
   const auto arguments = std::make_shared<BridgeStanArguments>();
   Option output = path_option("--output", "FILE", arguments->output, "The library to write");
-  output.shown_default = "NAME_stanpede.so, beside NAME.stan";
+  output.shown_default = fmt::format("NAME_stanpede{}, beside NAME.stan", kLibraryEnding);
   const Option device = {"--device",
                          "ID",
                          "auto, cpu, cuda[:N] or opencl[:PLATFORM:DEVICE]",
@@ -91,7 +87,7 @@ Command bridgestan_command() {
 Command library_command() {
   return {.name = "library",
           .help = "Print the path of the C library, whose header lies beside it",
-          .run = [] { write_output(installed_library(kEngineFile) + "\n"); }};
+          .run = [] { write_output(installed_library("stanpede") + "\n"); }};
 }
 
 }  // namespace stanpede::cli

@@ -6,6 +6,7 @@
 #include "frontends/cmdstan/console.hpp"
 #include "platform/files.hpp"
 #include "platform/launchers.hpp"
+#include "platform/names.hpp"
 #include "platform/terminal.hpp"
 #include "support/errors.hpp"
 
@@ -17,8 +18,7 @@ CsvSink::CsvSink(const Run& run, std::vector<std::string> paths, Role role)
 void CsvSink::lock_files() {
   constexpr size_t kMostLocks = 64;  // each keeps a file open
   for (const std::string& path : std::span(paths_).first(std::min(paths_.size(), kMostLocks))) {
-    const size_t name = path.rfind('/') + 1;
-    if (locks_.emplace_back(fmt::format("{}.{}.lock", path.substr(0, name), path.substr(name))).is_held())
+    if (locks_.emplace_back(fmt::format("{}.{}.lock", folder_part(path), name_part(path))).is_held())
       continue;
     throw UsageError(fmt::format(
         "another run is writing to '{}'\nWait until it ends, or give each run an output file of its own.{}",

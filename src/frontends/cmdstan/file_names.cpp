@@ -6,12 +6,11 @@
 
 #include "frontends/cmdstan/text.hpp"
 #include "platform/files.hpp"
+#include "platform/names.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::cmdstan {
 namespace {
-
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // A comma may also be part of a name, so those that follow an ending are tried first.
 std::vector<std::string> listed_names(const std::string& given, int chains) {
@@ -26,8 +25,7 @@ std::vector<std::string> listed_names(const std::string& given, int chains) {
     }
   }
   if (std::ssize(names) == chains || (names.size() == 1 && std::ssize(parts) != chains)) return names;
-  if (names.size() == 1 && last_part(given).find(',') == std::string::npos &&
-      is_folder(given.substr(0, given.rfind('/')))) {
+  if (names.size() == 1 && name_part(given).find(',') == std::string::npos && is_folder(folder_part(given))) {
     return names;
   }
   if (std::ssize(parts) == chains) return parts;
@@ -38,7 +36,7 @@ std::vector<std::string> listed_names(const std::string& given, int chains) {
 }  // namespace
 
 std::string_view ending_of(std::string_view path) {
-  const std::string_view name = last_part(path);
+  const std::string_view name = name_part(path);
   const size_t dot = name.rfind('.');
   return dot == std::string_view::npos || dot == 0 || dot + 1 == name.size() ? "" : name.substr(dot);
 }
@@ -75,7 +73,7 @@ std::vector<std::string> csv_file_names(const std::string& given, int chains, in
                                         std::string_view tag) {
   std::vector<std::string> names = chain_file_names(given, chains, first_id, tag);
   for (std::string& name : names) {
-    if (given.empty() || given.ends_with('/') || given.ends_with("/.") || given.ends_with("..")) {
+    if (name_part(given).empty() || name_part(given) == "." || given.ends_with("..")) {
       throw UsageError(fmt::format("'{}' is not the name of a file to write.", given));
     }
     if (ending_of(name).empty()) name += ".csv";

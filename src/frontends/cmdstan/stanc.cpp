@@ -12,6 +12,7 @@
 #include "frontends/cmdstan/stanc_info.hpp"
 #include "io/stan_version.hpp"
 #include "platform/files.hpp"
+#include "platform/names.hpp"
 #include "platform/programs.hpp"
 #include "platform/safe_files.hpp"
 #include "platform/terminal.hpp"
@@ -47,8 +48,7 @@ ParsedProgram load(const StancFlags& flags) {
   options.bare_functions = path.ends_with(".stanfunctions");
   if (!flags.name_in_messages.empty()) {
     source.name = flags.name_in_messages;
-    const size_t slash = path.rfind('/');
-    options.includes.folders.push_back(slash == std::string::npos ? "." : path.substr(0, slash));
+    options.includes.folders.push_back(folder_part(path).empty() ? "." : folder_part(path));
   }
   return load(std::move(source), std::move(options));
 }

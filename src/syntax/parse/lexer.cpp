@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "platform/files.hpp"
+#include "platform/names.hpp"
 #include "support/errors.hpp"
 #include "syntax/limits.hpp"
 
@@ -223,9 +224,6 @@ File tidy(SourceFile source) {
   return std::make_shared<const SourceFile>(std::move(source));
 }
 
-// Up to and with the last slash.
-std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
-
 class ProgramLexer {
  public:
   ProgramLexer(const Includes& includes, OlderSyntax& older) : includes_(includes), older_(older) {}
@@ -304,9 +302,9 @@ class ProgramLexer {
     const std::string relative = name.substr(std::min(name.find_first_not_of('/'), name.size()));
     std::vector<std::string> paths;
     for (const std::string& folder : includes_.folders) paths.push_back(join_path(folder, relative));
-    paths.push_back(folder_of(open_.front()) + relative);
+    paths.push_back(folder_part(open_.front()) + relative);
     for (const std::string& folder : includes_.later_folders) paths.push_back(join_path(folder, relative));
-    for (size_t k = open_.size(); k-- > 1;) paths.push_back(folder_of(open_[k]) + relative);
+    for (size_t k = open_.size(); k-- > 1;) paths.push_back(folder_part(open_[k]) + relative);
     paths.insert(paths.end(), {relative, name});
     return paths;
   }

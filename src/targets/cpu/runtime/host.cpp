@@ -12,6 +12,7 @@
 #include "platform/threads.hpp"
 #include "runtime/recursion.hpp"
 #include "support/errors.hpp"
+#include "support/log_gamma.hpp"
 
 namespace stanpede::targets::cpu {
 namespace {
@@ -31,12 +32,6 @@ template <>
 struct Math<2> {
   using Function = double (*)(double, double);
 };
-
-// The C library's lgamma writes a global, for which threads would race.
-double reentrant_lgamma(double x) {
-  int sign = 0;
-  return lgamma_r(x, &sign);
-}
 
 // Replaces each lane of `x` that the mask chooses. A second operand's lanes start at x[kMostLanes].
 template <int kArity, typename Math<kArity>::Function kFunction>
@@ -114,7 +109,7 @@ const std::vector<Host::Symbol>& Host::symbols() {
     std::vector<Symbol> all{symbol("serve", serve), symbol("fail", serve),
                             symbol("take_heap_buffer", take_heap_buffer), symbol("grow_tape", grow_tape),
                             symbol("run_chunks", run_chunks)};
-    add_math<1, reentrant_lgamma>(all, "lgamma");
+    add_math<1, log_gamma>(all, "lgamma");
     add_math<1, ::cbrt>(all, "cbrt");
     add_math<1, ::exp>(all, "exp");
     add_math<1, ::expm1>(all, "expm1");

@@ -1,104 +1,14 @@
 #include "targets/cpu/runtime/jit.hpp"
 
 #include <fmt/core.h>
-#include <llvm-c/Analysis.h>
-#include <llvm-c/Core.h>
-#include <llvm-c/IRReader.h>
-#include <llvm-c/LLJIT.h>
-#include <llvm-c/Target.h>
-#include <llvm-c/TargetMachine.h>
-#include <llvm-c/Transforms/PassBuilder.h>
-
-#include <mutex>
-#include <type_traits>
 
 #include "platform/cache.hpp"
-#include "support/errors.hpp"
-#include "targets/cpu/runtime/host.hpp"
+#include "targets/cpu/runtime/llvm.hpp"
 
 namespace stanpede::targets::cpu {
-namespace {
-
-// Our own passes have already fused, hoisted and vectorised, so LLVM's standard pipelines would spend most of
-// their time finding nothing. The first early-cse folds the offsets of unrolled loops, so that sroa can split
-// their buffers.
-constexpr const char* kFullPipeline =
-    "function(early-cse,sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(licm),loop(indvars),early-cse<memssa>,adce,simplifycfg)";
-constexpr const char* kLeastPipeline = "function(sroa)";
-
-template <typename Handle>
-auto owned(Handle handle, void (*dispose)(Handle)) {
-  return std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>(handle, dispose);
-}
-
-std::string take_message(char* message) { return owned(message, LLVMDisposeMessage).get(); }
-
-void check(LLVMErrorRef error) {
-  if (error == nullptr) return;
-  throw DeviceError(
-      fmt::format("LLVM failed: {}", owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get()));
-}
-
-// Calls one of the functions that say whether they failed, and leave a message in their last argument.
-template <typename Function, typename... Arguments>
-void attempt(Function function, Arguments... arguments) {
-  char* text = nullptr;
-  bool failed = function(arguments..., &text);
-  auto message = owned(text, LLVMDisposeMessage);
-  if (failed) throw InternalError(fmt::format("LLVM refused the emitted code: {}", message.get()));
-}
-
-void start_llvm() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    if (LLVMInitializeNativeTarget() || LLVMInitializeNativeAsmPrinter()) {
-      throw DeviceError("This build of LLVM cannot make code for this processor.");
-    }
-  });
-}
-
-LLVMMemoryBufferRef buffer_of(const std::string& bytes) {
-  return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "stanpede");
-}
-
-LLVMTargetMachineRef new_machine(const Processor& processor, Effort effort) {
-  LLVMTargetRef target = nullptr;
-  attempt(LLVMGetTargetFromTriple, processor.triple.c_str(), &target);
-  return LLVMCreateTargetMachine(
-      target, processor.triple.c_str(), processor.model.c_str(), processor.features.c_str(),
-      effort == Effort::Full ? LLVMCodeGenLevelLess : LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
-}
-
-std::string run_compiler(const std::string& assembly, const Processor& processor, Effort effort,
-                         const char* pipeline) {
-  start_llvm();
-  auto machine = owned(new_machine(processor, effort), LLVMDisposeTargetMachine);
-  auto context = owned(LLVMContextCreate(), LLVMContextDispose);
-  LLVMModuleRef parsed = nullptr;
-  attempt(LLVMParseIRInContext, context.get(), buffer_of(assembly), &parsed);
-  auto module = owned(parsed, LLVMDisposeModule);
-  LLVMSetTarget(parsed, processor.triple.c_str());
-  LLVMSetModuleDataLayout(parsed,
-                          owned(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData).get());
-  attempt(LLVMVerifyModule, parsed, LLVMReturnStatusAction);
-
-  auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  check(LLVMRunPasses(parsed, pipeline, machine.get(), options.get()));
-
-  LLVMMemoryBufferRef emitted = nullptr;
-  attempt([&](char** message) {
-    return LLVMTargetMachineEmitToMemoryBuffer(machine.get(), parsed, LLVMObjectFile, message, &emitted);
-  });
-  auto object = owned(emitted, LLVMDisposeMemoryBuffer);
-  return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
-}
-
-}  // namespace
 
 Processor this_processor() {
-  Processor processor{take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
-                      take_message(LLVMGetHostCPUFeatures())};
+  Processor processor = processor_by_llvm();
   auto has = [&](std::string_view feature) {
     return (processor.features + ',').find(fmt::format("+{},", feature)) != std::string::npos;
   };
@@ -112,37 +22,9 @@ Processor this_processor() {
 }
 
 std::string compile_object(const std::string& assembly, const Processor& processor, Effort effort) {
-  const char* pipeline = effort == Effort::Full ? kFullPipeline : kLeastPipeline;
-  std::string target = fmt::format("LLVM {} {} {} {} {}", LLVM_VERSION_STRING, processor.triple,
-                                   processor.model, processor.features, pipeline);
-  return Cache().get(target, assembly, [&] { return run_compiler(assembly, processor, effort, pipeline); });
-}
-
-LoadedObject::LoadedObject(const std::string& object) {
-  start_llvm();
-  LLVMOrcLLJITRef jit = nullptr;
-  check(LLVMOrcCreateLLJIT(&jit, nullptr));
-  jit_.reset(jit);
-
-  std::vector<LLVMOrcCSymbolMapPair> symbols;
-  for (const Host::Symbol& symbol : Host::symbols()) {
-    LLVMJITSymbolFlags flags{LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
-    symbols.push_back({LLVMOrcLLJITMangleAndIntern(jit, symbol.name.c_str()),
-                       {reinterpret_cast<LLVMOrcExecutorAddress>(symbol.address), flags}});
-  }
-  LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
-  check(LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(symbols.data(), symbols.size())));
-  check(LLVMOrcLLJITAddObjectFile(jit, library, buffer_of(object)));
-}
-
-void* LoadedObject::find(const char* name) const {
-  LLVMOrcExecutorAddress address = 0;
-  check(LLVMOrcLLJITLookup(jit_.get(), &address, name));
-  return reinterpret_cast<void*>(address);
-}
-
-void LoadedObject::Dispose::operator()(LLVMOrcOpaqueLLJIT* jit) const {
-  LLVMConsumeError(LLVMOrcDisposeLLJIT(jit));
+  const std::string target = fmt::format("{} {} {} {}", describe_compiler(effort), processor.triple,
+                                         processor.model, processor.features);
+  return Cache().get(target, assembly, [&] { return run_compiler(assembly, processor, effort); });
 }
 
 }  // namespace stanpede::targets::cpu

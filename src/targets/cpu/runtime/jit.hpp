@@ -7,8 +7,6 @@
 
 #include "targets/cpu/processor.hpp"
 
-struct LLVMOrcOpaqueLLJIT;
-
 namespace stanpede::targets::cpu {
 
 enum class Effort : uint8_t { Least, Full };
@@ -24,9 +22,9 @@ class LoadedObject {
 
  private:
   struct Dispose {
-    void operator()(LLVMOrcOpaqueLLJIT* jit) const;
+    void operator()(void* jit) const;
   };
-  std::unique_ptr<LLVMOrcOpaqueLLJIT, Dispose> jit_;
+  std::unique_ptr<void, Dispose> jit_;
 };
 
 }  // namespace stanpede::targets::cpu

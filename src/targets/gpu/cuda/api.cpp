@@ -24,19 +24,21 @@ enum Error {
 };
 
 SharedLibrary find_library() {
-  const LibrarySearch search = search_for_library("libcuda.so.1", Places::Drivers);
+  const LibrarySearch search = search_for_library(kCudaDriver, Places::Drivers);
   if (search.library) return *search.library;
   if (!search.fault.empty()) {
     throw DeviceError(fmt::format("NVIDIA's driver cannot be loaded ({}). Reinstall it.", search.fault));
   }
   const char* mend =
-      is_wsl() ? "Under WSL it comes from Windows: install NVIDIA's driver there, not in Linux, use "
-                 "WSL 2, and run `wsl --shutdown` once."
+      kIsWindows ? "If this computer has an NVIDIA card, install the driver with NVIDIA's app or Windows "
+                   "Update, and restart."
+      : is_wsl() ? "Under WSL it comes from Windows: install NVIDIA's driver there, not in Linux, use "
+                   "WSL 2, and run `wsl --shutdown` once."
       : has_nvidia_card()
           ? "This machine has an NVIDIA card, so an administrator should install the driver. A "
             "container needs to be started with `--gpus all` or `--nv`."
           : "No NVIDIA card was found either.";
-  throw DeviceError(fmt::format("NVIDIA's driver, libcuda.so.1, was not found. {}", mend));
+  throw DeviceError(fmt::format("NVIDIA's driver, {}, was not found. {}", kCudaDriver, mend));
 }
 
 std::string mend_for(int error) {
@@ -50,8 +52,10 @@ std::string mend_for(int error) {
       return "The card takes one program at a time, or none; `nvidia-smi` shows its mode.";
     case kNoDevice:
       if (visible != nullptr) return fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" hides the cards.", visible);
-      return "The driver sees no card. On a cluster, ask for one, as with `--gres=gpu:1`.";
+      return fmt::format("The driver sees no card. {}", kWhereCardsHide);
     case kLaunchTimeout:
+      if (kIsWindows)
+        return "Windows ends a kernel that runs for 2 seconds. Run fewer chains, or use `--device cpu`.";
       return "A display's watchdog ended a kernel. Run fewer chains, or use a card with no display.";
     case kSystemNotReady: return "An administrator should start nvidia-fabricmanager.";
     case kDriverMismatch:

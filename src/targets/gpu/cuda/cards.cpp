@@ -7,6 +7,7 @@
 #include "support/errors.hpp"
 #include "targets/gpu/cuda/api.hpp"
 #include "targets/gpu/cuda/nvrtc.hpp"
+#include "targets/installation.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
@@ -17,6 +18,7 @@ enum Attribute {
   kHasWatchdog = 17,
   kPciBus = 33,
   kPciDevice = 34,
+  kIsComputeOnly = 35,  // in the mode of Windows's driver that has no watchdog
   kMemoryKilohertz = 36,
   kMemoryBusBits = 37,
   kPciDomain = 50,
@@ -27,8 +29,7 @@ enum Attribute {
 int card_count() {
   int count = 0;
   Api::get().check(Api::get().device_count(&count), "count the cards");
-  if (count == 0)
-    throw DeviceError("NVIDIA's driver sees no card. On a cluster, ask for one, as with `--gres=gpu:1`.");
+  if (count == 0) throw DeviceError(fmt::format("NVIDIA's driver sees no card. {}", kWhereCardsHide));
   return count;
 }
 
@@ -71,7 +72,7 @@ Card card_at(int ordinal) {
            .float64_rate = 2e3 * attribute(kKilohertz) * units * float64_lanes(architecture),
            // The memory moves data on both edges of its clock.
            .bandwidth = 2e3 * attribute(kMemoryKilohertz) * attribute(kMemoryBusBits) / 8,
-           .has_watchdog = attribute(kHasWatchdog) != 0,
+           .has_watchdog = attribute(kHasWatchdog) != 0 || (kIsWindows && attribute(kIsComputeOnly) == 0),
            .uuid = uuid_text(uuid),
            .float32_rate = 2e3 * attribute(kKilohertz) * units * float32_lanes(architecture)}};
 }

@@ -15,28 +15,26 @@ namespace stanpede::targets::cuda {
 namespace {
 
 std::string file_name(int major) {
+  if (kIsWindows) return fmt::format("nvrtc64_{}_0.dll", major == 11 ? 112 : 10 * major);
   return major == 11 ? "libnvrtc.so.11.2" : fmt::format("libnvrtc.so.{}", major);
 }
 
 std::string how_to_install(int major) {
+  const std::string package = major < 13 ? fmt::format("nvidia-cuda-nvrtc-cu{}", major)
+                                         : fmt::format("nvidia-cuda-nvrtc=={}.*", major);
   return fmt::format(
-      "Install NVRTC {0}, which needs no admin rights: `pip install --upgrade --target {1}/nvrtc-{0} {2}`, "
-      "or `conda "
-      "install -c "
-      "conda-forge cuda-nvrtc={0}`.",
-      major, kOwnLibraryFolder,
-      major < 13 ? fmt::format("nvidia-cuda-nvrtc-cu{}", major)
-                 : fmt::format("'nvidia-cuda-nvrtc=={}.*'", major));
+      "Install NVRTC {0}, which needs no admin rights: `{1}`, or `conda install -c conda-forge "
+      "cuda-nvrtc={0}`.",
+      major, pip_command(fmt::format("nvrtc-{}", major), {package}));
 }
 
 // NVRTC asks for its helper by bare name, which the system finds only if it is already loaded.
 void load_helper(const std::string& path, int major) {
-  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  const std::string folder = folder_part(path);
   if (folder.empty()) return;
-  for (const std::string& helper :
-       paths_matching(fmt::format("{}libnvrtc-builtins.so.{}.*", folder, major))) {
-    SharedLibrary::open(helper);
-  }
+  const std::string pattern = kIsWindows ? fmt::format("nvrtc-builtins64_{}*.dll", major)
+                                         : fmt::format("libnvrtc-builtins.so.{}.*", major);
+  for (const std::string& helper : paths_matching(folder + pattern)) SharedLibrary::open(helper);
 }
 
 }  // namespace

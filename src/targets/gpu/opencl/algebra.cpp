@@ -36,7 +36,7 @@ struct ClBlast {
 const ClBlast& clblast() {
   static const ClBlast functions = [] {
     ClBlast found;
-    if (const auto library = search_for_library("libclblast.so.1", Places::Toolkits).library) {
+    if (const auto library = search_for_library(kClblast, Places::Toolkits).library) {
       library->bind(found.batched_product, "CLBlastDgemmStridedBatched");
       library->bind(found.product, "CLBlastDgemm");
       library->bind(found.product_of_floats, "CLBlastSgemm");

@@ -10,13 +10,15 @@ namespace stanpede::targets::opencl {
 namespace {
 
 SharedLibrary find_loader() {
-  const LibrarySearch search = search_for_library("libOpenCL.so.1", Places::Toolkits);
+  const LibrarySearch search = search_for_library(kOpenClLoader, Places::Toolkits);
   if (search.library) return *search.library;
   throw DeviceError(fmt::format(
-      "OpenCL's loader, libOpenCL.so.1, {}. Install it with `sudo apt install ocl-icd-libopencl1`, or "
-      "without admin "
-      "rights with `conda install -c conda-forge ocl-icd ocl-icd-system`.",
-      search.fault.empty() ? "was not found" : fmt::format("cannot be loaded ({})", search.fault)));
+      "OpenCL's loader, {}, {}. {}", kOpenClLoader,
+      search.fault.empty() ? "was not found" : fmt::format("cannot be loaded ({})", search.fault),
+      kIsWindows
+          ? "It comes with a graphics card's driver: install the latest from the card's maker."
+          : "Install it with `sudo apt install ocl-icd-libopencl1`, or without admin rights with `conda "
+            "install -c conda-forge ocl-icd ocl-icd-system`."));
 }
 
 const char* meaning_of(cl_int error) {

@@ -59,6 +59,7 @@ DeviceInfo describe(cl_device_id device, std::string id) {
                   .largest_allocation = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                   .units = static_cast<int>(number(CL_DEVICE_MAX_COMPUTE_UNITS)),
                   .uuid = uuid_of(device)};
+  info.has_watchdog = kIsWindows && info.is_gpu;
   int lanes = kAssumedFloat64Lanes;
   int float32_lanes = kAssumedFloat32Lanes;
   if (const auto major = number(kCapabilityMajor); major > 0) {
@@ -66,7 +67,7 @@ DeviceInfo describe(cl_device_id device, std::string id) {
     lanes = cuda::float64_lanes(architecture);
     float32_lanes = cuda::float32_lanes(architecture);
     info.pci_address = cuda::pci_address(number(kPciDomain), number(kPciBus), number(kPciSlot));
-    info.has_watchdog = number(kHasWatchdog) != 0;
+    info.has_watchdog |= number(kHasWatchdog) != 0;
   }
   // Some drivers emulate float64, far more slowly than the host computes it.
   info.has_float64 = property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0 &&
@@ -84,6 +85,7 @@ DeviceInfo describe(cl_device_id device, std::string id) {
 
 // Empty unless NVIDIA's driver is there.
 std::string why_nvidia_lists_no_card() {
+  if (kIsWindows) return {};
   const LibrarySearch nvidia = search_for_library(kNvidiaDriver, Places::Drivers);
   if (!nvidia.library) return {};
   if (std::getenv("OCL_ICD_VENDORS") != nullptr)
@@ -95,6 +97,7 @@ std::string why_nvidia_lists_no_card() {
 }
 
 std::string why_no_devices() {
+  if (kIsWindows) return "Install the latest driver from the maker of the graphics card.";
   const char* chosen = std::getenv("OCL_ICD_VENDORS");
   const std::string folder = chosen != nullptr ? chosen : "/etc/OpenCL/vendors";
   const std::vector<std::string> files = paths_matching(join_path(folder, "*.icd"));

@@ -61,12 +61,13 @@ Platforms platforms_of(const SharedLibrary& driver) try {
 
 // "libpocl" for "/usr/lib/libpocl.so.2".
 std::string family_of(const std::string& library) {
-  const std::string name = library.substr(library.rfind('/') + 1);
+  const std::string name(name_part(library));
   return name.substr(0, name.find('.'));
 }
 
 Platforms find_platforms() {
   Platforms all = listed_by(api().clGetPlatformIDs);
+  if (kIsWindows) return all;                                 // its registry lists every driver
   if (std::getenv("OCL_ICD_VENDORS") != nullptr) return all;  // the user has chosen
   std::set<std::string> families;                             // two builds of one driver may clash
   for (const std::string& name : installed_drivers()) {

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "platform/memory.hpp"
 
@@ -22,6 +23,8 @@ RawMemory::RawMemory(size_t size) {
   if (alignment == kHugePage) madvise(data(), size, MADV_HUGEPAGE);
 }
 
+void RawMemory::Free::operator()(std::byte* bytes) const { std::free(bytes); }
+
 std::vector<double> copy_of(std::span<const double> values) {
   std::vector<double> copy;
   copy.reserve(values.size());
@@ -31,7 +34,5 @@ std::vector<double> copy_of(std::span<const double> values) {
   copy.assign(values.begin(), values.end());
   return copy;
 }
-
-size_t physical_memory() { return static_cast<size_t>(memory_limit()); }
 
 }  // namespace stanpede
