@@ -1,9 +1,9 @@
-# stanpede_sources(VARIABLE): every source under this folder that serves the system. On Windows NAME_windows.cpp takes
+# stanpede_sources(VARIABLE): every source under this folder that serves the system. On Windows NAME_win32.cpp takes
 # the place of NAME.cpp, and the folder windows/ that of posix/ and linux/.
 function(stanpede_sources variable)
   file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
   if(WIN32)
-    list(TRANSFORM sources REPLACE "_windows\\.cpp$" .cpp OUTPUT_VARIABLE replaced)
+    list(TRANSFORM sources REPLACE "_win32\\.cpp$" .cpp OUTPUT_VARIABLE replaced)
     foreach(source other IN ZIP_LISTS sources replaced)
       if(NOT source STREQUAL other)
         list(APPEND unused ${other})
@@ -12,7 +12,7 @@ function(stanpede_sources variable)
     list(REMOVE_ITEM sources "" ${unused})
     list(FILTER sources EXCLUDE REGEX "^(posix|linux)/")
   else()
-    list(FILTER sources EXCLUDE REGEX "^windows/|_windows\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "^windows/|_win32\\.cpp$")
   endif()
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   set(${variable} ${sources} PARENT_SCOPE)

@@ -27,6 +27,7 @@ def sample(
     adapt_delta: float | None = None,
     max_depth: int | None = None,
     adaptation: Literal["auto", "triangular", "low-rank", "diagonal", "stan"] = DEFAULTS["sample.adaptation"],
+    precision: Literal["auto", "float64", "mixed"] | None = None,
     seed: int | None = None,
     init: Init | None = None,
     keep: Names | None = None,
@@ -54,6 +55,8 @@ def sample(
         adapt_delta: The acceptance rate that warm-up aims for (0.8).
         max_depth: A draw takes fewer than 2**max_depth gradients (10).
         adaptation: How warm-up learns the posterior's shape.
+        precision: Whether trajectories may run in float32, with draws that float64 makes exact. The default, "auto",
+            does that where it pays.
         seed: From 0 to 2**32 - 1. The default is a fresh one, which the result records.
         init: Values for some or all parameters, a list of those with one for each chain, an earlier result, its
             folder or ArviZ's form of it, or the radius of the random unconstrained values (2).
@@ -70,7 +73,7 @@ def sample(
     if output is None and (resume or overwrite or format):
         raise TypeError("resume, overwrite and format need a folder: give output=...")
     own: dict[str, object] = {"warmup": warmup, "draws": draws, "until_ess": until_ess, "thin": thin}
-    own |= {"adapt_delta": adapt_delta, "max_depth": max_depth, "adaptation": adaptation}
+    own |= {"adapt_delta": adapt_delta, "max_depth": max_depth, "adaptation": adaptation, "precision": precision}
     settings = all_checked("sample", **{name: value for name, value in own.items() if value is not None})
     recalled = engine.recall(output) if output is not None and resume else {}
     if output is not None:

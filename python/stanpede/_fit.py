@@ -146,6 +146,11 @@ class Fit(_Variables):
 
     __module__ = "stanpede"
 
+    @property
+    def precision(self) -> str:
+        """What the draws used: "mixed" if their trajectories ran in float32, and otherwise "float64"."""
+        return str(self._table.held().describe()["precision"])
+
     def summary(self, *names: str | Sequence[str]) -> "pd.DataFrame":
         """A row for each element, with its mean, quantiles and diagnostics. Indexes count from 1, as in Stan.
 

@@ -101,7 +101,8 @@ sampler_settings <- function(algorithm, control, warmup) {
   c(
     stats::setNames(control, sprintf("sample.%s", controls[names(control)])),
     list(sample.engine = switch(algorithm, HMC = "static", Fixed_param = "fixed")),
-    list(sample.adaptation = if (needs_stans) "stan" else from_environment("STANPEDE_ADAPTATION"))
+    list(sample.adaptation = if (needs_stans) "stan" else from_environment("STANPEDE_ADAPTATION")),
+    list(sample.precision = from_environment("STANPEDE_PRECISION"))
   )
 }
 

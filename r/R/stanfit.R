@@ -100,7 +100,8 @@ chain_arguments <- function(table, given = list(), first_id = recorded(table, "i
     method = "sampling", algorithm = algorithm, save_warmup = first$warmup_rows > 0,
     sampler_t = if (is.null(engine)) algorithm else paste0(algorithm, "(", recorded(table, "metric"), ")"),
     control = list(adapt_delta = number("delta", 0.8), max_treedepth = number("max_depth", 10)),
-    stanc_version = recorded(table, "stanc_version"), stanpede_device = recorded(table, "stanpede_device")
+    stanc_version = recorded(table, "stanc_version"), stanpede_device = recorded(table, "stanpede_device"),
+    stanpede_precision = recorded(table, "stanpede_precision")
   )
   shared <- utils::modifyList(shared, given[names(given) != "warmup"])
   lapply(as.integer(first_id) + seq_along(table$chains) - 1L, function(id) c(list(chain_id = id), shared))

@@ -135,13 +135,13 @@ std::string head_comments(const RunRecord& run, size_t padding) {
       "# stanpede_format = {}\n"
       "# stanpede_device = {}\n"
       "# stanpede_device_name = {}\n"
-      "{}{}{}",
+      "{}{}{}{}",
       std::string(padding, ' '), kStanMajor, kStanMinor, escape(run.model), run.start_time,
       comments(run.method, ""), run.id, escape(run.data_file), escape(run.init), run.seed, run.version,
       kFormatVersion, escape(run.device), escape(run.device_name, " ()@"),
       run.chains == 1 ? "" : fmt::format("# stanpede_chains = {}\n", run.chains),
       run.start_group == 0 ? "" : fmt::format("# stanpede_start_group = {}\n", run.start_group),
-      run.data_seed ? fmt::format("# stanpede_data_seed = {}\n", *run.data_seed) : "");
+      run.data_seed ? fmt::format("# stanpede_data_seed = {}\n", *run.data_seed) : "", precision_comments(run.precision));
 }
 
 std::optional<RunRecord> read_head_comments(std::string_view comments) {
@@ -169,7 +169,8 @@ std::optional<RunRecord> read_head_comments(std::string_view comments) {
                 .seed = seed("seed").value_or(0),
                 .id = facts.count("id").value_or(1),
                 .chains = facts.count("stanpede_chains").value_or(1),
-                .data_seed = seed("stanpede_data_seed")};
+                .data_seed = seed("stanpede_data_seed"),
+                .precision = {text("stanpede_precision"), text("stanpede_precision_reason")}};
   if (run.model.ends_with(kModelEnding)) run.model.resize(run.model.size() - kModelEnding.size());
   return run;
 }
@@ -216,6 +217,12 @@ std::string transition_comments(const TransitionCounts& counts) {
       "# stanpede_e_bfmi = {}\n"
       "# stanpede_transitions = {}\n",
       counts.divergences, counts.at_max_depth, format_number(counts.energy_fraction), counts.transitions);
+}
+
+std::string precision_comments(const PrecisionRecord& precision) {
+  if (precision.name.empty()) return "";
+  return fmt::format("# stanpede_precision = {}\n# stanpede_precision_reason = {}\n", escape(precision.name),
+                     escape(precision.reason, " "));
 }
 
 void write_stan_version(JsonWriter& json) {

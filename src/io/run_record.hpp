@@ -32,6 +32,12 @@ struct Setting {
   std::vector<Setting> members;
 };
 
+// What the kept draws of a sampler used. That is known only once it has run.
+struct PrecisionRecord {
+  std::string name;    // "float64" or "mixed"; empty if there is no record
+  std::string reason;  // one or two sentences
+};
+
 struct RunRecord {
   Setting method = Setting::choice("method", "sample");
   std::string version;
@@ -46,6 +52,7 @@ struct RunRecord {
   int chains = 1;                     // of the run
   int start_group = 0;                // from 1, if chains share their starts
   std::optional<uint64_t> data_seed;  // of the random numbers in transformed data, if that is another
+  PrecisionRecord precision;
 };
 
 // The present time, for `start_time`.
@@ -72,6 +79,9 @@ std::string timing_comments(double warmup_seconds, double sampling_seconds);
 // Those of a thinned chain, or none if nothing is counted. They follow the times, since cmdstanpy takes all
 // before those for the metric.
 std::string transition_comments(const TransitionCounts& counts);
+
+// Likewise.
+std::string precision_comments(const PrecisionRecord& precision);
 
 // The first members of NAME_config.json.
 void write_stan_version(JsonWriter& json);

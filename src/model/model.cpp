@@ -155,6 +155,11 @@ Model::Model(std::shared_ptr<const syntax::Program> program, const io::DataFile&
 
 Model::~Model() = default;
 
+void Model::allow_float32() const {
+  const std::scoped_lock lock(state_->compiling);
+  state_->options.allows_float32 = true;
+}
+
 const targets::DeviceInfo& Model::device() const {
   const std::scoped_lock lock(state_->compiling);
   return state_->densities.empty() ? state_->compiler.host()->info() : state_->placement.info;

@@ -88,6 +88,8 @@ class Model {
         const ModelOptions& options);
   ~Model();
 
+  // As ModelOptions::allows_float32, for a model that has not compiled a density yet.
+  void allow_float32() const;
   // Where the densities run. The first one to be compiled settles it; until then it is the host.
   const targets::DeviceInfo& device() const;
   int dimension() const;

@@ -1,7 +1,7 @@
 stanpede_component(targets stanpede_passes stanpede_runtime)
 
 if(WIN32)
-  return()  # see cpu/runtime/llvm_windows.cpp
+  return()  # see cpu/runtime/llvm_win32.cpp
 endif()
 
 # LLVM is linked statically, so that users need no compiler. llvm-config names the archives; LLVM's CMake package

@@ -4,3 +4,4 @@ target_compile_definitions(cli_test PRIVATE STANPEDE_PROGRAM="$<TARGET_FILE:stan
 stanpede_script_test(verdicts)
 stanpede_script_test(until_ess)
 stanpede_script_test(diagnosis)
+stanpede_script_test(precision)

@@ -55,6 +55,7 @@ std::vector<Tie> ties_of(const model::Model& model, const Fingerprints& inputs, 
                            {"thin", std::to_string(settings.thin)},
                            {"adapt-delta", io::format_number(chain.target_acceptance)},
                            {"max-depth", std::to_string(chain.max_depth)},
+                           {"precision", std::string(precision_name(settings.precision)), "", true},
                            {"format", std::string(format)},
                            {"keep", kept}});
   return ties;
@@ -172,6 +173,8 @@ RecalledOptions recalled_options(const FitFolder& folder) {
   if (!folder.checkpoint) return options;
   for (const char* name : {"seed", "chains", "warmup", "thin", "adapt-delta", "max-depth", "format"})
     options[name] = {tied_value(*folder.checkpoint, name)};
+  if (folder.checkpoint->group("given").has("precision"))
+    options["precision"] = {tied_value(*folder.checkpoint, "precision")};
   const Archive free = folder.checkpoint->group("free");
   for (const char* name : {"data", "include-path", "device", "draws", "until-ess"}) {
     std::string words;

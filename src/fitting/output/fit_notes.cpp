@@ -7,6 +7,7 @@
 #include "fitting/output/fit_folder.hpp"
 #include "io/json_writer.hpp"
 #include "platform/files.hpp"
+#include "platform/names.hpp"
 #include "platform/safe_files.hpp"
 #include "support/errors.hpp"
 #include "syntax/parsed_program.hpp"
@@ -42,8 +43,6 @@ std::shared_ptr<const syntax::Program> FitNotes::checked_program() const try {
   if (program.empty()) return nullptr;
   // Earlier releases did not record the included files. Those on the disk may be others, so a further
   // #include gets a text that is no Stan.
-
-#include "platform/names.hpp"
   std::vector<SourceFile> stored = included;
   stored.push_back({"", "@"});
   syntax::ParsedProgram parsed =

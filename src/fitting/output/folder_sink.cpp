@@ -250,7 +250,7 @@ void FolderSink::finish_chain(int chain, int draws, const Timing& timing) {
     writer.cut(layout_.warmup_rows + draws, head_of(chain, run, padding));
   }
   writer.write_comments(io::timing_comments(timing.warmup, timing.sampling) +
-                        io::transition_comments(chains_[chain].counts));
+                        io::transition_comments(chains_[chain].counts) + io::precision_comments(precision_));
   writer.flush();
   replace_file(path(chain, kConfigEnding),
                io::config_json(run, FitFolder::chain_name(run.id, draws_ending())));

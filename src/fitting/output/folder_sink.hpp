@@ -50,6 +50,7 @@ class FolderSink : public Sink {
   void take_row(const Row& row) override;
   void take_adaptation(int chain, const Adaptation& adaptation) override;
   void take_transitions(int chain, const io::TransitionCounts& counts) override;
+  void take_precision(const io::PrecisionRecord& precision) override { precision_ = precision; }
 
   // Hands all rows so far to the system, and gives the files that have any.
   std::vector<std::string> flush();
@@ -91,6 +92,7 @@ class FolderSink : public Sink {
   FitFolder& folder_;
   Format format_;
   io::RunRecord run_;
+  io::PrecisionRecord precision_;
   int threads_;
   bool is_extended_ = false;
   std::string first_checkpoint_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/chain_reader.hpp"
+#include "io/run_record.hpp"
 #include "io/transition_counts.hpp"
 
 namespace stanpede::fitting {
@@ -56,6 +57,8 @@ class Sink {
   virtual void take_adaptation(int chain, const Adaptation& adaptation) = 0;
   // Just before `finish`, for each chain that was thinned.
   virtual void take_transitions(int /*chain*/, const io::TransitionCounts& /*counts*/) {}
+  // Likewise, once, from a sampler.
+  virtual void take_precision(const io::PrecisionRecord& /*precision*/) {}
   // With a timing for each chain. It also ends a run that stopped or failed, whose chains may be uneven.
   virtual void finish(std::span<const Timing> timings) = 0;
 

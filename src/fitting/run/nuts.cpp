@@ -69,6 +69,8 @@ class NutsRun {
         settings_(settings),
         sink_(sink),
         continuity_(std::move(continuity)),
+        precision_(plan_precision(model, settings.chain.engine == Engine::Fixed ? Precision::Float64 : settings.precision,
+                                  settings.chains, settings.chain.warmup)),
         own_columns_(sampler_columns(settings.chain.engine).size()),
         tallies_(settings.thin > 1 && settings.chain.engine != Engine::Fixed ? settings.chains : 0),
         dropped_(model, settings.keep, settings.chains) {
@@ -89,7 +91,9 @@ class NutsRun {
     } catch (...) {
       failure = std::current_exception();
     }
+    PrecisionUsed precision = precision_used(*sampler_, settings_.chain, settings_.chains, precision_);
     try {
+      sink_.take_precision(precision.record);
       for (int chain = 0; chain < std::ssize(tallies_); ++chain)
         sink_.take_transitions(chain, tallies_[chain].counts());
       sink_.finish(timings());
@@ -100,7 +104,7 @@ class NutsRun {
     if (std::optional<Warning> unmixed = dropped_.warning()) warnings.push_back(std::move(*unmixed));
     if (continuity_.take_warnings) continuity_.take_warnings(warnings);
     if (failure) std::rethrow_exception(failure);
-    return {stopped_, std::move(warnings), warmup_rejection(), settings_.chain.draws};
+    return {stopped_, std::move(warnings), warmup_rejection(), settings_.chain.draws, std::move(precision)};
   }
 
   // For the next round to go on from.
@@ -132,7 +136,10 @@ class NutsRun {
   void make_sampler(std::vector<inference::Position> starts) {
     inference::ChainSettings chain = settings_.chain;
     chain.fitting_threads = std::max(1, settings_.threads / settings_.chains);
-    sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics);
+    // A resumed chain keeps its precision, whatever the plan for this device.
+    const bool may_mix = precision_.tries_mixed || (earlier_stage() == kChainsStage && settings_.precision != Precision::Float64);
+    sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics,
+                     may_mix ? mixed_precision_of(model_, precision_) : inference::MixedPrecision());
   }
 
   // Empty if no checkpoint has any state.
@@ -143,7 +150,7 @@ class NutsRun {
   }
 
   int draws_of(int chain) const {
-    return std::max(sampler_->chain(chain).iterations() - settings_.chain.warmup, 0);
+    return std::max(sampler_->iterations(chain) - settings_.chain.warmup, 0);
   }
 
   void archive_chains(const Archive& archive) {
@@ -250,6 +257,7 @@ class NutsRun {
   const NutsSettings& settings_;
   Sink& sink_;
   Continuity continuity_;
+  PrecisionPlan precision_;
   size_t own_columns_;
   std::vector<TransitionTally> tallies_;  // for each chain, if they are thinned
   DroppedParameters dropped_;

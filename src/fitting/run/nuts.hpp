@@ -7,6 +7,7 @@
 
 #include "fitting/output/earlier_chain.hpp"
 #include "fitting/output/sink.hpp"
+#include "fitting/run/precision.hpp"
 #include "fitting/run/starts.hpp"
 #include "fitting/summary/warnings.hpp"
 #include "inference/hmc/sampler.hpp"
@@ -21,6 +22,7 @@ struct NutsSettings {
   int chains = settings::kChains.preset;
   int thin = settings::kThin.preset;
   int until_ess = settings::kUntilEss.preset;  // if not 0, `chain.draws` is only the first round's
+  Precision precision = Precision::Auto;
   int threads = 1;
   model::Keep keep;  // the variables to write
   bool explains_warmup_rejection = false;
@@ -40,6 +42,7 @@ struct Outcome {
   std::vector<Warning> warnings;  // those that the rows do not show
   std::string warmup_rejection;   // why the program first rejected a point in warm-up, if that is asked for
   int draws = 0;                  // `chain.draws` of the last round
+  PrecisionUsed precision;
 };
 
 using WarningsTaker = std::function<void(const std::vector<Warning>&)>;

@@ -99,6 +99,7 @@ PrecisionPlan plan_precision(const compiler::PrecisionForecast& forecast, const 
 
 PrecisionPlan plan_precision(const model::Model& model, Precision wanted, int chains, int warmup) {
   if (wanted == Precision::Float64) return plan_precision({}, {.wanted = wanted});
+  if (model.dimension() == 0) return {.reason = "The model has no parameters."};
   // Nothing else would run on such a device.
   if (!model.device().has_float64) wanted = Precision::Mixed;
   PrecisionPlan plan = plan_precision(model.precision_forecast(), {.wanted = wanted,
@@ -122,9 +123,8 @@ inference::MixedPrecision mixed_precision_of(const model::Model& model, const Pr
   return mixed;
 }
 
-std::string_view PrecisionUsed::name() const {
-  return precision_name(std::ranges::count(of_chains, Precision::Mixed) > 0 ? Precision::Mixed
-                                                                            : Precision::Float64);
+std::string PrecisionUsed::note() const {
+  return was_tried ? fmt::format("Precision: {}. {}\n", record.name, record.reason) : "";
 }
 
 PrecisionUsed precision_used(const inference::Sampler& sampler, const inference::ChainSettings& settings,
@@ -138,7 +138,6 @@ PrecisionUsed precision_used(const inference::Sampler& sampler, const inference:
     const inference::Correction& correction = sampler.correction(chain);
     const PrecisionWatch& watch = correction.watch();
     const int draws = (correction.is_mixed() ? sampler.iterations(chain) : watch.ended_at()) - settings.warmup;
-    used.of_chains.push_back(draws > 0 ? Precision::Mixed : Precision::Float64);
     used.was_tried = used.was_tried || watch.cause() > Cause::NotRepaid;
     proposals += std::max(draws, 0);
     refusals += correction.refusals();
@@ -148,15 +147,16 @@ PrecisionUsed precision_used(const inference::Sampler& sampler, const inference:
       telling = &watch;
     }
   }
+  used.record.name = precision_name(proposals > 0 ? Precision::Mixed : Precision::Float64);
   if (telling != nullptr && telling->cause() == Cause::NotAsked && !plan.tries_mixed) {
-    used.reason = plan.reason;
+    used.record.reason = plan.reason;
   } else if (proposals == 0 && telling != nullptr) {
-    used.reason = fmt::format("The draws are from float64, since {}.", clause_for(*telling));
+    used.record.reason = fmt::format("The draws are from float64, since {}.", clause_for(*telling));
   } else {
-    used.reason = fmt::format("Trajectories ran in float32, and float64 made the draws exact by refusing {} of {}.",
+    used.record.reason = fmt::format("Trajectories ran in float32, and float64 made the draws exact by refusing {} of {}.",
                               refusals, count_of(proposals, "proposal"));
     if (telling != nullptr) {
-      used.reason += fmt::format(" {} of {} ended in float64, since {}.", chains - mixed,
+      used.record.reason += fmt::format(" {} of {} ended in float64, since {}.", chains - mixed,
                                  count_of(chains, "chain"), clause_for(*telling));
     }
   }

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "compiler/precision_forecast.hpp"
 #include "inference/hmc/sampler.hpp"
+#include "io/run_record.hpp"
 #include "model/model.hpp"
 
 namespace stanpede::fitting {
@@ -43,11 +43,11 @@ PrecisionPlan plan_precision(const model::Model& model, Precision wanted, int ch
 inference::MixedPrecision mixed_precision_of(const model::Model& model, const PrecisionPlan& plan);
 
 struct PrecisionUsed {
-  std::string_view name() const;  // "mixed" if any chain's is
-
-  std::vector<Precision> of_chains;  // Mixed if any of the chain's kept draws was
-  std::string reason;                // one or two sentences
+  io::PrecisionRecord record;  // "mixed" if any kept draw was
   bool was_tried = false;
+
+  // A line for the console, or nothing if float32 was never tried.
+  std::string note() const;
 };
 
 PrecisionUsed precision_used(const inference::Sampler& sampler, const inference::ChainSettings& settings,

@@ -17,7 +17,7 @@ configure_file(stanpede.h ${PROJECT_BINARY_DIR} COPYONLY)
 install(FILES stanpede.h DESTINATION ${LIBRARY_FOLDER})
 
 if(WIN32)
-  add_executable(stanpede launcher_windows.cpp)
+  add_executable(stanpede launcher_win32.cpp)
   target_link_libraries(stanpede PRIVATE stanpede_platform)
   target_link_options(stanpede PRIVATE -municode -s)
   add_dependencies(stanpede stanpede_c)

@@ -62,8 +62,9 @@ struct Job {
     starts.note = [to = handle.printed](std::string_view text) { to->add(std::string(text) + "\n"); };
   }
 
-  void record(io::Setting method) const {
+  void record(io::Setting method, io::PrecisionRecord precision = {}) const {
     io::RunRecord record = handle.record(shared.seed, std::move(method));
+    record.precision = std::move(precision);
     record.init = starts.describe();
     run.comments = io::head_comments(record);
   }
@@ -103,6 +104,8 @@ fitting::NutsSettings nuts_settings(const Job& job) {
   given.read(settings::kAdaptDelta, chain.target_acceptance);
   given.read(settings::kMaxDepth, chain.max_depth);
   given.read(kEngine, chain.engine);
+  given.read(settings::kPrecision, nuts.precision);
+  if (nuts.precision != fitting::Precision::Float64) job.model.allow_float32();
   std::optional<int> warmup;
   if (given.has(settings::kWarmup)) given.read(settings::kWarmup, warmup.emplace());
   if (job.folder) return fitting::with_defaults(*job.folder, job.model, nuts, adaptation_of(given), warmup);
@@ -139,8 +142,8 @@ void sample(const Job& job) {
   fitting::Sink& sink = nuts.chain.keeps_momentum ? static_cast<fitting::Sink&>(with_states) : run.table;
   fitting::Outcome outcome = fitting::run_nuts(job.model, nuts, job.starts, sink, monitor);
   run.warnings = std::move(outcome.warnings);
-  if (std::exchange(nuts.chain.draws, outcome.draws) != outcome.draws)
-    job.record(fitting::describe_nuts(job.model, nuts));
+  nuts.chain.draws = outcome.draws;
+  job.record(fitting::describe_nuts(job.model, nuts), std::move(outcome.precision.record));
 }
 
 fitting::IterateTaker count_iterations(stanpede_run& run) {

@@ -21,7 +21,7 @@ using namespace stanpede;
 namespace {
 
 // A checkpoint records no others.
-constexpr std::array<std::string_view, 17> kCommandSettings = {"output",
+constexpr std::array<std::string_view, 18> kCommandSettings = {"output",
                                                                "resume",
                                                                "overwrite",
                                                                "format",
@@ -36,7 +36,7 @@ constexpr std::array<std::string_view, 17> kCommandSettings = {"output",
                                                                "sample.until_ess",
                                                                "sample.thin",
                                                                "sample.adapt_delta",
-                                                               "sample.max_depth",
+                                                               "sample.max_depth", "sample.precision",
                                                                "sample.adaptation"};
 
 fitting::Format format_of(const c::Settings& given) {

@@ -156,6 +156,7 @@ stanpede_status stanpede_model_coordinates(stanpede_model* model, const char** n
 
 stanpede_status stanpede_model_explain(stanpede_model* model, int measure, const char** text) {
   return ask_model(model, text, [&] {
+    model->model->allow_float32();
     return cli::explain_text(*model->model, model->options.chains, measure != 0, model->options.cores);
   });
 }

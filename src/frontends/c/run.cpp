@@ -119,6 +119,7 @@ void write_description(io::JsonWriter& json, const stanpede_run& run) {
   json.member("method", std::string(readers_of(&run).front()->facts().text("method")));
   const std::optional<io::RunRecord> record = io::read_head_comments(run.comments);
   json.member("device", record ? record->device : "cpu");
+  json.member("precision", record && !record->precision.name.empty() ? record->precision.name : "float64");
   record ? json.member("seed", record->seed) : json.key("seed").null();
   record ? json.member("data_seed", record->data_seed.value_or(record->seed)) : json.key("data_seed").null();
   std::vector<std::string> integers;

@@ -325,8 +325,7 @@ STANPEDE_API stanpede_status stanpede_run_load(stanpede_run* run, const char* co
 STANPEDE_API stanpede_status stanpede_run_save(const stanpede_run* run, const char* folder,
                                                const char* const* settings);
 
-/* A JSON object: the "method" under CmdStan's name, the "device", the "seed" and the transformed data's
- * "data_seed", which are null unless stanpede made the draws, and the names of the variables that are known
+/* A JSON object: the "method" under CmdStan's name, the "device", the draws' "precision", the "seed" and the transformed data's "data_seed", which are null unless stanpede made the draws, and the names of the variables that are known
  * to be "integers". */
 STANPEDE_API stanpede_status stanpede_run_describe(const stanpede_run* run, const char** json);
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler/explanation.hpp"
+#include "fitting/run/precision.hpp"
 #include "frontends/cli/device_report.hpp"
 #include "frontends/cli/loading.hpp"
 #include "frontends/cli/messages.hpp"
@@ -43,10 +44,20 @@ std::string lines_named(const std::set<int>& lines) {
   return (lines.size() == 1 ? "line " : "lines ") + ranges(lines);
 }
 
-std::string to_json(const std::string& device, const compiler::Explanation& explanation, bool is_measured) {
+// Of a fit with the default settings.
+fitting::PrecisionPlan precision_plan(const model::Model& model, int chains) {
+  return fitting::plan_precision(model, fitting::Precision::Auto, chains, inference::kFisherWarmup);
+}
+
+std::string precision_of(const fitting::PrecisionPlan& plan) {
+  return std::string(fitting::precision_name(plan.tries_mixed ? fitting::Precision::Mixed : fitting::Precision::Float64));
+}
+
+std::string to_json(const model::Model& model, const compiler::Explanation& explanation, int chains, bool is_measured) {
   return io::json_object([&](io::JsonWriter& json) {
-    json.member("device", device);
+    json.member("device", model.device().id);
     json.member("reason", explanation.choice.reason);
+    json.member("precision", precision_of(precision_plan(model, chains)));
     json.key("kernels").array(explanation.kernels, [&](const KernelReport& kernel) {
       json.object([&] {
         json.member("device", kernel.device);
@@ -166,9 +177,11 @@ compiler::Explanation explanation_of(const model::Model& model, int chains, bool
 }
 
 void explain(const ExplainArguments& arguments) {
-  const auto model = load_model(arguments.model, model_options(arguments.model, arguments.chains));
+  model::ModelOptions options = model_options(arguments.model, arguments.chains);
+  options.allows_float32 = true;
+  const auto model = load_model(arguments.model, options);
   write_output(arguments.json
-                   ? to_json(model->device().id, explanation_of(*model, arguments.chains, arguments.measure),
+                   ? to_json(*model, explanation_of(*model, arguments.chains, arguments.measure), arguments.chains,
                              arguments.measure)
                    : explain_text(*model, arguments.chains, arguments.measure, arguments.model.threads));
 }
@@ -177,8 +190,9 @@ void explain(const ExplainArguments& arguments) {
 
 std::string explain_text(const model::Model& model, int chains, bool measure, int threads) {
   const compiler::Explanation explanation = explanation_of(model, chains, measure);
-  const std::string text = fmt::format("Device: {} ({})\n{}\n", model.device().id, model.device().name,
-                                       explanation.choice.reason) +
+  const fitting::PrecisionPlan plan = precision_plan(model, chains);
+  const std::string text = fmt::format("Device: {} ({})\n{}\n\nPrecision: {}\n{}\n", model.device().id, model.device().name,
+                                       explanation.choice.reason, precision_of(plan), plan.reason) +
                            forecasts(explanation) + split(explanation, chains) +
                            kernel_table(explanation.kernels, measure) + remarks(explanation);
   if (!measure) return text;

@@ -184,6 +184,7 @@ FitRun::FitRun(const FitArguments& arguments, std::unique_ptr<fitting::FitFolder
   model::ModelOptions options = model_options(arguments.model, chains);
   if (other) options.density = other->density;
   options.seed = fit_seed.value_or(seed_);
+  options.allows_float32 = arguments.allows_float32;
   options.output = std::bind_front(&ProgressDisplay::print, &display_);
   model_ = load_model(
       arguments.model, options,

@@ -5,6 +5,7 @@
 
 #include "fitting/checkpoint/resumable_nuts.hpp"
 #include "frontends/cli/fit_run.hpp"
+#include "platform/terminal.hpp"
 #include "support/wording.hpp"
 
 namespace stanpede::cli {
@@ -14,6 +15,7 @@ struct SampleArguments {
   FitArguments fit;
   fitting::NutsSettings nuts;
   std::string adaptation{settings::kAdaptation.preset()};
+  std::string precision{settings::kPrecision.preset()};
   int warmup = -1;  // unless it is given
   Options options;  // which read into the above
   std::set<std::string> given;
@@ -33,6 +35,8 @@ void sample(SampleArguments& arguments) {
   const fitting::Origins origins{model.data, model.include_paths, model.device, !arguments.fit.init.empty()};
   fitting::NutsSettings settings = arguments.nuts;
   settings.threads = arguments.fit.model.threads;
+  settings.precision = fitting::precision_named(arguments.precision, "--precision");
+  arguments.fit.allows_float32 = settings.precision != fitting::Precision::Float64;
   FitRun fit(arguments.fit, std::move(folder), settings.chains);
   settings.chain.seed = fit.seed();
   settings.keep = fit.keep();
@@ -47,6 +51,7 @@ void sample(SampleArguments& arguments) {
         outcome = fitting::run_resumable_nuts(fit.model(), fit.inputs(), origins, settings, fit.starts(),
                                               sink, monitor, std::bind_front(&FitRun::keep_warnings, &fit));
       });
+  write_error(outcome.precision.note());
   if (files) fit.summarize(*files, outcome.warnings);
 }
 
@@ -73,6 +78,8 @@ Options nuts_options(SampleArguments& arguments) {
                     "How warm-up learns the posterior's shape"),
       count_option("--max-depth", chain.max_depth, settings::kMaxDepth.range,
                    "A draw takes at most 2^N gradients"),
+      choice_option("--precision", arguments.precision, settings::kPrecision,
+                    "Whether trajectories may run in float32, with exact draws"),
   };
 }
 

@@ -39,6 +39,8 @@ class Run {
   // The same check, for any other output.
   void refuse_inputs(const std::vector<std::string>& outputs, int chains) const;
 
+  // Before the model is loaded: see ModelOptions::allows_float32.
+  void allow_float32() { allows_float32_ = true; }
   // For the files' heads, before they are begun.
   void record_adaptation(std::string_view name) { adaptation_ = name; }
 
@@ -61,6 +63,7 @@ class Run {
   fitting::RunSettings basics_;
   std::string start_time_;
   std::string adaptation_;
+  bool allows_float32_ = false;
   std::shared_ptr<const syntax::Program> program_;
   std::unique_ptr<model::Model> model_;
 };

@@ -237,6 +237,7 @@ class SampleFiles : public fitting::Sink {
   }
 
   void take_transitions(int, const io::TransitionCounts& counts) override { counts_.push_back(counts); }
+  void take_precision(const io::PrecisionRecord& precision) override { precision_ = precision; }
 
   // What clients do not say: they see only the thinned rows, and name no chain that sits apart.
   std::vector<fitting::Warning> warnings() const {
@@ -265,7 +266,7 @@ class SampleFiles : public fitting::Sink {
     for (int chain = 0; chain < std::ssize(timings_); ++chain) {
       const auto [warmup, sampling] = timings_[chain];
       const std::string comments = io::timing_comments(warmup, sampling);
-      draws_.write_comments(comments + (counts_.empty() ? "" : io::transition_comments(counts_[chain])),
+      draws_.write_comments(comments + (counts_.empty() ? "" : io::transition_comments(counts_[chain])) + io::precision_comments(precision_),
                             chain);
       if (states_) states_->write_comments(comments, chain);
       std::string text;
@@ -280,6 +281,7 @@ class SampleFiles : public fitting::Sink {
   CsvSink draws_;
   std::vector<std::vector<double>> log_densities_;  // of each chain, if there are several
   std::vector<io::TransitionCounts> counts_;        // likewise, if they are thinned
+  io::PrecisionRecord precision_;
   std::optional<CsvSink> states_;
   std::vector<std::string> metric_files_;
   std::vector<std::string> coordinates_;
@@ -293,6 +295,9 @@ class SampleFiles : public fitting::Sink {
 bool sample(Run& run) {
   fitting::NutsSettings settings = settings_of(run);
   const std::optional<inference::Adaptation> wanted = wanted_adaptation();
+  if (const std::string name = environment("STANPEDE_PRECISION"); !name.empty())
+    settings.precision = fitting::precision_named(name, "STANPEDE_PRECISION");
+  if (settings.precision != fitting::Precision::Float64) run.allow_float32();
   SampleFiles files(run, settings);
   const fitting::Starts starts = run.starts(settings.chains);
   const model::Model& model = run.load_model(model::DensityForm{}, settings.chains);
@@ -320,6 +325,7 @@ bool sample(Run& run) {
         "rare:\n" +
         as_exception(outcome.warmup_rejection) + "\n");
   }
+  if (run.shows_progress()) write_output(outcome.precision.note());
   print_warnings(outcome.warnings);
   print_warnings(files.warnings());
   lines.show_end();

@@ -71,6 +71,7 @@ function showRun() {
   });
   const facts = {
     Device: settings.stanpede_device ? `${settings.stanpede_device} (${settings.stanpede_device_name})` : "not recorded",
+    Precision: settings.stanpede_precision && `${settings.stanpede_precision}. ${settings.stanpede_precision_reason}`,
     [fit.notes.runSeconds > 0 ? "Time in all" : "Time for a chain"]: total > 0 ? duration(total) : "not recorded",
     Started: settings.start_datetime,
     Data: settings.file,

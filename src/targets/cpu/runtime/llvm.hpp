@@ -1,4 +1,4 @@
-// What jit.cpp asks of LLVM. llvm.cpp has these and LoadedObject, or else llvm_windows.cpp does.
+// What jit.cpp asks of LLVM. llvm.cpp has these and LoadedObject, or else llvm_win32.cpp does.
 #pragma once
 
 #include <string>
