@@ -61,6 +61,21 @@ struct Linear {
     }
     return true;
   }
+
+  // x / c * c + x % c is x.
+  void join_quotients() {
+    for (size_t r = 0; r < terms.size(); ++r) {
+      const auto [rest, factor] = terms[r];
+      if (factor == 0 || !rest->is(Op::Rem) || operand(rest, 1)->as_int().value_or(0) <= 0) continue;
+      const auto quotient = std::ranges::find_if(terms, [&](const auto& term) {
+        return term.first->is(Op::Div) && term.first->def->operands == rest->def->operands &&
+               term.second == factor * static_cast<uint32_t>(*operand(rest, 1)->as_int());
+      });
+      if (quotient == terms.end()) continue;
+      quotient->second = terms[r].second = 0;
+      add(operand(rest, 0), factor);
+    }
+  }
 };
 
 // Whether the test is `a < b` or `a <= b` in other terms, as in `i < m + 1 ? i - 1 : m`.
@@ -122,6 +137,7 @@ class Identities {
   }
 
   Value* build(Linear& linear) {
+    linear.join_quotients();
     std::ranges::sort(linear.terms, precedes, &std::pair<Value*, uint32_t>::first);
     Value* total = nullptr;
     for (const auto& [value, bits] : linear.terms) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "buffers/random_ir.hpp"
 #include "targets/gpu_harness.hpp"
 
 namespace stanpede::testing {
@@ -44,7 +45,7 @@ TEST(Phases, AMapJoinsTheKernelWhoseThreadsMadeItsElements) {
     const ir::Program program = two_maps(shift);
     for (const auto& device : gpus_under_test()) {
       OnGpu gpu(*device, targets::gpu::schedule_for_gpu(program, {}));
-      EXPECT_TRUE(are_close(gpu.run({{0.3}})[0], interpreted(program, {0.3}))) << device->info().id;
+      EXPECT_TRUE(are_close(gpu.run({{0.3}})[0], interpreted(program, std::vector{0.3}))) << device->info().id;
     }
   }
 }

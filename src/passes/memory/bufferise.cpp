@@ -205,6 +205,11 @@ class Bufferiser {
 
   // Whether the loop writes every element of the carry, and reads none.
   bool overwrites(const Stmt& stmt, const Value* result) const {
+    if (const auto repeat = as<WhileOp>(stmt)) {
+      const Value* carry = repeat->carries()[result->position];
+      return repeat->first_condition()->is(1) && liveness_.users(carry).empty() &&
+             liveness_.is_read_only_before(stmt, carry);
+    }
     const auto loop = as<LoopOp>(stmt);
     if (!loop) return false;
     const Value* carry = loop->carries()[result->position];

@@ -1,5 +1,7 @@
 #include "passes/scans/affine_scan.hpp"
 
+#include <limits>
+
 #include "passes/rows.hpp"
 #include "support/arithmetic.hpp"
 
@@ -92,6 +94,31 @@ Value* block_starts(Builder& b, Value* ends) {
   };
   const auto offset = [&](Value* c, Value* row) { return element(c, row, b.integer(size)); };
   return solve(b, {*b.dim(ends, 0)->as_int() / (size + 1), size, element, offset});
+}
+
+Value* remembers_start(Builder& b, Value* ends) {
+  const int size = *b.dim(ends, 1)->as_int();
+  Value* count = b.new_acc(b.integer(0));
+  map_pairs(b, *b.dim(ends, 0)->as_int() / (size + 1), size + 1, [&](Value* block, Value* column) {
+    Value* norm = b.real(0);
+    for (int row = 0; row < size; ++row) {
+      Value* element = b.index(ends, {flat_index(b, block, column, size + 1), b.integer(row)});
+      norm = b.add(norm, b.apply(Op::Abs, {element}));
+    }
+    Value* is_negligible = b.lt(norm, b.real(std::numeric_limits<double>::epsilon()));
+    b.add_to(count, {}, b.select(b.either(is_negligible, b.eq(column, b.integer(size))), b.integer(0), b.integer(1)));
+    return Values{};
+  });
+  return b.lt(b.integer(0), b.freeze(count));
+}
+
+Value* block_starts_without_memory(Builder& b, Value* ends) {
+  const int size = *b.dim(ends, 1)->as_int();
+  return map_pairs(b, *b.dim(ends, 0)->as_int() / (size + 1), size, [&](Value* block, Value* row) {
+    Value* before = b.apply(Op::Max, {b.sub(block, b.integer(1)), b.integer(0)});
+    Value* x = b.index(ends, {flat_index(b, before, b.integer(size), size + 1), row});
+    return Values{b.select(b.eq(block, b.integer(0)), b.real(0), x)};
+  })[0];
 }
 
 Value* product_at(Builder& b, Value* products, Value* block_starts, Value* c, Value* row) {

@@ -33,6 +33,11 @@ Compositions compose_blocks(ir::Builder& b, const AffineMaps& maps);
 // Each block's first x, as [block, row].
 ir::Value* block_starts(ir::Builder& b, ir::Value* ends);
 
+// Whether any block's matrix is more than rounding. If none is, the second function gives the blocks' starts
+// with no scan. They are close enough for a step of Newton's method.
+ir::Value* remembers_start(ir::Builder& b, ir::Value* ends);
+ir::Value* block_starts_without_memory(ir::Builder& b, ir::Value* ends);
+
 // An element of A[c] x[c]. Apart from b[c] it keeps its digits, however small it is.
 ir::Value* product_at(ir::Builder& b, ir::Value* products, ir::Value* block_starts, ir::Value* c,
                       ir::Value* row);

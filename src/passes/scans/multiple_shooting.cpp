@@ -19,14 +19,18 @@ namespace {
 constexpr int kMostChunks = 4096;
 constexpr int kFewestChunks = 128;
 constexpr int kShortestChunk = 8;
+// So many steps of plain arithmetic take less time than a round, and most filters forget their start in them.
+constexpr int kRunUp = 96;
+
+bool is_mostly_special_functions(const Block& step) {
+  return 2 * std::ranges::count_if(step.stmts, is_transcendental, &Stmt::op) >= std::ssize(step.yields);
+}
 
 // Each column of a Jacobian has a thread of its own, which repeats the step itself. That is wasteful if the
 // step is mostly special functions, whose derivatives are cheap. Those outside its branches can be shared.
 bool shares_columns(const Block& step) {
   constexpr size_t kMostColumns = 6;
-  const auto costly = std::ranges::count_if(step.stmts, is_transcendental, &Stmt::op);
-  const size_t size = step.yields.size();
-  return size <= kMostColumns && 2 * costly >= size;
+  return step.yields.size() <= kMostColumns && is_mostly_special_functions(step);
 }
 
 Value* jacobian_at(Builder& b, Value* jacobians, Value* chunk, Value* row, Value* column) {
@@ -53,8 +57,10 @@ class RecurrenceSolver {
       };
     };
     if (!recurrence_.is_affine || size_ > 1) {
-      return shooter_.iterate([&](const Shooter::Starts& start_of) { return shoot(start_of); }, jacobian_of,
-                              recurrence_.is_affine ? Linearity::Affine : Linearity::Nonlinear);
+      const Shots last = shooter_.iterate(
+          first_ends(), [&](const Shooter::Starts& start_of) { return shoot(start_of); }, jacobian_of,
+          recurrence_.is_affine ? Linearity::Affine : Linearity::Nonlinear);
+      return {{chunks_, size_, last.records}, last.jacobians};
     }
     const Shots shots = shoot([&](Value* chunk) {
       return Values{b_.select(b_.eq(chunk, b_.integer(0)), recurrence_.start[0], b_.real(0))};
@@ -67,7 +73,23 @@ class RecurrenceSolver {
     Values end;
     Values magnitudes;
     Values columns;  // each a vector
+    Values records;  // for each column, that component of the state after each step
   };
+
+  // Most recurrences forget their start. So a chunk's end is first guessed by a plain run up to it, from the
+  // loop's own start.
+  Value* first_ends() {
+    const int length = std::max(chunks_.length, is_mostly_special_functions(recurrence_.step) ? 0 : kRunUp);
+    return b_.map(b_.integer(chunks_.count - 1), [&](Value* chunk) {
+      const Values end = b_.loop(b_.integer(length), recurrence_.start, [&](Value* i, const Values& state) {
+        Value* t = b_.add(shooter_.step_number(chunk, i), b_.integer(chunks_.length - length));
+        Values next = step(b_.apply(Op::Max, {t, b_.integer(0)}), state, Values(size_)).first;
+        for (int k = 0; k < size_; ++k) next[k] = b_.select(b_.lt(t, b_.integer(0)), state[k], next[k]);
+        return next;
+      });
+      return Values{b_.pack(end)};
+    })[0];
+  }
 
   // Past the end, the last step is repeated.
   Values args_of(Value* t, const Values& state) {
@@ -83,32 +105,37 @@ class RecurrenceSolver {
     return {values.begin() + (k * size_), values.begin() + ((k + 1) * size_)};
   }
 
-  // The loop carries the state before the last step, the state, and its tangent along each column.
+  // The loop carries the state before the last step, the state, its tangent along each column, and the records.
   Shot shoot_chunk(Value* chunk, const Values& start, const Values& columns) {
     Values carries = concat(start, start);
     for (Value* column : columns) {
       for (int k = 0; k < size_; ++k)
         carries.push_back(b_.select(b_.eq(column, b_.integer(k)), b_.real(1), b_.real(0)));
     }
+    const size_t first_record = carries.size();
+    carries.resize(first_record + columns.size(), b_.fill(b_.real(0), {b_.integer(chunks_.length)}));
     carries = b_.loop(b_.integer(chunks_.length), carries, [&](Value* i, const Values& old) {
       Values yields = part(old, 1);
       for (size_t k = 0; k < columns.size(); ++k) {
         const auto [next, tangents] = step(shooter_.step_number(chunk, i), part(old, 1), part(old, k + 2));
         yields = concat(k == 0 ? concat(yields, next) : yields, tangents);
       }
+      for (size_t k = 0; k < columns.size(); ++k)
+        yields.push_back(b_.update(old[first_record + k], {i}, shooter_.component(part(yields, 1), columns[k])));
       return yields;
     });
     Value* last_step = shooter_.step_number(chunk, b_.integer(chunks_.length - 1));
     Shot shot{part(carries, 1),
               ForwardMode::rounded_magnitudes(recurrence_.step, b_, args_of(last_step, part(carries, 0)))};
     for (size_t k = 0; k < columns.size(); ++k) shot.columns.push_back(b_.pack(part(carries, k + 2)));
+    shot.records = slice(carries, static_cast<int>(first_record));
     return shot;
   }
 
   Shots shoot(const Shooter::Starts& start_of) {
     const Values stacks =
         size_ > 1 && shares_columns(recurrence_.step) ? shoot_whole(start_of) : shoot_columns(start_of);
-    return {stacks[0], stacks[1], stacks[2], stacks[3]};
+    return {stacks[0], stacks[1], stacks[2], stacks[3], slice(stacks, 4)};
   }
 
   // A column's thread also gives one row of the rest.
@@ -117,7 +144,7 @@ class RecurrenceSolver {
       const Values start = start_of(chunk);
       const Shot shot = shoot_chunk(chunk, start, {column});
       return Values{shooter_.component(start, column), shooter_.component(shot.end, column),
-                    shooter_.component(shot.magnitudes, column), shot.columns[0]};
+                    shooter_.component(shot.magnitudes, column), shot.columns[0], shot.records[0]};
     });
   }
 
@@ -133,7 +160,7 @@ class RecurrenceSolver {
         for (Value* row : columns)
           jacobian = b_.update(jacobian, {columns[k], row}, b_.index(shot.columns[k], {row}));
       }
-      return Values{b_.pack(start), b_.pack(shot.end), b_.pack(shot.magnitudes), jacobian};
+      return concat({b_.pack(start), b_.pack(shot.end), b_.pack(shot.magnitudes), jacobian}, shot.records);
     });
   }
 
@@ -155,7 +182,10 @@ Chunks Chunks::of(int steps, double copies) {
 
 Value* Trajectory::at(Builder& b, Value* step, size_t component) const {
   Value* length = b.integer(chunks_.length);
-  return b.index(records_[component], {b.div(step, length), b.apply(Op::Rem, {step, length})});
+  Value* chunk = b.div(step, length);
+  Value* place = b.apply(Op::Rem, {step, length});
+  if (records_.size() > 1) return b.index(records_[component], {chunk, place});
+  return b.index(records_[0], {flat_index(b, chunk, b.integer(static_cast<int>(component)), size_), place});
 }
 
 Solution solve_recurrence(Builder& b, const Recurrence& recurrence, Chunks chunks) {
@@ -181,7 +211,7 @@ Trajectory solve_adjoint(Builder& b, const AdjointStep& step, int steps, const S
     return jacobian_at(b, solution.jacobians, mirrored, /*row=*/column,
                        /*column=*/row);  // NOLINT(readability-suspicious-call-argument)
   };
-  Value* from_zero = b.map(b.integer(chunks.count), [&](Value* chunk) {
+  Value* from_zero = b.map(b.integer(chunks.count - 1), [&](Value* chunk) {
     const Values end = shooter.run(chunk, zeros);
     return size == 1 ? end : Values{b.pack(end)};
   })[0];
@@ -191,7 +221,7 @@ Trajectory solve_adjoint(Builder& b, const AdjointStep& step, int steps, const S
   const auto shoot = [&](const Shooter::Starts& start_of) {
     const Values stacks = map_pairs(b, chunks.count, size, [&](Value* chunk, Value* row) {
       const Values start = start_of(chunk);
-      Value* end = shooter.element(from_zero, chunk, row);
+      Value* end = shooter.element(from_zero, b.apply(Op::Min, {chunk, b.integer(chunks.count - 2)}), row);
       Value* magnitude = b.apply(Op::Abs, {end});
       for (int k = 0; k < size; ++k) {
         Value* term = b.mul(jacobian(chunk, row, b.integer(k)), start[k]);
@@ -203,7 +233,8 @@ Trajectory solve_adjoint(Builder& b, const AdjointStep& step, int steps, const S
     });
     return Shots{stacks[0], stacks[1], stacks[2], solution.jacobians};
   };
-  return shooter.iterate(shoot, [&](const Shots&) { return jacobian; }, Linearity::Affine).states;
+  const Shots last = shooter.iterate(from_zero, shoot, [&](const Shots&) { return jacobian; }, Linearity::Affine);
+  return shooter.replay([&](Value* chunk) { return shooter.row_of(last.starts, chunk); });
 }
 
 }  // namespace stanpede::passes

@@ -25,12 +25,14 @@ struct Chunks {
 class Trajectory {
  public:
   Trajectory() = default;
-  Trajectory(Chunks chunks, ir::Values records) : chunks_(chunks), records_(std::move(records)) {}
+  // There is an array [chunk][step] for each of `size` components, or one array [chunk, component][step].
+  Trajectory(Chunks chunks, int size, ir::Values records) : chunks_(chunks), size_(size), records_(std::move(records)) {}
 
   ir::Value* at(ir::Builder& b, ir::Value* step, size_t component) const;
 
  private:
   Chunks chunks_{};
+  int size_ = 0;
   ir::Values records_;
 };
 

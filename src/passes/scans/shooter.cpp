@@ -14,7 +14,7 @@ using namespace ir;
 namespace {
 
 // The last round only gives the Jacobians at the starts that were found in sequence.
-constexpr int kMostRounds = 14;
+constexpr int kMostRounds = 13;
 constexpr int kMostAffineRounds = 4;
 
 // A mismatch is rounding if it is within this many times what rounding can do in a chunk.
@@ -53,51 +53,43 @@ Trajectory Shooter::scan_once(Value* ends, const Jacobian& jacobian) {
   return replay([&](Value* chunk) { return start_of(guesses, chunk); });
 }
 
-Solution Shooter::iterate(const std::function<Shots(const Starts&)>& shoot,
-                          const std::function<Jacobian(const Shots&)>& jacobian_of, Linearity linearity) {
+Shots Shooter::iterate(Value* ends, const std::function<Shots(const Starts&)>& shoot,
+                       const std::function<Jacobian(const Shots&)>& jacobian_of, Linearity linearity) {
   const int most_rounds = linearity == Linearity::Affine ? kMostAffineRounds : kMostRounds;
-  // Far from the solution Newton's correction can do harm, and most recurrences forget their start within a
-  // chunk anyway.
-  const int first_corrected = linearity == Linearity::Affine ? 1 : 2;
   const auto zeros = [&](const Values& dims) { return b_.fill(b_.real(0), dims); };
-  // Built only for the shapes of its results, and then dead.
-  const Shots model = shoot([&](Value*) { return start_; });
-  const Values firsts = {b_.integer(0),
-                         zeros(b_.dims(model.starts)),
-                         zeros(b_.dims(model.jacobians)),
-                         map_pairs(b_, chunks_.count - 1, size_,
-                                   [&](Value*, Value* row) { return Values{component(start_, row)}; })[0],
-                         zeros(dims_of_products(b_, chunks_.count - 1, size_)),
-                         zeros(dims_of_block_starts(b_, chunks_.count - 1, size_)),
-                         b_.boolean(false)};
+  const auto results_of = [](const Shots& shots) { return concat({shots.starts, shots.jacobians}, shots.records); };
+  Values firsts = {b_.integer(0), finite_ends(ends), zeros(dims_of_products(b_, chunks_.count - 1, size_)),
+                   zeros(dims_of_block_starts(b_, chunks_.count - 1, size_)), b_.boolean(false)};
+  // This shot is built only for the shapes of its results, and is then dead.
+  for (Value* result : results_of(shoot([&](Value*) { return start_; })))
+    firsts.push_back(zeros(b_.dims(result)));
   const Values lasts = b_.repeat(b_.boolean(true), firsts, [&](const Values& carries) {
     Value* round = b_.add(carries[0], b_.integer(1));
-    const Guesses guesses{carries[3], carries[4], carries[5], carries[6]};
+    const Guesses guesses{carries[1], carries[2], carries[3], carries[4]};
     const Shots shots = shoot([&](Value* chunk) { return start_of(guesses, chunk); });
     const Jacobian jacobian = jacobian_of(shots);
     Value* goes_on = b_.both(any_mismatch(shots, jacobian), b_.lt(round, b_.integer(most_rounds)));
     const Guesses better = improve(shots, jacobian, goes_on, guesses);
     Value* gives_up = b_.both(goes_on, b_.eq(round, b_.integer(most_rounds - 1)));
-    return Values{goes_on,
-                  round,
-                  shots.starts,
-                  shots.jacobians,
-                  in_sequence(gives_up, better.ends),
-                  better.products,
-                  better.block_starts,
-                  b_.both(b_.negate(gives_up), b_.le(b_.integer(first_corrected), round))};
+    return concat({goes_on, round, in_sequence(gives_up, better.ends), better.products, better.block_starts,
+                   b_.negate(gives_up)},
+                  results_of(shots));
   });
-  const auto last_starts = [&](Value* chunk) {
-    Values start;
-    for (int k = 0; k < size_; ++k) start.push_back(element(lasts[1], chunk, b_.integer(k)));
-    return start;
-  };
-  return {replay(last_starts), lasts[2]};
+  return {.starts = lasts[5], .jacobians = lasts[6], .records = slice(lasts, 7)};
 }
 
 Value* Shooter::element(Value* rows, Value* chunk, Value* row) {
-  return b_.index(rows,
-                  rows->type.rank == 1 ? Values{flat_index(b_, chunk, row, size_)} : Values{chunk, row});
+  return b_.index(rows, indexes_in(rows, chunk, row));
+}
+
+Values Shooter::indexes_in(Value* rows, Value* chunk, Value* row) {
+  return rows->type.rank == 1 ? Values{flat_index(b_, chunk, row, size_)} : Values{chunk, row};
+}
+
+Values Shooter::row_of(Value* rows, Value* chunk) {
+  Values row;
+  for (int k = 0; k < size_; ++k) row.push_back(element(rows, chunk, b_.integer(k)));
+  return row;
 }
 
 Value* Shooter::component(const Values& values, Value* k) {
@@ -155,18 +147,27 @@ Value* Shooter::any_mismatch(const Shots& shots, const Jacobian& jacobian) {
 }
 
 // An end that is not finite would spoil its successors for ever, so the first state stands in for it.
+Value* Shooter::finite_ends(Value* ends) {
+  return b_.map(b_.integer(chunks_.count - 1), [&](Value* chunk) {
+    Values row = row_of(ends, chunk);
+    for (int k = 0; k < size_; ++k) row[k] = b_.select(is_finite(row[k]), row[k], start_[k]);
+    return Values{b_.pack(row)};
+  })[0];
+}
+
 Guesses Shooter::improve(const Shots& shots, const Jacobian& jacobian, Value* is_needed, const Guesses& old) {
-  const Values ends = map_pairs(b_, chunks_.count - 1, size_, [&](Value* chunk, Value* row) {
-    Value* end = element(shots.ends, chunk, row);
-    return Values{b_.select(is_finite(end), end, component(start_, row))};
-  });
+  Value* ends = finite_ends(shots.ends);
   const auto offset = [&](Value* chunk, Value* row) { return mismatch(shots, chunk, row); };
   const Compositions blocks = compose_blocks(b_, {chunks_.count - 1, size_, jacobian, offset});
-  // The last round can skip this, unless it is so much work that it needs kernels of its own.
+  const auto scan = [&] { return Values{block_starts(b_, blocks.ends)}; };
+  // A branch cannot skip so much work that it needs kernels of its own.
+  if (size_ > kLargestStateInGroup) return {ends, blocks.products, scan()[0]};
+  Value* remembers = remembers_start(b_, blocks.ends);
   const Values starts = b_.branch(
-      size_ > kLargestStateInGroup ? b_.boolean(true) : is_needed,
-      [&] { return Values{block_starts(b_, blocks.ends)}; }, [&] { return Values{old.block_starts}; });
-  return {ends[0], blocks.products, starts[0]};
+      is_needed,
+      [&] { return b_.branch(remembers, scan, [&] { return Values{block_starts_without_memory(b_, blocks.ends)}; }); },
+      [&] { return Values{old.block_starts}; });
+  return {ends, blocks.products, starts[0]};
 }
 
 // If it is needed, overwrites the ends with the plain loop's. Each step writes its chunk's end, and the last
@@ -179,7 +180,7 @@ Value* Shooter::in_sequence(Value* is_needed, Value* ends) {
     const Values next = step_(within, slice(carries, 1));
     for (int k = 0; k < size_; ++k) {
       carries[k + 1] = b_.select(b_.le(t, last), next[k], carries[k + 1]);
-      carries[0] = b_.update(carries[0], {flat_index(b_, chunk, b_.integer(k), size_)}, carries[k + 1]);
+      carries[0] = b_.update(carries[0], indexes_in(ends, chunk, b_.integer(k)), carries[k + 1]);
     }
     return carries;
   };
@@ -203,7 +204,7 @@ Trajectory Shooter::replay(const Starts& start_of) {
       return next;
     });
   });
-  return {chunks_, slice(stacks, size_)};
+  return {chunks_, size_, slice(stacks, size_)};
 }
 
 }  // namespace stanpede::passes

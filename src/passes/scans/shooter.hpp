@@ -11,6 +11,7 @@ struct Shots {
   ir::Value* ends;
   ir::Value* magnitudes;  // of the terms that were rounded on the way to the ends
   ir::Value* jacobians;
+  ir::Values records;  // of each step, if they are wanted
 };
 
 // Each chunk's start is its predecessor's end, plus Newton's correction if that is to be used.
@@ -40,22 +41,28 @@ class Shooter {
   // not cancel, so one scan is accurate unless it overflows.
   Trajectory scan_once(ir::Value* ends, const Jacobian& jacobian);
 
-  // Shoots until the chunks join. Also gives the last round's Jacobians, which are those of the solution.
-  Solution iterate(const std::function<Shots(const Starts&)>& shoot,
-                   const std::function<Jacobian(const Shots&)>& jacobian_of, Linearity linearity);
+  // Shoots until the chunks join, from a first guess of their ends as [chunk][row]. Gives the last round's
+  // starts, Jacobians and records, which are those of the solution.
+  Shots iterate(ir::Value* ends, const std::function<Shots(const Starts&)>& shoot,
+                const std::function<Jacobian(const Shots&)>& jacobian_of, Linearity linearity);
+
+  // Runs each chunk once more, for what its steps record.
+  Trajectory replay(const Starts& start_of);
+  ir::Values row_of(ir::Value* rows, ir::Value* chunk);
 
   ir::Value* element(ir::Value* rows, ir::Value* chunk, ir::Value* row);
   ir::Value* component(const ir::Values& values, ir::Value* k);
 
  private:
+  ir::Values indexes_in(ir::Value* rows, ir::Value* chunk, ir::Value* row);
   ir::Value* abs(ir::Value* x);
   ir::Value* is_finite(ir::Value* x);
   ir::Values start_of(const Guesses& guesses, ir::Value* chunk);
   ir::Value* mismatch(const Shots& shots, ir::Value* chunk, ir::Value* row);
   ir::Value* any_mismatch(const Shots& shots, const Jacobian& jacobian);
+  ir::Value* finite_ends(ir::Value* ends);
   Guesses improve(const Shots& shots, const Jacobian& jacobian, ir::Value* is_needed, const Guesses& old);
   ir::Value* in_sequence(ir::Value* is_needed, ir::Value* ends);
-  Trajectory replay(const Starts& start_of);
 
   ir::Builder& b_;
   Chunks chunks_;

@@ -239,7 +239,7 @@ class Cutter {
     const int most = machine_.width / region_.tile;
     // In a repeated loop each kernel costs many launches, and only maps with groups of one size can share
     // one.
-    if (is_in_repeated_loop_) return std::max(most / 2, 1);
+    if (is_in_repeated_loop_) return std::max(most / 4, 1);
     if (sequence_length(nest.back()->body()) < kLongIteration) return most;
     const int64_t running = std::min(iterations_of(nest), room_for_iterations(usage.scratch, machine_.units));
     const int64_t even = std::bit_ceil(uint64_t(divide_up(running, machine_.units)));
