@@ -50,7 +50,7 @@ std::vector<Problem> systems(int each) {
 class Coincidences : public ::testing::TestWithParam<Solver> {};
 
 TEST_P(Coincidences, MoveEachWithItsOwnParameter) {
-  expect_known_gradients(GetParam(), kCoinciding, systems(1), systems(20));
+  expect_known_gradients(GetParam(), kCoinciding, systems(1), systems(20), GetParam().allowed_between_events);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Coincidences, ::testing::ValuesIn(kSolvers),
@@ -58,7 +58,8 @@ INSTANTIATE_TEST_SUITE_P(Each, Coincidences, ::testing::ValuesIn(kSolvers),
 
 TEST(Coincidence, HasSecondDerivatives) {
   for (const Solver& solver : {kSolvers[0], kSolvers[4]})
-    expect_known_solutions(functions_of(solver, kCoinciding), systems(8), Target::Cpu, 2, kAllowed);
+    expect_known_solutions(functions_of(solver, kCoinciding), systems(8), Target::Cpu, 2,
+                           solver.allowed_between_events);
 }
 
 Evaluation at_zero(const std::string& rate, const std::string& times, int parameters) {

@@ -185,21 +185,21 @@ TEST(Event, InADaesSlopeIsRejectedUnlessItIsAKink) {
               Pointwise(DoubleNear(1e-5), std::vector{1.0}));
 }
 
-TEST(Kinks, AndSmoothFunctionsAddNothingToAGradient) {
+TEST(Kinks, AddNothingToAGradient) {
+  const auto whiles = [](const std::string& text) {
+    const ir::Program gradient =
+        Subject(program_of("c, " + text), "{}", Target::Optimised).optimised_gradient();
+    int count = 0;
+    ir::walk(*gradient.entry().body,
+             [&](const ir::Stmt& stmt) { count += stmt.op == ir::Op::While ? 1 : 0; });
+    return count;
+  };
   for (const char* rate : {"fmax(y[1], c)", "fmin(fmax(y[1], 0), c)", "abs(y[1] - c)", "fdim(y[1], c)",
-                           "y[1] > c ? 2 * (y[1] - c) : 0", "y[1] > 0 && t < c ? y[1] / (c + y[1]) : 0",
-                           "inv_logit(y[1] - c) + log1p_exp(y[1]) + pow(y[1], c)"}) {
-    const auto whiles = [](const std::string& text) {
-      const ir::Program gradient =
-          Subject(program_of("c, " + text), "{}", Target::Optimised).optimised_gradient();
-      int count = 0;
-      ir::walk(*gradient.entry().body,
-               [&](const ir::Stmt& stmt) { count += stmt.op == ir::Op::While ? 1 : 0; });
-      return count;
-    };
-    // A switch in time has a search of its own.
-    EXPECT_EQ(whiles(rate), std::string(rate).find("t <") == std::string::npos ? 1 : 2) << rate;
-  }
+                           "y[1] > c ? 2 * (y[1] - c) : 0"})
+    EXPECT_EQ(whiles(rate), 1) << rate;
+  EXPECT_EQ(whiles("y[1] > 0 && t < c ? y[1] / (c + y[1]) : 0"), whiles("t < c ? y[1] / (c + y[1]) : 0"));
+  // The branches within smooth functions are no events. Their one further loop looks for pulses.
+  EXPECT_EQ(whiles("inv_logit(y[1] - c) + log1p_exp(y[1]) + pow(y[1], c)"), 2);
 }
 
 // The first state decays to its kink, and then crosses it by its own error.

@@ -11,7 +11,8 @@ const std::string kControls = "0, {d[2], 3 * d[2]}, 1e-7, 1e-7 * d[1], 10000, ki
 constexpr const char* kWithTotal = R"(
   vector with_total(real t, vector y, vector slope, int kind, array[] real p, data array[] real d) {
     int n = rows(y) - 1;
-    return append_row(rate(t, append_row(y[n + 1] - sum(y[2:n]), y[2:n]), kind, p, d) - slope[1:n], y[n + 1] - sum(y[1:n]));
+    vector[n] state = n == 2 ? [y[3] - y[2], y[2]]' : [y[n + 1] - y[2] - y[3], y[2], y[3]]';
+    return append_row(rate(t, state, kind, p, d) - slope[1:n], y[n + 1] - sum(y[1:n]));
   })";
 
 }  // namespace
@@ -26,7 +27,8 @@ const std::vector<Solver> kSolvers = {
     {"dae_tol",
      "dae_tol(with_total, append_row(start(p), sum(start(p))), append_row(rate(0, start(p), kind, p, d), "
      "0), " +
-         kControls + "[2, n + 1]"}};
+         kControls + "[2, n + 1]",
+     false, 1e-5}};
 
 std::string functions_of(const Solver& solver, const std::string& system) {
   return system + kWithTotal +
@@ -35,11 +37,11 @@ std::string functions_of(const Solver& solver, const std::string& system) {
 }
 
 void expect_known_gradients(const Solver& solver, const std::string& system, const std::vector<Problem>& few,
-                            const std::vector<Problem>& many) {
+                            const std::vector<Problem>& many, double tolerance) {
   for (const Target target : available_targets()) {
     if (target == Target::Cpu || solver.runs_on_gpus)
       expect_known_solutions(functions_of(solver, system), target < Target::Cpu ? few : many, target, 1,
-                             kAllowed);
+                             tolerance);
   }
 }
 

@@ -54,7 +54,7 @@ std::vector<Problem> systems(int each) {
 class Probes : public ::testing::TestWithParam<Solver> {};
 
 TEST_P(Probes, FindBriefVisitsAndPulses) {
-  expect_known_gradients(GetParam(), kBrief, systems(1), systems(15));
+  expect_known_gradients(GetParam(), kBrief, systems(1), systems(15), GetParam().allowed_between_events);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Probes, ::testing::ValuesIn(kSolvers),

@@ -57,7 +57,7 @@ vector partings_at_switch(real t, array[] vector z, array[] vector dy, any watch
 vector partings_at_event(any crossing, real after, array[] vector dy, any watch, any... rest) {
   any point = point_before(crossing);
   real time = fabs__(after) + watched_span(watch);
-  real reach = -fmax(coinciding_share(watches_ode(watch)) * time, 500 * (after - point.1));
+  real reach = -fmax(coinciding_share(watches_ode(watch)) * time, 5000 * (after - point.1));
   if (watches_ode(watch)) return partings_of(distance_to_events, point, velocity_before(crossing), reach, time, dy, rest...);
   else return partings_of(distance_to_both, point, velocity_before(crossing), reach, time, dy, rest...);
 }

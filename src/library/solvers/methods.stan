@@ -46,8 +46,9 @@ array[] vector step_polynomial(any method, array[] vector z, int knows_slope, an
   return {first, 3 * change - 2 * first - last + bulge, first + last - 2 * change - 2 * bulge, bulge};
 }
 
+// They keep a little way from the window's ends, where two copies of a comparison may round to different outcomes.
 row_vector stage_times(any method, real t, real h, any window) {
-  return [within(t + stage_shares(method)[s] * h, window) for s in 1:size(stage_shares(method))];
+  return [within(t + stage_shares(method)[s] * h, window, 1e-9 * detach__(h)) for s in 1:size(stage_shares(method))];
 }
 
 // The largest ratio of an error to that which is allowed between the states y and w. `tolerance` is (relative,

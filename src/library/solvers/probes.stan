@@ -20,7 +20,7 @@ real room_before_pulse(any point, vector slope, real h, real last_time, int begi
   real ahead = 0;
   while (ahead < room) {
     room = fmin(room, ahead + 1 / pace_of_rate((fmin(point.1 + ahead, last_time), point.2, point.3), velocity, system...));
-    ahead = begins_form ? fmax(32 * ahead, 1e-8 * h) : room;
+    ahead = begins_form ? fmax(4 * ahead, 1e-8 * h) : room;
   }
   return room;
 }

@@ -107,8 +107,9 @@ any step_through(any method, int order, int switches, int events, int directions
         if (!going) continue;
       }
       if (may_have_pulses(t, z[1], y0, rest...)) {
-        real room = detach__(fmax(room_before_pulse(point_of_expansion(watch, now, z), z[2], end - t, coming.1, t <= since, tolerance, y0,
-                                                    rest...), 1e-10 * whole_span + 100 * machine_precision() * fabs__(t)));
+        int begins_form = t - since < 0.01 * (end - t);
+        real room = detach__(fmax(room_before_pulse(point_of_expansion(watch, now, z), z[2], end - t, coming.1, begins_form,
+                                                    tolerance, y0, rest...), 1e-10 * whole_span + 100 * machine_precision() * fabs__(t)));
         if (room < 0.9 * (end - t)) {
           end = t + room;
           is_at_switch = 0;
@@ -164,7 +165,7 @@ any step_through(any method, int order, int switches, int events, int directions
       real h = end - t;
 
       if (!is_explicit(method) && (!keeps_factors || !(fabs__(h - factored_step) < 0.02 * h))) {
-        factors = detach__(radau_factors(is_ode, (within(t, window), z[1], z[2]), h, y0, rest...));
+        factors = detach__(radau_factors(is_ode, (within(t, window, 0), z[1], z[2]), h, y0, rest...));
         factored_step = h;
       }
       any times = stage_times(method, t, h, window);
@@ -201,7 +202,9 @@ any step_through(any method, int order, int switches, int events, int directions
                                          stage_slopes(stages_of(step)), newton_iterations(step), y0, rest...));
           clock = with_surrogate(end, arrival);
         }
-        z = expansion_after(step);
+        // Over the last, shortest steps to an event, rounding would swamp the slope of an algebraic variable.
+        int keeps_slope = !is_ode && events && is_nearing && knows_slopes && h < fmin(1e-8 * whole_span, 0.3 * (t - since));
+        z = keeps_slope ? expansion(method, expansion_after(step)[1], z[2]) : expansion_after(step);
         dz = sensitivities_after(step);
         knows_slopes = !is_at_switch;
         if (is_at_switch) {

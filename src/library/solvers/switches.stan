@@ -54,9 +54,9 @@ any next_switch(real start, real end, vector y, any... system) {
 }
 
 // A stage's time, kept between two switches. Without switches or events, the window is known to be endless.
-real within(real t, any window) {
+real within(real t, any window, real margin) {
   if (known__(window.1 == negative_infinity())) return t;
-  else return with_surrogate(fmin(fmax(t, window.1), window.2), t);
+  else return with_surrogate(fmin(fmax(t, window.1 + margin), window.2 - margin), t);
 }
 
 // How far the switch that has just passed moves back for a unit of its surface. The steps also stop where what is
