@@ -311,7 +311,8 @@ void Pipeline::fuse(Phase phase) {
     changed = hoist_invariants(program_) && accept("hoist", std::move(program_));
     if (phase == Phase::AfterAd) changed |= accept("stack-sums", stack_sums(program_));
     changed |= accept("fuse", fuse_maps(program_, phase));
-    changed |= accept("inline-producers", inline_producers(program_, most_side_by_side_));
+    changed |= accept("inline-producers",
+                      inline_producers(program_, most_side_by_side_, scans_ == analysis::Scans::InParallel));
     changed |= accept("unroll", unroll_short_loops(program_));
     if (changed) accept("simplify", simplify(program_, phase));
   }

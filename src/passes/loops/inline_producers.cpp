@@ -20,6 +20,9 @@ namespace {
 
 // Of storing an element and keeping it in memory.
 constexpr double kStoreCost = 2;
+// A GPU's arithmetic is cheaper beside its memory, once an array is too large for the caches.
+constexpr double kFarStoreCost = 6;
+constexpr double kFarSize = 1 << 18;
 // A map with this many elements, each of this cost, gains more from lanes or threads than from being inlined.
 constexpr double kWideMap = 64;
 constexpr double kCostlyElement = 8;
@@ -59,7 +62,8 @@ bool is_sequential(const Use& read, const Value* array) {
 
 class Inliner : public Rewriter {
  public:
-  explicit Inliner(double most_side_by_side) : most_side_by_side_(most_side_by_side) {}
+  Inliner(double most_side_by_side, bool is_for_gpu)
+      : most_side_by_side_(most_side_by_side), is_for_gpu_(is_for_gpu) {}
 
  private:
   void analyse(const Function& function) override {
@@ -99,7 +103,8 @@ class Inliner : public Rewriter {
   }
 
   std::optional<Recipe> recipe_for(const Value* array) const {
-    Recipe recipe{.element = array, .saving = kStoreCost * likely_size(array)};
+    const bool is_far = is_for_gpu_ && likely_size(array) >= kFarSize;
+    Recipe recipe{.element = array, .saving = (is_far ? kFarStoreCost : kStoreCost) * likely_size(array)};
     double runs = 1;
     while (true) {
       const Stmt& map = *recipe.element->def;
@@ -193,6 +198,7 @@ class Inliner : public Rewriter {
   }
 
   double most_side_by_side_;
+  bool is_for_gpu_;
   Uses uses_;
   std::unordered_map<const Stmt*, size_t> order_;
   std::unordered_map<const Value*, Recipe> recipes_;
@@ -201,8 +207,8 @@ class Inliner : public Rewriter {
 
 }  // namespace
 
-std::optional<Program> inline_producers(const Program& program, double most_side_by_side) {
-  return Inliner(most_side_by_side).try_run(program);
+std::optional<Program> inline_producers(const Program& program, double most_side_by_side, bool is_for_gpu) {
+  return Inliner(most_side_by_side, is_for_gpu).try_run(program);
 }
 
 }  // namespace stanpede::passes

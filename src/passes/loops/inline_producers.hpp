@@ -16,7 +16,8 @@
 namespace stanpede::passes {
 
 // A wide, costly map is kept out of a recurrence at the top level, and out of any of which there are at most
-// `most_side_by_side` runs at once.
-std::optional<ir::Program> inline_producers(const ir::Program& program, double most_side_by_side = 0);
+// `most_side_by_side` runs at once. On a GPU, a very large array costs more to store.
+std::optional<ir::Program> inline_producers(const ir::Program& program, double most_side_by_side = 0,
+                                            bool is_for_gpu = false);
 
 }  // namespace stanpede::passes
