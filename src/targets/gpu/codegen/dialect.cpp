@@ -71,8 +71,10 @@ constexpr const char* kOpenClAlone = R"(#define BARRIER
 
 // `work` and `settled` are the same memory: a kernel reads through the second what it does not write.
 // A handle is a buffer that is chosen at run time. It holds an offset and a stride, which is 0 for data.
-// opaque gives its pointer back, but NVIDIA's compilers cannot tell that. Nor can they move opaque_here.
-// UNWRITTEN reads through such a pointer, and tells them that no store of the kernel can reach the element.
+// opaque gives its pointer back, but NVIDIA's compilers cannot tell that. Nor can they move opaque_here out
+// of a counter's loop: the assembler, which lifts loads of floats, sees through the `asm`, but not that the
+// counter's sign adds nothing. UNWRITTEN reads through such a pointer, and tells them that no store of the
+// kernel can reach the element.
 constexpr const char* kCommon =
     R"(#define PARAMETERS                                                             \
   const GLOBAL double* RESTRICT data, GLOBAL double* work,                     \
@@ -87,9 +89,10 @@ HELPER GLOBAL void* opaque(const GLOBAL void* pointer) {
 #endif
   return (GLOBAL void*)pointer;
 }
-HELPER GLOBAL void* opaque_here(const GLOBAL void* pointer) {
+HELPER GLOBAL void* opaque_here(const GLOBAL void* pointer, int counter) {
 #if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)
-  asm volatile("" : "+l"(pointer));
+  asm volatile("" : "+l"(pointer), "+r"(counter));
+  pointer = (const GLOBAL double*)pointer + (counter >> 31);
 #endif
   return opaque(pointer);
 }

@@ -286,8 +286,8 @@ void ThreadWriter::holding_loads(const std::vector<const ir::Stmt*>& nest, int m
   for (ir::Value* buffer : with_too_many_invariant_loads(nest, most, resources_.buffers)) {
     if (!far_.contains(buffer)) continue;
     opaque_[buffer] = fmt::format("opaque{}", labels_++);
-    code.line("GLOBAL {0}* {1} = (GLOBAL {0}*)opaque_here({2});", element_type(buffer), opaque_[buffer],
-              name_of(buffer));
+    code.line("GLOBAL {0}* {1} = (GLOBAL {0}*)opaque_here({2}, {3});", element_type(buffer), opaque_[buffer],
+              name_of(buffer), buffer->is_float32() ? name_of(ir::CountedOp(*nest.back()).index()) : "0");
   }
   write();
   opaque_ = outer;
