@@ -141,7 +141,8 @@ std::string head_comments(const RunRecord& run, size_t padding) {
       kFormatVersion, escape(run.device), escape(run.device_name, " ()@"),
       run.chains == 1 ? "" : fmt::format("# stanpede_chains = {}\n", run.chains),
       run.start_group == 0 ? "" : fmt::format("# stanpede_start_group = {}\n", run.start_group),
-      run.data_seed ? fmt::format("# stanpede_data_seed = {}\n", *run.data_seed) : "", precision_comments(run.precision));
+      run.data_seed ? fmt::format("# stanpede_data_seed = {}\n", *run.data_seed) : "",
+      precision_comments(run.precision));
 }
 
 std::optional<RunRecord> read_head_comments(std::string_view comments) {

@@ -215,7 +215,8 @@ TEST_F(Commands, BenchTimesAGradientAndDumpsNumberedFiles) {
 
 TEST_F(Commands, DevicesListsTheCpu) {
   ASSERT_EQ(run("devices --json"), 0);
-  EXPECT_THAT(out, ContainsRegex(R"(\{"id": "cpu", "name": "[^"]+", "usable": true, "reason": ""\})"));
+  EXPECT_THAT(out, ContainsRegex(
+                       R"(\{"id": "cpu", "name": "[^"]+", "usable": true, "float64": true, "reason": ""\})"));
 }
 
 TEST_F(Commands, SampleFitsAModelAndSummaryRepeatsItsTable) {

@@ -294,8 +294,8 @@ TEST_F(Machine, WithAnOpenClDeviceThatLacksSomething) {
   EXPECT_THAT(
       run("doctor", "FAULT=float64"),
       HasSubstr("opencl:0:0 Stand-in GPU driver OpenCL 1.2, version 7 memory 2.0 GB, of which 512 MB in one "
-                "allocation not usable It has no float64 arithmetic"));
-  EXPECT_EQ(status, 0);
+                "allocation float64 no, but it is usable for sampling in mixed precision"));
+  EXPECT_THAT(run("devices --json", "FAULT=float64"), HasSubstr(R"("usable": true, "float64": false)"));
   EXPECT_THAT(run("devices", "FAULT=compiler"), HasSubstr("Its driver has no compiler."));
   EXPECT_THAT(run("doctor", "FAULT=memory"), HasSubstr("(error -6): the machine is out of memory."));
 }

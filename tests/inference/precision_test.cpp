@@ -68,7 +68,8 @@ Fit fit_of(const Pair& pair, const ChainSettings& settings, bool is_strict = tru
 }
 
 int chains_in_mixed(const Fit& fit) {
-  return static_cast<int>(std::ranges::count(fit.watches, PrecisionWatch::Stage::Mixed, &PrecisionWatch::stage));
+  return static_cast<int>(
+      std::ranges::count(fit.watches, PrecisionWatch::Stage::Mixed, &PrecisionWatch::stage));
 }
 
 bool has_cause(const Fit& fit, Cause cause) {
@@ -89,8 +90,8 @@ void expect_share_above(const Fit& fit, double bound) {
 
 std::vector<ChainSettings> all_samplers(int draws) {
   std::vector<ChainSettings> all;
-  for (const Adaptation adaptation :
-       {Adaptation::Triangular, Adaptation::LowRank, Adaptation::Diagonal, Adaptation::Stan, Adaptation::Stan})
+  for (const Adaptation adaptation : {Adaptation::Triangular, Adaptation::LowRank, Adaptation::Diagonal,
+                                      Adaptation::Stan, Adaptation::Stan})
     all.push_back(settings_for(adaptation, draws));
   all.back().metric = MetricKind::Dense;
   all.push_back(settings_for(Adaptation::Stan, draws));
@@ -122,12 +123,12 @@ TEST(Precision, RecoversAPosteriorFromAWrongSurrogateWithEverySampler) {
 TEST(Precision, RecoversAFunnelWithShorterStepsAndWithAMap) {
   const Pair pair(3, funnel, shifted_and_rounded(funnel, {3, 0, 0}));
   for (const Adaptation adaptation : {Adaptation::Diagonal, Adaptation::Triangular}) {
-    const Fit fit = fit_of(pair, settings_for(adaptation, 20'000), /*is_strict=*/false);
+    const Fit fit = fit_of(pair, settings_for(adaptation, 50'000), /*is_strict=*/false);
     EXPECT_EQ(chains_in_mixed(fit), kChains);
     if (adaptation == Adaptation::Diagonal) EXPECT_GT(fit.mean_of(&Transition::mended_steps), 0.01);
     Vector values;
     for (const Vector& draw : fit.draws) values.push_back(draw[0]);
-    const Summary summary = Summarizer(kChains, 20'000).summarize(values);
+    const Summary summary = Summarizer(kChains, 50'000).summarize(values);
     EXPECT_NEAR(summary.mean, 0, 4 * summary.mcse);
     EXPECT_LT(summary.mcse, 0.15);  // without the correction the mean is 1.5
   }
@@ -172,16 +173,16 @@ TEST(Precision, LetsFloat64StandInWhereTheSurrogateFails) {
   const Formula exact = normals({1, 1});
   const Formula bad_slope = [&](const Vector& x, Vector& gradient) {
     const double log_density = exact(x, gradient) + 7;
-    if (x[0] > 2.5) gradient[1] = NAN;
+    if (x[0] > 2.9) gradient[1] = NAN;
     return log_density;
   };
   std::vector<Formula> surrogates = {bad_slope};
   for (const double failure : {-HUGE_VAL, HUGE_VAL, double{NAN}})
-    surrogates.push_back(plus(exact, [=](const Vector& x) { return x[0] > 2.5 ? failure : 7; }));
+    surrogates.push_back(plus(exact, [=](const Vector& x) { return x[0] > 2.9 ? failure : 7; }));
   for (const Formula& rough : surrogates) {
     const Fit fit = fit_of(Pair(2, exact, rough), settings_for(Adaptation::Diagonal, 5000));
     EXPECT_EQ(chains_in_mixed(fit), kChains);
-    expect_share_above(fit, 2.5);
+    expect_share_above(fit, 2.9);
     EXPECT_EQ(fit.first_report.rejections, 0);
   }
 }
@@ -214,7 +215,8 @@ TEST(Precision, FindsATailThatTheSurrogateShutsOff) {
   settings.warmup = 100;
   for (const auto& fall : falls) {
     for (const double bound : {1.5, 3.0}) {
-      const Pair pair(2, exact, plus(exact, [&](const Vector& x) { return x[0] > bound ? fall(x[0] - bound) : 0; }));
+      const Pair pair(2, exact,
+                      plus(exact, [&](const Vector& x) { return x[0] > bound ? fall(x[0] - bound) : 0; }));
       const Fit fit = fit_of(pair, settings);
       EXPECT_EQ(chains_in_mixed(fit), 0);
       expect_share_above(fit, bound + 0.2);
@@ -272,7 +274,8 @@ TEST(Precision, GivesTheSameDrawsHoweverLongTheChecksWait) {
 // The rare tail sends the chains back one by one.
 Pair with_far_barrier(bool one_batch) {
   const Formula exact = normals({1, 1});
-  return {2, exact, plus(with_noise(exact, 0.01), [](const Vector& x) { return x[0] > 3.6 ? -40 : 0; }), one_batch};
+  return {2, exact, plus(with_noise(exact, 0.01), [](const Vector& x) { return x[0] > 3.6 ? -40 : 0; }),
+          one_batch};
 }
 
 TEST(Precision, TakesTheChainsOfABatchBackTogether) {
@@ -285,7 +288,8 @@ TEST(Precision, TakesTheChainsOfABatchBackTogether) {
 
 // Saves after every turn, and gives all rows with their log densities.
 struct SavedRun {
-  SavedRun(const Pair& pair, const ChainSettings& settings, bool is_strict, const std::string& checkpoint = {})
+  SavedRun(const Pair& pair, const ChainSettings& settings, bool is_strict,
+           const std::string& checkpoint = {})
       : rows(kChains) {
     Sampler sampler(pair.exact, settings, find_initial_positions(pair.exact, {}, 1, kChains), {},
                     pair.mixed(is_strict));
@@ -322,7 +326,8 @@ TEST(Precision, ResumesExactlyFromAnyCheckpoint) {
       const SavedRun rest(*pair, settings, pair == &barred, whole.checkpoints[k]);
       ASSERT_EQ(whole.rows_at_checkpoints[k] + rest.rows.front().size(), settings.draws) << k;
       for (int chain = 0; chain < kChains; ++chain) {
-        for (const auto& [iteration, row] : rest.rows[chain]) ASSERT_EQ(row, whole.rows[chain].at(iteration)) << k;
+        for (const auto& [iteration, row] : rest.rows[chain])
+          ASSERT_EQ(row, whole.rows[chain].at(iteration)) << k;
       }
     }
   }

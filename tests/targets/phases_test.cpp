@@ -45,7 +45,8 @@ TEST(Phases, AMapJoinsTheKernelWhoseThreadsMadeItsElements) {
     const ir::Program program = two_maps(shift);
     for (const auto& device : gpus_under_test()) {
       OnGpu gpu(*device, targets::gpu::schedule_for_gpu(program, {}));
-      EXPECT_TRUE(are_close(gpu.run({{0.3}})[0], interpreted(program, std::vector{0.3}))) << device->info().id;
+      EXPECT_TRUE(are_close(gpu.run({{0.3}})[0], interpreted(program, std::vector{0.3})))
+          << device->info().id;
     }
   }
 }

@@ -69,8 +69,9 @@ class NutsRun {
         settings_(settings),
         sink_(sink),
         continuity_(std::move(continuity)),
-        precision_(plan_precision(model, settings.chain.engine == Engine::Fixed ? Precision::Float64 : settings.precision,
-                                  settings.chains, settings.chain.warmup)),
+        precision_(plan_precision(
+            model, settings.chain.engine == Engine::Fixed ? Precision::Float64 : settings.precision,
+            settings.chains, settings.chain.warmup)),
         own_columns_(sampler_columns(settings.chain.engine).size()),
         tallies_(settings.thin > 1 && settings.chain.engine != Engine::Fixed ? settings.chains : 0),
         dropped_(model, settings.keep, settings.chains) {
@@ -137,7 +138,8 @@ class NutsRun {
     inference::ChainSettings chain = settings_.chain;
     chain.fitting_threads = std::max(1, settings_.threads / settings_.chains);
     // A resumed chain keeps its precision, whatever the plan for this device.
-    const bool may_mix = precision_.tries_mixed || (earlier_stage() == kChainsStage && settings_.precision != Precision::Float64);
+    const bool may_mix = precision_.tries_mixed ||
+                         (earlier_stage() == kChainsStage && settings_.precision != Precision::Float64);
     sampler_.emplace(model_.density(), chain, std::move(starts), settings_.inverse_metrics,
                      may_mix ? mixed_precision_of(model_, precision_) : inference::MixedPrecision());
   }
@@ -149,9 +151,7 @@ class NutsRun {
     return stage;
   }
 
-  int draws_of(int chain) const {
-    return std::max(sampler_->iterations(chain) - settings_.chain.warmup, 0);
-  }
+  int draws_of(int chain) const { return std::max(sampler_->iterations(chain) - settings_.chain.warmup, 0); }
 
   void archive_chains(const Archive& archive) {
     std::string stage = kChainsStage;

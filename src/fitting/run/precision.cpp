@@ -25,8 +25,8 @@ constexpr double kLeastGain = 1.15;
 constexpr double kLeastGradientSeconds = 5e-6;
 constexpr double kHertz = 3e9;
 
-// Float32 may prove too coarse, and its compile wasted. So the trial begins at once only if that takes at most
-// this share of a short fit, and else when the gradients so far have taken this multiple of it.
+// Float32 may prove too coarse, and its compile wasted. So the trial begins at once only if that takes at
+// most this share of a short fit, and else when the gradients so far have taken this multiple of it.
 constexpr double kMostStartShare = 0.2;
 constexpr double kPatience = 2;
 
@@ -137,7 +137,8 @@ PrecisionUsed precision_used(const inference::Sampler& sampler, const inference:
   for (int chain = 0; chain < chains; ++chain) {
     const inference::Correction& correction = sampler.correction(chain);
     const PrecisionWatch& watch = correction.watch();
-    const int draws = (correction.is_mixed() ? sampler.iterations(chain) : watch.ended_at()) - settings.warmup;
+    const int draws =
+        (correction.is_mixed() ? sampler.iterations(chain) : watch.ended_at()) - settings.warmup;
     used.was_tried = used.was_tried || watch.cause() > Cause::NotRepaid;
     proposals += std::max(draws, 0);
     refusals += correction.refusals();
@@ -153,11 +154,12 @@ PrecisionUsed precision_used(const inference::Sampler& sampler, const inference:
   } else if (proposals == 0 && telling != nullptr) {
     used.record.reason = fmt::format("The draws are from float64, since {}.", clause_for(*telling));
   } else {
-    used.record.reason = fmt::format("Trajectories ran in float32, and float64 made the draws exact by refusing {} of {}.",
-                              refusals, count_of(proposals, "proposal"));
+    used.record.reason =
+        fmt::format("Trajectories ran in float32, and float64 made the draws exact by refusing {} of {}.",
+                    refusals, count_of(proposals, "proposal"));
     if (telling != nullptr) {
       used.record.reason += fmt::format(" {} of {} ended in float64, since {}.", chains - mixed,
-                                 count_of(chains, "chain"), clause_for(*telling));
+                                        count_of(chains, "chain"), clause_for(*telling));
     }
   }
   return used;

@@ -36,7 +36,8 @@ constexpr std::array<std::string_view, 18> kCommandSettings = {"output",
                                                                "sample.until_ess",
                                                                "sample.thin",
                                                                "sample.adapt_delta",
-                                                               "sample.max_depth", "sample.precision",
+                                                               "sample.max_depth",
+                                                               "sample.precision",
                                                                "sample.adaptation"};
 
 fitting::Format format_of(const c::Settings& given) {

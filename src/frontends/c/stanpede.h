@@ -325,8 +325,9 @@ STANPEDE_API stanpede_status stanpede_run_load(stanpede_run* run, const char* co
 STANPEDE_API stanpede_status stanpede_run_save(const stanpede_run* run, const char* folder,
                                                const char* const* settings);
 
-/* A JSON object: the "method" under CmdStan's name, the "device", the draws' "precision", the "seed" and the transformed data's "data_seed", which are null unless stanpede made the draws, and the names of the variables that are known
- * to be "integers". */
+/* A JSON object: the "method" under CmdStan's name, the "device", the draws' "precision", the "seed" and the
+ * transformed data's "data_seed", which are null unless stanpede made the draws, and the names of the
+ * variables that are known to be "integers". */
 STANPEDE_API stanpede_status stanpede_run_describe(const stanpede_run* run, const char** json);
 
 /* A JSON object: "columns", "figures" with a list for each (mean, mcse, sd, 5%, 50%, 95%, ess_bulk, ess_tail,

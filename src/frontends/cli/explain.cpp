@@ -50,10 +50,12 @@ fitting::PrecisionPlan precision_plan(const model::Model& model, int chains) {
 }
 
 std::string precision_of(const fitting::PrecisionPlan& plan) {
-  return std::string(fitting::precision_name(plan.tries_mixed ? fitting::Precision::Mixed : fitting::Precision::Float64));
+  return std::string(
+      fitting::precision_name(plan.tries_mixed ? fitting::Precision::Mixed : fitting::Precision::Float64));
 }
 
-std::string to_json(const model::Model& model, const compiler::Explanation& explanation, int chains, bool is_measured) {
+std::string to_json(const model::Model& model, const compiler::Explanation& explanation, int chains,
+                    bool is_measured) {
   return io::json_object([&](io::JsonWriter& json) {
     json.member("device", model.device().id);
     json.member("reason", explanation.choice.reason);
@@ -181,8 +183,8 @@ void explain(const ExplainArguments& arguments) {
   options.allows_float32 = true;
   const auto model = load_model(arguments.model, options);
   write_output(arguments.json
-                   ? to_json(*model, explanation_of(*model, arguments.chains, arguments.measure), arguments.chains,
-                             arguments.measure)
+                   ? to_json(*model, explanation_of(*model, arguments.chains, arguments.measure),
+                             arguments.chains, arguments.measure)
                    : explain_text(*model, arguments.chains, arguments.measure, arguments.model.threads));
 }
 
@@ -191,10 +193,11 @@ void explain(const ExplainArguments& arguments) {
 std::string explain_text(const model::Model& model, int chains, bool measure, int threads) {
   const compiler::Explanation explanation = explanation_of(model, chains, measure);
   const fitting::PrecisionPlan plan = precision_plan(model, chains);
-  const std::string text = fmt::format("Device: {} ({})\n{}\n\nPrecision: {}\n{}\n", model.device().id, model.device().name,
-                                       explanation.choice.reason, precision_of(plan), plan.reason) +
-                           forecasts(explanation) + split(explanation, chains) +
-                           kernel_table(explanation.kernels, measure) + remarks(explanation);
+  const std::string text =
+      fmt::format("Device: {} ({})\n{}\n\nPrecision: {}\n{}\n", model.device().id, model.device().name,
+                  explanation.choice.reason, precision_of(plan), plan.reason) +
+      forecasts(explanation) + split(explanation, chains) + kernel_table(explanation.kernels, measure) +
+      remarks(explanation);
   if (!measure) return text;
   return text + fmt::format("\nMeasured: one gradient of {} takes {}.\n", count_of(chains, "chain"),
                             describe_duration(inference::time_gradient(model.density(), chains, threads)));

@@ -22,7 +22,7 @@ struct FitArguments {
   uint64_t seed = 0;
   bool has_seed = false;          // of the user's, or of the checkpoint's
   bool resume = false;            // only `sample` offers it
-  bool allows_float32 = false;  // likewise
+  bool allows_float32 = false;    // likewise
   std::vector<std::string> init;  // a radius, a file, or a file for each chain
   std::vector<std::string> keep;
   std::vector<std::string> drop;

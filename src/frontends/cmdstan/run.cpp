@@ -135,7 +135,7 @@ const model::Model& Run::load_model(std::optional<model::DensityForm> density, i
                                     .output = write_output,
                                     .density = density,
                                     .processes = method().value == "sample" && batch == 1 ? kUsualChains : 1,
- .allows_float32 = allows_float32_};
+                                    .allows_float32 = allows_float32_};
   model_ = fitting::load_model(program_, std::move(data), options);
   if (shows_progress()) {
     print_line(fmt::format("stanpede {} runs this model on {} ({}).\n", fitting::version(),

@@ -266,7 +266,8 @@ class SampleFiles : public fitting::Sink {
     for (int chain = 0; chain < std::ssize(timings_); ++chain) {
       const auto [warmup, sampling] = timings_[chain];
       const std::string comments = io::timing_comments(warmup, sampling);
-      draws_.write_comments(comments + (counts_.empty() ? "" : io::transition_comments(counts_[chain])) + io::precision_comments(precision_),
+      draws_.write_comments(comments + (counts_.empty() ? "" : io::transition_comments(counts_[chain])) +
+                                io::precision_comments(precision_),
                             chain);
       if (states_) states_->write_comments(comments, chain);
       std::string text;

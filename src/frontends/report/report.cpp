@@ -181,7 +181,8 @@ void write_run(io::JsonWriter& json, const io::ChainFacts& facts, const fitting:
   json.key("settings").object([&] {
     for (const std::string key :
          {"model", "method", "algorithm", "file", "seed", "num_warmup", "thin", "delta", "max_depth",
-          "start_datetime", "stanc_version", "stanpede_device", "stanpede_device_name", "stanpede_precision", "stanpede_precision_reason"}) {
+          "start_datetime", "stanc_version", "stanpede_device", "stanpede_device_name", "stanpede_precision",
+          "stanpede_precision_reason"}) {
       json.member(key, io::unescape_setting(facts.text(key)));
     }
   });

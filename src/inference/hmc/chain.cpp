@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <chrono>  // TRACE
-#include <cstdio>  // TRACE
-#include <cstdlib>  // TRACE
 
 #include "support/archive.hpp"
 
@@ -167,20 +164,6 @@ void Chain::begin_iteration() {
 }
 
 void Chain::end_iteration(Transition transition) {
-  // TRACE begin
-  static const bool traces = std::getenv("STANPEDE_TRACE") != nullptr;
-  const auto now = [] { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); };
-  static const double first = now();
-  const double began = traces ? now() : 0;
-  const std::shared_ptr<void> trace(nullptr, [&](void*) {
-    if (!traces) return;
-    size_t terms = 0, scaled = 0;
-    for (const Conditional& c : map().conditionals()) terms += c.terms.size(), scaled += !c.is_linear();
-    const int depth = iterations_ % 25 != 0 ? 0 : int(map_work(map(), {0, 0, 1}, position_.point.size())) - 6;
-    std::fprintf(stderr, "TRACE %d %d %.4f %.4f %d %d %.4f %zu %zu %zu %d %zu %d %.1f\n", id_, iterations_, began - first, now() - began,
-                 transition.leapfrogs, int(transition.divergent), step_size(), map().conditionals().size(), scaled, terms, depth, metric().stretches.size(), int(tuner_.cuts_steps()), transition_.log_density);
-  });
-  // TRACE end
   transition_ = transition;
   const TriangularMap& map = tuner_.map();
   if (!map.is_identity()) {

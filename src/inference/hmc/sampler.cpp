@@ -35,8 +35,9 @@ constexpr int kLeastDimensionAside = 2000;
 constexpr std::chrono::microseconds kNap(20);
 
 // Note [Going back together]. Chains in two precisions cannot share a tick, and would take longer than all in
-// float64. So where chains share a batch, they follow one that goes back to float64: after so many iterations,
-// or at the end of warm-up. A chain that gets so far ahead waits, and the draws do not depend on the pace.
+// float64. So where chains share a batch, they follow one that goes back to float64: after so many
+// iterations, or at the end of warm-up. A chain that gets so far ahead waits, and the draws do not depend on
+// the pace.
 constexpr int kFollowingLag = 200;
 
 }  // namespace
@@ -44,15 +45,16 @@ constexpr int kFollowingLag = 200;
 // Takes some chains through one gradient each at a time.
 class Sampler::Ticker {
  public:
-  Ticker(const Sampler& sampler, const Density& density, int slots, int workers, DrawQueue& draws, Corrector& corrector)
+  Ticker(const Sampler& sampler, const Density& density, int slots, int workers, DrawQueue& draws,
+         Corrector& corrector)
       : settings_(sampler.settings_),
         moves_(sampler.runs_.front().chain.moves()),
         is_mixed_(&density != &sampler.density_),
- batch_(open_batch(sampler, density, slots)),
+        batch_(open_batch(sampler, density, slots)),
         dimension_(sampler.density_.dimension()),
         pool_(workers),
         draws_(draws),
- corrector_(corrector) {
+        corrector_(corrector) {
     const bool has_threads = pool_.size() > 1 && 2 * pool_.size() >= slots;
     if (keeps_trajectories() && dimension_ >= kLeastDimensionAside && has_threads)
       interludes_ = std::vector<Interlude>(slots);
@@ -98,7 +100,9 @@ class Sampler::Ticker {
   void end_turn() {
     finish_interludes();
     correct();
-    const auto is_paused = [](const Slot& slot) { return slot.run->chain.iterations() >= slot.run->pause_at; };
+    const auto is_paused = [](const Slot& slot) {
+      return slot.run->chain.iterations() >= slot.run->pause_at;
+    };
     if (std::ranges::any_of(slots_, is_paused)) corrector_.check_all();
   }
 
@@ -123,7 +127,8 @@ class Sampler::Ticker {
   }
 
   void correct() {
-    if (corrector_.is_due(slots_.size()) && corrector_.check([this] { finish_interludes(); })) goes_on_ = false;
+    if (corrector_.is_due(slots_.size()) && corrector_.check([this] { finish_interludes(); }))
+      goes_on_ = false;
   }
 
   static bool waits(const Slot& slot) {
@@ -262,7 +267,7 @@ class Sampler::Ticker {
   Corrector& corrector_;
   std::vector<Slot> slots_;
   std::vector<const Slot*> on_host_;  // those that took only a gradient from the device in this tick
-  std::vector<Answer> answers_;  // of this tick, in mixed precision
+  std::vector<Answer> answers_;       // of this tick, in mixed precision
   std::atomic<bool> goes_on_ = true;
   std::vector<Interlude> interludes_;  // of each slot, or none; last, so that their threads end first
 };
@@ -277,8 +282,9 @@ Sampler::Sampler(const Density& density, const ChainSettings& settings, std::vec
     runs_.push_back({.index = index,
                      .chain = Chain(settings, settings.first_id + index, std::move(starts[index]), inverse)});
     if (!mixed_.float32 || !runs_.back().chain.moves()) continue;
-    runs_.back().correction = Correction(settings, density.dimension(),
-                                         PrecisionWatch(settings.warmup, mixed_.gradients_before_trial, mixed_.is_strict));
+    runs_.back().correction =
+        Correction(settings, density.dimension(),
+                   PrecisionWatch(settings.warmup, mixed_.gradients_before_trial, mixed_.is_strict));
   }
   progress_.chain_iterations.resize(runs_.size());
   progress_.total_iterations = std::ssize(runs_) * (settings.warmup + settings.draws);

@@ -87,8 +87,8 @@ class Sampler {
   };
 
   void work(int slots, int workers, DrawQueue& draws, const SamplerCallbacks& callbacks);
-  Ticker* ticker_for(const std::vector<Run*>& held, Tickers& tickers, int slots, int workers, DrawQueue& draws,
-                     Corrector& corrector);
+  Ticker* ticker_for(const std::vector<Run*>& held, Tickers& tickers, int slots, int workers,
+                     DrawQueue& draws, Corrector& corrector);
   void take_waiting(std::vector<Run*>& held, int slots);
   void keep_together();
   void work_alone(DrawQueue& draws, const SamplerCallbacks& callbacks);

@@ -2,12 +2,14 @@
 //
 // Note [Exact draws from float32]. Let p be the density in float64, and q the same program in float32. A
 // transition from x to y runs wholly on q, and is then accepted with probability min(1, exp(d(y) - d(x))),
-// where d = log p - log q. That is Metropolis and Hastings's rule, because each transition is reversible for q:
+// where d = log p - log q. That is Metropolis and Hastings's rule, because each transition is reversible for
+// q:
 //
 // - In NUTS, two states of a trajectory grow the same tree with the same probability. If they part at a
 //   doubling whose halves weigh A and B, the flow between them is the product of their weights over
 //   max(A, B), times the chance that no later doubling is taken. None of that has a direction.
-// - A step that is cut counts only if it is its own inverse. Otherwise it voids the doubling from either start.
+// - A step that is cut counts only if it is its own inverse. Otherwise it voids the doubling from either
+// start.
 // - Static HMC is a Metropolis step itself. Jitter mixes such transitions without regard to the state, and a
 //   change of coordinates cancels in d.
 //
@@ -15,10 +17,10 @@
 // jump there. So q is positive wherever p is.
 //
 // Note [Barriers]. A q that is finite but far too low in some region keeps the chain out, and the draws
-// would never show it. But trajectories run into such a region, and lose energy there. So the first point of a
-// transition at which the energy strays is given to float64 too. If float32 is to blame, or d changes by much,
-// the chain takes the same transition again in float64, with the same random numbers, and stays in float64. It
-// then goes where a chain in float64 would have gone.
+// would never show it. But trajectories run into such a region, and lose energy there. So the first point of
+// a transition at which the energy strays is given to float64 too. If float32 is to blame, or d changes by
+// much, the chain takes the same transition again in float64, with the same random numbers, and stays in
+// float64. It then goes where a chain in float64 would have gone.
 #pragma once
 
 #include <climits>
@@ -45,11 +47,11 @@ struct Check {
 
   Kind kind;
   int iteration;
-  Draw draw;            // but for its vectors
-  Position other{0};    // the point in the model's coordinates, and the answer. It may have no gradient
-  Position own{0};      // of a proposal, in the sampler's coordinates
+  Draw draw;          // but for its vectors
+  Position other{0};  // the point in the model's coordinates, and the answer. It may have no gradient
+  Position own{0};    // of a proposal, in the sampler's coordinates
   Vector momentum;
-  Position stray{0};    // see Note [Barriers]; empty if there is none. The answer replaces its log density
+  Position stray{0};  // see Note [Barriers]; empty if there is none. The answer replaces its log density
   double stray_log_density = 0;  // in float32
   bool has_overflowed = false;
 };
@@ -117,7 +119,7 @@ class Correction {
   Position start_{0};
   double offset_ = NAN;
   double usual_offset_ = 0;  // it is fixed after warm-up, so that q is a function of the point
-  int judged_ = 0;  // iterations
+  int judged_ = 0;           // iterations
   int last_iteration_ = INT_MAX;
   int refusals_ = 0;
 

@@ -17,7 +17,12 @@ constexpr int kMostSlots = 128;
 
 Corrector::Corrector(const Density& exact, const MixedPrecision& mixed, const ChainSettings& settings,
                      int slots, int threads, DrawQueue& draws)
-    : exact_(exact), mixed_(mixed), settings_(settings), slots_(std::min(slots, kMostSlots)), threads_(threads), draws_(draws) {}
+    : exact_(exact),
+      mixed_(mixed),
+      settings_(settings),
+      slots_(std::min(slots, kMostSlots)),
+      threads_(threads),
+      draws_(draws) {}
 
 void Corrector::evaluate_exactly(std::span<Position* const> positions) {
   if (!positions.empty()) evaluate(exact_batch(), positions, /*wants_gradients=*/true);
@@ -50,7 +55,8 @@ bool Corrector::check(const std::function<void()>& pause) {
     Entry entry = std::move(entries.front());
     entries.pop_front();
     if (entry.check.kind == Kind::Record) {
-      hand_on(entry.check, entry.check.other, entry.check.other.log_density - entry.check.draw.transition.log_density);
+      hand_on(entry.check, entry.check.other,
+              entry.check.other.log_density - entry.check.draw.transition.log_density);
       continue;
     }
     entry.correction->is_midway = true;
@@ -98,11 +104,13 @@ void Corrector::evaluate(DensityBatch& batch, std::span<Position* const> positio
                          bool wants_gradients) const {
   while (!positions.empty()) {
     const int count = static_cast<int>(std::min<size_t>(positions.size(), slots_));
-    for (int slot = 0; slot < count; ++slot) std::ranges::copy(positions[slot]->point, batch.point(slot).begin());
+    for (int slot = 0; slot < count; ++slot)
+      std::ranges::copy(positions[slot]->point, batch.point(slot).begin());
     batch.evaluate(count);
     for (int slot = 0; slot < count; ++slot) {
       positions[slot]->log_density = batch.log_density(slot);
-      if (wants_gradients) positions[slot]->gradient.assign(batch.gradient(slot).begin(), batch.gradient(slot).end());
+      if (wants_gradients)
+        positions[slot]->gradient.assign(batch.gradient(slot).begin(), batch.gradient(slot).end());
     }
     positions = positions.subspan(count);
   }
@@ -116,7 +124,9 @@ void Corrector::answer(std::deque<Entry>& entries) {
   for (Entry& entry : entries) {
     Check& check = entry.check;
     const bool needs_gradient = check.kind != Kind::Kept || settings_.keeps_momentum;
-    std::vector<Position*>& positions = check.kind == Kind::Trial ? trials : needs_gradient ? gradients : values;
+    std::vector<Position*>& positions = check.kind == Kind::Trial ? trials
+                                        : needs_gradient          ? gradients
+                                                                  : values;
     positions.push_back(&check.other);
     if (!check.stray.point.empty()) positions.push_back(&check.stray);
   }
@@ -135,8 +145,8 @@ Verdict Corrector::judge(Entry& entry) {
     return Verdict::GoOn;
   }
   const Verdict verdict = correction->judge(*chain, check);
-  const bool is_handed_on =
-      check.kind == Kind::Kept ? verdict != Verdict::GoBack : check.kind == Kind::Warmup && settings_.saves_warmup;
+  const bool is_handed_on = check.kind == Kind::Kept ? verdict != Verdict::GoBack
+                                                     : check.kind == Kind::Warmup && settings_.saves_warmup;
   if (is_handed_on) hand_on(check, correction->exact(), correction->offset());
   return verdict;
 }

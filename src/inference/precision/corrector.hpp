@@ -2,8 +2,8 @@
 //
 // Note [Going on ahead]. Chains that share a batch end their transitions in different ticks, and on a GPU one
 // point costs nearly as much as a batch. So a chain goes on as if its proposal were accepted, and the checks
-// wait until they fill a batch. A draw is handed on only once it is judged. After a refusal the chain is taken
-// back, and so its draws do not depend on how long a check has waited.
+// wait until they fill a batch. A draw is handed on only once it is judged. After a refusal the chain is
+// taken back, and so its draws do not depend on how long a check has waited.
 #pragma once
 
 #include <algorithm>
@@ -37,7 +37,8 @@ class Corrector {
   // Fills in the float64 log density and gradient at each point.
   void evaluate_exactly(std::span<Position* const> positions);
 
-  // Takes an active chain's draw, and hands it on in due course. Several threads may call it, and at any time.
+  // Takes an active chain's draw, and hands it on in due course. Several threads may call it, and at any
+  // time.
   void take(Chain& chain, Correction& correction, const Draw& draw);
 
   // Whether `check` must come before the next tick of so many chains.

@@ -12,12 +12,14 @@ namespace {
 class ThreadedBatch final : public DensityBatch {
  public:
   ThreadedBatch(const Density& density, int slots, int threads) : pool_(threads) {
-    for (int worker = 0; worker < pool_.size(); ++worker) parts_.push_back(density.open(share(worker, slots)));
+    for (int worker = 0; worker < pool_.size(); ++worker)
+      parts_.push_back(density.open(share(worker, slots)));
   }
 
   std::span<double> point(int slot) override { return part(slot).point(place(slot)); }
   void evaluate(int count) override {
-    pool_.run(std::min(count, pool_.size()), [&](int worker) { parts_[worker]->evaluate(share(worker, count)); });
+    pool_.run(std::min(count, pool_.size()),
+              [&](int worker) { parts_[worker]->evaluate(share(worker, count)); });
   }
   bool rejected(int slot) const override { return part(slot).rejected(place(slot)); }
   double log_density(int slot) const override { return part(slot).log_density(place(slot)); }

@@ -106,7 +106,8 @@ Value* remembers_start(Builder& b, Value* ends) {
       norm = b.add(norm, b.apply(Op::Abs, {element}));
     }
     Value* is_negligible = b.lt(norm, b.real(std::numeric_limits<double>::epsilon()));
-    b.add_to(count, {}, b.select(b.either(is_negligible, b.eq(column, b.integer(size))), b.integer(0), b.integer(1)));
+    b.add_to(count, {},
+             b.select(b.either(is_negligible, b.eq(column, b.integer(size))), b.integer(0), b.integer(1)));
     return Values{};
   });
   return b.lt(b.integer(0), b.freeze(count));

@@ -105,7 +105,8 @@ class RecurrenceSolver {
     return {values.begin() + (k * size_), values.begin() + ((k + 1) * size_)};
   }
 
-  // The loop carries the state before the last step, the state, its tangent along each column, and the records.
+  // The loop carries the state before the last step, the state, its tangent along each column, and the
+  // records.
   Shot shoot_chunk(Value* chunk, const Values& start, const Values& columns) {
     Values carries = concat(start, start);
     for (Value* column : columns) {
@@ -121,7 +122,8 @@ class RecurrenceSolver {
         yields = concat(k == 0 ? concat(yields, next) : yields, tangents);
       }
       for (size_t k = 0; k < columns.size(); ++k)
-        yields.push_back(b_.update(old[first_record + k], {i}, shooter_.component(part(yields, 1), columns[k])));
+        yields.push_back(
+            b_.update(old[first_record + k], {i}, shooter_.component(part(yields, 1), columns[k])));
       return yields;
     });
     Value* last_step = shooter_.step_number(chunk, b_.integer(chunks_.length - 1));
@@ -233,7 +235,8 @@ Trajectory solve_adjoint(Builder& b, const AdjointStep& step, int steps, const S
     });
     return Shots{stacks[0], stacks[1], stacks[2], solution.jacobians};
   };
-  const Shots last = shooter.iterate(from_zero, shoot, [&](const Shots&) { return jacobian; }, Linearity::Affine);
+  const Shots last =
+      shooter.iterate(from_zero, shoot, [&](const Shots&) { return jacobian; }, Linearity::Affine);
   return shooter.replay([&](Value* chunk) { return shooter.row_of(last.starts, chunk); });
 }
 

@@ -26,7 +26,8 @@ class Trajectory {
  public:
   Trajectory() = default;
   // There is an array [chunk][step] for each of `size` components, or one array [chunk, component][step].
-  Trajectory(Chunks chunks, int size, ir::Values records) : chunks_(chunks), size_(size), records_(std::move(records)) {}
+  Trajectory(Chunks chunks, int size, ir::Values records)
+      : chunks_(chunks), size_(size), records_(std::move(records)) {}
 
   ir::Value* at(ir::Builder& b, ir::Value* step, size_t component) const;
 

@@ -57,7 +57,9 @@ Shots Shooter::iterate(Value* ends, const std::function<Shots(const Starts&)>& s
                        const std::function<Jacobian(const Shots&)>& jacobian_of, Linearity linearity) {
   const int most_rounds = linearity == Linearity::Affine ? kMostAffineRounds : kMostRounds;
   const auto zeros = [&](const Values& dims) { return b_.fill(b_.real(0), dims); };
-  const auto results_of = [](const Shots& shots) { return concat({shots.starts, shots.jacobians}, shots.records); };
+  const auto results_of = [](const Shots& shots) {
+    return concat({shots.starts, shots.jacobians}, shots.records);
+  };
   Values firsts = {b_.integer(0), finite_ends(ends), zeros(dims_of_products(b_, chunks_.count - 1, size_)),
                    zeros(dims_of_block_starts(b_, chunks_.count - 1, size_)), b_.boolean(false)};
   // This shot is built only for the shapes of its results, and is then dead.
@@ -165,7 +167,10 @@ Guesses Shooter::improve(const Shots& shots, const Jacobian& jacobian, Value* is
   Value* remembers = remembers_start(b_, blocks.ends);
   const Values starts = b_.branch(
       is_needed,
-      [&] { return b_.branch(remembers, scan, [&] { return Values{block_starts_without_memory(b_, blocks.ends)}; }); },
+      [&] {
+        return b_.branch(remembers, scan,
+                         [&] { return Values{block_starts_without_memory(b_, blocks.ends)}; });
+      },
       [&] { return Values{old.block_starts}; });
   return {ends, blocks.products, starts[0]};
 }
