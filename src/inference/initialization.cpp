@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "support/errors.hpp"
 
@@ -11,6 +12,11 @@ namespace stanpede::inference {
 namespace {
 
 constexpr int kMostTries = 100;
+
+// Below this, rounding swamps the changes in energy that a sampler goes by, and a chain may never move. Such
+// a start is taken only if the first few tries give no other.
+constexpr double kLeastLogDensity = -1e12;
+constexpr int kMostTriesForRounding = 20;
 
 class Search {
  public:
@@ -21,13 +27,17 @@ class Search {
     Vector point(position_.point.size());
     if (point.empty()) return position_;
     int tries = 0;
-    for (; tries < kMostTries; ++tries) {
+    std::optional<Position> first;
+    for (; tries < (first ? kMostTriesForRounding : kMostTries); ++tries) {
       RandomStream random(seed, kForInitialPoints, chain, tries);
       for (double& value : point) value = values_.radius * (2 * random.uniform() - 1);
       if (!values_.overwrites.empty()) values_.overwrites[index % values_.overwrites.size()](point);
       if (tries > 0 && point == position_.point) break;  // nothing is left to chance
-      if (evaluate(point)) return position_;
+      if (!evaluate(point)) continue;
+      if (position_.log_density > kLeastLogDensity) return position_;
+      if (!first) first = position_;
     }
+    if (first) return *first;
     if (const std::string advice = density_.blame_data(position_.point); !advice.empty())
       throw InputError(
           fmt::format("there is no point to start from with this data: {}\n{}", explain(), advice));

@@ -117,6 +117,7 @@ void read_checkpoint(std::string_view bytes) {
   checkpoint.group("given").text("adaptation", adaptation);
   fitting::NutsSettings settings =
       fitting::with_defaults(*model, {.chains = 2}, inference::adaptation_named(adaptation), 150);
+  settings.chain.adapts_trajectories = false;  // the samples are of format 1
   settings.chain.draws = 200;
   settings.chain.max_depth = 4;
   NoSink sink;

@@ -97,6 +97,8 @@ std::vector<ChainSettings> all_samplers(int draws) {
   all.push_back(settings_for(Adaptation::Stan, draws));
   all.back().engine = Engine::StaticHmc;
   all.back().integration_time = 1.5;
+  all.push_back(settings_for(Adaptation::Diagonal, draws));
+  all.back().gradient_work = 1e5;  // which calls for static trajectories
   return all;
 }
 
@@ -123,7 +125,9 @@ TEST(Precision, RecoversAPosteriorFromAWrongSurrogateWithEverySampler) {
 TEST(Precision, RecoversAFunnelWithShorterStepsAndWithAMap) {
   const Pair pair(3, funnel, shifted_and_rounded(funnel, {3, 0, 0}));
   for (const Adaptation adaptation : {Adaptation::Diagonal, Adaptation::Triangular}) {
-    const Fit fit = fit_of(pair, settings_for(adaptation, 50'000), /*is_strict=*/false);
+    ChainSettings settings = settings_for(adaptation, 50'000);
+    settings.adapts_trajectories = false;
+    const Fit fit = fit_of(pair, settings, /*is_strict=*/false);
     EXPECT_EQ(chains_in_mixed(fit), kChains);
     if (adaptation == Adaptation::Diagonal) EXPECT_GT(fit.mean_of(&Transition::mended_steps), 0.01);
     Vector values;
@@ -262,7 +266,13 @@ TEST(Precision, GivesTheSameDrawsHoweverLongTheChecksWait) {
   const Fit fit = fit_of(apart, settings, /*is_strict=*/false, 1);
   EXPECT_EQ(fit_of(apart, settings, false, 3).draws, fit.draws);
   EXPECT_EQ(fit_of(together, settings, false).draws, fit.draws);
-  EXPECT_GT(together.value.gradients, 3.5 * together.value.ticks);
+
+  // Chains that keep pace fill the batches of checks.
+  ChainSettings even = settings;
+  even.adapts_trajectories = false;
+  const Pair counted(2, skewed, rough, /*one_batch=*/true);
+  fit_of(counted, even, false);
+  EXPECT_GT(counted.value.gradients, 3.5 * counted.value.ticks);
 
   // As for a card without float64.
   MixedPrecision split = apart.mixed(false);

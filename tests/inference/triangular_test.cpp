@@ -89,9 +89,16 @@ void expect_share_below(const Fit& fit, int coordinate, double bound, double wan
   fit.expect_mean([=](const Vector& x) { return x[coordinate] < bound ? 1.0 : 0.0; }, wanted);
 }
 
+// So that a draw's gradients show how well the map fits.
+ChainSettings one_transition_a_draw() {
+  ChainSettings settings = settings_for(Adaptation::Triangular, 5000);
+  settings.adapts_trajectories = false;
+  return settings;
+}
+
 TEST(TriangularAdaptation, GivesACentredFunnelItsTails) {
   for (const int dimension : {10, 50}) {
-    const Fit fit(FormulaDensity(dimension, funnel), settings_for(Adaptation::Triangular, 5000));
+    const Fit fit(FormulaDensity(dimension, funnel), one_transition_a_draw());
     for (const double bound : {-7.5, -5.0, 0.0, 5.0, 7.5})
       expect_share_below(fit, 0, bound, normal_cdf(bound / 3));
     fit.expect_mean([](const Vector& x) { return x[1] * x[1] * std::exp(-x[0]); }, 1);
@@ -162,7 +169,7 @@ TEST(TriangularAdaptation, FitsEitherSpellingOfAHierarchy) {
     for (const bool is_centred : {true, false}) {
       SCOPED_TRACE(::testing::Message() << errors[0] << (is_centred ? " centred" : " non-centred"));
       const Hierarchy hierarchy{{28, 8, -3, 7, -1, 1, 18, 12}, errors, is_centred};
-      const Fit fit(FormulaDensity(10, hierarchy), settings_for(Adaptation::Triangular, 5000));
+      const Fit fit(FormulaDensity(10, hierarchy), one_transition_a_draw());
       for (const double share : {0.01, 0.1, 0.5, 0.99})
         expect_share_below(fit, 0, hierarchy.quantile(share), share);
       EXPECT_LT(fit.mean_of(&Transition::divergent), 0.001);

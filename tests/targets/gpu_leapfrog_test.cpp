@@ -201,11 +201,15 @@ TEST_P(GpuTransition, IsTheHosts) {
     found.allow_substeps(cuts_steps);
     std::set<std::string> endings;
     int ticks = 0;
-    Vector steps = {0.01, 0.3, 0.4, 0.5, cuts_steps ? 3000.0 : 30.0};
+    int statics = 0;
+    Vector steps = {0.01, 0.02, 0.03, 0.3, 0.4, 0.5, cuts_steps ? 3000.0 : 30.0};
     for (int k = 0; k < 8 && cuts_steps; ++k) steps.push_back(0.55 + (0.1 * k));
     for (const double step : steps) {
       const RandomStream random(1, kForTransitions, 1, static_cast<uint64_t>(100 * step));
       std::vector<Vector> rejected;
+      const double time = step == 0.02 || step == 0.03 ? 4 * step : 0;
+      expected.set_integration_time(time);
+      found.set_integration_time(time);
       expected.begin(on_host, metric, step, random);
       for (bool ended = false; !ended;) {
         map.apply(expected.point());
@@ -232,9 +236,11 @@ TEST_P(GpuTransition, IsTheHosts) {
       expect_same(record_of(found.transition(), on_device.point), record_of(transition, on_host.point));
       expect_same(on_device.gradient, on_host.gradient);
       ASSERT_FALSE(HasFailure()) << "at the step " << step;
+      statics += transition.is_static ? 1 : 0;
       endings.insert(transition.divergent ? "diverged" : transition.depth == kDepth ? "deepest" : "turned");
       if (transition.mended_steps > 0) endings.insert("mended");
     }
+    EXPECT_GT(statics, 0);
     EXPECT_THAT(endings, ::testing::SizeIs(cuts_steps ? 4 : 3));
   }
 }
@@ -258,6 +264,23 @@ TEST(GpuLeapfrog, AFitHasTheSameDrawsWhereverItsTrajectoriesLie) {
     if (is_long) continue;
     EXPECT_THAT(on_device.rejected_points, ::testing::Contains(::testing::SizeIs(dimension)));
   }
+}
+
+TEST(GpuLeapfrog, StaticTrajectoriesAndRepeatedTransitionsHaveTheHostsDrawsToo) {
+  constexpr int kDimension = 1400;
+  const Subject subject(*real_device(), funnel(kDimension), kDimension);
+  const ChainSettings settings{.seed = 7,
+                               .warmup = 200,
+                               .draws = 10,
+                               .max_depth = 3,
+                               .adaptation = Adaptation::Diagonal,
+                               .adapts_trajectories = true,
+                               .gradient_work = 1e5};
+  const Fit on_device(*subject.density, settings, 3, true);
+  ASSERT_TRUE(on_device.ran_on_device);
+  EXPECT_TRUE(on_device.draws == Fit(*subject.density, settings, 3, false).draws);
+  const auto leapfrogs = [](const Vector& record) { return record[4]; };
+  EXPECT_GT(leapfrogs(std::ranges::max(on_device.draws[0], {}, leapfrogs)), 7);
 }
 
 // The effects pin their mean, which calls for a map. Or their sum is pinned, which calls for a direction.

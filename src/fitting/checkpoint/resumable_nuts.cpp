@@ -100,6 +100,9 @@ void check_ties(const Archive& checkpoint, const std::vector<Tie>& ties, const s
 void archive_choices(const Archive& archive, inference::ChainSettings& chain) {
   archive.number("step_size_jitter", chain.step_size_jitter);
   archive.number("gradient_work", chain.gradient_work);
+  if (archive.restores()) chain.adapts_trajectories = false;  // format 1 does not record it
+  if (!archive.restores() || archive.has("adapts_trajectories"))
+    archive.flag("adapts_trajectories", chain.adapts_trajectories);
 }
 
 // No path has a zero in it.

@@ -12,10 +12,12 @@ namespace {
 constexpr double kLeastFirstShare = 0.3;
 constexpr double kMostFirstShare = 0.6;
 constexpr double kLeastShare = 0.06;
+constexpr double kLeastShareWithSubsteps = 0.15;
 constexpr double kPoorAcceptance = 0.45;
 
-// Substeps copy the state before each step. With more coordinates, only a real divergence is reason enough.
+// Substeps copy the state before each step. With more coordinates, they are allowed only after a divergence.
 constexpr size_t kMostCheapDimension = 500;
+constexpr double kCheapCopyWork = 50;  // unless a gradient takes so many cycles for each
 // A failed step costs hundreds of gradients. Substeps are given up unless they mend several for each.
 constexpr int kMendedForEachFailure = 4;
 constexpr int kForgivenFailures = 3;
@@ -55,6 +57,8 @@ Tuner::Tuner(const ChainSettings& settings, const Position& start, const Vector&
   } else if (is_fisher(settings.adaptation)) {
     adaptation_.emplace<FisherAdaptation>(settings, start);
   }
+  if (settings.adapts_trajectories && settings.engine == Engine::Nuts)
+    trajectories_.emplace(settings, start.point.size());
 }
 
 void Tuner::restart(double step_size) {
@@ -75,6 +79,7 @@ bool Tuner::learn(int iteration, const Transition& transition, Position& draw) {
     if (fisher->is_late(iteration)) learn_substeps(transition);
     const FisherAdaptation::Change change = fisher->learn(iteration, transition, draw, metric_, map_);
     if (change == FisherAdaptation::Change::Map) averaging_.forget();
+    if (change == FisherAdaptation::Change::Map && trajectories_) trajectories_->forget();
     needs_search_ = change == FisherAdaptation::Change::FirstMetric;
     needs_probe_ = fisher->needs_probe();
     return change == FisherAdaptation::Change::Map;
@@ -88,7 +93,11 @@ void Tuner::learn_step_size(int iteration, const Transition& transition) {
   const auto* const fisher = std::get_if<FisherAdaptation>(&adaptation_);
   if (fisher != nullptr && fisher->is_late(iteration)) {
     if (transition.divergent || has_nearly_diverged(transition)) {
-      rejection_share_ = std::max(rejection_share_ * (transition.divergent ? 0.5 : 0.8), kLeastShare);
+      // Substeps see to a tight spot, so the steps elsewhere need not shrink so far for it.
+      const double least = transition.divergent || !cuts_steps_
+                               ? kLeastShare
+                               : std::min(rejection_share_, kLeastShareWithSubsteps);
+      rejection_share_ = std::max(rejection_share_ * (transition.divergent ? 0.5 : 0.8), least);
     }
     step_size_ = averaging_.learn(transition.symmetric_acceptance,
                                   1 - rejection_share_ * (1 - settings_.target_acceptance));
@@ -96,17 +105,20 @@ void Tuner::learn_step_size(int iteration, const Transition& transition) {
     step_size_ = averaging_.learn(transition.acceptance, settings_.target_acceptance);
   }
   if (iteration + 1 < settings_.warmup) return;
-  // A last step far below the average shows a chain in a tight spot, where the average would leave it stuck.
-  const double most =
-      fisher != nullptr && iteration >= kLeastSteadyWarmup ? kMostOverLastStep * step_size_ : HUGE_VAL;
+  // A last step far below the average shows a chain in a tight spot, where whole steps of the average would
+  // leave it stuck.
+  const double most = fisher != nullptr && iteration >= kLeastSteadyWarmup && !cuts_steps_
+                          ? kMostOverLastStep * step_size_
+                          : HUGE_VAL;
   step_size_ = std::min(averaging_.settled_step_size(), most);
 }
 
 void Tuner::learn_substeps(const Transition& transition) {
   mended_steps_ += transition.mended_steps;
   failed_steps_ += transition.failed_steps;
-  const bool is_cheap = metric_.scale.size() <= kMostCheapDimension;
-  const bool is_needed = cuts_steps_ || transition.divergent || (is_cheap && has_nearly_diverged(transition));
+  const bool is_cheap = metric_.scale.size() <= kMostCheapDimension ||
+                        settings_.gradient_work > kCheapCopyWork * static_cast<double>(metric_.scale.size());
+  const bool is_needed = cuts_steps_ || transition.divergent || is_cheap;
   cuts_steps_ = is_needed && failed_steps_ - kForgivenFailures <= mended_steps_ / kMendedForEachFailure;
 }
 
@@ -126,6 +138,7 @@ void Tuner::archive(const Archive& archive, bool in_warmup) {
   map_.archive(archive.group("map"), metric_.scale.size());
   const bool knows_substeps = !archive.restores() || archive.has("cuts_steps");  // format 1 does not
   if (knows_substeps) archive.flag("cuts_steps", cuts_steps_);
+  if (trajectories_) trajectories_->archive(archive.group("trajectories"), in_warmup);
   if (!in_warmup) return;
   if (knows_substeps) {
     archive.count("mended_steps", mended_steps_);

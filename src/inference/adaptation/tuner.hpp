@@ -5,14 +5,16 @@
 // that margin against divergences. Fisher adaptation tunes the step for longer and would hit the target, so
 // late in warm-up it aims at only a share of the rejections that are asked for. Each divergence there halves
 // the share, as a user would raise the target, and a transition that nearly diverged cuts it by a fifth.
-// After either, a chain also cuts its steps where it must: see hmc/substeps.hpp.
+// A chain also cuts its steps where it must, if that is cheap or it has diverged: see hmc/substeps.hpp.
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "inference/adaptation/fisher_adaptation.hpp"
 #include "inference/adaptation/metric_adaptation.hpp"
 #include "inference/adaptation/step_size.hpp"
+#include "inference/adaptation/trajectory_adaptation.hpp"
 #include "inference/hmc/chain_settings.hpp"
 
 namespace stanpede::inference {
@@ -34,6 +36,14 @@ class Tuner {
   // Takes each iteration of warm-up in turn, from 0. If it changes the map, it puts the draw in the new
   // coordinates, and gives true.
   bool learn(int iteration, const Transition& transition, Position& draw);
+  // These come before it: with each transition of the iteration, and with its draw in the model's
+  // coordinates.
+  void observe(const Transition& transition) {
+    if (trajectories_) trajectories_->observe(transition);
+  }
+  void learn_trajectories(int iteration, const Vector& draw) {
+    if (trajectories_) trajectories_->learn(iteration, draw);
+  }
 
   const TriangularMap& map() const { return map_; }
   TriangularMap& map() { return map_; }
@@ -42,6 +52,8 @@ class Tuner {
   double step_size() const { return step_size_; }
   // One less the acceptance at which the end of warm-up aims.
   double aimed_rejection() const;
+  double integration_time() const { return trajectories_ ? trajectories_->integration_time() : 0; }
+  int transitions() const { return trajectories_ ? trajectories_->transitions() : 1; }  // in an iteration
 
   // The step for one transition, with jitter if there is any.
   double draw_step_size(RandomStream& random) const;
@@ -65,6 +77,7 @@ class Tuner {
   int failed_steps_ = 0;
   double rejection_share_;  // see Note [Caution]
   DualAveraging averaging_;
+  std::optional<TrajectoryAdaptation> trajectories_;
   std::variant<std::monostate, MetricAdaptation, FisherAdaptation> adaptation_;
 };
 

@@ -23,7 +23,7 @@ Chain::Chain(const ChainSettings& settings, int id, Position start, const Vector
       tuner_(settings, position_, inverse_metric),
       search_(position_.point.size()),
       path_(path_for(settings, position_.point.size())) {
-  if (moves()) begin_iteration();
+  if (moves()) begin_transition();
 }
 
 const Vector& Chain::point() const {
@@ -46,7 +46,7 @@ void Chain::keep_trajectory_at(std::optional<int> home) {
   if (!home && !home_) return;
   home_ = home;
   renew_path();
-  begin_iteration();
+  begin_transition();
 }
 
 bool Chain::is_on_device() const {
@@ -61,7 +61,9 @@ void Chain::post(const LeapfrogSlot& slot) {
 
 void Chain::draw_ahead() {
   if (!is_on_device() || finished()) return;
-  RandomStream random = stream(kForTransitions, 1);
+  const bool is_last = transitions_ + 1 >= tuner_.transitions();
+  RandomStream random = is_last ? stream(kForTransitions, iterations_ + 1)
+                                : stream(kForTransitions, iterations_, transitions_ + 1);
   tuner_.draw_step_size(random);
   std::get<DeviceTrajectory>(path_).draw_ahead(random);
 }
@@ -75,7 +77,7 @@ bool Chain::advance(const Evaluation& evaluation) {
   if (tuner_.needs_probe()) {
     if (probe_.advance(evaluation, position_)) {
       tuner_.take_couplings(probe_.take_result());
-      begin_iteration();
+      begin_transition();
     }
     return false;
   }
@@ -84,7 +86,7 @@ bool Chain::advance(const Evaluation& evaluation) {
   if (!tuner_.needs_search()) return advance_path(own);
   if (search_.advance(own, metric(), position_)) {
     tuner_.restart(search_.step_size());
-    begin_iteration();
+    begin_transition();
   } else {
     map_point();
   }
@@ -107,21 +109,36 @@ bool Chain::advance_path(const Evaluation& evaluation) {
     }
     return path.transition();
   };
-  end_iteration(std::visit(outcome, path_));
+  return end_transition(std::visit(outcome, path_));
+}
+
+// True if it ends the iteration too.
+bool Chain::end_transition(Transition transition) {
+  if (in_warmup()) tuner_.observe(transition);
+  if (transitions_ > 0) transition.follow(earlier_, transitions_);
+  if (home_ && !std::holds_alternative<DeviceTrajectory>(path_)) renew_path();
+  if (++transitions_ < tuner_.transitions()) {
+    earlier_ = transition;
+    begin_transition();
+    return false;
+  }
+  transitions_ = 0;
+  end_iteration(transition);
   return true;
 }
 
 void Chain::restart(int iteration, Position position) {
   iterations_ = iteration;
+  transitions_ = 0;
   position_ = std::move(position);
   tuner_.map().to_model(mapped_ = position_);
   if (home_) renew_path();
-  begin_iteration();
+  begin_transition();
 }
 
 void Chain::retake_on_host() {
   path_ = path_for(settings_, position_.point.size());
-  begin_iteration();
+  begin_transition();
 }
 
 void Chain::map_point() {
@@ -132,13 +149,15 @@ void Chain::archive(const Archive& archive) {
   archive.count("iterations", iterations_, settings_.warmup + settings_.draws);
   position_.archive(archive);
   tuner_.archive(archive, in_warmup());
+  if (settings_.adapts_trajectories) archive.count("transitions", transitions_, tuner_.transitions() - 1);
+  if (transitions_ > 0) earlier_.archive(archive.group("earlier"));
   if (archive.restores()) tuner_.map().to_model(mapped_ = position_);
-  if (archive.restores() && moves()) begin_iteration();
+  if (archive.restores() && moves()) begin_transition();
 }
 
-RandomStream Chain::stream(RandomPurpose purpose, int iterations_ahead) const {
+RandomStream Chain::stream(RandomPurpose purpose, int iteration, int transition) const {
   return {settings_.seed, purpose, static_cast<uint32_t>(id_),
-          static_cast<uint64_t>(iterations_) + iterations_ahead};
+          static_cast<uint64_t>(transition) << 32U | static_cast<uint32_t>(iteration)};
 }
 
 void Chain::renew_path() {
@@ -147,15 +166,17 @@ void Chain::renew_path() {
                 : path_for(settings_, dimension);
 }
 
-void Chain::begin_iteration() {
+void Chain::begin_transition() {
   if (tuner_.needs_probe()) return probe_.begin(position_, tuner_.probe_plan());
   if (tuner_.needs_search()) {
-    search_.begin(position_, metric(), step_size(), stream(kForStepSizeSearch));
+    search_.begin(position_, metric(), step_size(), stream(kForStepSizeSearch, iterations_));
   } else {
-    RandomStream random = stream(kForTransitions);
+    RandomStream random = stream(kForTransitions, iterations_, transitions_);
     const double step = tuner_.draw_step_size(random);
     const auto begin = [&](auto& path) {
       if constexpr (requires { path.allow_substeps(true); }) path.allow_substeps(tuner_.cuts_steps());
+      if constexpr (requires { path.set_integration_time(0); })
+        path.set_integration_time(tuner_.integration_time());
       path.begin(position_, metric(), step, random);
     };
     std::visit(begin, path_);
@@ -173,12 +194,12 @@ void Chain::end_iteration(Transition transition) {
   }
   if (in_warmup()) {
     if (map.is_identity() && settings_.adaptation == Adaptation::Triangular) mapped_ = position_;
+    tuner_.learn_trajectories(iterations_, in_model().point);
     if (tuner_.learn(iterations_, transition, position_) && home_) renew_path();
     if (auto* const kept = std::get_if<DeviceTrajectory>(&path_)) kept->renew_metric();
   }
-  if (home_ && !std::holds_alternative<DeviceTrajectory>(path_)) renew_path();
   ++iterations_;
-  begin_iteration();
+  begin_transition();
 }
 
 }  // namespace stanpede::inference

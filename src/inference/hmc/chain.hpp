@@ -26,10 +26,10 @@ class Chain {
 
   // Whether one may. It then takes orders by `post`. See Note [The same bits on host and device].
   bool suits_device() const;
-  // For `home`, see DeviceTrajectory; none means the host. A move starts the present iteration afresh.
+  // For `home`, see DeviceTrajectory; none means the host. A move starts the present transition afresh.
   void keep_trajectory_at(std::optional<int> home);
   void post(const LeapfrogSlot& slot);
-  // Draws the next iteration's momentum for the device. Another thread may do so during the present
+  // Draws the next transition's momentum for the device. Another thread may do so during the present
   // trajectory, but not during the step that ends it, nor during a search for a step size.
   void draw_ahead();
 
@@ -41,7 +41,7 @@ class Chain {
   // Begins an iteration from another position, or from one with another density's values. It must not take
   // back any of warm-up.
   void restart(int iteration, Position position);
-  // Begins the present iteration afresh, on the host. The next returns to the device.
+  // Begins the present transition afresh, on the host. The next returns to the device.
   void retake_on_host();
 
   int id() const { return id_; }
@@ -62,23 +62,26 @@ class Chain {
   const Metric& metric() const { return tuner_.metric(); }
   const TriangularMap& map() const { return tuner_.map(); }
 
-  // See Note [State at an iteration's start]. It restores only a chain that has not run.
+  // See Note [State at a transition's start]. It restores only a chain that has not run.
   void archive(const Archive& archive);
 
  private:
-  RandomStream stream(RandomPurpose purpose, int iterations_ahead = 0) const;
+  RandomStream stream(RandomPurpose purpose, int iteration, int transition = 0) const;
   bool is_on_device() const;
   const Vector& unmapped_point() const;
   void map_point();
   bool advance_path(const Evaluation& evaluation);
   void renew_path();
-  void begin_iteration();
+  void begin_transition();
+  bool end_transition(Transition transition);
   void end_iteration(Transition transition);
 
   ChainSettings settings_;
   int id_;
   bool moves_;
   int iterations_ = 0;
+  int transitions_ = 0;  // that the present iteration has taken
+  Transition earlier_;   // all those
   std::optional<int> home_;
   Position position_;   // in the sampler's coordinates
   Position mapped_{0};  // in the model's, if those differ

@@ -68,6 +68,7 @@ void set_adaptation(Adaptation adaptation, ChainSettings& settings) {
   if (!is_fisher(adaptation)) return;
   settings.warmup = kFisherWarmup;
   settings.step_size_jitter = kFisherJitter;
+  settings.adapts_trajectories = true;
 }
 
 std::string_view adaptation_name(Adaptation adaptation) {

@@ -62,6 +62,7 @@ struct ChainSettings {
   double integration_time = settings::kIntegrationTime.preset;
 
   Adaptation adaptation = Adaptation::Stan;
+  bool adapts_trajectories = false;                            // see TrajectoryAdaptation
   MetricKind metric = MetricKind::Diagonal;                    // under Stan's adaptation or none
   double step_size = settings::kStepSize.preset;               // where tuning starts
   double step_size_jitter = settings::kStepSizeJitter.preset;  // as a fraction of the tuned step

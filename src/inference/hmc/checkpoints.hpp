@@ -1,8 +1,9 @@
 // How a run of chains offers its state.
 //
-// Note [State at an iteration's start]. Random streams are named by the chain and the iteration, and a chain
-// changes its position and its tuning only when an iteration ends. So those two are all of its state, on the
-// host, at any tick. A trajectory under way is never saved: a restored chain takes it again, bit for bit.
+// Note [State at a transition's start]. Random streams are named by the chain, the iteration and the
+// transition within it, and a chain changes its position and its tuning only when a transition ends. So those
+// two are all of its state, on the host, at any tick. A trajectory under way is never saved: a restored chain
+// takes it again, bit for bit.
 #pragma once
 
 #include <functional>

@@ -21,6 +21,8 @@ class DeviceTrajectory {
   // See Trajectory.
   void allow_substeps(bool allowed) { cuts_steps_ = allowed; }
 
+  void set_integration_time(double time) { tree_.set_integration_time(time); }
+
   // After the first transition, `start` is the last draw, which the device still has.
   void begin(const Position& start, const Metric& metric, double step_size, RandomStream random);
 

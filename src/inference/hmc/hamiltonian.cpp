@@ -13,6 +13,26 @@ void Position::archive(const Archive& archive) {
   archive.number("log_density", log_density);
 }
 
+void Transition::follow(const Transition& earlier, int count) {
+  acceptance += (earlier.acceptance - acceptance) * count / (count + 1);
+  symmetric_acceptance += (earlier.symmetric_acceptance - symmetric_acceptance) * count / (count + 1);
+  depth = std::max(depth, earlier.depth);
+  leapfrogs += earlier.leapfrogs;
+  divergent = divergent || earlier.divergent;
+  mended_steps += earlier.mended_steps;
+  failed_steps += earlier.failed_steps;
+}
+
+void Transition::archive(const Archive& archive) {
+  archive.number("acceptance", acceptance);
+  archive.number("symmetric_acceptance", symmetric_acceptance);
+  archive.count("depth", depth, kDeepestTree);
+  archive.count("leapfrogs", leapfrogs);
+  archive.flag("divergent", divergent);
+  archive.count("mended_steps", mended_steps);
+  archive.count("failed_steps", failed_steps);
+}
+
 void Transition::add_acceptance(double energy_error) {
   const double ratio = std::exp(-std::abs(energy_error));
   acceptance += energy_error > 0 ? ratio : 1;

@@ -28,6 +28,9 @@ struct Position {
 struct Transition {
   // Adds a state's share to both kinds of acceptance.
   void add_acceptance(double energy_error);
+  // Makes this stand for the `count` transitions that `earlier` stands for too.
+  void follow(const Transition& earlier, int count);
+  void archive(const Archive& archive);  // what `follow` reads
 
   double log_density = 0;
   double acceptance = 0;
@@ -41,6 +44,7 @@ struct Transition {
   // The steps that substeps mended, and those for which the most were not enough.
   int mended_steps = 0;
   int failed_steps = 0;
+  bool is_static = false;  // see Note [Static trajectories]
 };
 
 // The deepest tree whose steps an int can count.

@@ -61,7 +61,7 @@ bool Trajectory::advance(const Evaluation& evaluation, const Metric& metric, Pos
     if (has_accepted_) std::swap(selected, accepted_);
     return true;
   }
-  keep_stretch(outcome.joins);
+  if (!tree_.transition().is_static) keep_stretch(outcome.joins);
   begin_leapfrog(metric);
   return false;
 }

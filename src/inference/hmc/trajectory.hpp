@@ -15,6 +15,8 @@ class Trajectory {
   // Whether the transitions that begin from now on cut their steps where they must.
   void allow_substeps(bool allowed) { cuts_steps_ = allowed; }
 
+  void set_integration_time(double time) { tree_.set_integration_time(time); }
+
   void begin(const Position& start, const Metric& metric, double step_size, RandomStream random);
 
   // Where the gradient is needed next.

@@ -1,9 +1,17 @@
 #include "inference/hmc/tree.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
 namespace stanpede::inference {
+namespace {
+
+// See Note [Static trajectories].
+constexpr double kNutsShare = 0.125;
+constexpr double kTimeJitter = 0.5;
+
+}  // namespace
 
 void Tree::begin(double log_density, double energy, double step_size, const RandomStream& random) {
   random_ = random;
@@ -11,6 +19,7 @@ void Tree::begin(double log_density, double energy, double step_size, const Rand
   weight_ = 1;
   transition_ = {.log_density = log_density, .step_size = step_size, .energy = energy};
   leapfrog_.highest_energy = energy + kDivergentEnergyError;
+  if (integration_time_ > 0 && random_.uniform() > kNutsShare) return begin_static();
   begin_doubling();
   plan_leapfrog();
 }
@@ -27,9 +36,15 @@ bool Tree::advance(const LeapfrogOutcome& outcome, double uncut_energy) {
   const bool doubles = ends_doubling() && leapfrog_.is_sound(outcome);
   if (doubles) ++transition_.depth;
   if (leapfrog_.ends(outcome)) {
+    // As in NUTS, the doublings that the steps would fill.
+    if (transition_.is_static) transition_.depth = std::bit_width(transition_.leapfrogs + 1U) - 1;
     transition_.acceptance /= transition_.leapfrogs;
     transition_.symmetric_acceptance /= transition_.leapfrogs;
     return true;
+  }
+  if (transition_.is_static) {
+    plan_static_leapfrog();
+    return false;
   }
   add_weight(outcome.energy);
   if (doubles) {
@@ -38,6 +53,22 @@ bool Tree::advance(const LeapfrogOutcome& outcome, double uncut_energy) {
   }
   plan_leapfrog();
   return false;
+}
+
+void Tree::begin_static() {
+  const double time = integration_time_ * (1 + (kTimeJitter * ((2 * random_.uniform()) - 1)));
+  const double most = (1 << max_depth_) - 1;
+  static_steps_ = static_cast<int>(std::clamp(std::round(time / transition_.step_size), 1.0, most));
+  transition_.is_static = true;
+  leapfrog_.step = transition_.step_size;
+  leapfrog_.joins = 0;
+  plan_static_leapfrog();
+}
+
+void Tree::plan_static_leapfrog() {
+  leapfrog_.is_last = transition_.leapfrogs + 1 == static_steps_;
+  leapfrog_.accept_below = leapfrog_.is_last != 0 ? energy_with(random_.uniform()) : -HUGE_VAL;
+  leapfrog_.propose_below = leapfrog_.accept_below;
 }
 
 void Tree::begin_doubling() {

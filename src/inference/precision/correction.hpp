@@ -12,6 +12,8 @@
 // start.
 // - Static HMC is a Metropolis step itself. Jitter mixes such transitions without regard to the state, and a
 //   change of coordinates cancels in d.
+// - Where a draw takes several transitions, they are a power of one reversible kernel, and are corrected as
+// one.
 //
 // Wherever float32 is not finite or fails a check, q is p, moved by the usual value of d so that it does not
 // jump there. So q is positive wherever p is.
