@@ -102,7 +102,11 @@ Values reals_among(const Values& values) {
 }
 
 ValueSet varied_values(const Function& function) {
-  return reach_forwards(function, *function.body, reals_among(function.body->args), for_each_derivative);
+  return varied_values(function, *function.body, reals_among(function.body->args));
+}
+
+ValueSet varied_values(const Function& function, const Block& block, const Values& sources) {
+  return reach_forwards(function, block, sources, for_each_derivative);
 }
 
 ValueSet dependent_values(const Function& function, const Block& block, const Values& sources) {
@@ -145,7 +149,7 @@ ValueSet active_values(const Function& function) {
 }
 
 ValueSet active_values(const Function& function, const Block& block, const Values& sources) {
-  const ValueSet varied = reach_forwards(function, block, sources, for_each_derivative);
+  const ValueSet varied = varied_values(function, block, sources);
   Edges predecessors(function.value_count());
   const FlowVisitor note = [&](const Value* from, const Value* to) {
     if (varied[from]) predecessors[to->id].push_back(from);

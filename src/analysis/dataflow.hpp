@@ -33,6 +33,8 @@ void for_each_derivative(const ir::Stmt& stmt, const FlowVisitor& visit);
 
 // The reals that have a derivative by some parameter of the function.
 ValueSet varied_values(const ir::Function& function);
+// The same within one block, by the given values.
+ValueSet varied_values(const ir::Function& function, const ir::Block& block, const ir::Values& sources);
 
 // Whether the value may be a varied one. The function may be unfinished.
 bool may_vary(const ir::Value* value);

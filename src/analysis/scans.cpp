@@ -1,6 +1,7 @@
 #include "analysis/scans.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "analysis/dataflow.hpp"
 #include "analysis/effects.hpp"
@@ -17,6 +18,8 @@ namespace {
 
 constexpr int kFewestSteps = 512;
 constexpr double kMostCopies = 128;
+// A shorter one would not repay the time that it takes to compile.
+constexpr int kFewestStepsOnCpu = 2000;
 
 Values field_of(const std::vector<Carry>& carries, Value* Carry::* field) {
   Values values;
@@ -44,6 +47,45 @@ bool is_affine_in(const Stmt& stmt, const ValueSet& dependent) {
     case Op::Select: return true;  // a comparison that gave the condition is not affine itself
     default: return !is_scalar_op(stmt.op) && stmt.op != Op::CustomDerivative;
   }
+}
+
+// As that of y / sigma, which no rounding can change.
+bool has_plain_sign(const Value* value, const ValueSet& varied) {
+  if (!varied[value] || value->def == nullptr || value->is(Op::Exp) || value->is(Op::Sqrt)) return true;
+  return (value->is(Op::Mul) || value->is(Op::Div) || value->is(Op::Neg)) &&
+         std::ranges::all_of(value->def->operands,
+                             [&](const Value* factor) { return has_plain_sign(factor, varied); });
+}
+
+// Marks the condition, and the truths and integers from which it follows.
+void mark_sources(const Value* condition, std::unordered_set<const Value*>& marked) {
+  if (condition->is_real() || condition->def == nullptr || !marked.insert(condition).second) return;
+  for (const Value* operand : condition->def->operands) mark_sources(operand, marked);
+  if (condition->is(Op::If)) {
+    for (const Block* side : condition->def->blocks) mark_sources(side->yields[condition->position], marked);
+  }
+}
+
+std::vector<const Stmt*> branches_of(const Function& function, const Stmt& loop, const Values& state) {
+  const ValueSet varied = varied_values(function, loop.body(), state);
+  const ValueSet active = active_values(function, loop.body(), state);
+  const auto is_active = [&](const Stmt& stmt) {
+    return std::ranges::any_of(stmt.results, [&](const Value* result) { return active[result]; });
+  };
+  std::unordered_set<const Value*> steering;
+  walk(loop.body(), [&](const Stmt& stmt) {
+    if ((stmt.op == Op::Select || stmt.op == Op::If) && is_active(stmt))
+      mark_sources(stmt.operands[0], steering);
+  });
+  std::vector<const Stmt*> branches;
+  walk(loop.body(), [&](const Stmt& stmt) {
+    const bool compares =
+        (stmt.op == Op::Lt || stmt.op == Op::Le) && steering.contains(stmt.result()) &&
+        std::ranges::any_of(reals_among(stmt.operands), [&](const Value* side) { return varied[side]; });
+    if (compares || (stmt.op == Op::Abs && is_active(stmt) && !has_plain_sign(stmt.operands[0], varied)))
+      branches.push_back(&stmt);
+  });
+  return branches;
 }
 
 std::optional<Scan::Output> output_of(const Stmt& loop, const Carry& carry, const std::vector<Carry>& state,
@@ -110,13 +152,32 @@ std::optional<Scan> scan_of(const Function& function, const Stmt& loop, const Us
     return std::nullopt;
 
   const ValueSet dependent = dependent_values(function, loop.body(), field_of(scan.state, &Carry::arg));
+  scan.branches = branches_of(function, loop, field_of(scan.state, &Carry::arg));
+  const auto runs_once = [&](const Stmt* stmt) { return enclosing_loop(stmt->parent) == &loop; };
+  if (!std::ranges::all_of(scan.branches, runs_once)) return std::nullopt;
+
   bool checks_values = false;
   scan.is_affine = true;
   walk(loop.body(), [&](const Stmt& stmt) {
     checks_values |= stmt.op == Op::Check && !CheckOp(stmt).is_guard();
     scan.is_affine &= is_affine_in(stmt, dependent);
+    scan.scales_state |= (stmt.op == Op::Mul || stmt.op == Op::Div) && dependent[stmt.result()];
   });
   return checks_values ? std::nullopt : std::optional(std::move(scan));
+}
+
+bool scans_pay_on_cpu(const Function& function) {
+  const Uses uses(function);
+  bool has_scan = false;
+  bool all_pay = true;
+  walk(*function.body, [&](const Stmt& stmt) {
+    const std::optional<Scan> scan = scan_of(function, stmt, uses);
+    if (!scan) return;
+    has_scan = true;
+    all_pay &= scan->is_affine && scan->scales_state && scan->state.size() == 1 &&
+               scan->steps >= kFewestStepsOnCpu && enclosing_loop(stmt.parent) == nullptr;
+  });
+  return has_scan && all_pay;
 }
 
 }  // namespace stanpede::analysis

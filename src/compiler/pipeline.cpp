@@ -76,6 +76,7 @@ Pipeline Pipeline::gradient(const targets::Target& target, Shard shard,
   if (target.gpu) {
     steps.parallelise_recurrences(target);
   } else {
+    steps.make_scans(analysis::Scans::OnCpu);
     steps.split_recurrences(target);
   }
   // Here, since the loops that differentiation adds only mirror these.
@@ -106,6 +107,8 @@ Pipeline Pipeline::value(const targets::Target& target, Shard shard) const {
   } else {
     steps.split_recurrences(target);
   }
+  // Only reverse mode runs a scan in parallel.
+  if (steps.scans_ != analysis::Scans::InSequence) return gradient(target, shard);
   steps.gather_products(extract_products);
   steps.accept("simplify", simplify(steps.program_, Phase::AfterAd));
   steps.fuse(Phase::AfterAd);
@@ -127,7 +130,7 @@ ir::Program Pipeline::finish(const targets::Target& target) {
   if (uses_float32_) {
     DemotionLimits limits{.has_float64 = !target.gpu || target.gpu->has_float64};
     // A scan's short loops are the pieces of a long recurrence.
-    if (scans_ == analysis::Scans::InParallel) limits.longest_recurrence = 0;
+    if (scans_ != analysis::Scans::InSequence) limits.longest_recurrence = 0;
     // After the schedule, which so need not know of float32. Before the layout, which copies the data.
     name_ += "-float32";
     accept("demote", demote(program_, limits));
@@ -164,10 +167,10 @@ Pipeline Pipeline::shard_of_rows(Shard shard) const {
 // Segments and scans add work, which pays only where thousands of threads would otherwise be idle.
 void Pipeline::parallelise_recurrences(const targets::Target& gpu) {
   segment_long_recurrences(Recurrences::LongInShortSegments);
-  analysis::Remarks refusals = make_scans();
+  analysis::Remarks refusals = make_scans(analysis::Scans::OnGpu);
   // Long segments and fission may both leave a loop with a smaller state.
   const bool is_segmented = !refusals.empty() && segment_long_recurrences(Recurrences::Long);
-  if (split_recurrences(gpu) || is_segmented) refusals = make_scans();
+  if (split_recurrences(gpu) || is_segmented) refusals = make_scans(analysis::Scans::OnGpu);
   if (remarks_ != nullptr) remarks_->insert(remarks_->end(), refusals.begin(), refusals.end());
 }
 
@@ -209,14 +212,18 @@ void Pipeline::reshape_windows() {
 }
 
 // Gives a remark on each long loop that is left.
-analysis::Remarks Pipeline::make_scans() {
+analysis::Remarks Pipeline::make_scans(analysis::Scans scans) {
   analysis::Remarks refusals;
   std::optional<ir::Program> scalar = scalarise_state(program_);
   if (!scalar) return refusals;
   if (std::optional<ir::Program> unrolled = scalarise_long_loops(*scalar)) scalar = std::move(unrolled);
-  if (!accept("split-scans", split_scans(simplify(*scalar, Phase::BeforeAd), refusals))) return refusals;
+  std::optional<ir::Program> split = split_scans(simplify(*scalar, Phase::BeforeAd), refusals);
+  if (!split || (scans == analysis::Scans::OnCpu &&
+                 !analysis::scans_pay_on_cpu(simplify(*split, Phase::BeforeAd).entry())))
+    return refusals;
+  accept("split-scans", std::move(split));
   suits_gpu_only_ = true;
-  scans_ = analysis::Scans::InParallel;
+  scans_ = scans;
   accept("simplify", simplify(program_, Phase::BeforeAd));
   parallelise(Phase::BeforeAd);
   accept("flatten-sums", flatten_sums(program_));
@@ -237,7 +244,7 @@ void Pipeline::differentiate(Whiles whiles) {
   // After fusion, which brings together the routines that a map's adjoint repeats.
   expand_routines(kLargestSmallMatrix);
   // What a scan reads and gives is mostly shifted by a step or two.
-  if (scans_ == analysis::Scans::InParallel && accept("gather-stencils", gather_stencils(program_)))
+  if (scans_ != analysis::Scans::InSequence && accept("gather-stencils", gather_stencils(program_)))
     fuse(Phase::AfterAd);
   // After reverse mode, so that derivatives are looked up too, not scattered into the table.
   if (accept("memoise", memoise(program_))) fuse(Phase::AfterAd);
@@ -312,7 +319,7 @@ void Pipeline::fuse(Phase phase) {
     if (phase == Phase::AfterAd) changed |= accept("stack-sums", stack_sums(program_));
     changed |= accept("fuse", fuse_maps(program_, phase));
     changed |= accept("inline-producers",
-                      inline_producers(program_, most_side_by_side_, scans_ == analysis::Scans::InParallel));
+                      inline_producers(program_, most_side_by_side_, scans_ == analysis::Scans::OnGpu));
     changed |= accept("unroll", unroll_short_loops(program_));
     if (changed) accept("simplify", simplify(program_, phase));
   }

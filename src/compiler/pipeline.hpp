@@ -67,7 +67,7 @@ class Pipeline {
   void parallelise_recurrences(const targets::Target& gpu);
   bool segment_long_recurrences(passes::Recurrences which);
   bool split_recurrences(const targets::Target& target);
-  analysis::Remarks make_scans();
+  analysis::Remarks make_scans(analysis::Scans scans);
   void differentiate(passes::Whiles whiles);
   bool gather_products(Pass extract);
   bool expand_routines(int largest);

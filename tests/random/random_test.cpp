@@ -84,6 +84,7 @@ TEST(RandomRecurrences, AgreeOnOpenCl) { compare_programs(Target::OpenCl, 3, "re
 TEST(RandomRecurrences, AgreeOnCuda) { compare_programs(Target::Cuda, 15, "recurring"); }
 
 TEST(RandomScans, AgreeInTheInterpreter) { compare_programs(Target::OptimisedForGpu, 15, "scanning"); }
+TEST(RandomScans, AgreeOnTheCpu) { compare_programs(Target::Cpu, 10, "rescaling"); }
 TEST(RandomScans, AgreeOnOpenCl) { compare_programs(Target::OpenCl, 2, "scanning"); }
 TEST(RandomScans, AgreeOnCuda) { compare_programs(Target::Cuda, 10, "scanning"); }
 

@@ -1,4 +1,4 @@
-// Long recurrences, which a GPU runs as parallel scans.
+// Long recurrences, which run as parallel scans.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -172,22 +172,24 @@ int64_t longest_loop(const ir::Program& program) {
   return longest;
 }
 
-class ScanOnGpu : public ::testing::TestWithParam<Series> {};
+class ParallelScan : public ::testing::TestWithParam<Series> {};
 
-TEST_P(ScanOnGpu, GivesThePlainLoopsAnswer) {
+TEST_P(ParallelScan, GivesThePlainLoopsAnswer) {
   const auto& [name, model, tolerance] = GetParam();
   const std::string stan = program(model, 5003);
-  const Evaluation plain = Subject(stan, "{}", Target::Cpu).evaluate(kPoint);
+  const Evaluation plain = Subject(stan, "{}", Target::Reference).evaluate(kPoint);
   ASSERT_EQ(plain.rejection, "");
   double scale = std::abs(plain.log_density);
   for (const double slope : plain.gradient) scale = std::max(scale, std::abs(slope));
   for (const Target target : available_targets()) {
-    if (target <= Target::Cpu) continue;
+    if (target < Target::Cpu) continue;
     SCOPED_TRACE(name_of(target));
     const Subject subject(stan, "{}", target);
-    const ir::Program gradient = subject.optimised_gradient();
-    EXPECT_LT(longest_loop(gradient), 100);
-    EXPECT_FALSE(translated(gradient).host);
+    if (target != Target::Cpu) {
+      const ir::Program gradient = subject.optimised_gradient();
+      EXPECT_LT(longest_loop(gradient), 100);
+      EXPECT_FALSE(translated(gradient).host);
+    }
     const Evaluation scanned = subject.evaluate(kPoint);
     EXPECT_NEAR(scanned.log_density, plain.log_density,
                 std::max(tolerance, 1e-14) * std::abs(plain.log_density));
@@ -196,8 +198,17 @@ TEST_P(ScanOnGpu, GivesThePlainLoopsAnswer) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Series, ScanOnGpu, ::testing::ValuesIn(kSeries),
+INSTANTIATE_TEST_SUITE_P(Series, ParallelScan, ::testing::ValuesIn(kSeries),
                          [](const auto& test) { return test.param.name; });
+
+TEST(CpuScan, IsMadeOnlyOfALongLoopThatScalesOneNumber) {
+  const auto longest = [](const char* name, int steps) {
+    return longest_loop(Subject(program(model_named(name), steps), "{}", Target::Cpu).optimised_gradient());
+  };
+  EXPECT_LT(longest("MovingAverage", 40'000), 1000);
+  EXPECT_GT(longest("MovingAverage", 1000), 990);
+  for (const char* name : {"Sum", "ThreeLags", "Backwards"}) EXPECT_GT(longest(name, 40'000), 39'000) << name;
+}
 
 TEST(GpuScan, TenTimesTheStepsTakeNoMoreKernelsAndAtMostTenTimesTheMemory) {
   for (const char* name : {"MovingAverage", "Garch"}) {
@@ -237,6 +248,31 @@ TEST(GpuScan, ChainsOfABatchDoNotAffectEachOther) {
     }
     EXPECT_EQ(results[1], results[4]);
     EXPECT_EQ(batch.run({points[3]})[0], results[3]);
+  }
+}
+
+// Each step meets the very number that the state holds, which kernels may round in different ways.
+TEST(GpuScan, ARunningMaximumKeepsItsGradientAtTies) {
+  for (const char* step : {"x = fmax(x, v);", "x += fmax(0, v - x);", "x = (x + v + abs(x - v)) / 2;",
+                           "if (seen[t]) { if (v > x) x = v; } other = fmin(other, v);"}) {
+    const std::string model = fmt::format(R"(
+      real x = -2; real other = 2;
+      for (t in 1:T) {{ real v = tanh(0.3 * p[1 + (y[t] > 0)] - p[3]); {} }}
+      target += sin(x) + other;)",
+                                          step);
+    const std::string stan = program(model.c_str(), 4100);
+    const Subject plain(stan, "{}", Target::Cpu);
+    for (const Target target : available_targets()) {
+      if (target <= Target::Cpu) continue;
+      const Subject subject(stan, "{}", target);
+      EXPECT_LT(longest_loop(subject.optimised_gradient()), 100) << step;
+      for (int k = 1; k <= 60; ++k) {
+        const std::vector<double> point = {std::sin(k), std::cos(3 * k), std::sin(7 * k)};
+        const Evaluation found = subject.evaluate(point), wanted = plain.evaluate(point);
+        for (size_t i = 0; i < point.size(); ++i)
+          ASSERT_NEAR(found.gradient[i], wanted.gradient[i], 1e-11) << step << k;
+      }
+    }
   }
 }
 

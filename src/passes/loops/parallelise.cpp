@@ -119,7 +119,7 @@ class Paralleliser : public Rewriter {
   void remark_on_loops(const Function& function, Scans scans, Remarks& remarks) {
     analyse(function);
     walk(*function.body, [&](const Stmt& stmt) {
-      if (scans == Scans::InParallel && scan_of(function, stmt, uses_)) return;
+      if (scans != Scans::InSequence && scan_of(function, stmt, uses_)) return;
       if (stmt.op == Op::Loop || stmt.op == Op::While) remarks.push_back(remark_for(stmt));
     });
   }

@@ -22,15 +22,15 @@ constexpr int kShortestChunk = 8;
 // So many steps of plain arithmetic take less time than a round, and most filters forget their start in them.
 constexpr int kRunUp = 96;
 
-bool is_mostly_special_functions(const Block& step) {
-  return 2 * std::ranges::count_if(step.stmts, is_transcendental, &Stmt::op) >= std::ssize(step.yields);
+bool is_mostly_special_functions(const Block& step, int size) {
+  return 2 * std::ranges::count_if(step.stmts, is_transcendental, &Stmt::op) >= size;
 }
 
 // Each column of a Jacobian has a thread of its own, which repeats the step itself. That is wasteful if the
 // step is mostly special functions, whose derivatives are cheap. Those outside its branches can be shared.
-bool shares_columns(const Block& step) {
-  constexpr size_t kMostColumns = 6;
-  return step.yields.size() <= kMostColumns && is_mostly_special_functions(step);
+bool shares_columns(const Block& step, int size) {
+  constexpr int kMostColumns = 6;
+  return size <= kMostColumns && is_mostly_special_functions(step, size);
 }
 
 Value* jacobian_at(Builder& b, Value* jacobians, Value* chunk, Value* row, Value* column) {
@@ -45,8 +45,9 @@ class RecurrenceSolver {
         recurrence_(recurrence),
         chunks_(chunks),
         size_(static_cast<int>(recurrence.start.size())),
+        extras_(static_cast<int>(recurrence.step.yields.size()) - size_),
         shooter_(b, chunks, recurrence.start, [this](Value* t, const Values& state) {
-          const Values next = step(t, state, Values(size_)).first;
+          const Values next = part(step(t, state, Values(size_)).first, 0);
           return concat(next, next);
         }) {}
 
@@ -60,7 +61,11 @@ class RecurrenceSolver {
       const Shots last = shooter_.iterate(
           first_ends(), [&](const Shooter::Starts& start_of) { return shoot(start_of); }, jacobian_of,
           recurrence_.is_affine ? Linearity::Affine : Linearity::Nonlinear);
-      return {{chunks_, size_, last.records}, last.jacobians};
+      const auto first_extra = last.records.end() - extras_;
+      Solution solution{{chunks_, size_, {last.records.begin(), first_extra}}, last.jacobians};
+      for (Value* record : std::span(first_extra, last.records.end()))
+        solution.extras.emplace_back(chunks_, is_shot_whole() ? 1 : size_, Values{record});
+      return solution;
     }
     const Shots shots = shoot([&](Value* chunk) {
       return Values{b_.select(b_.eq(chunk, b_.integer(0)), recurrence_.start[0], b_.real(0))};
@@ -73,17 +78,20 @@ class RecurrenceSolver {
     Values end;
     Values magnitudes;
     Values columns;  // each a vector
-    Values records;  // for each column, that component of the state after each step
+    Values records;  // for each column, that component of the state after each step; then the extras
   };
+
+  bool is_shot_whole() const { return size_ > 1 && shares_columns(recurrence_.step, size_); }
 
   // Most recurrences forget their start. So a chunk's end is first guessed by a plain run up to it, from the
   // loop's own start.
   Value* first_ends() {
-    const int length = std::max(chunks_.length, is_mostly_special_functions(recurrence_.step) ? 0 : kRunUp);
+    const int length =
+        std::max(chunks_.length, is_mostly_special_functions(recurrence_.step, size_) ? 0 : kRunUp);
     return b_.map(b_.integer(chunks_.count - 1), [&](Value* chunk) {
       const Values end = b_.loop(b_.integer(length), recurrence_.start, [&](Value* i, const Values& state) {
         Value* t = b_.add(shooter_.step_number(chunk, i), b_.integer(chunks_.length - length));
-        Values next = step(b_.apply(Op::Max, {t, b_.integer(0)}), state, Values(size_)).first;
+        Values next = part(step(b_.apply(Op::Max, {t, b_.integer(0)}), state, Values(size_)).first, 0);
         for (int k = 0; k < size_; ++k) next[k] = b_.select(b_.lt(t, b_.integer(0)), state[k], next[k]);
         return next;
       });
@@ -114,29 +122,33 @@ class RecurrenceSolver {
         carries.push_back(b_.select(b_.eq(column, b_.integer(k)), b_.real(1), b_.real(0)));
     }
     const size_t first_record = carries.size();
-    carries.resize(first_record + columns.size(), b_.fill(b_.real(0), {b_.integer(chunks_.length)}));
+    carries.resize(first_record + columns.size() + extras_,
+                   b_.fill(b_.real(0), {b_.integer(chunks_.length)}));
     carries = b_.loop(b_.integer(chunks_.length), carries, [&](Value* i, const Values& old) {
       Values yields = part(old, 1);
+      Values extras;
       for (size_t k = 0; k < columns.size(); ++k) {
         const auto [next, tangents] = step(shooter_.step_number(chunk, i), part(old, 1), part(old, k + 2));
-        yields = concat(k == 0 ? concat(yields, next) : yields, tangents);
+        yields = concat(k == 0 ? concat(yields, part(next, 0)) : yields, part(tangents, 0));
+        if (k == 0) extras = slice(next, size_);
       }
       for (size_t k = 0; k < columns.size(); ++k)
         yields.push_back(
             b_.update(old[first_record + k], {i}, shooter_.component(part(yields, 1), columns[k])));
+      for (Value* extra : extras) yields.push_back(b_.update(old[yields.size()], {i}, extra));
       return yields;
     });
     Value* last_step = shooter_.step_number(chunk, b_.integer(chunks_.length - 1));
-    Shot shot{part(carries, 1),
-              ForwardMode::rounded_magnitudes(recurrence_.step, b_, args_of(last_step, part(carries, 0)))};
+    Shot shot{
+        part(carries, 1),
+        part(ForwardMode::rounded_magnitudes(recurrence_.step, b_, args_of(last_step, part(carries, 0))), 0)};
     for (size_t k = 0; k < columns.size(); ++k) shot.columns.push_back(b_.pack(part(carries, k + 2)));
     shot.records = slice(carries, static_cast<int>(first_record));
     return shot;
   }
 
   Shots shoot(const Shooter::Starts& start_of) {
-    const Values stacks =
-        size_ > 1 && shares_columns(recurrence_.step) ? shoot_whole(start_of) : shoot_columns(start_of);
+    const Values stacks = is_shot_whole() ? shoot_whole(start_of) : shoot_columns(start_of);
     return {stacks[0], stacks[1], stacks[2], stacks[3], slice(stacks, 4)};
   }
 
@@ -145,8 +157,9 @@ class RecurrenceSolver {
     return map_pairs(b_, chunks_.count, size_, [&](Value* chunk, Value* column) {
       const Values start = start_of(chunk);
       const Shot shot = shoot_chunk(chunk, start, {column});
-      return Values{shooter_.component(start, column), shooter_.component(shot.end, column),
-                    shooter_.component(shot.magnitudes, column), shot.columns[0], shot.records[0]};
+      return concat({shooter_.component(start, column), shooter_.component(shot.end, column),
+                     shooter_.component(shot.magnitudes, column), shot.columns[0]},
+                    shot.records);
     });
   }
 
@@ -170,6 +183,7 @@ class RecurrenceSolver {
   const Recurrence& recurrence_;
   Chunks chunks_;
   int size_;
+  int extras_;
   Shooter shooter_;
 };
 
@@ -181,6 +195,8 @@ Chunks Chunks::of(int steps, double copies) {
   const int length = std::max(kShortestChunk, static_cast<int>(divide_up(steps, most))) | 1;
   return {static_cast<int>(divide_up(steps, length)), length};
 }
+
+Chunks Chunks::for_cpu(int steps) { return of(steps, kMostChunks); }
 
 Value* Trajectory::at(Builder& b, Value* step, size_t component) const {
   Value* length = b.integer(chunks_.length);

@@ -19,6 +19,7 @@ struct Chunks {
 
   // For one of `copies` loops that run side by side.
   static Chunks of(int steps, double copies);
+  static Chunks for_cpu(int steps);
 };
 
 // The values that a recurrence has recorded.
@@ -38,12 +39,14 @@ class Trajectory {
 };
 
 struct Solution {
-  Trajectory states;     // after each step
-  ir::Value* jacobians;  // of each chunk's end by its start, by chunk, column and row
+  Trajectory states;               // after each step
+  ir::Value* jacobians;            // of each chunk's end by its start, by chunk, column and row
+  std::vector<Trajectory> extras;  // what else each step yields, as component 0
 };
 
 struct Recurrence {
-  // A block that no statement owns. It takes the step's number and the state, and yields the next state.
+  // A block that no statement owns. It takes the step's number and the state, and yields the next state, and
+  // then any other reals to record.
   const ir::Block& step;
   int steps;
   ir::Values start;

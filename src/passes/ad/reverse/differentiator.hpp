@@ -19,6 +19,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <unordered_set>
 
 #include "analysis/dataflow.hpp"
@@ -110,12 +111,14 @@ class Differentiator : private Rewriter {
   void reverse_call(const ir::Stmt& stmt);
 
   // scans.cpp
-  void find_scans(const ir::Function& source);
+  void find_scans(const ir::Function& source, analysis::Scans scans);
   void run_scan(const ir::Stmt& loop);
   void reverse_scan(const ir::Stmt& loop);
   void bind_step(const ir::Stmt& loop, ir::Value* t, const ir::Values& state);
   ir::Values state_before(const ir::Stmt& loop, ir::Value* t);
   ir::Values sweep_step(const ir::Stmt& loop, ir::Value* t, const ir::Values& cotangents);
+  void rewrite_branch(const ir::Stmt& stmt);
+  ir::Value* recorded_outcome(const ir::Stmt& stmt);
 
   // cotangents.cpp
   void add(const ir::Value* old, ir::Value* cotangent);
@@ -141,6 +144,9 @@ class Differentiator : private Rewriter {
     const ir::Stmt* recording = nullptr;  // the outermost statement being recorded or reversed from a record
     ir::Block* tape_home = nullptr;
     bool keeps_custom_derivatives = false;
+    // In a scan's step. See Note [Recorded branches].
+    std::span<const ir::Stmt* const> branches;
+    ir::Values outcomes;  // accs while they are recorded, and reals after that
   };
   Context context_;
 

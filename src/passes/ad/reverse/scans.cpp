@@ -1,4 +1,11 @@
 // A loop that is a scan, and its adjoint, in parallel. See Note [Reverse mode].
+//
+// Note [Recorded branches]. A step is differentiated three times, in different kernels: for the Jacobians,
+// for the states' cotangents and for the parameters'. Each may round in its own way. A running maximum meets
+// exact ties, at which they would then take different sides, and lose a cotangent or count it twice. So the
+// run that gives the Jacobians records each branch's outcome, and the other two follow it.
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "analysis/trip_counts.hpp"
@@ -10,11 +17,20 @@ namespace stanpede::passes {
 using namespace ir;
 using namespace analysis;
 
-void Differentiator::find_scans(const Function& source) {
+namespace {
+
+// An outcome is a sign, or for a comparison 0 or 1. One more than that is a digit in base 4, and so many
+// digits are exact even in float32.
+constexpr int kOutcomesOfNumber = 12;
+
+}  // namespace
+
+void Differentiator::find_scans(const Function& source, Scans scans) {
   source_ = &source;
   walk(*source.body, [&](const Stmt& stmt) {
     if (const std::optional<Scan> scan = scan_of(source, stmt, uses_))
-      scans_[&stmt] = {*scan, Chunks::of(scan->steps, side_by_side(stmt.parent))};
+      scans_[&stmt] = {*scan, scans == Scans::OnCpu ? Chunks::for_cpu(scan->steps)
+                                                    : Chunks::of(scan->steps, side_by_side(stmt.parent))};
   });
 }
 
@@ -38,6 +54,31 @@ Values Differentiator::state_before(const Stmt& loop, Value* t) {
   return state;
 }
 
+void Differentiator::rewrite_branch(const Stmt& stmt) {
+  Builder& b = builder();
+  if (context_.outcomes.front()->type.kind != Kind::Acc)
+    return stmt.op == Op::Abs ? copy(stmt) : bind(stmt.result(), b.lt(b.real(0), recorded_outcome(stmt)));
+  copy(stmt);
+  const auto place = std::ranges::find(context_.branches, &stmt) - context_.branches.begin();
+  const double unit = std::ldexp(1, static_cast<int>(2 * (place % kOutcomesOfNumber)));
+  Value* const x = get(stmt.operands[0]);
+  const bool is_abs = stmt.op == Op::Abs;
+  Value* const otherwise = is_abs ? b.select(b.lt(x, b.real(0)), b.real(0), b.real(unit)) : b.real(unit);
+  b.add_to(context_.outcomes[place / kOutcomesOfNumber], {},
+           b.select(is_abs ? b.lt(b.real(0), x) : get(stmt.result()), b.real(2 * unit), otherwise));
+}
+
+Value* Differentiator::recorded_outcome(const Stmt& stmt) {
+  Builder& b = builder();
+  const auto place = std::ranges::find(context_.branches, &stmt) - context_.branches.begin();
+  const auto digits_from = [&](int64_t digit) {
+    Value* number = context_.outcomes[place / kOutcomesOfNumber];
+    return b.apply(Op::Floor, {b.mul(number, b.real(std::ldexp(1, static_cast<int>(-2 * digit))))});
+  };
+  const int64_t digit = place % kOutcomesOfNumber;
+  return b.sub(b.sub(digits_from(digit), b.mul(b.real(4), digits_from(digit + 1))), b.real(1));
+}
+
 void Differentiator::run_scan(const Stmt& loop) {
   Builder& b = builder();
   auto& [form, chunks, solution] = scans_.at(&loop);
@@ -46,11 +87,15 @@ void Differentiator::run_scan(const Stmt& loop) {
   for (const Carry& carry : form.state) start.push_back(get(carry.start));
 
   // The Jacobians come from forward mode, which needs the custom derivatives.
-  const Context outer = std::exchange(context_, {.keeps_custom_derivatives = true});
+  const Context outer =
+      std::exchange(context_, {.keeps_custom_derivatives = true, .branches = form.branches});
   Block* step = b.open_loop(steps, start);
   bind_step(loop, step->args[0], slice(step->args, 1));
+  for (size_t k = 0; k < form.branches.size(); k += kOutcomesOfNumber)
+    context_.outcomes.push_back(b.new_acc(b.real(0)));
   rewrite_statements(loop.body());
   for (const Carry& carry : form.state) step->yields.push_back(get(carry.yield));
+  for (Value* outcomes : context_.outcomes) step->yields.push_back(b.freeze(outcomes));
   b.leave();
   context_ = outer;
 
@@ -76,7 +121,9 @@ Values Differentiator::sweep_step(const Stmt& loop, Value* t, const Values& cota
   }
   // The body is swept several times, and no sweep may see what another has left.
   const std::vector<Cotangent> before = cotangents_;
-  const Context outer = std::exchange(context_, {.quiet = true});
+  const Context outer = std::exchange(context_, {.quiet = true, .branches = scan.branches});
+  for (const Trajectory& outcomes : scans_.at(&loop).solution.extras)
+    context_.outcomes.push_back(outcomes.at(builder(), t, 0));
   bind_step(loop, t, state_before(loop, t));
   sweep(loop.body(), seeds);
   Values gains;

@@ -53,7 +53,9 @@ void Differentiator::reverse_simple(const Stmt& stmt) {
 void Differentiator::reverse_scalar(const Stmt& stmt, Value* cotangent) {
   Builder& b = builder();
   const Op op = stmt.op;
-  const Values operands = get(stmt.operands);
+  // Only the operand's sign counts.
+  const bool is_recorded_abs = op == Op::Abs && std::ranges::count(context_.branches, &stmt) > 0;
+  const Values operands = is_recorded_abs ? Values{recorded_outcome(stmt)} : get(stmt.operands);
   const bool may_vanish = may_vanish_.contains(cotangent);
   const auto custom = as<CustomDerivativeOp>(stmt);
   for (size_t k = 0; k < (custom ? custom->input_count() : operands.size()); ++k) {

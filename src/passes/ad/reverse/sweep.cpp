@@ -72,7 +72,7 @@ Program Differentiator::differentiate(const Program& program, Scans scans) {
     build_pull_back(*source);
   }
   begin(program.entry(), gradient, Run::First);
-  if (scans == Scans::InParallel) find_scans(program.entry());
+  if (scans != Scans::InSequence) find_scans(program.entry(), scans);
   build_gradient(program.entry());
   remove_dead_code(result);
   return result;
@@ -109,6 +109,7 @@ void Differentiator::build_gradient(const Function& source) {
 // The statement's own work, less what has been done before.
 void Differentiator::rewrite(const Stmt& stmt) {
   if (replaced_.contains(&stmt)) return recursion_.held != nullptr ? run_and_hold(stmt) : pop_results(stmt);
+  if (std::ranges::count(context_.branches, &stmt) > 0) return rewrite_branch(stmt);
   switch (stmt.op) {
     case Op::Map:
       if (!holds_replaced_.contains(&stmt)) break;
