@@ -1,1 +1,1 @@
-stanpede_test(targets stanpede_model stanpede_harness)
+stanpede_test(targets stanpede_model stanpede_harness GTest::gmock)

@@ -30,8 +30,8 @@ int pool_rows(int thread_count, int chains_per_group) {
 }
 
 // A double holds any sum of ints exactly, so those share its rounds.
-ir::Scalar summed_as(const ir::Value* acc, const ThreadWriter& thread) {
-  return acc->is_real() || !thread.has_float64() ? acc->type.scalar : ir::Scalar::F64;
+ir::Scalar summed_as(ir::Value* acc, const ThreadWriter& thread) {
+  return acc->is_real() || !thread.has_float64() ? thread.private_sums.at(acc).in_group : ir::Scalar::F64;
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ void GroupWriter::write_grid(ir::Stmt& map, Phase::Kind kind, int groups) {
   ir::Values open;
   const Usage usage = buffers_.usage_of(map);
   for (ir::Value* partials : usage.privatised)
-    thread_.open_private_sums(open.emplace_back(partials), buffers_.capacity(partials) / groups);
+    open_private_sum(open.emplace_back(partials), buffers_.capacity(partials) / groups, map, threads_);
   if (kind == Phase::Kind::Rows) {
     thread_.escapable({.threads = threads_, .outlives_rejection = !usage.is_open_ended},
                       [&] { write_nest_for_threads(map, threads_); });
@@ -77,7 +77,9 @@ void GroupWriter::write_block(const Stmts& stmts) {
   for (ir::Stmt* stmt : stmts) {
     const Usage usage = buffers_.usage_of(*stmt);
     const auto is_needed = [&](ir::Value* acc) {
-      return usage.reads.contains(buffers_.family(acc)) || usage.stores.contains(buffers_.family(acc));
+      const bool is_narrow = thread_.private_sums[acc].in_thread != acc->type.scalar;
+      return usage.reads.contains(buffers_.family(acc)) || usage.stores.contains(buffers_.family(acc)) ||
+             (is_narrow && !has_only_float32_terms(acc, *stmt));
     };
     if (std::ranges::any_of(open, is_needed)) close_private_sums(open);
     if (usage.has_parallel_map) open_private_sums(*stmt, usage, open);
@@ -246,8 +248,13 @@ void GroupWriter::open_private_sums(const ir::Stmt& stmt, const Usage& usage, ir
     ir::Value* family = buffers_.family(acc);
     const bool needs_sum = usage.reads.contains(family) || usage.stores.contains(family);
     if (thread_.private_sums.contains(acc) || (needs_sum && !is_parallel(stmt))) continue;
-    thread_.open_private_sums(open.emplace_back(acc), buffers_.capacity(acc));
+    open_private_sum(open.emplace_back(acc), buffers_.capacity(acc), stmt, {.count = thread_count_});
   }
+}
+
+void GroupWriter::open_private_sum(ir::Value* acc, int64_t count, const ir::Stmt& scope,
+                                   const Threads& threads) {
+  thread_.open_private_sums(acc, count, types_of_sums(acc, count, scope, threads.count, thread_count_));
 }
 
 // Neighbouring elements of one accumulator, and the rows of the pool that they take.
@@ -260,6 +267,9 @@ struct GroupWriter::Run {
 
 void GroupWriter::close_private_sums(ir::Values& open, int groups) {
   const int most_rows = pool_rows(thread_count_, chains_per_group_);
+  // Each change of type takes a round.
+  std::ranges::stable_partition(open,
+                                [&](ir::Value* acc) { return summed_as(acc, thread_) != ir::Scalar::F32; });
   std::vector<Run> runs;
   int rows = 0;
   for (ir::Value* acc : open) {
@@ -294,10 +304,12 @@ void GroupWriter::sum_runs(const std::vector<Run>& runs, int groups) {
     return scalar == ir::Scalar::F64 ? pointer : fmt::format("((LOCAL {}*)({}))", type, pointer);
   };
   for (const Run& run : runs) {
+    const PrivateSums& sums = thread_.private_sums[run.acc];
     for (int k = 0; k < run.count; ++k) {
-      code.line("{}[({} + THREAD_INDEX) * {} + CHAIN_IN_TILE] = {}[{}];", typed("pool"),
-                (run.first_row + k) * thread_count_, chains_per_group_, thread_.private_sums[run.acc],
-                run.first_element + k);
+      const std::string own = fmt::format("{}[{}]", sums.name, run.first_element + k);
+      code.line("{}[({} + THREAD_INDEX) * {} + CHAIN_IN_TILE] = {};", typed("pool"),
+                (run.first_row + k) * thread_count_, chains_per_group_,
+                thread_.widened(own, sums.in_thread, scalar));
     }
   }
   code.open("");
@@ -312,7 +324,8 @@ void GroupWriter::sum_runs(const std::vector<Run>& runs, int groups) {
     const std::string element = fmt::format("THREAD_INDEX + {}", run.first_element - run.first_row);
     const std::string place =
         thread_.element(run.acc, groups > 0 ? fmt::format("({}) * {} + BLOCK_Y", element, groups) : element);
-    const std::string total = groups > 0 ? "sum" : thread_.sum(run.acc, place, "sum");
+    const std::string sum = thread_.widened("sum", scalar, run.acc->type.scalar);
+    const std::string total = groups > 0 ? sum : thread_.sum(run.acc, place, sum);
     code.line("if ({}) {} = {};", mine, place,
               run.acc->is_real() ? total : fmt::format("(int)(i64)({})", total));
     everyone_.writes.insert(buffers_.family(run.acc));

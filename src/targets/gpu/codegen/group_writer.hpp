@@ -50,6 +50,7 @@ class GroupWriter {
 
   // Opens private sums for the statement's accumulators, unless it needs their sums itself.
   void open_private_sums(const ir::Stmt& stmt, const Usage& usage, ir::Values& open);
+  void open_private_sum(ir::Value* acc, int64_t count, const ir::Stmt& scope, const Threads& threads);
   // Adds the private sums to their accumulators or, in a grid of that many groups, stores them as partial
   // sums.
   void close_private_sums(ir::Values& open, int groups = 0);

@@ -323,25 +323,35 @@ void ThreadWriter::write_alloc(ir::Value* buffer) {
   declare_array(buffer);
 }
 
-void ThreadWriter::open_private_sums(ir::Value* acc, int64_t count) {
-  private_sums[acc] = fmt::format("private_sum{}", labels_++);
-  private_arrays.line("{} {}[{}];", element_type(acc), private_sums[acc], std::max<int64_t>(1, count));
+std::string ThreadWriter::widened(const std::string& number, ir::Scalar from, ir::Scalar to) const {
+  if (from != ir::Scalar::F32 || to == from) return number;
+  return fmt::format("{}({})", has_float64() ? "(double)" : ir::name_of(Op::ToF64), number);
+}
+
+void ThreadWriter::open_private_sums(ir::Value* acc, int64_t count, PrivateSums types) {
+  types.name = fmt::format("private_sum{}", labels_++);
+  const PrivateSums& sums = private_sums[acc] = std::move(types);
+  private_arrays.line("{} {}[{}];", element_type(sums.in_thread), sums.name, std::max<int64_t>(1, count));
   code.line("#pragma unroll");
-  code.line("for (int element = 0; element < {}; ++element) {}[element] = 0;", count, private_sums[acc]);
+  code.line("for (int element = 0; element < {}; ++element) {}[element] = 0;", count, sums.name);
 }
 
 void ThreadWriter::write_add(const ir::Stmt& stmt) {
   const ir::AddToOp add(stmt);
   ir::Value* acc = add.acc();
   const std::string index = name_of(add.offset());
+  const bool is_private = private_sums.contains(acc);
   const std::string place =
-      private_sums.contains(acc) ? array_element(private_sums[acc], index) : element(ir::AccessOp(stmt));
-  if (is_emulated(acc)) return code.line("{} = {};", place, sum(acc, place, text_of(add.value())));
+      is_private ? array_element(private_sums[acc].name, index) : element(ir::AccessOp(stmt));
+  const bool is_narrow = is_private && private_sums[acc].in_thread != acc->type.scalar;
+  ir::Value* term = is_narrow ? add.value()->def->operands.front() : add.value();
+  if (is_emulated(acc) && !is_narrow)
+    return code.line("{} = {};", place, sum(acc, place, text_of(add.value())));
   // A product that is guarded against 0 * inf can then be fused with a sum in a register.
-  if (const auto guard = ir::defined_by<ir::SelectOp>(add.value());
+  if (const auto guard = ir::defined_by<ir::SelectOp>(term);
       guard && is_guarded_product(*guard, stmt) && !far_.contains(acc))
     return code.line("if (!{}) {} += {};", name_of(guard->condition()), place, name_of(guard->if_false()));
-  if (acc->is_real()) return code.line("{} += {};", place, name_of(add.value()));
+  if (acc->is_real()) return code.line("{} += {};", place, name_of(term));
   code.line("{0} = WRAP({0}, +, {1});", place, name_of(add.value()));
 }
 

@@ -6,6 +6,7 @@
 
 #include "targets/gpu/codegen/code.hpp"
 #include "targets/gpu/codegen/lookahead.hpp"
+#include "targets/gpu/codegen/private_sums.hpp"
 #include "targets/gpu/codegen/storage.hpp"
 
 namespace stanpede::targets::gpu {
@@ -47,7 +48,7 @@ class ThreadWriter {
   // The declarations of all private arrays, which stand first in the kernel. NVIDIA's OpenCL compiler lets
   // two arrays share memory, and then forgets the first one's values at the declaration of the second.
   Code private_arrays{1};
-  ValueMap<std::string> private_sums;  // the private arrays that stand in for accumulators
+  ValueMap<PrivateSums> private_sums;  // the private arrays that stand in for accumulators
 
   Code functions;  // that the kernel calls
 
@@ -72,7 +73,9 @@ class ThreadWriter {
   void holding_loads(const std::vector<const ir::Stmt*>& nest, int most, const std::function<void()>& write);
 
   // From here on, additions to the accumulator go to so many private sums, which start at zero.
-  void open_private_sums(ir::Value* acc, int64_t count);
+  void open_private_sums(ir::Value* acc, int64_t count, PrivateSums types);
+  // Of a float32 number, unless the two types are one.
+  std::string widened(const std::string& number, ir::Scalar from, ir::Scalar to) const;
 
   // Each declares a buffer's variable.
   void declare_data(ir::Value* buffer);

@@ -182,7 +182,9 @@ class RegionWriter {
     if (is_rows && phase.rows * region_.tile == machine_.width &&
         2 * std::ranges::max(phase.groups) <= machine_.units)
       return 1;
-    int groups = 4;
+    // A tile of one chain: so few groups of four chains all run at once even with more registers.
+    int groups =
+        is_rows && region_.tile == 1 && 4 * std::ranges::max(phase.groups) <= 3 * machine_.units ? 3 : 4;
     for (size_t m = 0; m < phase.stmts.size(); ++m) {
       if (is_rows) groups = std::min(groups, groups_of_unit_for(sums_through_loop(*phase.stmts[m])));
       if (is_rows && has_long_private_array(*phase.stmts[m])) groups = std::min(groups, 2);

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 
 #include "support/errors.hpp"
 
 namespace stanpede::targets::cuda {
 namespace {
 
-constexpr int kMostBranches = 8;
+constexpr size_t kMostBranches = 8;
 
 class Stream {
  public:
@@ -34,7 +35,31 @@ class Stream {
   Handle mark_ = nullptr;
 };
 
-// A branch of the graph, where one chain's algebra runs beside the others'.
+bool overlap(const gpu::Matrix& a, const gpu::Matrix& b) {
+  const auto end = [](const gpu::Matrix& matrix) {
+    return matrix.offset + (int64_t{matrix.rows} * matrix.stride);
+  };
+  return a.is_data == b.is_data && a.offset < end(b) && b.offset < end(a);
+}
+
+// Whether they are products, none of which reaches another's result.
+bool are_independent(const std::vector<gpu::AlgebraCall>& calls) {
+  return std::ranges::all_of(calls, [&](const gpu::AlgebraCall& call) {
+    const auto reaches_result = [&](const gpu::AlgebraCall& other) {
+      return &other != &call &&
+             std::ranges::any_of(other.matrices, std::bind_front(overlap, call.matrices.back()));
+    };
+    return call.kind == gpu::AlgebraCall::Kind::Product && std::ranges::none_of(calls, reaches_result);
+  });
+}
+
+// For one chain.
+size_t useful_branches(const std::vector<gpu::AlgebraCall>& calls) {
+  return are_independent(calls) ? calls.size() : 1;
+}
+
+// A branch of the graph, where one chain's algebra runs beside the others'. One call for all chains would
+// make a chain's sums depend on the batch, since the library picks its method by the sizes.
 struct Branch {
   Branch(const Context& context, const gpu::LaunchList& list, std::shared_ptr<const AlgebraApi> algebra)
       : stream(context), queue(std::move(algebra), stream.handle), scratch(context, scratch_for(list)) {}
@@ -60,9 +85,9 @@ class PlainLaunches : public gpu::Graph {
   PlainLaunches(const Context& context, gpu::LaunchList list,
                 const std::shared_ptr<const AlgebraApi>& algebra)
       : cuda_(context), stream_(context), list_(std::move(list)) {
-    if (std::ranges::any_of(list_.launches,
-                            [](const gpu::Launch& launch) { return !launch.calls.empty(); })) {
-      while (branches_.size() < std::min(list_.chains, kMostBranches))
+    for (const gpu::Launch& launch : list_.launches) {
+      if (launch.calls.empty()) continue;
+      while (branches_.size() < std::min(list_.chains * useful_branches(launch.calls), kMostBranches))
         branches_.emplace_back(cuda_, list_, algebra);
     }
   }
@@ -111,10 +136,12 @@ class PlainLaunches : public gpu::Graph {
 
   void launch_calls(const std::vector<gpu::AlgebraCall>& calls) const {
     for (const Branch& branch : branches_) branch.stream.follow(stream_);
+    const size_t useful = useful_branches(calls);
     for (int chain = 0; chain < list_.chains; ++chain) {
-      const Branch& branch = branches_[chain % branches_.size()];
       const Address home = address_of(list_.work) + chain * list_.work_bytes;
-      for (const gpu::AlgebraCall& call : calls) {
+      for (size_t k = 0; k < calls.size(); ++k) {
+        const gpu::AlgebraCall& call = calls[k];
+        const Branch& branch = branches_[(chain + (k % useful * list_.chains)) % branches_.size()];
         std::vector<Address> addresses;
         for (const gpu::Matrix& matrix : call.matrices) {
           addresses.push_back((matrix.is_data ? address_of(list_.data) : home) +
