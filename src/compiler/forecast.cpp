@@ -39,7 +39,7 @@ constexpr double kPeakShare = 0.6;     // of the peak figures that kernels reach
 constexpr double kAlgebraStep = 0.4 * kMicro;
 constexpr double kBusBandwidth = 12e9;
 constexpr double kOpenForVariant = 0.1;   // seconds for one more program, beside those for its statements
-constexpr double kUploadBandwidth = 1e9;  // with the copies that lay the data out
+constexpr double kUploadBandwidth = 4e8;  // with the copies that lay the data out
 constexpr double kTile = 4;               // chains that share a pass over the data
 
 // A leapfrog step on a GPU that keeps the trajectories.
@@ -202,7 +202,7 @@ void demote(Load& load, double share) {
   constexpr double kSavedOfFunction = 0.65;
   load.parallel.operations *= 1 - (share / 2);
   load.parallel.functions *= 1 - (share * kSavedOfFunction);
-  load.algebra.flops *= 1 - (share / 2);
+  if (load.algebra.elements == 0) load.algebra.flops *= 1 - (share / 2);
 }
 
 void demote(Job& job, targets::DeviceInfo& card) {
@@ -213,11 +213,17 @@ void demote(Job& job, targets::DeviceInfo& card) {
   demand.cpu.bytes *= job.shares.float32_data;
   demand.data_bytes *= job.shares.float32_data;
   demand.temporary_bytes *= 1 - (share / 2);
-  demand.gpu.device.parallel.operations *= 1 - (share * kRealShare / 2);
+  // Even where float64 runs at half the rate, functions such as exp take a tenth of the instructions.
+  constexpr double kSavedOnGpu = 0.45;
+  demand.gpu.device.parallel.operations *= 1 - (share * kSavedOnGpu);
+  demand.gpu.longest_path *= 1 - (share * kSavedOnGpu);
   // The whole of the work goes at one rate, between the two.
   const double float64_rate = or_else(card.float64_rate, kUnknownFloat64Rate);
   card.float64_rate =
       1 / ((share / or_else(card.float32_rate, kUnknownFloat32Rate)) + ((1 - share) / float64_rate));
+  // But not a factorisation's.
+  if (Algebra& dense = demand.gpu.device.algebra; dense.rows > 0)
+    dense.flops *= card.float64_rate / float64_rate;
 }
 
 void drop_derivatives(Job& job) {

@@ -43,7 +43,7 @@ double typical_time(const std::function<void()>& run) {
   // Below the median, since other programs can only add time.
   const auto typical = runs.begin() + (std::ssize(runs) / 3);
   std::ranges::nth_element(runs, typical);
-  return *typical;
+  return std::max(*typical, 1e-9);  // Windows's clock may not tick in a small gradient
 }
 
 // Leapfrog steps from the point, which the first slot has just evaluated. They are too short to turn.

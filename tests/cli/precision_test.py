@@ -2,10 +2,12 @@
 
 import csv
 import json
+import os
 import re
 import statistics
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from fits import WithFits
 
@@ -18,6 +20,16 @@ parameters { real a; }
 transformed parameters { real total = student_t_lpdf(y | 5, a, 1); }
 model { target += total; }
 generated quantities { real again = student_t_lpdf(y | 5, a, 1); }
+"""
+
+LOGISTIC = """
+data { int N; }
+transformed data {
+  matrix[N, 3] X = to_matrix(normal_rng(rep_vector(0, 3 * N), 1), N, 3);
+  array[N] int y = bernoulli_logit_rng(X * [1, -1, 0]');
+}
+parameters { vector[3] beta; }
+model { y ~ bernoulli_logit_glm(X, 0, beta); }
 """
 
 
@@ -90,6 +102,24 @@ class Precision(WithFits):
         self.assertEqual(self.rows("fit"), self.rows("whole"))
         refusal = self.stanpede(*self.words("benign", "--output fit --resume --precision float64"), status=1)
         self.assertIn("its precision setting was", refusal)
+
+    def test_a_device_without_float64_fits_with_the_hosts_help(self):
+        if '"opencl:' not in self.stanpede("devices", "--json"):
+            self.skipTest("there is no OpenCL device")
+        self.sample(LOGISTIC, "--output plain --precision float64")
+        words = self.words(LOGISTIC, "--output fit --dump dump")
+        words[words.index("cpu")] = "opencl"
+        with mock.patch.dict(os.environ, STANPEDE_OPENCL_NO_FLOAT64="1"):
+            self.stanpede(*words)
+        self.assertEqual(self.used("fit"), {"mixed"})
+        sources = [path.read_text() for path in (self.folder / "dump").glob("*kernels*")]
+        self.assertTrue(sources)
+        self.assertFalse([source for source in sources if "double" in source])
+        for name in ("beta.1", "beta.2", "beta.3"):
+            found, wanted = ([row[name] for row in self.rows(folder)] for folder in ("fit", "plain"))
+            deviation = statistics.stdev(wanted)
+            self.assertAlmostEqual(statistics.fmean(found), statistics.fmean(wanted), delta=0.12 * deviation)
+            self.assertAlmostEqual(statistics.stdev(found), deviation, delta=0.1 * deviation)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@
 #include "model/readers.hpp"
 #include "support/errors.hpp"
 #include "support/harness.hpp"
+#include "support/surroundings.hpp"
 #include "syntax/load.hpp"
 
 namespace stanpede::compiler {
@@ -261,9 +262,9 @@ class Trial : public ::testing::Test {
  protected:
   void SetUp() override {
     if (const char* before = std::getenv("STANPEDE_CACHE")) before_ = before;
-    setenv("STANPEDE_CACHE", cache.path().c_str(), 1);
+    set_environment("STANPEDE_CACHE", cache.path());
   }
-  void TearDown() override { setenv("STANPEDE_CACHE", before_.c_str(), 1); }
+  void TearDown() override { set_environment("STANPEDE_CACHE", before_); }
 
   // Counts in `builds` how often the gradient was needed.
   std::optional<double> time(const std::string& statement, int chains = 1, const char* device_id = "cpu") {
@@ -310,7 +311,7 @@ TEST_F(Trial, TimesStepsWhereTheDeviceKeepsTheTrajectories) {
 TEST_F(Trial, GivesNoTimeForARejectedPointOrWithoutACache) {
   EXPECT_EQ(time("if (a < 5) reject(a);"), std::nullopt);
   write_file(cache.path("file"), "");
-  setenv("STANPEDE_CACHE", cache.path("file/cache").c_str(), 1);
+  set_environment("STANPEDE_CACHE", cache.path("file/cache"));
   EXPECT_EQ(time("a ~ std_normal();"), std::nullopt);
   EXPECT_EQ(builds, 1);
 }

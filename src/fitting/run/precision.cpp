@@ -18,7 +18,7 @@ using Cause = PrecisionWatch::Cause;
 
 // The steps of a transition: typically, and where a large data set makes the posterior nearly normal.
 constexpr double kTypicalSteps = 15;
-constexpr double kFewSteps = 7;
+constexpr double kFewSteps = 4;
 
 constexpr double kLeastGain = 1.15;
 // Below this, a gradient's time is mostly overheads that no forecast sees.
