@@ -19,6 +19,7 @@ from stanpede_engine import Stanpede
 from workloads import CHARTED, HARD
 
 CHAINS = 4
+PRECISIONS = {"stanpede": "float64", "stanpede_float32": "mixed"}
 PEERS = ("jax_float64", "jax_float32")
 
 # Of a worker process, by workload and peer.
@@ -28,7 +29,8 @@ timers: dict[tuple[str, str], Callable[[], float]] = {}
 def compile_ours(ours: Stanpede, case: Case) -> None:
     case.folder.mkdir()
     case.workload.write(case.folder, case.scale)
-    ours.gradient_seconds(case)
+    for precision in PRECISIONS.values():
+        ours.gradient_seconds(case, precision)
 
 
 def compile_peer(name: str, peer: str, case: Case) -> None:
@@ -66,7 +68,8 @@ def measure(cases: dict[str, Case], ours: Stanpede, jobs: int) -> dict[str, Any]
         seconds |= timed
     microseconds = {}
     for name, case in cases.items():
-        row = {"stanpede": ours.gradient_seconds(case)} | {peer: seconds[name, peer] for peer in PEERS}
+        row = {engine: ours.gradient_seconds(case, precision) for engine, precision in PRECISIONS.items()}
+        row |= {peer: seconds[name, peer] for peer in PEERS}
         microseconds[name] = {engine: round(1e6 * each, 1) for engine, each in row.items()}
         print(name, microseconds[name], flush=True)
     return {"device": device, "jax": version("jax"), "microseconds": microseconds}

@@ -24,6 +24,7 @@ class Row:
 
     name: str
     stanpede: float
+    stanpede_float32: float
     jax_float64: float
     jax_float32: float
 
@@ -33,7 +34,7 @@ class Row:
 
     @property
     def gain_over_float32(self) -> float:
-        return self.jax_float32 / self.stanpede
+        return self.jax_float32 / self.stanpede_float32
 
 
 def ratio(gain: float) -> str:
@@ -55,8 +56,8 @@ def draw(rows: list[Row], device: str) -> None:
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_locator(ticker.NullLocator())
-    axes.set_title(f"stanpede in float64, as a multiple of JAX's speed\nOne gradient of 4 chains on an {device}")
-    axes.legend([bars, dots], ["JAX in float64", "JAX in float32"], loc="lower right")
+    axes.set_title(f"stanpede, as a multiple of JAX's speed\nOne gradient of 4 chains on an {device}")
+    axes.legend([bars, dots], ["Both in float64", "Both in float32"], loc="lower right")
     figure.savefig(ROOT / CHART, metadata={"Date": None, "Creator": None})
 
 
@@ -70,16 +71,17 @@ def headline(rows: list[Row], device: str) -> str:
         f"On an {device}, a gradient of 4 chains is faster than an expert's JAX on {sum(row.gain > 1 for row in rows)}"
         f" of {len(rows)} workloads, with both in float64. It is {ratio(geometric_mean(row.gain for row in rows))}"
         f" times as fast in the geometric mean, and ranges from {ratio(least.gain)} (`{least.name}`) to"
-        f" {ratio(most.gain)} (`{most.name}`). Against JAX in float32, it is faster on"
+        f" {ratio(most.gain)} (`{most.name}`). With both in float32, it is faster on"
         f" {sum(row.gain_over_float32 > 1 for row in rows)}."
     )
     return f"{paragraph(text)}\n\n![Each workload's speed as a multiple of JAX's]({CHART})"
 
 
 def table(title: str, rows: list[Row]) -> str:
-    lines = [f"| {title} | stanpede | JAX | JAX / stanpede | JAX, float32 |", "|---|--:|--:|--:|--:|"]
+    lines = [f"| {title} | stanpede | JAX | JAX / stanpede | stanpede, float32 | JAX, float32 |", "|---|" + 5 * "--:|"]
     lines += [
-        f"| `{row.name}` | {row.stanpede:,.0f} | {row.jax_float64:,.0f} | {ratio(row.gain)} | {row.jax_float32:,.0f} |"
+        f"| `{row.name}` | {row.stanpede:,.0f} | {row.jax_float64:,.0f} | {ratio(row.gain)}"
+        f" | {row.stanpede_float32:,.0f} | {row.jax_float32:,.0f} |"
         for row in rows
     ]
     return "\n".join(lines)

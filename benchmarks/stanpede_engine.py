@@ -38,8 +38,9 @@ class Stanpede:
             *words,
         )
 
-    def gradient_seconds(self, case: Case) -> float:
-        return float(json.loads(self.run_model("bench", case, "--json"))["seconds_per_gradient"])
+    def gradient_seconds(self, case: Case, precision: str = "float64") -> float:
+        timed = self.run_model("bench", case, "--json", "--precision", precision)
+        return float(json.loads(timed)["seconds_per_gradient"])
 
     def fit(self, case: Case) -> Fit:
         began = time.perf_counter()
