@@ -33,6 +33,15 @@ endforeach()
 if(CMAKE_CROSSCOMPILING)
   set(INSTALL_GTEST OFF CACHE BOOL "")
   add_subdirectory(${STANPEDE_TOOLCHAIN}/debian/usr/src/googletest googletest EXCLUDE_FROM_ALL)
+  # The native build finds these among the system's headers.
+  target_include_directories(gtest_main SYSTEM INTERFACE ${STANPEDE_TOOLCHAIN}/debian/usr/src/googletest/googlemock/include
+                             ${OPENBLAS_INCLUDE_DIR})
+  if(WIN32)
+    target_compile_definitions(gtest_main INTERFACE _USE_MATH_DEFINES)
+    target_link_options(gtest_main INTERFACE LINKER:--stack=8388608)  # as on Linux
+    target_compile_definitions(gtest PUBLIC GTEST_HAS_POSIX_RE=1)
+    target_include_directories(gtest SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tests/support/windows>)
+  endif()
   set(GTest_FOUND ON)
 elseif(NOT SKBUILD AND NOT STANPEDE_TOOLCHAIN)
   find_package(GTest QUIET)

@@ -63,7 +63,7 @@ endfunction()
 # stanpede_script_test(NAME ARGUMENTS...): NAME_test.py, which runs the program that its first argument names.
 find_package(Python3 QUIET COMPONENTS Interpreter)
 function(stanpede_script_test name)
-  if(NOT Python3_FOUND)
+  if(NOT Python3_FOUND OR CMAKE_CROSSCOMPILING)
     return()
   endif()
   add_test(NAME ${name}

@@ -10,7 +10,8 @@ from _stanpede.library import library
 
 def main() -> int:
     # Python's own handling would hide these from the engine.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     words = [os.fsencode(word) for word in (os.path.realpath(sys.argv[0]), *sys.argv[1:])]

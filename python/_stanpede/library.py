@@ -2,5 +2,7 @@
 
 import ctypes
 import os
+import sys
 
-library = ctypes.CDLL(os.environ.get("STANPEDE_LIBRARY") or os.path.join(os.path.dirname(__file__), "libstanpede.so"))
+_own = os.path.join(os.path.dirname(__file__), "stanpede.dll" if sys.platform == "win32" else "libstanpede.so")
+library = ctypes.CDLL(os.environ.get("STANPEDE_LIBRARY") or _own)

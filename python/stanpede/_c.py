@@ -175,7 +175,8 @@ class _Threads(threading.local):
 
 
 _own = _Threads()
-os.register_at_fork(after_in_child=lambda: _own.watch.install())  # any thread may become the main one
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: _own.watch.install())  # any thread may become the main one
 
 
 def call(function: Callable[..., int], *arguments: object) -> None:

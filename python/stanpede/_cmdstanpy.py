@@ -14,7 +14,7 @@ def use_with_cmdstanpy(folder: str | os.PathLike[str] | None = None) -> Path:
     An executable that CmdStan built earlier is still used until it is rebuilt: pass `force_compile=True` once.
     """
     if folder is None:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache")
         # Each installation has its own.
         folder = cache / "stanpede-cmdstan" / hashlib.sha256(os.fsencode(command_path())).hexdigest()[:12]
     path = Path(folder).absolute()

@@ -70,8 +70,8 @@ watch_builds <- function(class) {
 }
 
 is_our_executable <- function(path) {
-  mark <- charToRaw("#!/bin/sh\n# Made by stanpede")
-  length(path) == 1 && utils::file_test("-f", path) && identical(readBin(path, "raw", length(mark)), mark)
+  length(path) == 1 && utils::file_test("-f", path) &&
+    length(grepRaw("\nstanpede-model-format ", readBin(path, "raw", file.size(path)), fixed = TRUE)) > 0
 }
 
 # cmdstanr judges an executable by its age alone. One that seems older than its program is built again, so no later

@@ -9,16 +9,19 @@ fail <- function(...) stop(errorCondition(paste0(...), class = "stanpede_error")
 
 from_environment <- function(name) if (nzchar(Sys.getenv(name))) Sys.getenv(name)
 
+is_windows <- function() .Platform$OS.type == "windows"
+
 need_package <- function(name, user) {
   if (!requireNamespace(name, quietly = TRUE)) fail(user, " needs the package ", name, ". Install it first.")
 }
 
 find_program <- function() {
-  wanted <- path.expand(getOption("stanpede.program", "stanpede"))
-  found <- if (grepl("/", wanted, fixed = TRUE)) wanted else unname(Sys.which(wanted))
+  installed <- program_in(engine_folder())
+  wanted <- path.expand(getOption("stanpede.program", if (file.exists(installed)) installed else "stanpede"))
+  found <- if (basename(wanted) != wanted) wanted else unname(Sys.which(wanted))
   if (!utils::file_test("-f", found) || !utils::file_test("-x", found)) {
     fail(
-      "Cannot find the program '", wanted, "'. Put stanpede on PATH, ",
+      "Cannot find the program '", wanted, "'. Call install_stanpede(), put stanpede on PATH, ",
       "or set options(stanpede.program = \"/path/to/stanpede\")."
     )
   }
@@ -27,7 +30,7 @@ find_program <- function() {
 
 # Runs a command without a shell. If it fails, what it wrote to standard error becomes R's error.
 run <- function(command, arguments) {
-  result <- processx::run(command, arguments, error_on_status = FALSE)
+  result <- processx::run(command, arguments, error_on_status = FALSE, encoding = "UTF-8")
   if (!identical(result$status, 0L)) {
     fail(if (nzchar(result$stderr)) trimws(result$stderr) else paste(basename(command), "ended with status", result$status))
   }
@@ -44,9 +47,11 @@ find_symbol <- function(name) {
 
 load_library <- function() {
   program <- find_program()
-  path <- file.path(dirname(trimws(run(program, "library")$stdout)), "libstanpede-r.so")
+  folder <- dirname(trimws(run(program, "library")$stdout))
+  path <- file.path(folder, if (is_windows()) "stanpede-r.dll" else "libstanpede-r.so")
   if (!file.exists(path)) fail("There is no ", path, ". Install the stanpede that this package came with.")
-  session$library <- dyn.load(path)
+  # Windows does not look beside a library for those that it needs.
+  session$library <- if (is_windows()) dyn.load(path, DLLpath = folder) else dyn.load(path)
   session$version <- native("start", raise)
 }
 

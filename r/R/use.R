@@ -51,17 +51,23 @@ when_loaded <- function(package, action) {
   on_undo(function() setHook(event, Filter(function(each) !identical(each, hook), getHook(event)), "replace"))
 }
 
+set_variable <- function(name, value) {
+  set <- function(text) do.call(Sys.setenv, stats::setNames(list(text), name))
+  earlier <- Sys.getenv(name, NA)
+  set(value)
+  on_undo(function() if (is.na(earlier)) Sys.unsetenv(name) else set(earlier))
+}
+
 point_cmdstanr_at <- function(folder) {
   path <- tryCatch(cmdstanr::cmdstan_path(), error = function(error) NULL)
-  variable <- Sys.getenv("CMDSTAN", NA)
   # Worker processes load cmdstanr afresh, and find the folder through this.
-  Sys.setenv(CMDSTAN = folder)
+  set_variable("CMDSTAN", folder)
+  if (is_windows()) set_variable("MAKE", file.path(folder, "make.exe"))
   suppressMessages(cmdstanr::set_cmdstan_path(folder))
   # cmdstanr would otherwise go on running an executable that CmdStan built.
   earlier <- options(brms.backend = "cmdstanr", cmdstanr_force_recompile = TRUE)
   on_undo(function() {
     options(earlier)
-    if (is.na(variable)) Sys.unsetenv("CMDSTAN") else Sys.setenv(CMDSTAN = variable)
     if (is.null(path)) asNamespace("cmdstanr")$unset_cmdstan_path() else suppressMessages(cmdstanr::set_cmdstan_path(path))
   })
 }

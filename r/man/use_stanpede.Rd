@@ -17,7 +17,7 @@ stop_using_stanpede()
     under the function's name.}
 }
 \details{
-The program is \code{getOption("stanpede.program")}, or else \command{stanpede} on the \env{PATH}.
+The program is \code{getOption("stanpede.program")}, or else that of \code{\link{install_stanpede}}, or else \command{stanpede} on the \env{PATH}.
 
 In rstan this replaces \code{stan_model}, \code{expose_stan_functions}, and the methods \code{sampling},
 \code{optimizing}, \code{vb} and \code{gqs}. A model that stanpede cannot run goes to rstan, with a message. Each fit

@@ -2,17 +2,18 @@
 
 #include <cmath>
 
-#ifdef _WIN32
-extern "C" double lgamma_r(double x,
-                           int* sign) __asm__("__lgamma_r");  // MinGW has it, but declares it nowhere
-#endif
-
 namespace stanpede {
 
+#ifdef _WIN32
+// Windows's own. MinGW puts another in its place, which loses digits.
+extern "C" double (*const system_log_gamma)(double) __asm__("__imp_lgamma");
+inline double log_gamma(double x) { return system_log_gamma(x); }
+#else
 // std::lgamma writes a global, for which threads would race.
 inline double log_gamma(double x) {
   int sign = 0;
   return lgamma_r(x, &sign);
 }
+#endif
 
 }  // namespace stanpede

@@ -1,7 +1,9 @@
 // The C library, through its header alone.
 #include <gmock/gmock.h>
 #include <pthread.h>
+#ifndef _WIN32
 #include <ucontext.h>
+#endif
 
 #include <array>
 #include <atomic>
@@ -194,6 +196,7 @@ TEST(CLibrary, NeedsLittleOfTheCallersStack) {
   }
 }
 
+#ifndef _WIN32
 TEST(CLibrary, ServesACoroutine) {
   if (std::getenv("STANPEDE_SANITIZED") != nullptr)
     GTEST_SKIP() << "the sanitizers do not follow swapcontext";
@@ -205,6 +208,7 @@ TEST(CLibrary, ServesACoroutine) {
   makecontext(&inner, use_much_stack, 0);
   ASSERT_EQ(swapcontext(&outer, &inner), 0);
 }
+#endif
 
 TEST(CLibrary, FitsTakeTheirSettingsAndCanBeRestored) {
   const Loaded loaded(kExponential, R"({"rate": 3})");

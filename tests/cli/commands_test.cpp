@@ -1,15 +1,15 @@
 // Runs the program as a user does.
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
-#include <sys/wait.h>
 
-#include <csignal>
 #include <sstream>
+#include <thread>
 
+#include "cli/process.hpp"
 #include "io/csv_reader.hpp"
 #include "io/data_file.hpp"
 #include "io/scratch_folder.hpp"
+#include "platform/names.hpp"
 
 namespace stanpede {
 namespace {
@@ -36,31 +36,19 @@ class Commands : public testing::Test {
   }
 
   // In the scratch folder. Words are split at spaces.
-  pid_t start(const std::string& line) const {
+  Process start(const std::string& line) const {
     std::istringstream stream(line);
     Words words = {STANPEDE_PROGRAM};
     for (std::string word; stream >> word;) words.push_back(word);
-    std::vector<char*> pointers(words.size() + 1);
-    std::transform(words.begin(), words.end(), pointers.begin(),
-                   [](std::string& word) { return word.data(); });
-    const pid_t child = fork();
-    if (child == 0) {
-      if (chdir(folder.path().c_str()) == 0 && dup2(creat("out", 0600), 1) > 0 &&
-          dup2(creat("err", 0600), 2) > 0) {
-        execv(pointers.front(), pointers.data());
-      }
-      _exit(127);
-    }
-    return child;
+    return start_process(words, folder.path());
   }
 
   // Gives the exit status, and keeps what was printed.
-  int finish(pid_t child) {
-    int status = 0;
-    waitpid(child, &status, 0);
+  int finish(Process child) {
+    const int status = finish_process(child);
     out = text("out");
     err = text("err");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return status;
   }
 
   int run(const std::string& line) { return finish(start(line)); }
@@ -127,6 +115,7 @@ TEST_F(Commands, EachCommandHasHelpWithAnExample) {
 }
 
 TEST_F(Commands, BashCompletesCommandsOptionsAndChoices) {
+  if (kIsWindows) GTEST_SKIP() << "there is no bash";
   ASSERT_EQ(run("completion bash"), 0);
   folder.write("try.sh", out + R"(
     offer() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _stanpede "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}"; }
@@ -136,6 +125,7 @@ TEST_F(Commands, BashCompletesCommandsOptionsAndChoices) {
 }
 
 TEST_F(Commands, NoColorTurnsColorOffOnATerminal) {
+  if (kIsWindows) GTEST_SKIP() << "there is no pseudo-terminal";
   const auto error_on_terminal = [&](const char* no_color) {
     const std::string command =
         fmt::format("TERM=xterm NO_COLOR={} script -qc '\"{}\" fit' /dev/null > {} < /dev/null", no_color,
@@ -418,16 +408,17 @@ TEST_F(Commands, AFatalErrorKeepsTheDrawsSoFar) {
 }
 
 TEST_F(Commands, CtrlCLeavesChainsOfOneLength) {
-  const pid_t child =
+  if (kIsWindows) GTEST_SKIP() << "tests/cross/ sends Ctrl-C";
+  const Process child =
       start("sample coin.stan --data coin.json --device cpu --chains 2 --draws 1e9 --output fit");
   const auto has_draws = [&](const char* name) {
     return path_exists(folder.path(name)) && text(name).size() > 5000;
   };
   for (int waits = 0; waits < 6000 && !(has_draws("fit/chain-1.csv") && has_draws("fit/chain-2.csv"));
        ++waits) {
-    usleep(10'000);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  kill(child, SIGINT);
+  interrupt_process(child);
   ASSERT_EQ(finish(child), 130) << err;
   const int count = draws("fit/chain-1.csv");
   EXPECT_EQ(draws("fit/chain-2.csv"), count);

@@ -111,8 +111,9 @@ TEST(Executables, CarryAnyText) {
   const Executable read = parse_executable(text, "m");
   EXPECT_EQ(read.program, executable.program);
   EXPECT_TRUE(read.opencl && !read.threads);
-  for (size_t size = 0; size < text.size(); ++size)
-    EXPECT_THROW(parse_executable(text.substr(0, size), "m"), InputError);
+  const size_t first = text.find("\nstanpede-model-format") - 20, end = text.rfind("\nend 0\n\n") + 8;
+  for (size_t size = 0; first + size < end; ++size)
+    EXPECT_THROW(parse_executable(text.substr(first, size), "m"), InputError);
   EXPECT_THAT([] { parse_executable("\nstanpede-model-format 2\n", "m"); },
               ThrowsMessage<InputError>(HasSubstr("later stanpede")));
 }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "io/scratch_folder.hpp"
+#include "platform/names.hpp"
 #include "support/errors.hpp"
 #include "syntax/ast.hpp"
 
@@ -73,7 +74,9 @@ TEST_F(Stanc, TakesIncludePathsAsEachClientSendsThem) {
                                          {"--include-paths=/absent,'" + parts + "'"},
                                          {"--include-paths='" + parts + "'"}}) {
     words.emplace_back("--info");
-    EXPECT_THAT(run("data {\n#include a.stan\n}", words), HasSubstr('"' + parts + "/a.stan\"")) << thrown;
+    EXPECT_THAT(run("data {\n#include a.stan\n}", words),
+                HasSubstr((kIsWindows ? "my parts" : '"' + parts) + "/a.stan\""))
+        << thrown;
   }
 }
 

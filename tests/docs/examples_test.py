@@ -39,6 +39,11 @@ class Examples(unittest.TestCase):
         [(language, code)] = blocks((ROOT / "docs/command-line.md").read_text().split("\n### Tables\n")[1])
         self.assertIn("soaking", run(language, code))
 
+    def test_tutorial(self):
+        printed = run("sh", "".join(code for _, code in blocks((ROOT / "docs/tutorial.md").read_text())))
+        self.assertRegex(printed, r"\nsoaking +(0\.99|1\.0)")
+        self.assertRegex(printed, r"\nis_more_spread +0\.[34]")
+
     def test_manuals(self):
         for page in ("python", "r", "bridgestan", "c-library"):
             examples = blocks((ROOT / f"docs/{page}.md").read_text())

@@ -5,12 +5,19 @@
 // thing to go wrong. CARD is the first byte of the card's UUID, and PINNED the most bytes in one pinned
 // allocation. The file CALLS gets a word for each launch or copy that is carried out, as opposed to recorded.
 #define _GNU_SOURCE
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#define setenv(name, value, replaces) _putenv_s(name, value)
+#define unsetenv(name) _putenv_s(name, "")
+#else
+#include <dlfcn.h>
+#endif
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -75,9 +82,17 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 }
 
 static int nvrtc_major(void) {
+#ifdef _WIN32
+  HMODULE own = NULL;
+  char file[MAX_PATH];
+  GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, kLog, &own);
+  GetModuleFileNameA(own, file, sizeof file);
+  return atoi(strstr(file, "nvrtc64_") + strlen("nvrtc64_")) / 10;
+#else
   Dl_info file;
   dladdr(kLog, &file);
   return atoi(strstr(file.dli_fname, "libnvrtc.so.") + strlen("libnvrtc.so."));
+#endif
 }
 
 int nvrtcVersion(int* major, int* minor) { GIVE(major, nvrtc_major()); }

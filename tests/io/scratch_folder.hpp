@@ -1,9 +1,7 @@
 #pragma once
 
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <string>
 
 #include "platform/files.hpp"
@@ -14,7 +12,7 @@ namespace stanpede {
 // An empty folder, which is removed with all that it holds.
 class ScratchFolder {
  public:
-  ScratchFolder() { ensure(mkdtemp(path_.data()) != nullptr, "no scratch folder could be made"); }
+  ScratchFolder() { ensure(make_folder(path_), "no scratch folder could be made"); }
   ScratchFolder(const ScratchFolder&) = delete;
   ~ScratchFolder() { std::filesystem::remove_all(path_); }
 
@@ -27,7 +25,9 @@ class ScratchFolder {
   }
 
  private:
-  std::string path_ = std::filesystem::temp_directory_path() / "stanpede-test-XXXXXX";
+  std::string path_ =
+      (std::filesystem::temp_directory_path() / ("stanpede-test-" + std::to_string(std::random_device()())))
+          .string();
 };
 
 }  // namespace stanpede

@@ -114,7 +114,7 @@ bool agree(const std::vector<std::string>& wanted, const std::vector<double>& go
 std::vector<std::string> table_names() {
   std::vector<std::string> names;
   for (const auto& file : std::filesystem::directory_iterator("tables")) {
-    if (file.path().extension() == ".txt") names.push_back(file.path().stem());
+    if (file.path().extension() == ".txt") names.push_back(file.path().stem().string());
   }
   std::ranges::sort(names);
   return names;

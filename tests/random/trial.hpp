@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "random/generator.hpp"
@@ -21,6 +22,10 @@ struct Outcome {
       fault;  // the stage and what went wrong there, in words that stay the same as the program shrinks
   std::string detail;
 };
+
+// In this process. `enter` is told of each stage.
+Outcome run_trial(const Case& test_case, testing::Target target,
+                  const std::function<void(const std::string&)>& enter);
 
 // Runs trials in a child process, so that a crash or an endless loop is a fault like any other. The child
 // serves until a trial fails, since opening a card takes longer than most trials do.

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "io/scratch_folder.hpp"
 #include "platform/cache.hpp"
 
 namespace stanpede {
@@ -13,13 +14,6 @@ namespace fs = std::filesystem;
 
 class CacheTest : public testing::Test {
  protected:
-  void SetUp() override {
-    root_ = testing::TempDir() + "stanpede-cache-XXXXXX";
-    ASSERT_NE(mkdtemp(root_.data()), nullptr);
-    folder_ = root_ + "/nested/cache";
-  }
-  void TearDown() override { fs::remove_all(root_); }
-
   // Whether the cache had to compile. Either way, it must give the right contents.
   static bool compiles(const Cache& cache, const std::string& target, const std::string& code) {
     bool compiled = false;
@@ -35,8 +29,9 @@ class CacheTest : public testing::Test {
     return {fs::directory_iterator(folder_), fs::directory_iterator()};
   }
 
-  std::string root_;
-  std::string folder_;
+  ScratchFolder scratch_;
+  std::string root_ = scratch_.path();
+  std::string folder_ = root_ + "/nested/cache";
 };
 
 TEST_F(CacheTest, KeysByTargetAndCode) {
@@ -48,6 +43,7 @@ TEST_F(CacheTest, KeysByTargetAndCode) {
   EXPECT_EQ(entries().size(), 3);
 }
 
+#ifndef _WIN32  // Wine does not keep access control lists
 TEST_F(CacheTest, IsPrivateAndDistrustsSharedEntries) {
   Cache cache(folder_);
   compiles(cache, "cpu", "code");
@@ -85,13 +81,16 @@ TEST_F(CacheTest, IgnoresWhatIsNoPlainFileOfItsUser) {
   EXPECT_TRUE(compiles(cache, "cpu", "code"));
   EXPECT_EQ(entries().size(), 1);
 }
+#endif
 
 TEST_F(CacheTest, ReplacesDamagedEntries) {
   Cache cache(folder_);
   compiles(cache, "cpu", "code");
   fs::path entry = entries().at(0);
   for (auto size = fs::file_size(entry); size-- > 0;) {
-    std::fstream(entry).seekp(static_cast<std::streamoff>(size)).put('?');
+    std::fstream(entry, std::ios::in | std::ios::out | std::ios::binary)
+        .seekp(static_cast<std::streamoff>(size))
+        .put('?');
     EXPECT_TRUE(compiles(cache, "cpu", "code")) << "changed byte " << size;
     fs::resize_file(entry, size);
     EXPECT_TRUE(compiles(cache, "cpu", "code")) << "cut to " << size;

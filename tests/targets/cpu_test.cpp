@@ -6,6 +6,7 @@
 #include "passes/memory/bufferise.hpp"
 #include "passes/memory/layout.hpp"
 #include "support/errors.hpp"
+#include "support/log_gamma.hpp"
 #include "targets/cpu/cpu_device.hpp"
 
 namespace stanpede::testing {
@@ -284,6 +285,15 @@ TEST_F(Cpu, SoftplusKeepsItsPrecision) {
   for (size_t k = 0; k < xs.size(); ++k) ASSERT_DOUBLE_EQ(found[k], log1pl(expl(-xs[k]))) << "at " << xs[k];
 }
 
+#ifdef _WIN32
+// MinGW's long forms of these lose more digits than Windows's plain ones.
+long double exact_sin(long double x) { return std::sin(static_cast<double>(x)); }
+long double exact_cos(long double x) { return std::cos(static_cast<double>(x)); }
+long double exact_lgamma(long double x) { return log_gamma(static_cast<double>(x)); }
+#else
+constexpr auto exact_sin = sinl, exact_cos = cosl, exact_lgamma = lgammal;
+#endif
+
 struct MathCase {
   Op op;
   long double (*exact)(long double);
@@ -324,10 +334,11 @@ TEST_P(VectorMath, IsWithinAFewUlps) {
 INSTANTIATE_TEST_SUITE_P(Cpu, VectorMath,
                          ::testing::Values(MathCase{Op::Exp, expl, 1}, MathCase{Op::Expm1, expm1l, 2},
                                            MathCase{Op::Log, logl, 1}, MathCase{Op::Log1p, log1pl, 2},
-                                           MathCase{Op::Tanh, tanhl, 3}, MathCase{Op::Sin, sinl, 2},
-                                           MathCase{Op::Cos, cosl, 2}, MathCase{Op::Lgamma, lgammal, 8},
-                                           MathCase{Op::Erf, erfl, 3}, MathCase{Op::Erfc, erfcl, 5},
-                                           MathCase{Op::Atan, atanl, 2}, MathCase{Op::Asinh, asinhl, 2},
+                                           MathCase{Op::Tanh, tanhl, 3}, MathCase{Op::Sin, exact_sin, 2},
+                                           MathCase{Op::Cos, exact_cos, 2},
+                                           MathCase{Op::Lgamma, exact_lgamma, 8}, MathCase{Op::Erf, erfl, 3},
+                                           MathCase{Op::Erfc, erfcl, 5}, MathCase{Op::Atan, atanl, 2},
+                                           MathCase{Op::Asinh, asinhl, 2},
                                            MathCase{Op::Pow, [](long double x) { return powl(x, -7.3); }, 2}),
                          [](const auto& info) { return ir::name_of(info.param.op); });
 

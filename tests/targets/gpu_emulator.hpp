@@ -8,15 +8,21 @@
 #include <cstring>
 #include <mutex>
 
+#include "platform/names.hpp"
 #include "platform/shared_library.hpp"
 #include "runtime/routines/blas.hpp"
 #include "support/errors.hpp"
+#include "support/surroundings.hpp"
 #include "targets/gpu/driver.hpp"
 
 namespace stanpede::targets::gpu {
 
 class Emulator : public Driver {
  public:
+  Emulator() {
+    if (kIsWindows) skip_test("the emulator needs a C++ compiler");
+  }
+
   const DeviceInfo& info() const override { return info_; }
   Machine machine() const override { return {.units = 2}; }
 

@@ -57,6 +57,7 @@ void add_command(CLI::App& app, const Command& command) {
 
 void run_command_line(int count, const char* const* words) {
   CLI::App app("Runs Stan programs on GPUs and CPUs.", "stanpede");
+  app.allow_windows_style_options(false);  // or there a path such as /data/model.stan would be an option
   app.set_version_flag("--version", std::string("stanpede ") + fitting::version(), "Print the version");
   app.set_help_flag("-h,--help", "Print this help");
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");

@@ -1,4 +1,4 @@
-// After the script, which sh leaves before it reads further, comes a line with kMark and the format. Each
+// After the launcher comes a line with kMark and the format. Each
 // field is then a line with its name and length, its bytes, and a newline. A reader skips fields that it does
 // not know.
 #include "frontends/cmdstan/executable.hpp"
@@ -9,8 +9,7 @@
 #include <charconv>
 #include <optional>
 
-#include "frontends/cmdstan/commands.hpp"
-#include "frontends/cmdstan/text.hpp"
+#include "frontends/cmdstan/launcher.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::cmdstan {
@@ -69,25 +68,11 @@ std::optional<Executable> read_fields(std::string_view text) {
 
 }  // namespace
 
-std::string launcher_script(const std::vector<std::string>& engines, std::string_view arguments) {
-  std::string places;
-  for (const std::string& engine : engines) places += shell_quoted(engine) + " ";
-  return fmt::format(R"sh(#!/bin/sh
-# Made by stanpede, which does the work.
-for engine in {}"${{CMDSTAN:+$CMDSTAN/bin/stanpede}}" "$(command -v stanpede)"; do
-  if [ -f "$engine" ] && [ -x "$engine" ]; then exec "$engine" {} {} "$@"; fi
-done
-printf '%s\n' "Error: $0 needs stanpede, which has moved. Put it on PATH, or run 'stanpede cmdstan DIR' again." >&2
-exit 1
-)sh",
-                     places, kToolFlag, arguments);
-}
-
 std::string executable_text(const Executable& executable, const std::vector<std::string>& engines) {
-  std::string text = launcher_script(engines, R"(model "$0")") + fmt::format("{} {}\n", kMark, kFormat);
+  std::string text = fmt::format("{} {}\n", kMark, kFormat);
   for (const auto& [name, member] : kSwitches) text += executable.*member ? field(name) : "";
   for (const auto& [name, member] : kTexts) text += field(name, executable.*member);
-  return text + field(kLastField);
+  return model_launcher(engines, text + field(kLastField));
 }
 
 Executable parse_executable(std::string_view text, const std::string& path) {

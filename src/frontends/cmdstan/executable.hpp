@@ -1,4 +1,4 @@
-// A model's executable: a script that hands itself to stanpede, followed by the program. It is a stored
+// A model's executable: a launcher that hands itself to stanpede, followed by the program. It is a stored
 // format.
 #pragma once
 
@@ -24,10 +24,6 @@ struct Executable {
 
   std::string path;  // from which it was read
 };
-
-// A script that runs a tool of stanpede's, with `arguments` (in sh's syntax) before its own. It tries the
-// `engines` in turn, then that of the folder in $CMDSTAN, then the one on PATH.
-std::string launcher_script(const std::vector<std::string>& engines, std::string_view arguments);
 
 std::string executable_text(const Executable& executable, const std::vector<std::string>& engines);
 

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include "frontends/cmdstan/commands.hpp"
-#include "frontends/cmdstan/executable.hpp"
+#include "frontends/cmdstan/launcher.hpp"
 #include "io/stan_version.hpp"
 #include "platform/files.hpp"
+#include "platform/names.hpp"
 #include "platform/programs.hpp"
 #include "support/errors.hpp"
 
@@ -100,7 +101,7 @@ void write_unless_there(const std::string& path, std::string_view text) {
 }  // namespace
 
 std::vector<std::string> engine_places(const std::string& folder) {
-  return {own_program_path(), join_path(absolute_path(folder), "bin/stanpede")};
+  return {own_engine(), join_path(absolute_path(folder), "bin/stanpede") + kProgramEnding};
 }
 
 bool variable_names_cmdstan() {
@@ -117,11 +118,15 @@ void lay_out_folder(const std::string& folder) {
                            "CMDSTAN_VERSION := {}.{}.0\n{}",
                            kMakefileMark, io::kStanMajor, io::kStanMinor, kMakefileRules),
                Runs::No);
-  publish_link(at("bin/stanpede"), own_program_path());
-  const std::vector<std::string> engines = {own_program_path()};
-  publish_file(at("make/engine"), launcher_script(engines, ""), Runs::Yes);
-  for (const std::string tool : {"stanc", "stansummary", "diagnose"}) {
-    publish_file(at("bin/" + tool), launcher_script(engines, tool), Runs::Yes);
+  publish_engine(at("bin/stanpede") + kProgramEnding);
+  const auto publish_tool = [&](const std::string& name, const std::string& tool) {
+    publish_file(at(name) + kProgramEnding, tool_launcher({own_engine()}, tool), Runs::Yes);
+  };
+  publish_tool("make/engine", "");
+  for (const std::string tool : {"stanc", "stansummary", "diagnose"}) publish_tool("bin/" + tool, tool);
+  if (kIsWindows) {
+    // Clients start make from this folder, where Windows looks before PATH.
+    for (const char* name : {"make", "mingw32-make"}) publish_tool(name, "make-command");
   }
   write_unless_there(at("make/local"), kLocalSettings);
   write_unless_there(at("examples/bernoulli/bernoulli.stan"), kExample);

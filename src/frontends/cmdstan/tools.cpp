@@ -101,7 +101,10 @@ bool dispatch(std::string_view tool, const Words& words) {
   } else if (tool == "diagnose") {
     run_diagnose(words);
   } else if (tool == "make") {
-    make_model();
+    const auto exported = [](const std::string& name) { return environment("STANPEDE_MAKE_" + name); };
+    make_model(exported("TARGET"), exported);
+  } else if (tool == "make-command") {
+    run_make(words);
   } else if (tool == "build") {
     lay_out_folder(".");
   } else {

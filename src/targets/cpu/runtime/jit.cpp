@@ -15,8 +15,8 @@ Processor this_processor() {
   if (has("avx512vl") && has("avx512dq")) {
     processor.lanes = 8;
     processor.has_masked_stores = true;
-  } else if ((has("avx2") && has("fma")) || has("neon")) {
-    processor.lanes = 4;  // NEON works on pairs of registers
+  } else if ((has("avx2") && has("fma")) || processor.triple.starts_with("aarch64")) {
+    processor.lanes = 4;  // NEON, which all of those have, works on pairs of registers
   }
   return processor;
 }

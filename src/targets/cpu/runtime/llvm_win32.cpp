@@ -19,6 +19,10 @@ namespace {
 // Windows's calling convention in an ELF file, whose calls reach the host wherever it lies.
 constexpr const char* kTriple = "x86_64-pc-windows-msvc-elf";
 
+// The loader sets memory aside for all sections at once, but does not count the offset table's entries for
+// calls. The rest of this byte's page holds them.
+constexpr const char* kRoomForOffsets = "\n@room_for_offsets = global i8 1, align 4096\n";
+
 using Handle = void*;
 using Text = const char*;
 
@@ -161,7 +165,7 @@ std::string describe_compiler(Effort effort) {
 std::string run_compiler(const std::string& assembly, const Processor& processor, Effort effort) {
   const Owned machine = new_machine(processor, effort);
   const Owned context(api().ContextCreate(), api().ContextDispose);
-  const Handle module = parse(context, machine, processor, assembly);
+  const Handle module = parse(context, machine, processor, assembly + kRoomForOffsets);
   attempt([&](Text* error) { return api().VerifyModule(module, error) == 0 ? module : nullptr; });
   optimise(module, machine, effort);
   const Owned object(attempt(api().TargetMachineEmitToMemory, machine.get(), module, 1),
