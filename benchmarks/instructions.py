@@ -42,10 +42,10 @@ CARDS = {"T4": Work(0.25e12 / 2, 8.1e12 / 2, 320e9), "RTX 4090": Work(1.3e12 / 2
 
 
 def launches_of(options: argparse.Namespace, case: Path, precision: str) -> list[dict[str, str]]:
-    metrics = ",".join((FLOAT64, FLOAT32, MATRIX_FLOAT64, MATRIX_FLOAT32, BYTES))
+    metrics = f"{FLOAT64},{FLOAT32},{MATRIX_FLOAT64},{MATRIX_FLOAT32},{BYTES}"
     profiler = f"ncu --clock-control none --csv --page raw --print-units base --kill yes --metrics {metrics}".split()
     profiler += ["--launch-skip", "200", "--launch-count", str(options.launches)]
-    bench = ["bench", case / "model.stan", "--data", case / "data.json", "--device", "cuda", "--precision", precision]
+    bench = ["bench", f"{case}/model.stan", "--data", f"{case}/data.json", "--device", "cuda", "--precision", precision]
     printed = subprocess.run([*profiler, options.program, *bench], capture_output=True, text=True, check=False).stdout
     rows = list(csv.DictReader(line for line in printed.splitlines() if line.startswith('"')))[1:]  # past the units
     if not rows:

@@ -60,19 +60,31 @@ for (algorithm in c("optimizing", "fullrank")) check(algorithm, {
   times(both)
 })
 
-check("prophet", {
-  set.seed(1)
-  day <- 1:730
-  history <- data.frame(ds = as.Date("2020-01-01") + day, y = pmin(day, 400) / 100 + sin(day / 58.1) + rnorm(730, 0, 0.3))
-  both <- on_both(function() prophet(history, yearly.seasonality = TRUE, daily.seasonality = FALSE, uncertainty.samples = 0))
+set.seed(1)
+day <- 1:730
+history <- data.frame(ds = as.Date("2020-01-01") + day, y = pmin(day, 400) / 100 + sin(day / 58.1) + rnorm(730, 0, 0.3))
+fit_prophet <- function(...) prophet(history, yearly.seasonality = TRUE, daily.seasonality = FALSE, uncertainty.samples = 0, ...)
+forecast_of <- function(fit) predict(fit, make_future_dataframe(fit, 30))$yhat
+
+check("prophet, where the mode is smooth", {
+  both <- on_both(function() fit_prophet(changepoints = "2021-02-04"))
   stopifnot(startsWith(attr(both$ours$fit$stan.fit, "stan_args")$stanc_version, "stanpede"))
-  forecasts <- lapply(both, function(each) predict(each$fit, make_future_dataframe(each$fit, 30))$yhat)
-  # The prior has kinks, at which every search stops a little short. The noise's sd is 0.3.
-  heights <- sapply(both, function(each) each$fit$stan.fit$value)
-  stopifnot(heights[["ours"]] > heights[["theirs"]] - 0.5)
+  forecasts <- lapply(both, function(each) forecast_of(each$fit))
+  near(forecasts$ours, forecasts$theirs, 0.03)
+  sprintf("%s. Forecasts within %.4f", times(both), max(abs(forecasts$ours - forecasts$theirs)))
+})
+
+# By default the mode lies on many kinks of the prior, at which each search stops in another place. rstan's own two
+# methods give forecasts 0.13 apart.
+check("prophet, by default", {
+  both <- on_both(fit_prophet)
+  fits <- list(ours = both$ours$fit, theirs = both$theirs$fit, newton = fit_prophet(algorithm = "Newton"))
+  heights <- sapply(fits, function(fit) fit$stan.fit$value)
+  stopifnot(heights[["ours"]] >= max(heights))
+  forecasts <- lapply(fits, forecast_of)
   near(forecasts$ours, forecasts$theirs, 0.1)
   gap <- max(abs(forecasts$ours - forecasts$theirs))
-  sprintf("%s. Forecasts within %.3f; log densities %.2f and %.2f", times(both), gap, heights[1], heights[2])
+  sprintf("%s. Forecasts within %.3f; log densities %.2f and %.2f", times(both), gap, heights[2], heights[1])
 })
 
 finish()

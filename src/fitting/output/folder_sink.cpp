@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "fitting/version.hpp"
 #include "io/arrow_writer.hpp"
@@ -83,7 +84,11 @@ std::optional<std::string> size_note(const Layout& layout, double bytes_per_valu
 }
 
 FolderSink::FolderSink(FitFolder& folder, Format format, io::RunRecord run, int threads)
-    : folder_(folder), format_(format), run_(std::move(run)), threads_(threads) {}
+    : folder_(folder),
+      format_(format),
+      run_(std::move(run)),
+      precision_(std::exchange(run_.precision, {})),
+      threads_(threads) {}
 
 void FolderSink::begin(const Layout& layout) {
   layout_ = layout;
