@@ -43,6 +43,11 @@ const Stmt* enclosing_loop(const Block* block) {
   return nullptr;
 }
 
+bool is_in_while(const ir::Block& block) {
+  const ir::Stmt* loop = enclosing_loop(&block);
+  return loop != nullptr && (loop->op == ir::Op::While || is_in_while(*loop->parent));
+}
+
 std::vector<const Stmt*> loops_between(const Stmt& outer, const Stmt& stmt) {
   std::vector<const Stmt*> loops = {enclosing_loop(stmt.parent)};
   while (loops.back() != &outer) loops.push_back(enclosing_loop(loops.back()->parent));

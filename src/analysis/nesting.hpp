@@ -11,6 +11,7 @@ inline bool defined_in(const ir::Stmt& stmt, const ir::Value* value) { return en
 
 // The innermost map, loop or while around a block; null if there is none.
 const ir::Stmt* enclosing_loop(const ir::Block* block);
+bool is_in_while(const ir::Block& block);
 
 // The loops around a statement, from the loop `outer`, which holds it, inwards.
 std::vector<const ir::Stmt*> loops_between(const ir::Stmt& outer, const ir::Stmt& stmt);

@@ -275,6 +275,21 @@ std::string events_program(const std::string& solver, const std::string& spellin
   return with(kEvents + "model {" + spelling + "}", "SOLVER", solver);
 }
 
+// Their sensitivities could fill the lanes too, but would leave the rest of each step to one.
+TEST(LargerSystems, RunSideBySide) {
+  expect_side_by_side(R"(
+    functions {
+      vector f(real t, vector y, vector k) {
+        vector[8] flow = k .* y[1:8];
+        return append_row(0, flow) - append_row(flow, 0);
+      }
+    }
+    data { int N; }
+    parameters { array[N] vector[8] k; }
+    model { for (n in 1:N) target += ode_rk45(f, one_hot_vector(9, 1), 0, {1, 2}, k[n])[2, 9]; })",
+                      200);
+}
+
 TEST(EventTables, RunSideBySide) {
   for (const char* solver : {"ode_rk45", "ode_bdf"}) {
     for (const char* spelling : kSpellings) {

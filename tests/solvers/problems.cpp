@@ -86,11 +86,15 @@ std::string rejection_of(const std::string& program, Target target, double point
 }
 
 void expect_side_by_side(const std::string& program, int rows) {
-  ir::Program for_cpu =
-      Subject(program, "{\"N\": " + std::to_string(rows) + "}", Target::Optimised).optimised_gradient();
-  const ir::Program for_gpu = targets::gpu::schedule_for_gpu(for_cpu, {});
-  targets::cpu::schedule_for_cpu(for_cpu, targets::cpu::this_processor());
-  for (const ir::Program* scheduled : {&std::as_const(for_cpu), &for_gpu}) {
+  const Subject subject(program, "{\"N\": " + std::to_string(rows) + "}", Target::Optimised);
+  const auto on_lanes = [&](int lanes) {
+    ir::Program gradient = subject.optimised_gradient();
+    targets::cpu::schedule_for_cpu(gradient, {.lanes = lanes});
+    return gradient;
+  };
+  const ir::Program on_four = on_lanes(4), on_eight = on_lanes(8);
+  const ir::Program for_gpu = targets::gpu::schedule_for_gpu(subject.optimised_gradient(), {});
+  for (const ir::Program* scheduled : {&on_four, &on_eight, &for_gpu}) {
     int whiles = 0;
     for (ir::Stmt* top : scheduled->entry().body->stmts) {
       EXPECT_TRUE(analysis::can_run(*top, analysis::Executor::Gpu));

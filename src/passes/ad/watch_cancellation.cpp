@@ -22,11 +22,6 @@ bool is_spectral(const Stmt& stmt) {
 }
 
 // A solver's steps are in a while loop. The program that splits ties cannot help there.
-bool is_in_while(const Stmt& stmt) {
-  const Stmt* loop = enclosing_loop(stmt.parent);
-  return loop != nullptr && (loop->op == Op::While || is_in_while(*loop));
-}
-
 enum class Way : uint8_t { Forwards, Backwards };
 
 // Follows the numbers alone, and neither their surrogates nor a way through another decomposition.
@@ -53,7 +48,7 @@ void spread(const Function& function, ValueSet& set, Way way) {
 std::vector<const Stmt*> decompositions_in(const Function& function) {
   std::vector<const Stmt*> all;
   walk(*function.body, [&](const Stmt& stmt) {
-    if (is_spectral(stmt) && !is_in_while(stmt)) all.push_back(&stmt);
+    if (is_spectral(stmt) && !is_in_while(*stmt.parent)) all.push_back(&stmt);
   });
   return all;
 }
@@ -182,7 +177,7 @@ ValueSet weights_of_vectors(const Program& density, const Function& function) {
   spread(function, factors, Way::Backwards);
   walk(*function.body, [&](const Stmt& stmt) {
     for (const Value* v : stmt.results) {
-      if (of_values[v] && factors[v] && active[v] && !is_in_while(stmt)) weights.insert(v);
+      if (of_values[v] && factors[v] && active[v] && !is_in_while(*stmt.parent)) weights.insert(v);
     }
   });
   return weights;

@@ -50,11 +50,6 @@ bool is_in_parallel_map(const Stmt& stmt) {
          ((loop->op == Op::Map && MapOp(*loop).trip_count()->range.high > 1) || is_in_parallel_map(*loop));
 }
 
-bool is_in_while(const Stmt& stmt) {
-  const Stmt* loop = enclosing_loop(stmt.parent);
-  return loop != nullptr && (loop->op == Op::While || is_in_while(*loop));
-}
-
 bool is_short_loop_over(const Stmt& stmt, int rank) {
   return stmt.op == Op::Loop && LoopOp(stmt).trip_count()->range.high <= kMostAlgebraSteps &&
          std::ranges::any_of(stmt.results, [&](const Value* result) {
@@ -184,7 +179,7 @@ class Scalariser : public Rewriter {
   }
 
   bool plan_whole_body(const Stmt& stmt) {
-    if (holds_solver(stmt) || is_in_while(stmt)) return false;
+    if (holds_solver(stmt) || is_in_while(*stmt.parent)) return false;
     const Unrolled unrolled = choose_loops(stmt.body(), {kMostInRow, kLongestRow, true}, unrolled_);
     most_unpacked_ = kMostBesideLoop;
     const bool has_triangle = std::ranges::any_of(

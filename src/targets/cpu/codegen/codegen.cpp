@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "analysis/nesting.hpp"
 #include "ir/views.hpp"
 #include "targets/cpu/codegen/arithmetic.hpp"
 #include "targets/cpu/codegen/sums.hpp"
@@ -36,10 +37,6 @@ constexpr double kLongLoop = 2e8;
 // Values pass between the outlined parts of a block through memory, which would double the time of a solver's
 // step.
 constexpr int kLongerInWhile = 12;
-
-bool is_in_while(const Block& block) {
-  return block.owner != nullptr && (block.owner->op == Op::While || is_in_while(*block.owner->parent));
-}
 
 // Whether it is safe and cheap to run the block for no lane at all.
 bool is_short_and_pure(const Block& block) {
@@ -233,7 +230,7 @@ class FunctionCoder {
     std::span<Stmt* const> rest = block.stmts;
     int size = 0;
     ir::walk(block, [&](const Stmt&) { ++size; });
-    const int longest = job_.processor.longest_block * (is_in_while(block) ? kLongerInWhile : 1);
+    const int longest = job_.processor.longest_block * (analysis::is_in_while(block) ? kLongerInWhile : 1);
     if (size <= longest) rest = write_some(rest, INT32_MAX);
     while (!rest.empty()) {
       stop_if_stopped(writer_.outline([&] {

@@ -27,7 +27,7 @@ constexpr double kScatterOfLane = 3;
 constexpr double kSumOfLanes = 10;
 constexpr double kStartOfLanes = 20;  // vectors wait long for what scalars have just stored, and the reverse
 constexpr double kIteration = 1;
-constexpr double kRaggedWaste = 1.5;
+constexpr double kRaggedWaste = 1.0 / 6;  // for each doubling of the lanes that wait for the slowest
 constexpr double kFewElements = 8;
 
 class LaneCost {
@@ -58,7 +58,8 @@ class LaneCost {
       in_branch |= outer->op == Op::If;
     }
     if (stmt.op == Op::If) return in_branch ? 0.5 : 1;
-    return std::max(typical_trip_count(stmt), 1) * (is_ragged(stmt) && !in_ragged_loop ? kRaggedWaste : 1);
+    const double waste = is_ragged(stmt) && !in_ragged_loop ? kRaggedWaste * std::log2(lanes_) : 0;
+    return std::max(typical_trip_count(stmt), 1) * (1 + waste);
   }
 
   bool is_ragged(const Stmt& stmt) const {

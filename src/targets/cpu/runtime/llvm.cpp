@@ -5,10 +5,12 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <array>
 #include <mutex>
 #include <type_traits>
 
@@ -50,12 +52,22 @@ void attempt(Function function, Arguments... arguments) {
   if (failed) throw InternalError(fmt::format("LLVM refused the emitted code: {}", message.get()));
 }
 
+// LLVM leaves instructions in their order, for the processor to overlap. But a solver's step is a chain of
+// waits that is longer than the processor looks ahead. With AVX2, overlapping them gains up to a third.
+void schedule_for_overlap() {
+  const std::string features = take_message(LLVMGetHostCPUFeatures());
+  if (features.find("+avx2") == std::string::npos || features.find("+avx512vl") != std::string::npos) return;
+  constexpr std::array kWords = {"stanpede", "-pre-RA-sched=list-ilp"};
+  LLVMParseCommandLineOptions(kWords.size(), kWords.data(), "");
+}
+
 void start_llvm() {
   static std::once_flag once;
   std::call_once(once, [] {
     if (LLVMInitializeNativeTarget() || LLVMInitializeNativeAsmPrinter()) {
       throw DeviceError("This build of LLVM cannot make code for this processor.");
     }
+    schedule_for_overlap();
   });
 }
 
