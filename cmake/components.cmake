@@ -58,6 +58,10 @@ function(stanpede_test name)
   add_dependencies(tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_LIST_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}")
+  # Under Wine, a program whose stack overflows ends with status 0.
+  if(WIN32)
+    set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION " PASSED " FAIL_REGULAR_EXPRESSION " FAILED ")
+  endif()
 endfunction()
 
 # stanpede_script_test(NAME ARGUMENTS...): NAME_test.py, which runs the program that its first argument names.

@@ -159,7 +159,7 @@ TEST_F(Commands, EvaluatePrintsEachPointOrItsError) {
   EXPECT_THAT(out, HasSubstr("{\"device\": \"cpu\",\n \"columns\": [\"x\", \"y\"],"));
   EXPECT_THAT(out, HasSubstr(R"({"log_density": -0.25, "gradient": [-1], "outputs": [0.5, 2]})"));
   EXPECT_THAT(
-      out, ContainsRegex(R"("log_density": "-Inf", "gradient": \["NaN"\].*"error": "model.stan:2.*\\\\x-1)"));
+      out, ContainsRegex(R"("log_density": "-Inf", "gradient": \["NaN"].*"error": "model.stan:2.*\\\\x-1)"));
   EXPECT_THAT(out, HasSubstr(R"("outputs": [0, "Inf"])"));
   EXPECT_THAT(err, HasSubstr("at 0.5\n"));
 }
@@ -183,10 +183,10 @@ TEST_F(Commands, EvaluateGivesHessiansThatFitInMemory) {
 TEST_F(Commands, ExplainGivesTheDeviceItsReasonAndTheKernels) {
   ASSERT_EQ(run("explain coin.stan --data coin.json --json"), 0) << err;
   EXPECT_THAT(out, ContainsRegex(
-                       R"("device": "cpu",\s+"reason": "A typical fit should take .* Even the fastest GPU)"));
+                       R"("device": "cpu",[[:space:]]+"reason": "A typical fit should take .* Even the fastest GPU)"));
   EXPECT_THAT(out,
               ContainsRegex(
-                  R"("kernels": .."device": "cpu", "lines": .[0-9, ]*5., "parallel_iterations": [0-9]+\})"));
+                  R"("kernels": .."device": "cpu", "lines": .[0-9, ]*5., "parallel_iterations": [0-9]+[}])"));
   ASSERT_EQ(run("explain coin.stan --data coin.json --device cpu --measure"), 0) << err;
   EXPECT_THAT(out, HasSubstr("It was named by --device."));
   EXPECT_THAT(out, ContainsRegex("side by side +measured +lines"));
@@ -206,7 +206,7 @@ TEST_F(Commands, BenchTimesAGradientAndDumpsNumberedFiles) {
 TEST_F(Commands, DevicesListsTheCpu) {
   ASSERT_EQ(run("devices --json"), 0);
   EXPECT_THAT(out, ContainsRegex(
-                       R"(\{"id": "cpu", "name": "[^"]+", "usable": true, "float64": true, "reason": ""\})"));
+                       R"(\{"id": "cpu", "name": "[^"]+", "usable": true, "float64": true, "reason": ""[}])"));
 }
 
 TEST_F(Commands, SampleFitsAModelAndSummaryRepeatsItsTable) {
@@ -293,7 +293,7 @@ TEST_F(Commands, KeepAndDropChooseColumnsAndLeaveTheirValues) {
 TEST_F(Commands, AReportReplacesOnlyAReport) {
   ASSERT_EQ(sample_coin("--seed 1 --output fit"), 0) << err;
   for (int time = 0; time < 2; ++time) ASSERT_EQ(run("report fit"), 0) << err;
-  EXPECT_THAT(out, ContainsRegex("can be trusted.*'fit/report.html'"));
+  EXPECT_THAT(out, ContainsRegex("can be trusted.*'fit[/\\]report.html'"));
   EXPECT_THAT(text("fit/report.html"), HasSubstr("y ~ bernoulli(p);"));
   EXPECT_EQ(run("report fit --output coin.stan"), 1);
   EXPECT_EQ(text("coin.stan"), kCoin);
@@ -307,8 +307,8 @@ TEST_F(Commands, AReportReadsNotesOfFormatOne) {
                R"({"format": 1, "load_seconds": 2, "run_seconds": 0.5, "program": "// kept",
     "warnings": [{"trust": "unsound", "finding": "seen", "meaning": "", "advice": ""}]})");
   ASSERT_EQ(run("report ."), 0) << err;
-  EXPECT_THAT(text("report.html"),
-              ContainsRegex(R"("unsound", "finding": "seen".*"// kept", "loadSeconds": 2,)"));
+  EXPECT_THAT(text("report.html"), HasSubstr(R"("unsound", "finding": "seen")"));
+  EXPECT_THAT(text("report.html"), HasSubstr(R"("// kept", "loadSeconds": 2,)"));
   folder.write("stanpede-fit.json", R"({"format": 1})");
   EXPECT_EQ(run("report ."), 1);
   EXPECT_THAT(err, HasSubstr("stanpede-fit.json: this file is damaged"));
@@ -434,7 +434,7 @@ TEST_F(Commands, SummaryShowsAsManyDigitsAsTheSpreadCallsFor) {
   ASSERT_EQ(run("summary c0.csv c1.csv"), 0) << err;
   EXPECT_THAT(out, ContainsRegex("far +1000000.0200 +0.00032 +0.0100 +1000000.0100 "));
   EXPECT_THAT(out, ContainsRegex("tiny +2.00e-07 +[-e0-9.]+ +1.00e-07 "));
-  EXPECT_THAT(out, ContainsRegex("fixed\\[1\\] +2 +- +0 +2 +2 +2 +- +- +-\n"));
+  EXPECT_THAT(out, ContainsRegex("fixed\\[1] +2 +- +0 +2 +2 +2 +- +- +-\n"));
 }
 
 TEST_F(Commands, SummaryWarnsOfEachKindOfTrouble) {

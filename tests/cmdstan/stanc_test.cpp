@@ -75,7 +75,7 @@ TEST_F(Stanc, TakesIncludePathsAsEachClientSendsThem) {
                                          {"--include-paths='" + parts + "'"}}) {
     words.emplace_back("--info");
     EXPECT_THAT(run("data {\n#include a.stan\n}", words),
-                HasSubstr((kIsWindows ? "my parts" : '"' + parts) + "/a.stan\""))
+                HasSubstr((kIsWindows ? R"(my parts\\)" : '"' + parts + '/') + "a.stan\""))
         << thrown;
   }
 }

@@ -67,6 +67,19 @@ TEST(Trajectories, ASlowChainTakesSeveralTransitionsForADrawIfTheyAreCheap) {
   cheap.expect_mean([](const Vector& x) { return x[0] * x[0]; }, 1 + (2.6 * 2.6));
 }
 
+TEST(Trajectories, AChainThatMostlyDivergesTakesOneTransitionForADraw) {
+  const ChainSettings settings = costly(50, 100);
+  for (const bool diverges : {false, true}) {
+    TrajectoryAdaptation adaptation(settings, 1);
+    for (int iteration = 0; iteration < settings.warmup; ++iteration) {
+      for (int k = 0; k < adaptation.transitions(); ++k)
+        adaptation.observe({.step_size = 1, .depth = 2, .leapfrogs = 3, .divergent = diverges});
+      adaptation.learn(iteration, {std::sin(0.05 * iteration)});
+    }
+    EXPECT_EQ(adaptation.transitions() == 1, diverges);
+  }
+}
+
 TEST(Trajectories, AChainResumesExactlyBetweenAnyTwoGradients) {
   const ChainSettings settings = costly(50);
   const auto run = [&](bool is_interrupted) {

@@ -10,13 +10,15 @@ namespace {
 
 using namespace formulas;
 
-// Each coordinate but the first has terms of every form in all those before it, or only plain ones.
+// Each coordinate but the first has terms of every form in all those before it, or only plain ones. Every
+// other has a softplus.
 TriangularMap random_map(int dimension, RandomStream& random) {
   std::vector<Conditional> conditionals;
   for (int coordinate = 1; coordinate < dimension; ++coordinate) {
     Conditional& conditional = conditionals.emplace_back();
     conditional.coordinate = coordinate;
     conditional.saturates = coordinate % 3 == 1;
+    if (coordinate % 2 == 1) conditional.softplus = {random.normal(), random.uniform() < 0.5 ? -1.0 : 1.0};
     for (int form = 0; form < (coordinate % 3 == 0 ? 1 : Conditional::kForms); ++form) {
       conditional.constants[form] = 0.3 * random.normal();
       for (int parent = 0; parent < coordinate; ++parent)
@@ -60,7 +62,7 @@ TEST(TriangularMap, HasTheDerivativesAndTheDeterminantThatDifferencesGive) {
       const double image_above = model.point[i];
       moved[i] -= 2 * kStep;
       slopes[i] = (above - at(moved).log_density) / (2 * kStep);
-      log_determinant += std::log((image_above - model.point[i]) / (2 * kStep));
+      log_determinant += std::log(std::abs(image_above - model.point[i]) / (2 * kStep));
     }
     const Position own = at(point);
     expect_near(own.gradient, slopes, 1e-6);
@@ -85,6 +87,15 @@ TEST(TriangularMap, HasTheDerivativesAndTheDeterminantThatDifferencesGive) {
   }
 }
 
+TEST(Softplus, IsInvertedFarIntoBothTails) {
+  const Softplus softplus{.knee = 3, .direction = -1};
+  for (const double t : {-1e6, -800.0, -37.5, -36.5, -1.0, 0.0, 1.0, 40.0, 800.0, 1e6}) {
+    const Softplus::Local local = softplus.at(t);
+    EXPECT_NEAR(softplus.inverse(local.x), t, 1e-14 * (1 + std::abs(t)));
+    EXPECT_NEAR(local.derivative, t < 0 ? -1 : -1 / (1 + t), t < -30 ? 1e-15 : 0.3 / (1 + std::abs(t)));
+  }
+}
+
 void expect_share_below(const Fit& fit, int coordinate, double bound, double wanted) {
   fit.expect_mean([=](const Vector& x) { return x[coordinate] < bound ? 1.0 : 0.0; }, wanted);
 }
@@ -105,6 +116,43 @@ TEST(TriangularAdaptation, GivesACentredFunnelItsTails) {
     EXPECT_EQ(fit.mean_of(&Transition::divergent), 0);
     EXPECT_LT(fit.mean_of(&Transition::leapfrogs), 16);
   }
+}
+
+// The logs of positive terms, whose shares are Dirichlet(1/4, ...) and whose sum is gamma with a mean of 1.
+double sparse_terms(const Vector& x, Vector& gradient) {
+  constexpr double kShape = 0.25;
+  constexpr double kSumShape = 100;
+  double sum = 0;
+  for (const double value : x) sum += std::exp(value);
+  const double power = kSumShape - (kShape * static_cast<double>(x.size()));
+  for (size_t i = 0; i < x.size(); ++i) gradient[i] = kShape + (std::exp(x[i]) * ((power / sum) - kSumShape));
+  return (kShape * std::accumulate(x.begin(), x.end(), 0.0)) + (power * std::log(sum)) - (kSumShape * sum);
+}
+
+TEST(TriangularAdaptation, EvensOutTermsThatPileUpAtZero) {
+  const Fit fit(FormulaDensity(5, sparse_terms), one_transition_a_draw());
+  // Each share is beta(1/4, 1).
+  for (const double bound : {1e-8, 1e-4, 0.1, 0.9}) {
+    const auto is_below = [=](const Vector& x) {
+      double sum = 0;
+      for (const double value : x) sum += std::exp(value);
+      return std::exp(x[0]) < bound * sum ? 1.0 : 0.0;
+    };
+    fit.expect_mean(is_below, std::pow(bound, 0.25));
+  }
+  EXPECT_EQ(fit.mean_of(&Transition::divergent), 0);
+  EXPECT_LT(fit.mean_of(&Transition::leapfrogs), 80);
+}
+
+// A softplus makes this tail a power law for the chain. The distribution function is logistic(x)^(1/6).
+TEST(TriangularAdaptation, KeepsTheShorterTailOfASkewedMarginal) {
+  const auto skewed = [](const Vector& x, Vector& gradient) {
+    gradient = {(1.0 / 6) - (7.0 / 6 / (1 + std::exp(-x[0]))), -x[1]};
+    return (x[0] / 6) - (7.0 / 6 * std::log1p(std::exp(x[0]))) - (x[1] * x[1] / 2);
+  };
+  const Fit fit(FormulaDensity(2, skewed), one_transition_a_draw());
+  for (const double bound : {-30.0, -5.0, 0.0, 2.0, 4.0})
+    expect_share_below(fit, 0, bound, std::pow(1 + std::exp(-bound), -1.0 / 6));
 }
 
 TEST(TriangularAdaptation, ReportsTheModelsLogDensity) {
@@ -238,15 +286,15 @@ TEST(TriangularAdaptation, GivesTheSameDrawsOnAnyThreads) {
 
 // The second chain is saved and restored a few ticks into every iteration, so also in the probe and in
 // substeps.
-Chain expect_resumption(Adaptation adaptation, int& mended) {
+Chain expect_resumption(const Formula& formula, Adaptation adaptation, int& mended) {
   constexpr int kSize = 8;
   ChainSettings settings = settings_for(adaptation, 60);
   settings.warmup = 250;
   Position start(kSize);
   start.point.assign(kSize, 0.5);
-  start.log_density = funnel(start.point, start.gradient);
+  start.log_density = formula(start.point, start.gradient);
   Vector gradient(kSize);
-  const auto tick = [&](Chain& chain) { return chain.advance({funnel(chain.point(), gradient), gradient}); };
+  const auto tick = [&](Chain& chain) { return chain.advance({formula(chain.point(), gradient), gradient}); };
   Chain alone(settings, 1, start);
   std::optional<Chain> resumed(std::in_place, settings, 1, start);
   while (!alone.finished() && !::testing::Test::HasFailure()) {
@@ -268,8 +316,9 @@ Chain expect_resumption(Adaptation adaptation, int& mended) {
 
 TEST(TriangularAdaptation, GoesOnFromACheckpointAtEveryStage) {
   int mended = 0;
-  EXPECT_FALSE(expect_resumption(Adaptation::Triangular, mended).map().is_identity());
-  expect_resumption(Adaptation::Diagonal, mended);
+  EXPECT_FALSE(expect_resumption(funnel, Adaptation::Triangular, mended).map().is_identity());
+  EXPECT_TRUE(expect_resumption(sparse_terms, Adaptation::Triangular, mended).map().has_softplus());
+  expect_resumption(funnel, Adaptation::Diagonal, mended);
   EXPECT_GT(mended, 0);
 }
 

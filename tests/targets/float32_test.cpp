@@ -37,14 +37,14 @@ TEST(GpuFloat32, ARowAddsNothingInFloat64) {
   const std::string source = kernels_for(50'000, 132);
   const size_t first = source.find("region0_phase1(");  // between the prior and the final sums
   const std::string rows = source.substr(first, source.find("region0_phase2(") - first);
-  EXPECT_THAT(rows, ContainsRegex("float private_sum[0-9]+\\[6\\]"));
+  EXPECT_THAT(rows, ContainsRegex("float private_sum[0-9]+\\[6]"));
   EXPECT_THAT(rows, Not(ContainsRegex("double private_sum")));
 }
 
 TEST(GpuFloat32, AThreadsLongShareOfTheLogDensityStaysInFloat64) {
   const std::string source = kernels_for(600'000, 1);
-  EXPECT_THAT(source, ContainsRegex("float private_sum[0-9]+\\[6\\]"));
-  EXPECT_THAT(source, Not(ContainsRegex("float private_sum[0-9]+\\[1\\]")));
+  EXPECT_THAT(source, ContainsRegex("float private_sum[0-9]+\\[6]"));
+  EXPECT_THAT(source, Not(ContainsRegex("float private_sum[0-9]+\\[1]")));
 }
 
 // With the emulator's two units, the first is summed in float32 by each group, and the second only by each

@@ -238,11 +238,16 @@ class Fitter {
     std::optional<Predictor> likeliest;
     for (int k = 0; k < std::ssize(candidates_); ++k) {
       const Standardised& parent = *candidates_[k].parent;
-      double product = 0;
-      for (size_t n = 0; n < count_; ++n) product += residuals[n] * parent.values[n] * parent.values[n];
-      if (!(std::abs(product) > best) || room <= candidates_[k].least_scale_gain || parent.deviation > 1)
-        continue;
-      best = std::abs(product);
+      if (room <= candidates_[k].least_scale_gain || parent.deviation > 1) continue;
+      double by_square = 0;
+      double by_product = 0;  // all that shows where the constant is near 0, and other parents move it
+      for (size_t n = 0; n < count_; ++n) {
+        by_square += residuals[n] * parent.values[n] * parent.values[n];
+        by_product += residuals[n] * parent.values[n] * child_.values[n];
+      }
+      const double product = std::max(std::abs(by_square), std::sqrt(2.0) * std::abs(by_product));
+      if (!(product > best)) continue;
+      best = product;
       likeliest = {k, Form::kExponent, parent.deviation};
     }
     return likeliest;
@@ -365,6 +370,7 @@ class Fitter {
 
 std::optional<Conditional> fit_conditional(const Standardised& child, const Vector& slopes,
                                            std::span<const Candidate> candidates) {
+  if (candidates.empty()) return std::nullopt;
   const Fitter fitter(child, slopes, candidates);
   Conditional conditional = fitter.conditional_of(fitter.run());
   const bool is_sound = std::ranges::all_of(conditional.constants, [](double c) { return std::isfinite(c); });

@@ -114,7 +114,7 @@ void FisherAdaptation::change_map(TriangularMap better, Position& draw, Triangul
   widest_ = in_model.spreads().slopes;
   for (double& widest : widest_) widest = kMostWidth / widest;
   for (const Conditional& conditional : better.conditionals()) {
-    if (!conditional.is_linear()) widest_[conditional.coordinate] = HUGE_VAL;
+    if (!conditional.keeps_scale()) widest_[conditional.coordinate] = HUGE_VAL;
   }
   map = std::move(better);
 }

@@ -30,6 +30,8 @@ class FisherMoments {
   // Then widens those of the few coordinates that would mix far worse than the rest.
   void widen(Metric& metric) const;
 
+  // The product of the variances of a coordinate and its slope, which is 1 for an independent normal.
+  double squared_imbalance(size_t coordinate) const;
   // The leapfrog steps that an independent draw takes under that metric, roughly, as a multiple of what it
   // would take if all coordinates were independent and normal. Widening helps against correlations, but not
   // against funnels.
@@ -38,8 +40,6 @@ class FisherMoments {
   void archive(const Archive& archive);
 
  private:
-  double squared_imbalance(size_t coordinate) const;
-
   int count_ = 0;
   Position mean_;
   Position scatter_;

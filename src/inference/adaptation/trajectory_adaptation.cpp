@@ -25,15 +25,18 @@ constexpr double kNewestShare = 0.15;  // in an average over recent transitions
 constexpr double kLeastStaticWork = 2e5;
 
 // An autocorrelation time, and the most cycles that a draw may take for its sake. With those, a chain takes a
-// fraction of a second, or some seconds.
+// fraction of a second, or up to about ten.
 struct Aim {
   double time;
   double work;
 };
-constexpr std::array<Aim, 2> kAims = {{{1.5, 5e5}, {2, 3e7}}};
+constexpr std::array<Aim, 3> kAims = {{{1.5, 5e5}, {2, 1e7}, {3, 2.4e7}}};
 constexpr int kMostTransitions = 16;
 // Of the slowest parameter. Beyond this, a second transition nearly doubles the effective sample size.
 constexpr double kLeastSlowTime = 3.5;
+
+// Beyond this the fit has failed, and more transitions would only take longer to show it.
+constexpr double kMostDivergentShare = 0.25;
 
 constexpr int kBatch = 10;
 
@@ -59,6 +62,7 @@ TrajectoryAdaptation::TrajectoryAdaptation(const ChainSettings& settings, size_t
 
 void TrajectoryAdaptation::observe(const Transition& transition) {
   leapfrogs_ += kNewestShare * (transition.leapfrogs - leapfrogs_);
+  if (transition.divergent) ++divergences_;
   if (!transition.is_static)
     nuts_time_ += kNewestShare * ((((1 << transition.depth) - 1) * transition.step_size) - nuts_time_);
 }
@@ -80,7 +84,7 @@ void TrajectoryAdaptation::forget() {
 }
 
 void TrajectoryAdaptation::begin_window() {
-  count_ = 0;
+  count_ = divergences_ = 0;
   for (Vector* sums : {&sum_, &squares_, &squared_jumps_, &batch_sum_, &squared_batch_sums_})
     std::ranges::fill(*sums, 0);
 }
@@ -94,6 +98,10 @@ void TrajectoryAdaptation::choose_time() {
 }
 
 void TrajectoryAdaptation::choose_transitions() {
+  if (divergences_ > kMostDivergentShare * count_ * transitions_) {
+    transitions_ = 1;
+    return;
+  }
   // Batches show a slow drift, but only a clear one. The jumps give a steadier bound, as for an
   // autoregression.
   const double by_batches = longest_autocorrelation_time();
@@ -157,6 +165,7 @@ void TrajectoryAdaptation::archive(const Archive& archive, bool in_warmup) {
   archive.number("nuts_time", nuts_time_);
   archive.number("leapfrogs", leapfrogs_);
   archive.count("count", count_);
+  if (!archive.restores() || archive.has("divergences")) archive.count("divergences", divergences_);
   archive.numbers("first", first_);
   archive.numbers("last", last_);
   archive.numbers("sum", sum_);

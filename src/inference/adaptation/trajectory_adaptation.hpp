@@ -48,8 +48,10 @@ class TrajectoryAdaptation {
   double nuts_time_ = 0;
   double leapfrogs_ = 0;
 
-  // Of the present window, for each coordinate. The values are measured from the window's first draw.
+  // Of the present window.
   int count_ = 0;
+  int divergences_ = 0;
+  // For each coordinate, measured from the window's first draw.
   Vector first_;
   Vector last_;
   Vector sum_;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "inference/adaptation/conditional_fit.hpp"
+#include "inference/adaptation/softplus_fit.hpp"
 #include "inference/hmc/map_rows.hpp"
 #include "inference/hmc/vector_loops.hpp"
 #include "platform/thread_pool.hpp"
@@ -43,7 +44,7 @@ constexpr double kProbeShare = 0.1;
 constexpr double kFitShare = 0.04;
 // In processor cycles: what any fit may cost, and what one costs for each draw of each coordinate, each
 // parent of that, and each pair of parents.
-constexpr double kFreeWork = 3e6;
+constexpr double kFreeWork = 1e7;
 constexpr double kChildWork = 400;
 constexpr double kParentWork = 60;
 constexpr double kPairWork = 1;
@@ -56,6 +57,13 @@ constexpr size_t kFewParents = 48;
 // least that it can have.
 constexpr double kTermTolerance = 0.02;
 constexpr double kScaleTolerance = 0.05;
+// The scale of a group of effects is worth so many times what the draws show, since they seldom reach the
+// funnel's neck.
+constexpr double kFunnelWorth = 5;
+constexpr double kLeastFunnelChildren = 10;
+
+// What a softplus must divide a coordinate's squared imbalance by, if it costs nothing.
+constexpr double kLeastSoftplusGain = 1.3;
 
 // A map's levels may take so many times as long as the rest of a step on a device.
 constexpr double kLevelShare = 2;
@@ -63,12 +71,16 @@ constexpr int kLevelsAlwaysAllowed = 32;
 
 constexpr size_t kLeastSharedRound = 64;
 
-Standardised standardised(const std::vector<Position>& draws, int coordinate) {
-  Standardised column{.coordinate = coordinate};
-  const auto count = static_cast<double>(draws.size());
-  column.values.reserve(draws.size());
-  for (const Position& draw : draws)
-    column.mean += column.values.emplace_back(draw.point[coordinate]) / count;
+Vector column_of(const std::vector<Position>& draws, Vector Position::* part, int coordinate) {
+  Vector column(draws.size());
+  for (size_t n = 0; n < draws.size(); ++n) column[n] = (draws[n].*part)[coordinate];
+  return column;
+}
+
+Standardised standardised(Vector values, int coordinate) {
+  Standardised column{.coordinate = coordinate, .values = std::move(values)};
+  const auto count = static_cast<double>(column.values.size());
+  for (const double value : column.values) column.mean += value / count;
   for (double& value : column.values) value -= column.mean;
   column.deviation = norm(column.values) / std::sqrt(count);
   for (double& value : column.values) value = column.deviation > 0 ? value / column.deviation : 0;
@@ -94,7 +106,7 @@ class Elimination {
         fitted_(order.size()) {
     for (int k = 0; k < std::ssize(order); ++k) places_[order[k]] = k;
     for (int k = 0; k < std::ssize(order); ++k) {
-      columns_.push_back(standardised(draws_, k));
+      columns_.push_back(standardised(column_of(draws_, &Position::point, k), k));
       for (const Term& term : couplings[k]) {
         ++children_[term.parent];
         waiting_[term.parent] += places_[term.parent] < places_[k] ? 1 : 0;
@@ -144,15 +156,42 @@ class Elimination {
   }
 
   std::optional<Conditional> fit(int child, const std::vector<Term>& parents, size_t fellows) const {
-    if (parents.empty() || columns_[child].deviation == 0) return std::nullopt;
+    if (columns_[child].deviation == 0) return std::nullopt;
     std::vector<Candidate> candidates;
     for (const Term& term : parents) {
       const bool deepens = levels_[child] >= levels_[term.parent];
       candidates.push_back(candidate(term.parent, deepens ? work_.level / static_cast<double>(fellows) : 0));
     }
-    Vector slopes(draws_.size());
-    for (size_t n = 0; n < draws_.size(); ++n) slopes[n] = draws_[n].gradient[child];
-    return fit_conditional(columns_[child], slopes, candidates);
+    Vector slopes = column_of(draws_, &Position::gradient, child);
+    std::optional<Conditional> plain = fit_conditional(columns_[child], slopes, candidates);
+    if (work_.level > 0) return plain;  // a device's map has no softplus
+    const double least_gain = kLeastSoftplusGain + (2 * share_of_step(child, kSoftplusWork, 0));
+    const Conditional marginal{.coordinate = child,
+                               .softplus = fit_softplus(columns_[child], slopes, least_gain)};
+    if (!marginal.softplus) return plain;
+
+    Vector values = column_of(draws_, &Position::point, child);
+    for (size_t n = 0; n < values.size(); ++n) marginal.undo_softplus(values[n], slopes[n]);
+    Conditional evened =
+        fit_conditional(standardised(std::move(values), child), slopes, candidates).value_or(marginal);
+    evened.softplus = marginal.softplus;
+    // The skew may be its parents' doing, as a non-centred effect's is.
+    return plain && squared_imbalance(*plain) < least_gain * squared_imbalance(evened) ? plain : evened;
+  }
+
+  double squared_imbalance(const Conditional& conditional) const {
+    FisherMoments moments(1);
+    Position own(1);
+    for (const Position& draw : draws_) {
+      double& value = own.point[0] = draw.point[conditional.coordinate];
+      double& slope = own.gradient[0] = draw.gradient[conditional.coordinate];
+      conditional.undo_softplus(value, slope);
+      const Conditional::Local local = conditional.at(draw.point);
+      value = (value - local.mean) / local.scale;
+      slope *= local.scale;
+      moments.add(own);
+    }
+    return moments.squared_imbalance(0);
   }
 
   void pass_back(const std::vector<int>& round, Position& draw) const {
@@ -160,7 +199,10 @@ class Elimination {
       const std::optional<Conditional>& conditional = fitted_[child];
       if (!conditional) continue;
       const Conditional::Local local = conditional->at(draw.point);
-      conditional->pass_back(local, draw.point[child] - local.mean, draw.gradient[child], 1, draw.gradient);
+      double value = draw.point[child];
+      double slope = draw.gradient[child];
+      conditional->undo_softplus(value, slope);
+      conditional->pass_back(local, value - local.mean, slope, 1, draw.gradient);
     }
   }
 
@@ -179,17 +221,21 @@ class Elimination {
     return parents;
   }
 
-  // What a parent's children leave unexplained adds up in its slope. But a chain gains only if all parents
-  // that have as many children are relieved, and it pays for all their terms.
+  // A chain gains only if all coordinates that have as many children are relieved, so it pays for them all.
+  double share_of_step(int coordinate, double cycles, double level_work) const {
+    const auto peers =
+        sorted_children_.end() - std::ranges::lower_bound(sorted_children_, children_[coordinate] / 2);
+    return (work_.of_loops(cycles * static_cast<double>(peers), 0) + level_work) / (2 * work_.plain);
+  }
+
+  // What a parent's children leave unexplained adds up in its slope.
   Candidate candidate(int parent, double level_work) const {
     const double children = children_[parent];
-    const auto peers = sorted_children_.end() - std::ranges::lower_bound(sorted_children_, children / 2);
-    const auto share = [&](double cycles) {
-      return (work_.of_loops(cycles * static_cast<double>(peers), 0) + level_work) / (2 * work_.plain);
-    };
+    const double scale_work = kNonlinearWork / (children >= kLeastFunnelChildren ? kFunnelWorth : 1);
+    const auto share = [&](double cycles) { return share_of_step(parent, cycles, level_work); };
     return {.parent = &columns_[parent],
             .least_term_gain = (kTermTolerance / children) + share(kTermWork),
-            .least_scale_gain = (kScaleTolerance / children) + share(kNonlinearWork)};
+            .least_scale_gain = (kScaleTolerance / children) + share(scale_work)};
   }
 
   // A candidate that was left out may have been so only because a chosen parent stood in for it.

@@ -162,8 +162,10 @@ RandomStream Chain::stream(RandomPurpose purpose, int iteration, int transition)
 
 void Chain::renew_path() {
   const size_t dimension = position_.point.size();
-  path_ = home_ ? DeviceTrajectory(dimension, settings_.max_depth, *home_, tuner_.map())
-                : path_for(settings_, dimension);
+  // A device's map has no softplus. Only a run that was begun elsewhere brings one.
+  path_ = home_ && !tuner_.map().has_softplus()
+              ? DeviceTrajectory(dimension, settings_.max_depth, *home_, tuner_.map())
+              : path_for(settings_, dimension);
 }
 
 void Chain::begin_transition() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "platform/thread_pool.hpp"
 #include "support/archive.hpp"
@@ -20,6 +21,7 @@ constexpr double kWidestProduct = 1e100;
 // A checkpoint has a row for each conditional (coordinate, saturates, ends, constants), and one for each
 // term.
 constexpr size_t kConditionalWidth = 2 + (2 * Conditional::kForms);
+constexpr size_t kSoftplusWidth = 3;  // the conditional's number, knee and direction
 constexpr size_t kMostTerms = 1000;
 
 constexpr size_t kConditionalsOfThread = 500;
@@ -82,42 +84,66 @@ void Conditional::pass_back(const Local& local, double deviation, double slope, 
   for (; k < terms.size(); ++k) gradient[terms[k].parent] += by_exponent * terms[k].coefficient;
 }
 
+double Conditional::undo_softplus(double& value, double& slope) const {
+  if (!softplus) return 1;
+  value = softplus->inverse(value);
+  const Softplus::Local local = softplus->at(value);
+  slope = local.slope_by_t(slope);
+  return local.derivative;
+}
+
 TriangularMap::TriangularMap(std::vector<Conditional> conditionals)
     : conditionals_(std::move(conditionals)),
-      locals_(conditionals_.size() - std::ranges::count_if(conditionals_, &Conditional::is_linear)) {}
+      locals_(conditionals_.size() - std::ranges::count_if(conditionals_, &Conditional::is_linear)),
+      softplus_locals_(std::ranges::count_if(conditionals_, [](auto& c) { return c.softplus.has_value(); })) {
+}
 
 void TriangularMap::apply(const Vector& point) {
   image_ = point;
   log_determinant_ = 0;
   double product = 1;
   auto local = locals_.begin();
+  auto softplus = softplus_locals_.begin();
+  const auto stretch = [&](double factor) {
+    product *= factor;
+    if (product > kWidestProduct || product < 1 / kWidestProduct)
+      log_determinant_ += std::log(std::exchange(product, 1));
+  };
   for (const Conditional& conditional : conditionals_) {
     double& value = image_[conditional.coordinate];
     if (conditional.is_linear()) {
       value += plain_mean(conditional, image_);
-      continue;
+    } else {
+      *local = conditional.at(image_);
+      value = local->mean + (local->scale * value);
+      stretch(local++->scale);
     }
-    *local = conditional.at(image_);
-    value = local->mean + (local->scale * value);
-    product *= local++->scale;
-    if (product < kWidestProduct && product > 1 / kWidestProduct) continue;
-    log_determinant_ += std::log(product);
-    product = 1;
+    if (conditional.softplus) {
+      *softplus = {value, conditional.softplus->at(value)};
+      value = softplus->second.x;
+      stretch(std::abs(softplus++->second.derivative));
+    }
   }
-  if (!locals_.empty()) log_determinant_ += std::log(product);
+  if (product != 1) log_determinant_ += std::log(product);
 }
 
 Evaluation TriangularMap::pull_back(const Evaluation& evaluation) {
   if (!std::isfinite(evaluation.log_density)) return evaluation;
   gradient_.assign(evaluation.gradient.begin(), evaluation.gradient.end());
   auto local = locals_.rbegin();
+  auto softplus = softplus_locals_.rbegin();
   for (const Conditional& conditional : std::views::reverse(conditionals_)) {
-    const double slope = gradient_[conditional.coordinate];
+    double value = image_[conditional.coordinate];
+    double slope = gradient_[conditional.coordinate];
+    if (conditional.softplus) {
+      value = softplus->first;
+      gradient_[conditional.coordinate] = slope = softplus++->second.slope_by_t(slope);
+    }
     if (conditional.is_linear()) {
       for (const Term& term : conditional.terms) gradient_[term.parent] += slope * term.coefficient;
       continue;
     }
-    conditional.pass_back(*local, image_[conditional.coordinate] - local->mean, slope, 1, gradient_);
+    conditional.pass_back(*local, value - local->mean, slope, 1, gradient_);
     gradient_[conditional.coordinate] = slope * local++->scale;
   }
   return {evaluation.log_density + log_determinant_, gradient_};
@@ -131,6 +157,11 @@ void TriangularMap::to_model(Position& position) const {
     const double slope = position.gradient[conditional.coordinate] /= local.scale;
     conditional.pass_back(local, value - local.mean, slope, -1, position.gradient);
     if (!conditional.is_linear()) position.log_density -= std::log(local.scale);
+    if (!conditional.softplus) continue;
+    const Softplus::Local softplus = conditional.softplus->at(value);
+    value = softplus.x;
+    position.gradient[conditional.coordinate] = softplus.slope_by_x(slope);
+    position.log_density -= std::log(std::abs(softplus.derivative));
   }
 }
 
@@ -139,10 +170,11 @@ void TriangularMap::to_sampler(Position& position) const {
     const Conditional::Local local = conditional.at(position.point);
     double& value = position.point[conditional.coordinate];
     double& slope = position.gradient[conditional.coordinate];
+    const double derivative = conditional.undo_softplus(value, slope);
     conditional.pass_back(local, value - local.mean, slope, 1, position.gradient);
     value = (value - local.mean) / local.scale;
     slope *= local.scale;
-    if (!conditional.is_linear()) position.log_density += std::log(local.scale);
+    if (!conditional.keeps_scale()) position.log_density += std::log(local.scale * std::abs(derivative));
   }
 }
 
@@ -158,8 +190,11 @@ void TriangularMap::to_sampler(std::deque<Position>& positions, int threads) con
 void TriangularMap::momentum_to_model(const Vector& point, Vector& momentum) const {
   for (const Conditional& conditional : conditionals_) {
     const Conditional::Local local = conditional.at(point);
-    const double own = momentum[conditional.coordinate] /= local.scale;
-    conditional.pass_back(local, point[conditional.coordinate] - local.mean, own, -1, momentum);
+    const double own = momentum[conditional.coordinate] / local.scale;
+    double value = point[conditional.coordinate];
+    double no_slope = 0;
+    momentum[conditional.coordinate] = own / conditional.undo_softplus(value, no_slope);
+    conditional.pass_back(local, value - local.mean, own, -1, momentum);
     conditional.pass_back(local, 0, 0, 1, momentum);
   }
 }
@@ -168,7 +203,12 @@ void TriangularMap::archive(const Archive& archive, size_t dimension) {
   if (archive.restores() && !archive.has("conditionals")) return;
   Vector heads;
   Vector terms;
+  Vector softpluses;
   for (const Conditional& conditional : conditionals_) {
+    if (const std::optional<Softplus>& softplus = conditional.softplus) {
+      const auto number = static_cast<double>(&conditional - conditionals_.data());
+      softpluses.insert(softpluses.end(), {number, softplus->knee, softplus->direction});
+    }
     heads.push_back(conditional.coordinate);
     heads.push_back(conditional.saturates ? 1 : 0);
     heads.insert(heads.end(), conditional.ends.begin(), conditional.ends.end());
@@ -178,6 +218,8 @@ void TriangularMap::archive(const Archive& archive, size_t dimension) {
   }
   archive.rows("conditionals", heads, kConditionalWidth, dimension);
   archive.rows("terms", terms, 2, dimension * kMostTerms);
+  if (!archive.restores() || archive.has("softpluses"))
+    archive.rows("softpluses", softpluses, kSoftplusWidth, dimension);
   if (!archive.restores()) return;
 
   std::vector<Conditional> conditionals;
@@ -194,6 +236,8 @@ void TriangularMap::archive(const Archive& archive, size_t dimension) {
     }
     for (double& constant : conditional.constants) constant = *head++;
   }
+  for (auto row = softpluses.begin(); row != softpluses.end(); row += kSoftplusWidth)
+    conditionals[restored_count(row[0], 0, conditionals.size())].softplus = {row[1], row[2] < 0 ? -1.0 : 1.0};
   *this = TriangularMap(std::move(conditionals));
 }
 
@@ -202,7 +246,8 @@ double map_work(const TriangularMap& map, const StepWork& step, size_t dimension
   std::vector<int> levels(dimension);
   for (const Conditional& conditional : map.conditionals()) {
     work += (conditional.is_linear() ? kConditionalWork : kNonlinearWork) +
-            (kTermWork * static_cast<double>(conditional.terms.size()));
+            (kTermWork * static_cast<double>(conditional.terms.size())) +
+            (conditional.softplus ? kSoftplusWork : 0);
     int& level = levels[conditional.coordinate];
     for (const Term& term : conditional.terms) level = std::max(level, levels[term.parent] + 1);
   }

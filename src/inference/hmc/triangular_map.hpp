@@ -1,5 +1,6 @@
 // A change of coordinates inside the sampler, which takes from each parameter what some others, its parents,
-// say of its mean and scale. The chain moves in the coordinates v, and the model sees x = mean + scale v.
+// say of its mean and scale. The chain moves in the coordinates v, and the model sees x = mean + scale v, or
+// a Softplus of that.
 //
 // Note [One form for every centring]. Take an effect with a normal prior of scale exp(t) and a normal
 // likelihood. Given the other parameters it is normal, whether the program centres it or not, with
@@ -14,9 +15,11 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <optional>
 
 #include "inference/hmc/chain_settings.hpp"
 #include "inference/hmc/hamiltonian.hpp"
+#include "inference/hmc/softplus.hpp"
 
 namespace stanpede::inference {
 
@@ -45,6 +48,7 @@ struct Conditional {
   };
 
   bool is_linear() const { return ends[kPlain] == terms.size(); }
+  bool keeps_scale() const { return is_linear() && !softplus; }
   // The forms must come in their order.
   void add(Form form, Term term);
 
@@ -53,11 +57,15 @@ struct Conditional {
   void pass_back(const Local& local, double deviation, double slope, double sign,
                  std::span<double> gradient) const;
 
+  // Takes the coordinate's value and slope back through the softplus, if it has one. Gives the derivative.
+  double undo_softplus(double& value, double& slope) const;
+
   int coordinate = 0;
   bool saturates = false;  // whether the precision has its 1
   std::array<uint16_t, kForms> ends = {};
   std::array<double, kForms> constants = {};
   std::vector<Term> terms;
+  std::optional<Softplus> softplus;
 };
 
 class TriangularMap {
@@ -68,6 +76,7 @@ class TriangularMap {
   explicit TriangularMap(std::vector<Conditional> conditionals);
 
   bool is_identity() const { return conditionals_.empty(); }
+  bool has_softplus() const { return !softplus_locals_.empty(); }
   const std::vector<Conditional>& conditionals() const { return conditionals_; }
 
   // A leapfrog step: the model's point, and then the density's answer there in the sampler's coordinates.
@@ -89,16 +98,19 @@ class TriangularMap {
   std::vector<Conditional> conditionals_;
 
   // Of the last `apply`.
-  std::vector<Conditional::Local> locals_;  // of those that are not linear
+  std::vector<Conditional::Local> locals_;                           // of those that are not linear
+  std::vector<std::pair<double, Softplus::Local>> softplus_locals_;  // with t
   Vector image_;
   Vector gradient_;
   double log_determinant_ = 0;
 };
 
-// Processor cycles in a leapfrog step: for each term, each conditional, and each that is not linear.
+// Processor cycles in a leapfrog step: for each term, each conditional, each that is not linear, and each
+// softplus.
 inline constexpr double kTermWork = 4;
 inline constexpr double kConditionalWork = 12;
 inline constexpr double kNonlinearWork = 80;
+inline constexpr double kSoftplusWork = 120;
 
 // What it adds to a step of so many coordinates.
 double map_work(const TriangularMap& map, const StepWork& step, size_t dimension);
