@@ -113,6 +113,7 @@ struct Fit {
       rejected_points.push_back(sampler.report(chain).first_rejected_point_in_warmup);
       gradients.push_back(sampler.report(chain).gradients);
       mapped_chains += sampler.chain(chain).map().is_identity() ? 0 : 1;
+      softplus_chains += sampler.chain(chain).map().has_softplus() ? 1 : 0;
       low_rank_chains += sampler.chain(chain).metric().is_diagonal() ? 0 : 1;
     }
     ran_on_device = steered.keepers > 0;
@@ -123,6 +124,7 @@ struct Fit {
   std::vector<int64_t> gradients;
   std::vector<std::string> checkpoints;
   int mapped_chains = 0;
+  int softplus_chains = 0;
   int low_rank_chains = 0;
   bool ran_on_device;
 };
@@ -311,6 +313,30 @@ TEST(GpuLeapfrog, AChainKeepsItsMetricOnTheDeviceAndResumesExactly) {
       EXPECT_TRUE(std::equal(rest.rbegin(), rest.rend(), whole.draws[chain].rbegin()));
     }
     EXPECT_FALSE(resumed.draws[0].empty() && resumed.draws[1].empty());
+  }
+}
+
+// These settings are a CPU's, as those are under which a resumed run may have begun.
+TEST(GpuLeapfrog, AChainWithASoftplusMovesOnTheHost) {
+  const Subject subject(*real_device(), R"(
+    parameters { vector<lower=0>[3] a; vector[2050] x; }
+    model { a ~ gamma(0.25, 1); sum(a) ~ normal(1, 0.1); x ~ std_normal(); })",
+                        2053);
+  const ChainSettings settings{.seed = 7,
+                               .warmup = 150,
+                               .draws = 10,
+                               .max_depth = 6,
+                               .adaptation = Adaptation::Triangular,
+                               .gradient_work = 1e7};
+  const Fit fit(*subject.density, settings, 2, true);
+  ASSERT_TRUE(fit.ran_on_device);
+  ASSERT_GT(fit.softplus_chains, 0);
+  for (const std::vector<Vector>& records : fit.draws) {
+    EXPECT_NE(records.front()[7], records.back()[7]);
+    for (const Vector& record : records) {
+      EXPECT_EQ(record[5], 0);  // divergences
+      EXPECT_NEAR(std::exp(record[7]) + std::exp(record[8]) + std::exp(record[9]), 1, 0.5);
+    }
   }
 }
 
