@@ -22,10 +22,11 @@ THIN = 10
 FALSE_ALARMS = 0.01  # the chance that a right sampler fails, over all quantities
 
 
-def ranks(stanpede: Path, model: Path, seed: int) -> dict[str, int]:
+def ranks(options: argparse.Namespace, model: Path, seed: int) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as folder:
         flags = f"--device cpu --threads 1 --chains 1 --draws {KEPT * THIN} --thin {THIN} --seed {seed}".split()
-        command = [str(stanpede), "sample", str(model), "--output", folder, *flags]
+        command = [str(options.stanpede), "sample", str(model), "--output", folder, *flags]
+        command += ["--precision", options.precision]
         done = subprocess.run(command, check=False, capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(f"{model.name}, seed {seed}: {done.stderr}")
@@ -43,12 +44,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stanpede", type=Path, default=HERE.parents[1] / "build/stanpede")
     parser.add_argument("--fits", type=int, default=500, help="of each model, with seeds from 1")
+    parser.add_argument("--precision", default="auto")
     options = parser.parse_args()
     p_values = []
     for model in sorted((HERE / "calibration").glob("*.stan")):
         histograms: dict[str, Counter[int]] = defaultdict(Counter)
         for seed in range(1, options.fits + 1):
-            for name, rank in ranks(options.stanpede, model, seed).items():
+            for name, rank in ranks(options, model, seed).items():
                 histograms[name][rank * BINS // (KEPT + 1)] += 1
         for name, histogram in histograms.items():
             counts = [histogram[k] for k in range(BINS)]

@@ -182,8 +182,10 @@ TEST_F(Commands, EvaluateGivesHessiansThatFitInMemory) {
 
 TEST_F(Commands, ExplainGivesTheDeviceItsReasonAndTheKernels) {
   ASSERT_EQ(run("explain coin.stan --data coin.json --json"), 0) << err;
-  EXPECT_THAT(out, ContainsRegex(
-                       R"("device": "cpu",[[:space:]]+"reason": "A typical fit should take .* Even the fastest GPU)"));
+  EXPECT_THAT(
+      out,
+      ContainsRegex(
+          R"("device": "cpu",[[:space:]]+"reason": "A typical fit should take .* Even the fastest GPU)"));
   EXPECT_THAT(out,
               ContainsRegex(
                   R"("kernels": .."device": "cpu", "lines": .[0-9, ]*5., "parallel_iterations": [0-9]+[}])"));
@@ -205,8 +207,9 @@ TEST_F(Commands, BenchTimesAGradientAndDumpsNumberedFiles) {
 
 TEST_F(Commands, DevicesListsTheCpu) {
   ASSERT_EQ(run("devices --json"), 0);
-  EXPECT_THAT(out, ContainsRegex(
-                       R"(\{"id": "cpu", "name": "[^"]+", "usable": true, "float64": true, "reason": ""[}])"));
+  EXPECT_THAT(
+      out,
+      ContainsRegex(R"(\{"id": "cpu", "name": "[^"]+", "usable": true, "float64": true, "reason": ""[}])"));
 }
 
 TEST_F(Commands, SampleFitsAModelAndSummaryRepeatsItsTable) {
