@@ -19,26 +19,32 @@ constexpr double kMostSquare = 1000;
 constexpr double kKneeSpacing = 0.7;
 constexpr int kMostKnees = 10;
 
-double squared_imbalance(const Conditional& marginal, const Standardised& column, const Vector& slopes) {
+}  // namespace
+
+double squared_imbalance(const Conditional& conditional, std::span<const Position> draws) {
   FisherMoments moments(1);
   Position own(1);
-  for (size_t n = 0; n < slopes.size(); ++n) {
-    marginal.undo_softplus(own.point[0] = column.mean + (column.deviation * column.values[n]),
-                           own.gradient[0] = slopes[n]);
+  for (const Position& draw : draws) {
+    double& value = own.point[0] = draw.point[conditional.coordinate];
+    double& slope = own.gradient[0] = draw.gradient[conditional.coordinate];
+    conditional.undo_softplus(value, slope);
+    const Conditional::Local local = conditional.at(draw.point);
+    value = (value - local.mean) / local.scale;
+    slope *= local.scale;
     moments.add(own);
   }
   return moments.squared_imbalance(0);
 }
 
-}  // namespace
-
-std::optional<Softplus> fit_softplus(const Standardised& column, const Vector& slopes, double least_gain) {
+std::optional<Softplus> fit_softplus(const Standardised& column, std::span<const Position> draws,
+                                     double least_gain) {
   if (column.deviation < kLeastDeviation) return std::nullopt;
   double skewness = 0;
   for (const double value : column.values) skewness += value * value * value;
-  skewness /= static_cast<double>(slopes.size());
+  skewness /= static_cast<double>(draws.size());
   if (std::abs(skewness) < kLeastSkewness) return std::nullopt;
-  const double least = std::min(squared_imbalance({}, column, slopes) / least_gain, kMostSquare);
+  const double least =
+      std::min(squared_imbalance({.coordinate = column.coordinate}, draws) / least_gain, kMostSquare);
   if (least <= 1) return std::nullopt;
 
   const auto [lowest, highest] = std::ranges::minmax(column.values);
@@ -48,7 +54,7 @@ std::optional<Softplus> fit_softplus(const Standardised& column, const Vector& s
   double last = HUGE_VAL;
   for (int k = 0; k < kMostKnees; ++k) {
     trial.knee -= trial.direction * kKneeSpacing;
-    const double square = squared_imbalance({.softplus = trial}, column, slopes);
+    const double square = squared_imbalance({.coordinate = column.coordinate, .softplus = trial}, draws);
     if (!(square < last)) break;
     last = square;
     if (square < least) best = trial;

@@ -165,7 +165,7 @@ void TrajectoryAdaptation::archive(const Archive& archive, bool in_warmup) {
   archive.number("nuts_time", nuts_time_);
   archive.number("leapfrogs", leapfrogs_);
   archive.count("count", count_);
-  if (!archive.restores() || archive.has("divergences")) archive.count("divergences", divergences_);
+  archive.count("divergences", divergences_);
   archive.numbers("first", first_);
   archive.numbers("last", last_);
   archive.numbers("sum", sum_);

@@ -167,7 +167,7 @@ class Elimination {
     if (work_.level > 0) return plain;  // a device's map has no softplus
     const double least_gain = kLeastSoftplusGain + (2 * share_of_step(child, kSoftplusWork, 0));
     const Conditional marginal{.coordinate = child,
-                               .softplus = fit_softplus(columns_[child], slopes, least_gain)};
+                               .softplus = fit_softplus(columns_[child], draws_, least_gain)};
     if (!marginal.softplus) return plain;
 
     Vector values = column_of(draws_, &Position::point, child);
@@ -176,22 +176,9 @@ class Elimination {
         fit_conditional(standardised(std::move(values), child), slopes, candidates).value_or(marginal);
     evened.softplus = marginal.softplus;
     // The skew may be its parents' doing, as a non-centred effect's is.
-    return plain && squared_imbalance(*plain) < least_gain * squared_imbalance(evened) ? plain : evened;
-  }
-
-  double squared_imbalance(const Conditional& conditional) const {
-    FisherMoments moments(1);
-    Position own(1);
-    for (const Position& draw : draws_) {
-      double& value = own.point[0] = draw.point[conditional.coordinate];
-      double& slope = own.gradient[0] = draw.gradient[conditional.coordinate];
-      conditional.undo_softplus(value, slope);
-      const Conditional::Local local = conditional.at(draw.point);
-      value = (value - local.mean) / local.scale;
-      slope *= local.scale;
-      moments.add(own);
-    }
-    return moments.squared_imbalance(0);
+    const bool plain_serves =
+        plain && squared_imbalance(*plain, draws_) < least_gain * squared_imbalance(evened, draws_);
+    return plain_serves ? plain : evened;
   }
 
   void pass_back(const std::vector<int>& round, Position& draw) const {

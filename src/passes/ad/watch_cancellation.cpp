@@ -21,7 +21,6 @@ bool is_spectral(const Stmt& stmt) {
   return stmt.op == Op::Routine && stmt.routine->kind == RoutineKind::Spectral;
 }
 
-// A solver's steps are in a while loop. The program that splits ties cannot help there.
 enum class Way : uint8_t { Forwards, Backwards };
 
 // Follows the numbers alone, and neither their surrogates nor a way through another decomposition.
@@ -48,6 +47,7 @@ void spread(const Function& function, ValueSet& set, Way way) {
 std::vector<const Stmt*> decompositions_in(const Function& function) {
   std::vector<const Stmt*> all;
   walk(*function.body, [&](const Stmt& stmt) {
+    // A solver's steps are in a while loop. The program that splits ties cannot help there.
     if (is_spectral(stmt) && !is_in_while(*stmt.parent)) all.push_back(&stmt);
   });
   return all;
