@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "io/text.hpp"
+#include "platform/raw_memory.hpp"
 #include "support/errors.hpp"
 
 namespace stanpede::io {
@@ -117,7 +118,9 @@ class Reader {
     if (node.rank == kUnknown && depth == std::ssize(node.variable.dims)) node.rank = depth;
     if (node.rank != depth) blame_uneven_depth(node);
     if (nests) return read_tuple(checked(value.get_object()), node);
-    node.variable.values.push_back(scalar(trim_spaces(token), node));
+    std::vector<double>& values = node.variable.values;
+    if (values.size() == values.capacity()) reserve_huge_pages(values, 2 * values.size());
+    values.push_back(scalar(trim_spaces(token), node));
   }
 
   void read_array(json::array array, Node& node, int depth) {
@@ -162,8 +165,8 @@ class Reader {
         fmt::format("is ragged: the element{} is not nested as deep as the others", describe_place(place_)));
   }
 
-  // simdjson only finds the token, because its own numbers exclude the bare NaN and Infinity that Python
-  // writes.
+  // simdjson only finds the token. Its own numbers exclude the bare NaN and Infinity that Python writes, and
+  // version 3.0 misreads a fraction of over 19 digits that begins with "0.".
   double scalar(std::string_view token, Node& node) const {
     if (const std::optional<double> number = parse_number(token)) return *number;
     if (token == "true" || token == "false") return token == "true" ? 1 : 0;

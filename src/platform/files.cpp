@@ -10,6 +10,7 @@
 
 #include "platform/names.hpp"
 #include "platform/programs.hpp"
+#include "platform/raw_memory.hpp"
 #include "platform/system.hpp"
 #include "support/errors.hpp"
 
@@ -65,7 +66,7 @@ std::string read_text_file(const std::string& path, SizeLimit limit) {
   std::string text;
   if (const std::optional<uint64_t> size = os::file_size(path)) {
     check(*size);
-    text.reserve(*size + 2 * kChunk);
+    reserve_huge_pages(text, *size + 2 * kChunk);
   }
   while (*file) {
     const size_t held = text.size();

@@ -29,8 +29,25 @@ class RawMemory {
   std::unique_ptr<std::byte, Free> bytes_;
 };
 
-// A large copy gets huge pages too, since faulting small ones in takes longer than the copying.
-std::vector<double> copy_of(std::span<const double> values);
+// Faulting small pages in takes longer than filling them. It does nothing for a small block, or on Windows.
+void advise_huge_pages(void* start, size_t size);
+
+// Like `reserve`, for a vector or a string that may be large.
+template <typename Container>
+void reserve_huge_pages(Container& container, size_t size) {
+  Container larger;
+  larger.reserve(size);
+  advise_huge_pages(larger.data(), size * sizeof(typename Container::value_type));
+  larger.assign(container.begin(), container.end());
+  container.swap(larger);
+}
+
+inline std::vector<double> copy_of(std::span<const double> values) {
+  std::vector<double> copy;
+  reserve_huge_pages(copy, values.size());
+  copy.assign(values.begin(), values.end());
+  return copy;
+}
 
 // In bytes.
 size_t physical_memory();

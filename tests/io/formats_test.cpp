@@ -55,6 +55,7 @@ TEST(Data, TakesEverySpellingOfANumber) {
   const Reals wanted = {HUGE_VAL, -HUGE_VAL, HUGE_VAL, 1, -0.025, 1e20};
   EXPECT_EQ(reals(R"({"x": ["Inf", -Infinity, 1e999, true, -2.5E-2, 100000000000000000000]})", {6}), wanted);
   EXPECT_EQ(reals("x <- c(Inf, -Inf, 1e999, TRUE, -.25e-1, 1e+20)", {6}), wanted);
+  EXPECT_EQ(reals(R"({"x": 0.1000000000000000055511151231257827})", {}), Reals{0.1});
   EXPECT_TRUE(std::isnan(reals(R"({"x": NaN})", {}).at(0)));
   EXPECT_EQ(DataFile::from_text(R"({"x": [3.0, 1e3]})").ints({"x", {2}}), (std::vector{3, 1000}));
 }

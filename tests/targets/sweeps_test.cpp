@@ -84,8 +84,8 @@ std::string program_for(int seed) {
       vector[D] offset_;
     }}
     model {{ for (n in 1:N) {{ {} {} }} }})",
-                     2048 + random() % 200, pick(std::array{6, 9, 13}), pick(std::array{9, 12, 18}), mixture,
-                     factor);
+                     (seed % 4 == 2 ? 256 : 2048) + random() % 200, pick(std::array{6, 9, 13}),
+                     pick(std::array{9, 12, 18}), mixture, factor);
 }
 
 int number_from(const char* variable, int otherwise) {

@@ -10,6 +10,7 @@
 #include "analysis/uniformity.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
+#include "platform/raw_memory.hpp"
 
 namespace stanpede::passes {
 
@@ -38,7 +39,9 @@ std::vector<T> permuted(const std::vector<T>& from, size_t length, size_t inner,
   if (from.empty()) return {};
   size_t others = from.size() / length;
   size_t padded = (length + tile - 1) / tile * tile;
-  std::vector<T> to(padded * others);
+  std::vector<T> to;
+  reserve_huge_pages(to, padded * others);
+  to.resize(padded * others);
   // A few rows at a time, for the cache's sake.
   for (size_t top = 0; top < padded; top += kTile) {
     for (size_t other = 0; other < others; ++other) {

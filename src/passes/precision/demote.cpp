@@ -16,6 +16,7 @@
 #include "analysis/uses.hpp"
 #include "ir/views.hpp"
 #include "passes/rewriter.hpp"
+#include "platform/raw_memory.hpp"
 
 namespace stanpede::passes {
 namespace {
@@ -111,7 +112,9 @@ class Demoter : public Rewriter {
   const TensorPtr& in_float32(const Tensor& tensor) {
     TensorPtr& copy = tensors_[&tensor];
     if (copy) return copy;
-    Tensor narrow{.scalar = Scalar::F32, .dims = tensor.dims, .floats = std::vector<float>(tensor.size())};
+    Tensor narrow{.scalar = Scalar::F32, .dims = tensor.dims};
+    reserve_huge_pages(narrow.floats, tensor.size());
+    narrow.floats.resize(tensor.size());
     std::ranges::transform(tensor.reals, narrow.floats.begin(), saturated);
     return copy = std::make_shared<Tensor>(std::move(narrow));
   }

@@ -25,14 +25,8 @@ RawMemory::RawMemory(size_t size) {
 
 void RawMemory::Free::operator()(std::byte* bytes) const { std::free(bytes); }
 
-std::vector<double> copy_of(std::span<const double> values) {
-  std::vector<double> copy;
-  copy.reserve(values.size());
-  void* start = copy.data();
-  size_t size = values.size_bytes();
+void advise_huge_pages(void* start, size_t size) {
   if (std::align(kHugePage, kHugePage, start, size)) madvise(start, size - size % kHugePage, MADV_HUGEPAGE);
-  copy.assign(values.begin(), values.end());
-  return copy;
 }
 
 }  // namespace stanpede

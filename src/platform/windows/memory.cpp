@@ -54,6 +54,6 @@ RawMemory::RawMemory(size_t size) {
 
 void RawMemory::Free::operator()(std::byte* bytes) const { _aligned_free(bytes); }
 
-std::vector<double> copy_of(std::span<const double> values) { return {values.begin(), values.end()}; }
+void advise_huge_pages(void* /*start*/, size_t /*size*/) {}
 
 }  // namespace stanpede

@@ -18,6 +18,7 @@ namespace {
 // A term is computed once for each key that it is added through.
 constexpr double kCostliestTerm = 120;
 constexpr double kMostStoredForTerm = 3;
+constexpr int kFewestRows = 2048;
 // What a chunk costs beside its rows, in rows.
 constexpr int kChunkCost = 6;
 constexpr int kLongestChunk = 32;
@@ -118,6 +119,10 @@ double cost_of_term(const Sweep& sweep) {
 }
 
 class KeyedSummer : public SweepMover {
+ public:
+  KeyedSummer() : SweepMover(kFewestRows) {}
+
+ private:
   std::vector<Sweep> choose(const Stmt& rows) override {
     std::vector<std::pair<Sweep, Values>> candidates;
     for (const Scatter& scatter : scatters_of(const_cast<Stmt&>(rows))) {

@@ -19,6 +19,7 @@ constexpr int64_t kMostSumsInRegisters = 96;
 constexpr int64_t kLargestSection = 1024;
 // The work that a map may do before an inner one, which each of that one's iterations then repeats.
 constexpr double kMostRepeatedWork = 100;
+constexpr int kFewestRows = 256;
 constexpr int kFewestRowsOfThread = 8;
 constexpr int kPartialsOfThread = 32;
 constexpr int kMostPartialsOfThread = 64;
@@ -198,7 +199,7 @@ struct Partials {
 
 class SectionSummer : public SweepMover {
  public:
-  explicit SectionSummer(int grid_threads) : grid_threads_(grid_threads) {}
+  explicit SectionSummer(int grid_threads) : SweepMover(kFewestRows), grid_threads_(grid_threads) {}
 
  private:
   std::vector<Sweep> choose(const Stmt& rows) override { return Planner(rows).sweeps; }

@@ -17,7 +17,6 @@ using namespace passes;
 
 namespace {
 
-constexpr int kFewestRows = 2048;
 // A card does about this much arithmetic in the time that it takes to store a real and load it again.
 constexpr double kWorthStoring = 120;
 
@@ -157,7 +156,7 @@ void SweepMover::rewrite(const Stmt& stmt) {
   if (moved_.contains(&stmt)) return;
   if (stmt.op == Op::If) return pass_out_of_branch(stmt);
   const bool is_rows = is_map_of_constant_size(stmt) && stmt.parent->owner == nullptr &&
-                       trip_count(stmt) >= kFewestRows && can_run(stmt, Executor::Gpu);
+                       trip_count(stmt) >= fewest_rows_ && can_run(stmt, Executor::Gpu);
   const std::vector<Sweep> sweeps = is_rows ? choose(stmt) : std::vector<Sweep>();
   sweeps.empty() ? copy(stmt) : move_sweeps(stmt, sweeps);
 }

@@ -33,6 +33,8 @@ std::optional<double> elements_stored_for(const ir::Stmt& rows, const Sweep& swe
 
 class SweepMover : public passes::Rewriter {
  protected:
+  explicit SweepMover(int fewest_rows) : fewest_rows_(fewest_rows) {}
+
   // The sweeps to take out of a long map.
   virtual std::vector<Sweep> choose(const ir::Stmt& rows) = 0;
   // Builds what makes the additions of the sweep with that place among the chosen.
@@ -66,6 +68,7 @@ class SweepMover : public passes::Rewriter {
   void move_sweeps(const ir::Stmt& rows, const std::vector<Sweep>& sweeps);
   void provide(const ir::Stmt& rows, const ir::Value* value);
 
+  int fewest_rows_;
   std::unordered_set<const ir::Stmt*> moved_;
   std::unordered_map<const ir::Value*, ir::Value*> stored_;  // the array with each row's value
   ir::Values to_store_;                                      // by the rows that are being built
