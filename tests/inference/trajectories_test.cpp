@@ -80,6 +80,19 @@ TEST(Trajectories, AChainThatMostlyDivergesTakesOneTransitionForADraw) {
   }
 }
 
+TEST(Trajectories, StepsThatWereCutAddTransitionsIfTheyAreCheap) {
+  const auto transitions = [](int mended_steps, double gradient_work) {
+    TrajectoryAdaptation adaptation(costly(50, gradient_work), 1);
+    for (int k = 0; k < 50; ++k) adaptation.observe({.step_size = 1, .depth = 3, .leapfrogs = 7});
+    adaptation.allow_for_necks(mended_steps);
+    return adaptation.transitions();
+  };
+  EXPECT_EQ(transitions(2, 100), 1);
+  EXPECT_EQ(transitions(6, 100), 3);
+  EXPECT_EQ(transitions(600, 100), 4);
+  EXPECT_EQ(transitions(600, 1e8), 1);
+}
+
 TEST(Trajectories, AChainResumesExactlyBetweenAnyTwoGradients) {
   const ChainSettings settings = costly(50);
   const auto run = [&](bool is_interrupted) {

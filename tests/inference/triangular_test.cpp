@@ -226,6 +226,36 @@ TEST(TriangularAdaptation, FitsEitherSpellingOfAHierarchy) {
   }
 }
 
+// Two fits meet draws that no map explains. The last meets effects that lie close about one mean.
+TEST(TriangularAdaptation, GivesUpOnFitsThatFailUnlessTheChainWasDrifting) {
+  constexpr int kSize = 2000;
+  RandomStream random(1, kForTransitions, 0, 0);
+  const auto draws = [&](double spread, bool has_mean) {
+    std::deque<Position> all(60, Position(kSize));
+    for (Position& draw : all) {
+      draw.gradient[0] = -(draw.point[0] = random.normal());
+      for (int j = 1; j < kSize; ++j) {
+        const double noise = random.normal();
+        draw.point[j] = (has_mean ? draw.point[0] : 0) + (spread * noise);
+        draw.gradient[j] = has_mean ? -noise / spread : random.normal();
+        if (has_mean) draw.gradient[0] -= draw.gradient[j];
+      }
+    }
+    return all;
+  };
+  for (const bool drifts : {false, true}) {
+    TriangularAdaptation adaptation(settings_for(Adaptation::Triangular, 1000), kSize);
+    Couplings couplings(kSize, {{0, 1}});
+    couplings[0].clear();
+    adaptation.take_couplings(couplings);
+    const Transition transition{.leapfrogs = 30};
+    for (int iteration = 0; iteration < 40; ++iteration) adaptation.learn(iteration, transition, {}, {});
+    for (const int iteration : {160, 240})
+      EXPECT_FALSE(adaptation.learn(iteration, transition, draws(drifts ? 1000 : 3, false), {}));
+    EXPECT_EQ(adaptation.learn(350, transition, draws(0.1, true), {}).has_value(), drifts);
+  }
+}
+
 // A diagonal metric would take over 500 steps, and no few directions would help.
 TEST(TriangularAdaptation, FindsTheSparseFactorOfARandomWalk) {
   constexpr int kSize = 300;

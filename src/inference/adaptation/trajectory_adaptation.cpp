@@ -35,6 +35,9 @@ constexpr int kMostTransitions = 16;
 // Of the slowest parameter. Beyond this, a second transition nearly doubles the effective sample size.
 constexpr double kLeastSlowTime = 3.5;
 
+constexpr double kMendedForEachTransition = 3;
+constexpr double kMostNeckTransitions = 4;
+
 // Beyond this the fit has failed, and more transitions would only take longer to show it.
 constexpr double kMostDivergentShare = 0.25;
 
@@ -78,6 +81,13 @@ void TrajectoryAdaptation::learn(int iteration, const Vector& draw) {
   begin_window();
 }
 
+void TrajectoryAdaptation::allow_for_necks(int64_t mended_steps) {
+  if (warmup_ < kLeastWarmup) return;
+  const double wanted = 1 + (static_cast<double>(mended_steps) / kMendedForEachTransition);
+  const double most = std::min(kMostNeckTransitions, transitions_within(kAims.back().work));
+  transitions_ = std::max(transitions_, static_cast<int>(std::min(wanted, most)));
+}
+
 void TrajectoryAdaptation::forget() {
   transitions_ = 1;
   begin_window();
@@ -111,8 +121,7 @@ void TrajectoryAdaptation::choose_transitions() {
   const double longest = std::max(is_clear ? by_batches : 0, by_jumps);
   double best = 1;
   for (const auto [time, work] : kAims)
-    best =
-        std::max(best, std::min(std::round(transitions_ * longest / time), work / (leapfrogs_ * step_work_)));
+    best = std::max(best, std::min(std::round(transitions_ * longest / time), transitions_within(work)));
   transitions_ = static_cast<int>(std::min<double>(best, kMostTransitions));
 }
 

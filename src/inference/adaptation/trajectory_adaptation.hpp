@@ -21,6 +21,9 @@ class TrajectoryAdaptation {
   void observe(const Transition& transition);
   // Takes each iteration in turn, with its draw in the model's coordinates.
   void learn(int iteration, const Vector& draw);
+  // At the end of warm-up. Steps that had to be cut show a neck, which may hold a chain for longer than any
+  // window could show.
+  void allow_for_necks(int64_t mended_steps);
   // How a chain mixed in other coordinates says nothing of these.
   void forget();
 
@@ -38,6 +41,7 @@ class TrajectoryAdaptation {
   double longest_autocorrelation_time() const;
   void choose_time();
   void choose_transitions();
+  double transitions_within(double work) const { return work / (leapfrogs_ * step_work_); }
 
   int warmup_;
   double step_work_;

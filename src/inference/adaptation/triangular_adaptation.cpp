@@ -28,6 +28,8 @@ constexpr double kMostEarlyDifficulty = 15;
 
 // A later fit that finds nothing, or an early one that does harm, divides what the next may cost by this.
 constexpr double kCutAfterFailure = 4;
+// Draws that seem harder than this are of a chain on its way in. A fit to them says nothing of later ones.
+constexpr double kDriftDifficulty = 1000;
 
 constexpr size_t kLeastDraws = 24;
 constexpr double kParentsForEachDraw = 2.0 / 3;
@@ -318,6 +320,7 @@ TriangularAdaptation::TriangularAdaptation(const ChainSettings& settings, size_t
     : order_(settings.parents_first ? settings.parents_first : natural_order(dimension)),
       warmup_(settings.warmup),
       threads_(settings.fitting_threads),
+      chains_in_step_(std::max(settings.chains_on_device, 1)),
       work_(step_work(dimension, settings)) {}
 
 CouplingProbe::Plan TriangularAdaptation::probe_plan(const std::deque<Position>& draws) const {
@@ -348,7 +351,7 @@ std::optional<TriangularMap> TriangularAdaptation::learn(int iteration, const Tr
   while (is_due()) ++fits_;
   if (!(room > kLeastRoom) || couplings_.empty()) return std::nullopt;
   const double share = kFitShare * std::min(room - 1, 2.0) / std::pow(kCutAfterFailure, failures_);
-  return better_map(draws, map, present, kFreeWork + (share * steps * work));
+  return better_map(draws, map, present, kFreeWork + (share * steps * work * chains_in_step_));
 }
 
 double TriangularAdaptation::cost_of(const TriangularMap& map, const FisherMoments& moments,
@@ -381,7 +384,7 @@ std::optional<TriangularMap> TriangularAdaptation::better_map(const std::deque<P
   const double fitted_cost = cost_of(fitted, mapped, is_widened);
   const bool has_failed =
       fits_ > kEarlyFits ? kLeastGain * fitted_cost >= plain_cost : fitted_cost > 2 * plain_cost;
-  if (has_failed && map.is_identity()) ++failures_;
+  if (has_failed && map.is_identity() && unmapped.difficulty() < kDriftDifficulty) ++failures_;
   if (fits_ <= kEarlyFits && !(mapped.difficulty() < kMostEarlyDifficulty)) return std::nullopt;
   if (fitted_cost < kNewerMargin * cost && kLeastGain * fitted_cost < plain_cost) return fitted;
   if (plain_cost < cost) return TriangularMap();

@@ -37,6 +37,7 @@ class TriangularAdaptation {
   std::shared_ptr<const std::vector<int>> order_;
   int warmup_;
   int threads_;
+  int chains_in_step_;  // they take turns in a device's time, but fit their maps side by side
   StepWork work_;
 
   size_t fits_ = 0;  // that have fallen due

@@ -105,6 +105,7 @@ void Tuner::learn_step_size(int iteration, const Transition& transition) {
     step_size_ = averaging_.learn(transition.acceptance, settings_.target_acceptance);
   }
   if (iteration + 1 < settings_.warmup) return;
+  if (trajectories_ && cuts_steps_) trajectories_->allow_for_necks(mended_steps_);
   // A last step far below the average shows a chain in a tight spot, where whole steps of the average would
   // leave it stuck.
   const double most = fisher != nullptr && iteration >= kLeastSteadyWarmup && !cuts_steps_

@@ -8,6 +8,11 @@ namespace {
 
 using From = LeapfrogOrder::From;
 
+// A step is voided if the two ways differ on the number of substeps, which holds a chain in a narrow neck.
+// They differ less often if the numbers lie far apart, and if a cut step is well within its stability limit.
+constexpr int kHalvingsApart = 2;
+constexpr double kWidestCutRange = 1;
+
 // A trial with so many counts whatever its energy does, so that a chain can still cross a jump.
 constexpr int kMostHalvings = 8;
 
@@ -34,7 +39,8 @@ std::optional<LeapfrogOutcome> Substeps::advance(const LeapfrogOutcome& substep)
   cuts_.leapfrogs += from_ == From::End ? 0 : 1;
   least_energy_ = std::min(least_energy_, substep.energy);
   most_energy_ = std::max(most_energy_, substep.energy);
-  const bool is_steady = most_energy_ - least_energy_ <= kWidestEnergyRange;
+  const bool is_steady =
+      most_energy_ - least_energy_ <= (halvings_ == 0 ? kWidestEnergyRange : kWidestCutRange);
   const bool holds = is_steady || (halvings_ == kMostHalvings && std::isfinite(substep.energy));
   if (holds && --substeps_left_ > 0) {
     from_ = From::LastSubstep;
@@ -43,18 +49,18 @@ std::optional<LeapfrogOutcome> Substeps::advance(const LeapfrogOutcome& substep)
   if (goes_back_) {
     if (holds) outcome_.joins = kVoidingJoins;
     if (holds || halvings_ == 0) return end_step();
-    begin_trial(halvings_ - 1, From::SameEnd, outcome_.energy);
+    begin_trial(halvings_ - kHalvingsApart, From::SameEnd, outcome_.energy);
     return std::nullopt;
   }
   if (!holds && halvings_ < kMostHalvings) {
-    begin_trial(halvings_ + 1, From::SameEnd, start_energy());
+    begin_trial(halvings_ + kHalvingsApart, From::SameEnd, start_energy());
     return std::nullopt;
   }
   outcome_ = {.log_density = substep.log_density, .energy = substep.energy};
   if (halvings_ > 0) ++(is_steady ? cuts_.mended_steps : cuts_.failed_steps);
   if (!holds || halvings_ == 0) return end_step();
   goes_back_ = true;
-  begin_trial(halvings_ - 1, From::NewEnd, outcome_.energy);
+  begin_trial(halvings_ - kHalvingsApart, From::NewEnd, outcome_.energy);
   return std::nullopt;
 }
 

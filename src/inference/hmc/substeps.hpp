@@ -1,7 +1,7 @@
 // A leapfrog step that is cut into shorter ones where the posterior needs them, as in WALNUTS
 // (arXiv 2506.18746).
 //
-// It tries 1, 2, 4, ... substeps, until the energy stays within a narrow range on the way. The step counts
+// It tries 1, 4, 16, ... substeps, until the energy stays within a narrow range on the way. The step counts
 // only if the way back would take just as many, which is so if every smaller number fails from its end. Steps
 // that count are then their own inverses and keep volumes, which is all that NUTS asks of them.
 //
