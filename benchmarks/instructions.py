@@ -10,7 +10,6 @@ at the card's published rate. A transition is 15 steps, and the value in float64
 import argparse
 import csv
 import subprocess
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,8 +42,7 @@ CARDS = {"T4": Work(0.25e12 / 2, 8.1e12 / 2, 320e9), "RTX 4090": Work(1.3e12 / 2
 
 def launches_of(options: argparse.Namespace, case: Path, precision: str) -> list[dict[str, str]]:
     metrics = f"{FLOAT64},{FLOAT32},{MATRIX_FLOAT64},{MATRIX_FLOAT32},{BYTES}"
-    profiler = f"ncu --clock-control none --csv --page raw --print-units base --kill yes --metrics {metrics}".split()
-    profiler += ["--launch-skip", "200", "--launch-count", str(options.launches)]
+    profiler = f"ncu --clock-control none --csv --page raw --print-units base --metrics {metrics}".split()
     bench = ["bench", f"{case}/model.stan", "--data", f"{case}/data.json", "--device", "cuda", "--precision", precision]
     printed = subprocess.run([*profiler, options.program, *bench], capture_output=True, text=True, check=False).stdout
     rows = list(csv.DictReader(line for line in printed.splitlines() if line.startswith('"')))[1:]  # past the units
@@ -54,15 +52,15 @@ def launches_of(options: argparse.Namespace, case: Path, precision: str) -> list
 
 
 def count(options: argparse.Namespace, case: Path, precision: str) -> tuple[Work, Work]:
-    """Of the gradient, and of the whole step. A kernel that runs once in each marks where they part."""
+    """Of the gradient, and of the whole step. The profiler is so slow that `bench` stops after its fewest steps,
+    and the last of those counts."""
     launches = launches_of(options, case, precision)
     names = [launch["Kernel Name"] for launch in launches]
-    repeated = {name: times for name, times in Counter(names).items() if times > 1}
-    if len(repeated) < len(set(names)) and not set(repeated) & {"drift", names[0]}:
-        raise SystemExit(f"{case} gave no whole gradient. Raise --launches, or wait until the card is idle.")
-    mark = "drift" if "drift" in repeated else min(repeated, key=repeated.__getitem__)
-    first = names.index(mark)
-    step = launches[first : names.index(mark, first + 1)]
+    mark = "drift" if "drift" in names else names[-1]  # a kernel that runs once in each step
+    places = [place for place, name in enumerate(names) if name == mark]
+    if len(places) < 2:
+        raise SystemExit(f"{case} gave no whole gradient, but only these kernels: {', '.join(names)}")
+    step = launches[places[-2] : places[-1]]
 
     def work_of(kernels: list[dict[str, str]]) -> Work:
         def total(metric: str) -> float:
@@ -79,7 +77,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", type=Path, nargs="+", help="folders with model.stan and data.json")
     parser.add_argument("--program", default="build/stanpede")
-    parser.add_argument("--launches", type=int, default=48, help="to profile: twice a gradient's, or more")
     options = parser.parse_args()
     print(f"{'case':16}{'float64':>10}{'in mixed':>10}{'share':>8}" + "".join(f"{name:>10}" for name in CARDS))
     for case in options.cases:
