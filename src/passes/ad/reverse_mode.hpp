@@ -20,7 +20,7 @@
 
 namespace stanpede::passes {
 
-inline constexpr double kLongestTapes = 1 << 22;
+inline constexpr double kLongestTapes = 1 << 23;
 
 // What a `while` that iterates to a tolerance keeps for its adjoint. See Note [Retracing].
 enum class Whiles : uint8_t { Taped, Retraced };
